@@ -1,0 +1,156 @@
+import type { Breaker } from "./breaker.ts";
+import { type Budget, REQUEST_MS, WRITE_NEEDS_MS } from "./budget.ts";
+import type { Clock } from "./clock.ts";
+import { CoderError, type Failure, NeedsFreshRead } from "./errors.ts";
+import { type Connection, credentialOf, type Operation, pathOf } from "./operation.ts";
+import { ABORTED, judge, OUT_OF_TIME, type Outcome, UNANSWERED } from "./outcome.ts";
+import type { SharedReads } from "./shared-reads.ts";
+import { apiRoot, identityOf, type Target } from "./target.ts";
+import { type Transport, TransportError, type WireRequest } from "./transport.ts";
+
+export interface ConnectOptions {
+  /** Lets reads come from a cache up to 30 s old. Every write then throws NeedsFreshRead. */
+  readonly recent?: boolean;
+  /** Ends this client's reads so long after the call began. */
+  readonly withinMs?: number;
+}
+
+/** One request that was really sent. Both labels come from small fixed sets. */
+export interface CallEvent {
+  readonly route: string;
+  /** "ok", an error's kind, or its detail when the kind is "unknown". */
+  readonly outcome: string;
+  readonly ms: number;
+}
+
+/** What outlives a hook call. */
+export interface Shared {
+  readonly transport: Transport;
+  readonly clock: Clock;
+  readonly reads: SharedReads;
+  readonly allowedOrigins: ReadonlySet<string> | undefined;
+  readonly onCall: ((event: CallEvent) => void) | undefined;
+  breakerFor(key: string): Breaker;
+}
+
+interface Prepared<T> {
+  readonly operation: Operation<T>;
+  readonly request: WireRequest;
+  readonly secret: string | undefined;
+  readonly breaker: Breaker;
+}
+
+/** Carries one hook call's operations to one target, within the call's budget. */
+export class BudgetedConnection implements Connection {
+  readonly url: string;
+  readonly #shared: Shared;
+  readonly #budget: Budget;
+  readonly #target: Target;
+  readonly #options: ConnectOptions;
+  readonly #root: string | Failure;
+  readonly #identity: string;
+
+  constructor(shared: Shared, budget: Budget, target: Target, options: ConnectOptions) {
+    this.url = target.url;
+    this.#shared = shared;
+    this.#budget = budget;
+    this.#target = target;
+    this.#options = options;
+    this.#root = apiRoot(target.url, shared.allowedOrigins);
+    this.#identity = identityOf(target);
+  }
+
+  async read<T>(operation: Operation<T>): Promise<T> {
+    const budget = this.#budget;
+    const { reads } = this.#shared;
+    const call = this.#prepare(operation);
+    const key = `${this.#identity}\n${call.request.url}\n${call.secret ?? ""}\n${call.request.body ?? ""}`;
+    const horizon = budget.horizon(this.#options.recent ?? false);
+    let outcome = reads.known(key, horizon);
+    if (!outcome) {
+      const remainingMs = budget.remainingMs(this.#options.withinMs);
+      this.#admit(call, remainingMs > 0);
+      const read = { key, horizon, remainingMs, signal: budget.signal, send: () => this.#send(call) };
+      outcome = await call.breaker.holding(budget, reads.ask(read));
+    }
+    if (outcome.failure) throw this.#error({ ...outcome.failure, mayHaveLanded: false });
+    // The key names the route, and a route has one shape.
+    return outcome.value as T;
+  }
+
+  async write<T>(operation: Operation<T>): Promise<T> {
+    if (this.#options.recent) throw new NeedsFreshRead();
+    const budget = this.#budget;
+    const call = this.#prepare(operation);
+    const remainingMs = budget.remainingMs();
+    this.#admit(call, remainingMs >= WRITE_NEEDS_MS);
+    const request = { ...call.request, timeoutMs: Math.min(REQUEST_MS, remainingMs), signal: budget.signal };
+    budget.noteWrite();
+    const outcome = await call.breaker.holding(budget, this.#send({ ...call, request }));
+    // A read that started while the write was under way may have missed it.
+    budget.noteWrite();
+    if (outcome.failure) throw this.#error(outcome.failure);
+    return outcome.value;
+  }
+
+  #prepare<T>(operation: Operation<T>): Prepared<T> {
+    if (typeof this.#root !== "string") throw this.#error(this.#root);
+    const credential = credentialOf(operation, this.#target.token);
+    const body = operation.body === undefined ? undefined : JSON.stringify(operation.body);
+    const headers: Record<string, string> = { Accept: "application/json" };
+    if (credential) headers[credential.header] = credential.secret;
+    if (body) headers["Content-Type"] = "application/json";
+    const method = operation.route.slice(0, operation.route.indexOf(" "));
+    const url = this.#root + pathOf(operation);
+    return {
+      operation,
+      request: { url, method, headers, body, timeoutMs: REQUEST_MS, trust: this.#target.trust },
+      secret: credential?.secret,
+      breaker: this.#shared.breakerFor(`${this.#root} ${this.#target.key}`),
+    };
+  }
+
+  #admit({ breaker }: Prepared<unknown>, hasTime: boolean): void {
+    if (this.#budget.signal?.aborted) throw this.#error(ABORTED);
+    const refusal = hasTime ? breaker.refusal(this.#budget) : OUT_OF_TIME;
+    if (refusal) throw this.#error(refusal);
+  }
+
+  async #send<T>({ operation, request, secret, breaker }: Prepared<T>): Promise<Outcome<T>> {
+    const { transport, clock, onCall } = this.#shared;
+    // The breaker can open while a read waits its turn.
+    const refusal = breaker.refusal(this.#budget);
+    if (refusal) return { failure: refusal };
+
+    const startedAt = clock.now();
+    // Stands if a bug throws: that says nothing about the target.
+    let outcome: Outcome<T> = { failure: ABORTED };
+    breaker.sent(this.#budget);
+    try {
+      const response = await transport(request);
+      const secrets = [secret ?? "", ...(operation.secrets ?? []), ...this.#secrets()];
+      outcome = breaker.paced(operation.route, judge(operation, response, secrets), response.retryAfter);
+    } catch (error) {
+      if (!(error instanceof TransportError)) throw error;
+      outcome = { failure: UNANSWERED[error.failure] };
+    } finally {
+      breaker.ended(this.#budget, outcome.failure);
+    }
+    onCall?.({ route: operation.route, outcome: labelOf(outcome), ms: clock.now() - startedAt });
+    return outcome;
+  }
+
+  /** Scrubs again, since a shared failure was scrubbed only of its sender's secrets. */
+  #error(failure: Failure): CoderError {
+    return new CoderError(failure, this.#secrets());
+  }
+
+  #secrets(): string[] {
+    return [this.#target.token ?? "", ...(this.#target.redact ?? [])];
+  }
+}
+
+function labelOf({ failure }: Outcome): string {
+  if (!failure) return "ok";
+  return failure.kind === "unknown" ? failure.detail : failure.kind;
+}

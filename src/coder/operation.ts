@@ -1,0 +1,67 @@
+import type { Static, TSchema } from "@sinclair/typebox";
+import { TypeCompiler } from "@sinclair/typebox/compiler";
+import { CoderError } from "./errors.ts";
+
+/** Answers are shared between callers, so nobody may change one. */
+export type Frozen<T> = { readonly [K in keyof T]: Frozen<T[K]> };
+
+export type Shape<T> = (json: unknown) => json is T;
+
+export function shape<S extends TSchema>(schema: S): Shape<Frozen<Static<S>>> {
+  const compiled = TypeCompiler.Compile(schema);
+  return (json): json is Frozen<Static<S>> => compiled.Check(json);
+}
+
+/** The shape of a 204. */
+export const noBody: Shape<undefined> = (json) => json === undefined;
+
+/** One call to Coder's API, and the answer that counts as its success. */
+export interface Operation<T> {
+  /** The method and a path template under /api/v2. It also labels metrics. */
+  readonly route: `${"GET" | "POST" | "PATCH" | "DELETE"} /${string}`;
+  /** Fills the template's placeholders, in order. */
+  readonly params?: readonly string[];
+  readonly query?: string;
+  readonly body?: unknown;
+  /** What to send in place of the session token. */
+  readonly credential?: "none" | { readonly header: string; readonly secret: string };
+  /** The secrets in the body, to keep out of errors. */
+  readonly secrets?: readonly string[];
+  readonly status: number;
+  readonly shape: Shape<T>;
+  /** Some questions are answered with an error. These ones succeed, with `value`. */
+  readonly verdicts?: readonly { readonly status: number; readonly message: string; readonly value: T }[];
+}
+
+export interface Connection {
+  readonly url: string;
+  read<T>(operation: Operation<T>): Promise<T>;
+  write<T>(operation: Operation<T>): Promise<T>;
+}
+
+export function pathOf({ route, params = [], query }: Operation<unknown>): string {
+  let next = 0;
+  const path = route.slice(route.indexOf("/")).replace(/\{\w+\}/g, () => segment(params[next++] ?? ""));
+  return query ? `${path}?${query}` : path;
+}
+
+function segment(value: string): string {
+  // No escaping saves these: URL parsers resolve "%2E%2E" too, so the call would reach another route.
+  if (/^\.{0,2}$|\p{Cs}/u.test(value)) {
+    const message = 'A name or ID in Coder must be valid Unicode and cannot be empty, "." or ".."';
+    throw new CoderError({ kind: "unknown", detail: "rejected", message });
+  }
+  return encodeURIComponent(value);
+}
+
+/** The header that authenticates an operation, if any. */
+export function credentialOf(operation: Operation<unknown>, token: string | undefined) {
+  const session = token === undefined ? "none" : { header: "Coder-Session-Token", secret: token };
+  const credential = operation.credential ?? session;
+  if (credential === "none") return undefined;
+  if (!/^[!-~]([ -~]*[!-~])?$/.test(credential.secret)) {
+    const message = `The ${credential.header} value is empty, is padded, or has a character that a header cannot carry`;
+    throw new CoderError({ kind: "forbidden", detail: "rejected", message });
+  }
+  return credential;
+}

@@ -1,0 +1,48 @@
+/** How to verify a Coder's certificate. A CA bundle replaces the system's roots. */
+export interface Trust {
+  readonly caBundle?: string;
+  readonly serverName?: string;
+}
+
+export interface WireRequest {
+  readonly url: string;
+  readonly method: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  /** The transport must settle within this time, the answer's body included. */
+  readonly timeoutMs: number;
+  readonly signal?: AbortSignal;
+  readonly trust?: Trust;
+}
+
+export interface WireResponse {
+  readonly status: number;
+  readonly text: string;
+  readonly retryAfter?: string;
+}
+
+/** Sends one request. Resolves with any HTTP answer; rejects with a TransportError when there is none. */
+export type Transport = (request: WireRequest) => Promise<WireResponse>;
+
+/** "unreachable" and "certificate" promise that no byte of the request was sent. */
+export type TransportFailure = "unreachable" | "certificate" | "timeout" | "reset" | "too-large" | "aborted";
+
+/** An expected outcome rather than a bug, so it skips the cost of capturing a stack. */
+export class StacklessError extends Error {
+  constructor(message: string) {
+    const limit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 0;
+    super(message);
+    Error.stackTraceLimit = limit;
+  }
+}
+
+export class TransportError extends StacklessError {
+  override readonly name = "TransportError";
+  readonly failure: TransportFailure;
+
+  constructor(failure: TransportFailure) {
+    super(`The request got no usable answer: ${failure}`);
+    this.failure = failure;
+  }
+}
