@@ -13,7 +13,7 @@ const noContent = (route: Route) => ({ route, status: 204, shape: noBody });
 const anonymous = <R>(route: R) => ({ ...route, credential: "none" as const });
 
 /** For a question that Coder answers only through the message of an error. */
-const verdictOnly = (route: Route) => ({ route, status: 0, shape: (_: unknown): _ is never => false });
+const verdictOnly = (route: Route) => ({ route, status: 0, shape: shape(Type.Never()) });
 
 const Said = Type.Object({ message: Type.String() });
 const Secret = Type.Object({ key: wire.NonEmpty });
