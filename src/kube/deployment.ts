@@ -1,0 +1,84 @@
+// Reads an observed Deployment.
+import { ready, reconciling, stalled, type Verdict } from "./conditions.ts";
+import type { KubeObject } from "./objects.ts";
+import type { EnvVar } from "./pod-schema.ts";
+import { findBeside, type Groups } from "./protocol.ts";
+
+export type Deployment = KubeObject & {
+  spec?: {
+    replicas?: number;
+    template?: {
+      metadata?: { annotations?: Record<string, string> };
+      spec?: { containers?: { name: string; env?: EnvVar[] }[] };
+    };
+  };
+  status?: {
+    observedGeneration?: number;
+    replicas?: number;
+    updatedReplicas?: number;
+    readyReplicas?: number;
+    availableReplicas?: number;
+    conditions?: { type: string; status: string; reason?: string; message?: string }[];
+  };
+};
+
+export function findDeployment(children: Groups, parent: KubeObject, name: string): Deployment | undefined {
+  return findBeside<Deployment>(children, "Deployment.apps/v1", parent, name);
+}
+
+export function podAnnotation(deployment: Deployment | undefined, key: string): string | undefined {
+  return deployment?.spec?.template?.metadata?.annotations?.[key];
+}
+
+export function envVar(
+  deployment: Deployment | undefined,
+  container: string,
+  name: string,
+): EnvVar | undefined {
+  const containers = deployment?.spec?.template?.spec?.containers;
+  return containers?.find((each) => each.name === container)?.env?.find((each) => each.name === name);
+}
+
+/** Pods of an earlier template still run. Kubernetes stops counting a pod once it is told to stop. */
+export function hasOldPods({ status }: Deployment): boolean {
+  return (status?.replicas ?? 0) > (status?.updatedReplicas ?? 0);
+}
+
+/** Every pod that is wanted is available, and of the current template. */
+export function isRolledOut(deployment: Deployment): boolean {
+  const { metadata, spec, status } = deployment;
+  return (
+    (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) &&
+    !hasOldPods(deployment) &&
+    (status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1)
+  );
+}
+
+/** The Go operator's `DeploymentReady`: whether any pod is ready. */
+export function anyPodReady(deployment: Deployment | undefined): Verdict {
+  return deployment?.status?.readyReplicas
+    ? ready("MinimumReplicasReady", "At least one pod is ready.")
+    : reconciling("NoReplicasReady", "No pod is ready.");
+}
+
+/** What keeps the pods from being all there, if anything. */
+export function rolloutVerdict(name: string, deployment: Deployment | undefined): Verdict | undefined {
+  if (!deployment) {
+    const hint =
+      "If this lasts, look at this object's events, and for another owner's Deployment of that name.";
+    return reconciling("NoReplicasReady", `Waiting for Deployment ${name}. ${hint}`);
+  }
+  if (isRolledOut(deployment)) return undefined;
+  const look = `Run: kubectl -n ${deployment.metadata.namespace} describe deployment ${name}`;
+  if (deployment.status?.conditions?.some(({ reason }) => reason === "ProgressDeadlineExceeded")) {
+    return stalled("RolloutStalled", `The new pods of Deployment ${name} do not become ready. ${look}`);
+  }
+  return deployment.status?.readyReplicas || deployment.spec?.replicas === 0
+    ? reconciling("RolloutInProgress", `Deployment ${name} is rolling out.`)
+    : reconciling("NoReplicasReady", `No pod of Deployment ${name} is ready. ${look}`);
+}
+
+export function podStatus(deployment: Deployment | undefined): { readyReplicas: number; phase: string } {
+  const readyReplicas = deployment?.status?.readyReplicas ?? 0;
+  return { readyReplicas, phase: readyReplicas > 0 ? "Ready" : "Pending" };
+}

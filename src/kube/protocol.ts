@@ -1,0 +1,113 @@
+// Metacontroller's hook protocol, version v2.
+import { Type } from "@sinclair/typebox";
+import { KubeObject, type Manifest, type Secret } from "./objects.ts";
+
+const Groups = Type.Record(Type.String(), Type.Union([Type.Record(Type.String(), KubeObject), Type.Null()]));
+const OptionalGroups = Type.Optional(Type.Union([Groups, Type.Null()]));
+const finalizing = Type.Optional(Type.Boolean());
+
+export const SyncRequest = Type.Object({
+  parent: KubeObject,
+  children: OptionalGroups,
+  related: OptionalGroups,
+  finalizing,
+});
+export const DecoratorRequest = Type.Object({
+  object: KubeObject,
+  attachments: OptionalGroups,
+  related: OptionalGroups,
+  finalizing,
+});
+export const CustomizeRequest = Type.Object({ parent: KubeObject });
+
+/** Objects by `Kind.apiVersion`, then by `namespace/name`. */
+export type Groups = Record<string, Record<string, KubeObject> | null> | null | undefined;
+
+export interface SyncRequest {
+  parent: KubeObject;
+  children?: Groups;
+  related?: Groups;
+}
+
+export interface DecoratorRequest {
+  object: KubeObject;
+  attachments?: Groups;
+  related?: Groups;
+}
+
+export interface SyncResponse {
+  status: object;
+  children: Manifest[];
+  resyncAfterSeconds?: number;
+  finalized?: boolean;
+}
+
+export interface DecoratorResponse {
+  labels?: Record<string, string | null>;
+  annotations?: Record<string, string | null>;
+  attachments?: Manifest[];
+  resyncAfterSeconds?: number;
+  finalized?: boolean;
+}
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+export interface ResourceType {
+  apiVersion: string;
+  resource: string;
+}
+
+export interface RelatedRule extends ResourceType {
+  namespace?: string;
+  names?: string[];
+  labelSelector?: LabelSelector;
+}
+
+export const SECRETS: ResourceType = { apiVersion: "v1", resource: "secrets" };
+export const CONFIG_MAPS: ResourceType = { apiVersion: "v1", resource: "configmaps" };
+
+/** No rule for no names: Metacontroller reads an empty list as every name. */
+export function relatedByName(
+  type: ResourceType,
+  parent: KubeObject,
+  names: Iterable<string>,
+): RelatedRule[] {
+  const distinct = [...new Set(names)].filter(Boolean);
+  return distinct.length > 0 ? [{ ...type, namespace: parent.metadata.namespace, names: distinct }] : [];
+}
+
+export function objectsOf<T extends KubeObject = KubeObject>(groups: Groups, group: string): T[] {
+  return Object.values(groups?.[group] ?? {}) as T[];
+}
+
+export function allObjects(groups: Groups): KubeObject[] {
+  return Object.values(groups ?? {}).flatMap((group) => Object.values(group ?? {}));
+}
+
+/** The object of that name in the namespace of `neighbour`. */
+export function findBeside<T extends KubeObject = KubeObject>(
+  groups: Groups,
+  group: string,
+  neighbour: KubeObject,
+  name: string,
+): T | undefined {
+  return groups?.[group]?.[`${neighbour.metadata.namespace}/${name}`] as T | undefined;
+}
+
+export function findSecret(groups: Groups, neighbour: KubeObject, name: string): Secret | undefined {
+  return findBeside<Secret>(groups, "Secret.v1", neighbour, name);
+}
+
+/** Each CompositeController is named for its parent's plural. */
+export function hasOurFinalizer(object: KubeObject, plural: string): boolean {
+  return object.metadata.finalizers?.includes(`metacontroller.io/compositecontroller-${plural}`) ?? false;
+}
+
+/** The soonest of the delays, as `resyncAfterSeconds`. */
+export function resyncAfter(...delaysMs: (number | undefined)[]): { resyncAfterSeconds?: number } {
+  const soonest = Math.min(...delaysMs.map((delay) => delay ?? Infinity));
+  return soonest === Infinity ? {} : { resyncAfterSeconds: Math.max(1, Math.ceil(soonest / 1000)) };
+}

@@ -1,0 +1,38 @@
+// Metacontroller deletes every child that a response leaves out, so "change nothing" means saying it again.
+import { annotation, type KubeObject, type Manifest } from "./objects.ts";
+import { allObjects, type Groups } from "./protocol.ts";
+
+const LAST_APPLIED = "metacontroller.k8s.io/last-applied-configuration";
+
+function lastApplied(child: KubeObject): Partial<Manifest> {
+  try {
+    return (JSON.parse(annotation(child, LAST_APPLIED) ?? "{}") as Partial<Manifest> | null) ?? {};
+  } catch {
+    // Anyone who can edit the child can garble the annotation. Naming the child still keeps it.
+    return {};
+  }
+}
+
+/** The child as it was last asked for, less any secret values: restating that scrubs them from the annotation. */
+export function restate(child: KubeObject): Manifest {
+  const { stringData: _values, ...applied } = lastApplied(child);
+  // After an adoption this label names the earlier parent. Metacontroller adds the right one.
+  const { "controller-uid": _parent, ...labels } = applied.metadata?.labels ?? {};
+  const { name, namespace } = child.metadata;
+  const metadata = { ...applied.metadata, name, namespace, labels };
+  return { ...applied, apiVersion: child.apiVersion, kind: child.kind, metadata };
+}
+
+export function restateAll(children: Groups): Manifest[] {
+  return allObjects(children).map(restate);
+}
+
+/** True until a Secret that was given values has been restated without them. */
+export function awaitsScrub(secret: KubeObject): boolean {
+  return "stringData" in lastApplied(secret);
+}
+
+export function withAnnotations(manifest: Manifest, added: Record<string, string>): Manifest {
+  const annotations = { ...manifest.metadata.annotations, ...added };
+  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
+}

@@ -1,0 +1,140 @@
+// Renders the children that kinds with pods share.
+import { normalize } from "./normalize.ts";
+import type { KubeObject, Manifest } from "./objects.ts";
+import type { EnvVar, PodSettings, ServiceAccountSettings, Volume, VolumeMount } from "./pod-schema.ts";
+import type { ResourceType } from "./protocol.ts";
+
+export const DEPLOYMENTS: ResourceType = { apiVersion: "apps/v1", resource: "deployments" };
+export const SERVICE_ACCOUNTS: ResourceType = { apiVersion: "v1", resource: "serviceaccounts" };
+const RBAC_GROUP = "rbac.authorization.k8s.io";
+export const ROLES: ResourceType = { apiVersion: `${RBAC_GROUP}/v1`, resource: "roles" };
+export const ROLE_BINDINGS: ResourceType = { apiVersion: `${RBAC_GROUP}/v1`, resource: "rolebindings" };
+
+// Coder's image runs as 1000:1000.
+const RESTRICTED_POD = {
+  runAsNonRoot: true,
+  runAsUser: 1000,
+  runAsGroup: 1000,
+  seccompProfile: { type: "RuntimeDefault" },
+};
+const RESTRICTED_CONTAINER = { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
+
+export interface ChildIdentity {
+  name: string;
+  namespace: string | undefined;
+  labels: Record<string, string>;
+}
+
+export interface Workload {
+  replicas: number;
+  /** Our pod annotations, such as checksums that roll the pods. */
+  annotations?: Record<string, string>;
+  container: {
+    name: string;
+    image: string;
+    args: string[];
+    env: EnvVar[];
+    volumeMounts?: VolumeMount[];
+  } & Record<string, unknown>;
+  pod?: { volumes?: Volume[] } & Record<string, unknown>;
+}
+
+/** Metacontroller merges variables by name, and the kubelet lets the last of a name win. */
+function lastOfEachName(env: EnvVar[]): EnvVar[] {
+  return env.filter(({ name }, index) => env.findLastIndex((other) => other.name === name) === index);
+}
+
+/** One container of ours with the user's settings added. The identity's labels are the selector. */
+export function renderDeployment(
+  identity: ChildIdentity,
+  workload: Workload,
+  settings: PodSettings,
+): Manifest {
+  const { container, pod } = workload;
+  const template = {
+    metadata: {
+      labels: { ...settings.podLabels, ...identity.labels },
+      annotations: { ...settings.podAnnotations, ...workload.annotations },
+    },
+    spec: {
+      ...pod,
+      securityContext: { ...RESTRICTED_POD, ...settings.podSecurityContext },
+      imagePullSecrets: settings.imagePullSecrets,
+      nodeSelector: settings.nodeSelector,
+      tolerations: settings.tolerations,
+      affinity: settings.affinity,
+      topologySpreadConstraints: settings.topologySpreadConstraints,
+      volumes: [...(pod?.volumes ?? []), ...(settings.volumes ?? [])],
+      containers: [
+        {
+          ...container,
+          args: [...container.args, ...(settings.extraArgs ?? [])],
+          env: lastOfEachName([...container.env, ...(settings.extraEnv ?? [])]),
+          resources: settings.resources,
+          securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
+          volumeMounts: [...(container.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
+        },
+      ],
+    },
+  };
+  return {
+    apiVersion: DEPLOYMENTS.apiVersion,
+    kind: "Deployment",
+    metadata: { ...identity },
+    spec: {
+      replicas: workload.replicas,
+      selector: { matchLabels: identity.labels },
+      template: normalize(template),
+    },
+  };
+}
+
+export function renderServiceAccount(
+  identity: ChildIdentity,
+  settings: ServiceAccountSettings = {},
+): Manifest[] {
+  if (settings.disableCreate) return [];
+  const labels = { ...identity.labels, ...settings.labels };
+  const metadata = normalize({ ...identity, labels, annotations: settings.annotations });
+  return [{ apiVersion: "v1", kind: "ServiceAccount", metadata }];
+}
+
+export interface PolicyRule {
+  apiGroups?: string[];
+  resources?: string[];
+  verbs: string[];
+}
+
+export function renderRole(
+  identity: ChildIdentity,
+  rules: readonly PolicyRule[],
+  account: { name: string; namespace: string | undefined },
+  bindingName = identity.name,
+): Manifest[] {
+  return [
+    { apiVersion: ROLES.apiVersion, kind: "Role", metadata: { ...identity }, rules: rules.map(normalize) },
+    {
+      apiVersion: ROLE_BINDINGS.apiVersion,
+      kind: "RoleBinding",
+      metadata: { ...identity, name: bindingName },
+      roleRef: { apiGroup: RBAC_GROUP, kind: "Role", name: identity.name },
+      subjects: [{ kind: "ServiceAccount", ...account }],
+    },
+  ];
+}
+
+export function envFromSecret(name: string, secret: string, key: string): EnvVar {
+  return { name, valueFrom: { secretKeyRef: { name: secret, key } } };
+}
+
+export function secretManifest(identity: ChildIdentity): Manifest {
+  return { apiVersion: "v1", kind: "Secret", metadata: { ...identity }, type: "Opaque" };
+}
+
+export function childIdentity(
+  parent: KubeObject,
+  name: string,
+  labels: Record<string, string>,
+): ChildIdentity {
+  return { name, namespace: parent.metadata.namespace, labels };
+}

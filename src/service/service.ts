@@ -1,0 +1,135 @@
+// Answers hook calls, with no HTTP in sight: Fastify and the simulator both call this.
+import type { TSchema } from "@sinclair/typebox";
+import type { Clock } from "../coder/clock.ts";
+import { NeedsFreshRead } from "../coder/errors.ts";
+import type { CoderGateway } from "../coder/gateway.ts";
+import { sameJSON } from "../kube/canonical.ts";
+import type { Condition } from "../kube/conditions.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { MalformedRequest } from "../kube/parse.ts";
+import { CustomizeRequest, DecoratorRequest, SyncRequest, type SyncResponse } from "../kube/protocol.ts";
+import { type LedgerEvent, StaleView } from "../ledger/adapter.ts";
+import type { Marks } from "../ledger/marks.ts";
+import { type CompositeHook, type Hook, type HookContext, hookName, type Policy } from "./hook.ts";
+
+export interface Answer {
+  status: 200 | 400 | 429;
+  body: object;
+  retryAfter?: number;
+}
+
+export interface CallReport {
+  hook: string;
+  action: string;
+  /** `namespace/name` */
+  object: string;
+  reason: string;
+  status: Answer["status"];
+  durationMs: number;
+  /** False when the call left the status as it was. */
+  changed: boolean;
+}
+
+export interface ServiceOptions {
+  hooks: readonly Hook[];
+  gateway: CoderGateway;
+  clock: Clock;
+  marks: () => Marks;
+  policy: Policy;
+  randomBytes: HookContext["randomBytes"];
+  onCall?: (report: CallReport) => void;
+  onEvent?: (event: LedgerEvent & { hook: string; object: string }) => void;
+}
+
+export interface Route {
+  hook: string;
+  action: "sync" | "finalize" | "customize";
+  path: string;
+  schema: TSchema;
+  /** For a body that passed `schema`. The signal says that the caller hung up. */
+  answer: (body: unknown, signal?: AbortSignal) => Promise<Answer>;
+}
+
+type Body = SyncRequest & DecoratorRequest;
+type Respond = (body: Body, context: HookContext) => object | Promise<object>;
+
+/** Cached reads may confirm what status says, and no more: otherwise replicas would undo each other for ever. */
+async function syncQuietly(hook: CompositeHook, request: SyncRequest, context: HookContext) {
+  if (hook.seemsAtRest?.(request.parent, context.now)) {
+    try {
+      const response = await hook.sync(request, { ...context, recent: true, record: () => {} });
+      if (sameJSON(response.status, request.parent.status)) return response;
+    } catch (error) {
+      if (!(error instanceof NeedsFreshRead)) throw error;
+    }
+  }
+  return hook.sync(request, context);
+}
+
+function actionsOf(hook: Hook): [Route["action"], TSchema, Respond | undefined][] {
+  const { customize } = hook;
+  const schema = hook.type === "composite" ? SyncRequest : DecoratorRequest;
+  return [
+    [
+      "sync",
+      schema,
+      hook.type === "composite" ? (body, context) => syncQuietly(hook, body, context) : hook.sync,
+    ],
+    ["finalize", schema, hook.finalize],
+    ["customize", CustomizeRequest, customize && (({ parent }) => ({ relatedResources: customize(parent) }))],
+  ];
+}
+
+async function settle(respond: Respond, body: Body, context: HookContext): Promise<Answer> {
+  try {
+    return { status: 200, body: await respond(body, context) };
+  } catch (error) {
+    // A 429 is requeued without an event on the object.
+    if (error instanceof StaleView) return { status: 429, retryAfter: 1, body: { message: error.message } };
+    if (error instanceof MalformedRequest) return { status: 400, body: { message: error.message } };
+    throw error;
+  }
+}
+
+function summarize(answer: Answer, subject: KubeObject): Pick<CallReport, "reason" | "changed"> {
+  if (answer.status === 429) return { reason: "StaleView", changed: false };
+  if (answer.status === 400) return { reason: "MalformedRequest", changed: true };
+  const { status, finalized } = answer.body as Partial<SyncResponse>;
+  if (finalized) return { reason: "Finalized", changed: true };
+  const reason = (status as { conditions?: Condition[] } | undefined)?.conditions?.[0]?.reason ?? "Answered";
+  return { reason, changed: status !== undefined && !sameJSON(status, subject.status) };
+}
+
+export function createRoutes(options: ServiceOptions): Route[] {
+  const { clock, gateway, policy, randomBytes, onCall, onEvent } = options;
+
+  function route(hook: string, action: Route["action"], schema: TSchema, respond: Respond): Route {
+    const answer: Route["answer"] = async (given, signal) => {
+      const body = given as Body;
+      const subject = schema === DecoratorRequest ? body.object : body.parent;
+      const { namespace, name } = subject.metadata;
+      const object = namespace ? `${namespace}/${name}` : name;
+      const now = clock.now();
+      const result = await settle(respond, body, {
+        now,
+        clock,
+        coder: gateway.begin({ signal }),
+        recent: false,
+        marks: options.marks(),
+        policy,
+        randomBytes,
+        record: (event) => onEvent?.({ ...event, hook, object }),
+      });
+      const durationMs = clock.now() - now;
+      onCall?.({ hook, action, object, status: result.status, durationMs, ...summarize(result, subject) });
+      return result;
+    };
+    return { hook, action, path: `/hooks/${hook}/${action}`, schema, answer };
+  }
+
+  return options.hooks.flatMap((hook) =>
+    actionsOf(hook).flatMap(([action, schema, respond]) =>
+      respond ? [route(hookName(hook), action, schema, respond)] : [],
+    ),
+  );
+}
