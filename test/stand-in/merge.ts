@@ -11,7 +11,7 @@ const ITEM_KEYS = ["containerPort", "port", "mountPath", "name", "uid", "ip", "p
 export function threeWayMerge(live: any, last: any, desired: any): any {
   if (Array.isArray(live)) return mergeLists(live, Array.isArray(last) ? last : [], desired ?? []);
   if (!isFields(live)) return desired;
-  const merged = { ...live };
+  const merged = Object.assign({}, live);
   for (const key in last) if (desired?.[key] === undefined) merged[key] = undefined;
   for (const key in desired) {
     if (desired[key] !== undefined) merged[key] = threeWayMerge(live[key], last?.[key], desired[key]);
@@ -20,6 +20,7 @@ export function threeWayMerge(live: any, last: any, desired: any): any {
 }
 
 function mergeLists(live: any[], last: any[], desired: any[]): any[] {
+  if (typeof desired[0] === "string") return desired;
   const all = [...live, ...last, ...desired];
   const key = all.every(isFields) && ITEM_KEYS.find((each) => all.every((item) => item[each] !== undefined));
   if (!key) return desired;

@@ -24,10 +24,12 @@ export function selects(selector: LabelSelector | undefined, labels: Record<stri
 export const keyOf = (namespace: string | undefined, name: string) =>
   namespace ? `${namespace}/${name}` : name;
 
-export const withMeta = (object: KubeObject, changes: Partial<ObjectMeta>): KubeObject => ({
-  ...object,
-  metadata: { ...object.metadata, ...changes },
-});
+/** Runs for every child of every sync, and `Object.assign` copies objects of many shapes faster than a spread. */
+export function withMeta(object: KubeObject, changes: Partial<ObjectMeta>): KubeObject {
+  const copy = Object.assign({}, object);
+  copy.metadata = Object.assign({}, object.metadata, changes);
+  return copy;
+}
 
 export const hasFinalizer = (object: KubeObject, name: string) =>
   object.metadata.finalizers?.includes(name) === true;
