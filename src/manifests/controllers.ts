@@ -1,0 +1,60 @@
+import type { Manifest } from "../kube/objects.ts";
+import type { ResourceType } from "../kube/protocol.ts";
+import { type Hook, hookName } from "../service/hook.ts";
+
+export interface SecretKeyRef {
+  namespace: string;
+  name: string;
+  key: string;
+}
+
+/** How Metacontroller reaches the service. */
+export interface Endpoint {
+  /** An origin, such as `https://coder-sync.coder-sync-system.svc`. */
+  url: string;
+  /** The bearer token that it sends. */
+  token: SecretKeyRef;
+  /** The CA that it trusts, in place of the system's. */
+  ca?: SecretKeyRef;
+}
+
+const CALLS = ["sync", "finalize", "customize"] as const;
+
+function webhooks(hook: Hook, { url, token, ca }: Endpoint) {
+  const entries = CALLS.filter((call) => hook[call]).map((call) => {
+    const webhook = {
+      url: `${url}/hooks/${hookName(hook)}/${call}`,
+      // The service ends a call within 8 s, so that no two calls for one object overlap.
+      timeout: "10s",
+      authorization: { type: "Bearer", secretRef: token },
+      ...(ca && { caBundle: { secretRef: ca } }),
+    };
+    return [call, { version: "v2", webhook }];
+  });
+  return Object.fromEntries(entries);
+}
+
+// The default never updates a child, and the rolling methods would repeat a call's effects.
+const inPlace = (type: ResourceType) => ({ ...type, updateStrategy: { method: "InPlace" } });
+
+function watched(hook: Hook) {
+  if (hook.type === "decorator") {
+    const { resources, attachments = [] } = hook;
+    return { resources, ...(attachments.length > 0 && { attachments: attachments.map(inPlace) }) };
+  }
+  return {
+    generateSelector: true,
+    parentResource: hook.resource.type,
+    ...(hook.children.length > 0 && { childResources: hook.children.map(inPlace) }),
+  };
+}
+
+/** Its name is part of the finalizer that Metacontroller adds, so no install may change it. */
+export function controllerFor(hook: Hook, endpoint: Endpoint): Manifest {
+  return {
+    apiVersion: "metacontroller.k8s.io/v1alpha1",
+    kind: hook.type === "composite" ? "CompositeController" : "DecoratorController",
+    metadata: { name: hookName(hook) },
+    spec: { ...watched(hook), hooks: webhooks(hook, endpoint) },
+  };
+}
