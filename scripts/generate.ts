@@ -1,0 +1,16 @@
+// Writes the CRDs, the Kustomize folders and the Helm chart under manifests/.
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { hooks } from "../src/main.ts";
+import { GENERATED_FOLDERS, manifestFiles } from "../src/manifests/files.ts";
+
+const root = new URL("../manifests/", import.meta.url);
+const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+const files = manifestFiles(hooks, version);
+
+for (const folder of GENERATED_FOLDERS) rmSync(new URL(folder, root), { recursive: true, force: true });
+for (const [path, text] of files) {
+  const file = new URL(path, root);
+  mkdirSync(new URL(".", file), { recursive: true });
+  writeFileSync(file, text);
+}
+console.log(`Wrote ${files.size} files under manifests/`);

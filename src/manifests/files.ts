@@ -1,0 +1,124 @@
+// Lays the generated objects out as Kustomize folders and as a Helm chart.
+import { stringify } from "yaml";
+import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
+import type { Manifest } from "../kube/objects.ts";
+import type { Hook, ResourceDefinition } from "../service/hook.ts";
+import { controllerFor } from "./controllers.ts";
+import { crdFor, NEVER_PRUNE } from "./crd.ts";
+import { metacontrollerRole, userRoles } from "./rbac.ts";
+import { certManagerObjects, endpoint, namespaceFor, networkPolicy, workload } from "./service.ts";
+import {
+  chartValues,
+  defaultValues,
+  NAME,
+  unquoteActions,
+  type Values,
+  valuesFile,
+  valuesSchema,
+} from "./values.ts";
+
+/** Every file in these folders of manifests/ is generated. */
+export const GENERATED_FOLDERS = ["crds", "install", "metacontroller-role", "cert-manager", "chart"];
+
+const HEADER = "# Written by `npm run generate`. Change its source, not this file.\n";
+
+type File = [path: string, text: string];
+
+interface Part {
+  /** Its file's name, without the extension. */
+  name: string;
+  objects: Manifest[];
+  /** The Kustomize folder that holds it. */
+  folder: string;
+  /** The chart's value that turns it on, if it is optional. */
+  when?: string;
+}
+
+const cleanupSingleton: Manifest = {
+  apiVersion: API_VERSION,
+  kind: CLEANUP.kind,
+  metadata: {
+    name: "cluster",
+    annotations: {
+      ...NEVER_PRUNE,
+      // It is not healthy until Metacontroller and the service run, so nothing may wait behind it.
+      "argocd.argoproj.io/sync-wave": "1",
+    },
+  },
+};
+
+const resourcesOf = (hooks: readonly Hook[]): ResourceDefinition[] =>
+  hooks.flatMap((hook) => (hook.type === "composite" ? [hook.resource] : []));
+
+function parts(hooks: readonly Hook[], values: Values): Part[] {
+  const part = (name: string, objects: Manifest[], when?: string) => ({ name, objects, folder: "install", when });
+  const separate = (name: string, objects: Manifest[], when: string) => ({ name, objects, folder: name, when });
+  const controllers = hooks.map((hook) => controllerFor(hook, endpoint(values)));
+  return [
+    part("service", workload(values)),
+    part("network-policy", [networkPolicy(values)], "networkPolicy.enabled"),
+    part("user-roles", userRoles(resourcesOf(hooks))),
+    part("controllers", controllers),
+    part("cleanup", [cleanupSingleton]),
+    separate("metacontroller-role", metacontrollerRole(hooks, values), "metacontroller.createRole"),
+    separate("cert-manager", certManagerObjects(values), "tls.certManager"),
+  ];
+}
+
+function toYaml(objects: object[]): string {
+  // Kubernetes reads YAML 1.1, where a bare `on` or `y` is a boolean.
+  const options = { aliasDuplicateObjects: false, lineWidth: 0, version: "1.1" } as const;
+  return objects.map((object) => stringify(object, options)).join("---\n");
+}
+
+function kustomizeFiles(all: Part[]): File[] {
+  const folders = [...new Set(all.map(({ folder }) => folder))];
+  return folders.flatMap((folder): File[] => {
+    const own = all.filter((part) => part.folder === folder);
+    const kustomization = {
+      apiVersion: "kustomize.config.k8s.io/v1beta1",
+      kind: "Kustomization",
+      resources: [...(folder === "install" ? ["../crds"] : []), ...own.map(({ name }) => `${name}.yaml`)],
+    };
+    return [
+      [`${folder}/kustomization.yaml`, toYaml([kustomization])],
+      ...own.map(({ name, objects }): File => [`${folder}/${name}.yaml`, toYaml(objects)]),
+    ];
+  });
+}
+
+function template({ name, objects, when }: Part): File {
+  const body = unquoteActions(toYaml(objects));
+  return [`chart/templates/${name}.yaml`, when ? `{{- if .Values.${when} }}\n${body}{{- end }}\n` : body];
+}
+
+/** The text of every generated file, by its path under manifests/. */
+export function manifestFiles(hooks: readonly Hook[], version: string): Map<string, string> {
+  const schema = valuesSchema(version);
+  const defaults = defaultValues(schema);
+  const crds = resourcesOf(hooks).map((resource) => ({
+    name: resource.plural,
+    objects: [crdFor(resource)],
+    folder: "crds",
+  }));
+  const namespace = { name: "namespace", objects: [namespaceFor(defaults)], folder: "install" };
+  const chart = {
+    apiVersion: "v2",
+    name: NAME,
+    description: "Runs Coder's moving parts from Kubernetes manifests, behind Metacontroller",
+    version,
+    appVersion: version,
+  };
+  const yamlFiles: File[] = [
+    ...kustomizeFiles([...crds, namespace, ...parts(hooks, defaults)]),
+    ["chart/Chart.yaml", toYaml([chart])],
+    ["chart/values.yaml", `\n${valuesFile(schema)}`],
+    // Helm waits for what is in crds/ before it reads the templates, so one release can hold CoderCleanup too.
+    ...crds.map(({ name, objects }): File => [`chart/crds/${name}.yaml`, toYaml(objects)]),
+    ...parts(hooks, chartValues).map(template),
+  ];
+  return new Map([
+    ...yamlFiles.map(([path, text]): File => [path, HEADER + text]),
+    ["chart/values.schema.json", `${JSON.stringify(schema, null, 2)}\n`],
+  ]);
+}
