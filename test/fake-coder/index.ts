@@ -13,7 +13,6 @@ export { type TestCertificate, testCertificate } from "./certificate.ts";
 export { FakeCoder, type FakeCoderOptions } from "./fake-coder.ts";
 export type { Fault, FaultChooser, Injection, Matcher } from "./faults.ts";
 export type { ListenOptions, Listener } from "./listen.ts";
-export { ManualClock } from "./manual-clock.ts";
 export type { LoggedRequest, TaggedRequest } from "./request.ts";
 export type { Settings } from "./settings.ts";
 export type * from "./things.ts";
