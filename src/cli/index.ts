@@ -1,0 +1,39 @@
+// Each command's code is loaded when it runs, so that the service holds nothing else in memory.
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { type Setting, SETTINGS } from "../server/settings.ts";
+import type { Hook } from "../service/hook.ts";
+
+// By the package's own name, since this file is one folder deeper once it is built.
+const { version, description } = createRequire(import.meta.url)("coder-sync/package.json");
+
+function settingsHelp(): string {
+  const entries = Object.entries<Setting>(SETTINGS).map(
+    ([name, setting]) =>
+      `  ${name}${setting.default ? ` (default: ${setting.default})` : ""}\n      ${setting.description}`,
+  );
+  return `\nEnvironment:\n${entries.join("\n")}`;
+}
+
+/** `argv` is shaped like `process.argv`. Sets `process.exitCode`. */
+export async function runCli(hooks: readonly Hook[], argv: readonly string[]): Promise<void> {
+  const program = new Command("coder-sync").description(description).version(version);
+  program.showHelpAfterError("Run with --help for usage.").exitOverride();
+
+  program
+    .command("serve")
+    .description("answer Metacontroller's hook calls")
+    .addHelpText("after", settingsHelp)
+    .action(async () => {
+      const { serve } = await import("./serve.ts");
+      process.exitCode = await serve(hooks);
+    });
+
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    // 1 is kept for input that a command refuses.
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  }
+}

@@ -1,0 +1,137 @@
+// The HTTP shell around the hooks' routes. It decides nothing about Kubernetes or Coder.
+import type { ServerResponse } from "node:http";
+import type { TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
+import type { TSchema } from "@sinclair/typebox";
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
+import type { Registry } from "prom-client";
+import type { KubeObject } from "../kube/objects.ts";
+import { MalformedRequest } from "../kube/parse.ts";
+import { DecoratorRequest } from "../kube/protocol.ts";
+import type { Route } from "../service/service.ts";
+import type { Authorize, Certificate } from "./credentials.ts";
+import type { Observer } from "./observer.ts";
+import { parseBody, requestChecker } from "./request-check.ts";
+
+/** Longer than Go's 90 s, so that Metacontroller never reuses a connection just as we close it. */
+const KEEP_ALIVE_MS = 120_000;
+const REQUEST_ARRIVAL_MS = 30_000;
+/** Metacontroller copies an error's body into an event, which anyone in the namespace can read. */
+const INTERNAL_ERROR = { message: "Internal error. The coder-sync log has the details." };
+
+export interface Health {
+  registry: Registry;
+  isStopping: () => boolean;
+}
+
+export interface AppOptions extends Health {
+  routes: readonly Route[];
+  authorize: Authorize;
+  observer: Observer;
+  bodyLimitBytes: number;
+  certificate?: Certificate;
+}
+
+function addHealth(app: FastifyInstance, { registry, isStopping }: Health): FastifyInstance {
+  app.addHook("onSend", (_request, reply, _payload, done) => {
+    // A kept-alive connection would hold the shutdown up.
+    if (isStopping()) reply.header("connection", "close");
+    done();
+  });
+  app.get("/healthz", async () => "ok\n");
+  app.get("/readyz", async (_request, reply) => (isStopping() ? reply.code(503).send("stopping\n") : "ok\n"));
+  app.get("/metrics", async (_request, reply) =>
+    reply.type(registry.contentType).send(await registry.metrics()),
+  );
+  return app;
+}
+
+function hangUpSignal(response: ServerResponse): AbortSignal {
+  const controller = new AbortController();
+  if (response.destroyed) controller.abort();
+  else response.on("close", () => response.writableEnded || controller.abort());
+  return controller.signal;
+}
+
+function subjectOf({ schema }: Route, body: unknown): string {
+  const { parent, object } = body as Record<"parent" | "object", KubeObject>;
+  const { namespace, name } = (schema === DecoratorRequest ? object : parent).metadata;
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+async function serve(route: Route, body: unknown, reply: FastifyReply, observer: Observer): Promise<string> {
+  const startedAt = Date.now();
+  reply.type("application/json; charset=utf-8");
+  try {
+    const answer = await route.answer(body, hangUpSignal(reply.raw));
+    const text = JSON.stringify(answer.body);
+    if (answer.retryAfter !== undefined) reply.header("retry-after", answer.retryAfter);
+    reply.code(answer.status);
+    return text;
+  } catch (error) {
+    const { hook, action } = route;
+    const call = { hook, action, object: subjectOf(route, body), durationMs: Date.now() - startedAt };
+    observer.onCrash(call, error);
+    reply.code(500);
+    return JSON.stringify(INTERNAL_ERROR);
+  }
+}
+
+/** Fastify's own messages can quote what was sent. */
+function refusalFor(error: FastifyError, bodyLimitBytes: number): [status: number, message: string] {
+  if (error instanceof MalformedRequest) return [400, error.message];
+  if (error.statusCode === 413)
+    return [413, `body: is larger than ${bodyLimitBytes} bytes (BODY_LIMIT_BYTES)`];
+  if (error.statusCode === 415) return [415, "Content-Type must be application/json"];
+  return error.statusCode === 400 ? [400, "body: could not be read"] : [500, INTERNAL_ERROR.message];
+}
+
+export function createApp(options: AppOptions): FastifyInstance {
+  const { routes, authorize, observer, bodyLimitBytes, certificate } = options;
+  const app = Fastify({
+    ...(certificate && { https: certificate }),
+    bodyLimit: bodyLimitBytes,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+    requestTimeout: REQUEST_ARRIVAL_MS,
+    return503OnClosing: false,
+  }).withTypeProvider<TypeBoxTypeProvider>();
+
+  function refuse(reply: FastifyReply, status: number, message: string): void {
+    observer.onRejection({ route: reply.request.routeOptions.url, status, fault: message });
+    reply.code(status).send({ message });
+  }
+
+  app.setValidatorCompiler<TSchema>(({ schema }) => requestChecker(schema));
+  app.removeAllContentTypeParsers();
+  app.setErrorHandler<FastifyError>((error, _request, reply) =>
+    refuse(reply, ...refusalFor(error, bodyLimitBytes)),
+  );
+  app.setNotFoundHandler((_request, reply) => refuse(reply, 404, "No such route"));
+  addHealth(app, options);
+
+  // Only this scope has a parser, so no body is read without a token.
+  app.register(async (guarded) => {
+    guarded.addHook("onRequest", (request, reply, done) => {
+      if (authorize(request.headers.authorization)) return done();
+      refuse(
+        reply.header("www-authenticate", "Bearer"),
+        401,
+        "A bearer token from HOOK_TOKEN_FILE is required",
+      );
+    });
+    guarded.addContentTypeParser(
+      "application/json",
+      { parseAs: "buffer" },
+      async (_: unknown, body: Buffer) => parseBody(body),
+    );
+    for (const route of routes)
+      guarded.post(route.path, { schema: { body: route.schema } }, (request, reply) =>
+        serve(route, request.body, reply, observer),
+      );
+  });
+  return app;
+}
+
+/** For probes and scrapers that cannot use the hook port's TLS, or must not reach the hooks. */
+export function createHealthApp(health: Health): FastifyInstance {
+  return addHealth(Fastify(), health);
+}

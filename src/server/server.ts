@@ -1,0 +1,121 @@
+// Puts the service together from its settings. Production, tests, the demo and benchmarks all start here.
+import { randomBytes } from "node:crypto";
+import type { Server as TLSServer } from "node:https";
+import type { FastifyInstance } from "fastify";
+import { type DestinationStream, pino, stdTimeFunctions } from "pino";
+import { type Clock, systemClock } from "../coder/clock.ts";
+import { CoderGateway } from "../coder/gateway.ts";
+import { httpTransport } from "../coder/http-transport.ts";
+import type { Transport } from "../coder/transport.ts";
+import type { Hook } from "../service/hook.ts";
+import { createRoutes } from "../service/service.ts";
+import { createApp, createHealthApp } from "./app.ts";
+import { watchCredentials } from "./credentials.ts";
+import { Metrics } from "./metrics.ts";
+import { createObserver } from "./observer.ts";
+import { type Environment, readSettings, SetupError } from "./settings.ts";
+
+/** A hook call ends within 8 s, so a connection that is open after this carries none. */
+const DRAIN_MS = 10_000;
+
+export interface ServerOptions {
+  hooks: readonly Hook[];
+  env: Environment;
+  /** Standard output by default. */
+  logTo?: DestinationStream;
+  transport?: Transport;
+  clock?: Clock;
+  /** How often the token, key and certificate files are read. */
+  reloadMs?: number;
+}
+
+export interface Server {
+  url: string;
+  metricsURL: string;
+  /** Stops listening, and resolves when the calls under way are answered. */
+  close: () => Promise<void>;
+}
+
+function listen(app: FastifyInstance, host: string, port: number, setting: string): Promise<string> {
+  return app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+    if (!error.syscall) throw error;
+    throw new SetupError(`Cannot listen on ${host} port ${port} (${error.code}). Change HOST or ${setting}.`);
+  });
+}
+
+async function drain(app: FastifyInstance): Promise<void> {
+  const deadline = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
+  await app.close();
+  clearTimeout(deadline);
+}
+
+async function assemble(options: ServerOptions, stop: AbortSignal) {
+  const { hooks, clock = systemClock, transport = httpTransport(), reloadMs = 1000 } = options;
+  const settings = readSettings(options.env);
+  const formatters = { level: (level: string) => ({ level }) };
+  const timestamp = stdTimeFunctions.isoTime;
+  const log = pino({ level: settings.LOG_LEVEL, base: null, timestamp, formatters }, options.logTo);
+  const metrics = new Metrics(hooks);
+  const observer = createObserver(log, metrics);
+  const { authorize, marks, certificate } = await watchCredentials(settings, {
+    log,
+    stop,
+    everyMs: reloadMs,
+    onRead: (setting, usable) => metrics.fileRead(setting, usable),
+  });
+  const gateway = new CoderGateway({
+    transport,
+    clock,
+    random: Math.random,
+    allowedOrigins: settings.ALLOWED_CODER_ORIGINS,
+    onCall: (event) => metrics.coderCall(event),
+  });
+  const policy = { allowExtraRules: settings.ALLOW_EXTRA_RULES };
+  const health = { registry: metrics.registry, isStopping: () => stop.aborted };
+  const app = createApp({
+    ...health,
+    routes: createRoutes({
+      ...observer,
+      hooks,
+      gateway,
+      clock,
+      policy,
+      randomBytes,
+      marks: () => marks.current,
+    }),
+    authorize: (header) => authorize.current(header),
+    observer,
+    bodyLimitBytes: settings.BODY_LIMIT_BYTES,
+    certificate: certificate?.current,
+  });
+  if (certificate) certificate.onChange = (renewed) => (app.server as TLSServer).setSecureContext(renewed);
+  return { settings, log, app, health };
+}
+
+/** Rejects with a SetupError when a setting, a file or a port is at fault. */
+export async function startServer(options: ServerOptions): Promise<Server> {
+  const stop = new AbortController();
+  const apps: FastifyInstance[] = [];
+  async function shutDown(): Promise<void> {
+    stop.abort();
+    // In turn, so that probes and scrapes are answered while hook calls finish.
+    for (const app of apps) await drain(app);
+  }
+
+  try {
+    const { settings, log, app, health } = await assemble(options, stop.signal);
+    const open = (opened: FastifyInstance, port: number, setting: string) => {
+      apps.push(opened);
+      return listen(opened, settings.HOST, port, setting);
+    };
+    const url = await open(app, settings.PORT, "PORT");
+    const { METRICS_PORT: second } = settings;
+    const metricsURL =
+      second === undefined ? url : await open(createHealthApp(health), second, "METRICS_PORT");
+    log.info({ url, metricsURL }, "Listening");
+    return { url, metricsURL, close: () => shutDown().then(() => log.info("Stopped")) };
+  } catch (error) {
+    await shutDown();
+    throw error;
+  }
+}
