@@ -1,0 +1,246 @@
+import { inspect } from "node:util";
+import { gzipSync } from "node:zlib";
+import nock from "nock";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { systemClock } from "../../src/coder/clock.ts";
+import { attempt } from "../../src/coder/errors.ts";
+import { CoderGateway } from "../../src/coder/gateway.ts";
+import { httpTransport, MAX_ANSWER_BYTES } from "../../src/coder/http-transport.ts";
+import { failure, messageOf, URL_OF_CODER } from "./world.ts";
+
+const TOKEN = "abcdefghij-0123456789abcdefghijkl";
+const KEYS = "/api/v2/organizations/o/provisionerkeys";
+const NOT_FOUND = '{"message":"Resource not found or you do not have access to this resource"}';
+const said = (message) => JSON.stringify({ message });
+
+function coder(target = {}, options = {}) {
+  const gateway = new CoderGateway({
+    transport: httpTransport(),
+    clock: systemClock,
+    random: () => 0.5,
+    ...options,
+  });
+  return gateway.begin().connect({ key: "plane", url: URL_OF_CODER, token: TOKEN, ...target });
+}
+
+const server = () => nock(URL_OF_CODER);
+
+beforeAll(() => nock.disableNetConnect());
+afterEach(() => nock.cleanAll());
+afterAll(() => nock.restore());
+
+describe("what an answer to a write proves", () => {
+  test.each([
+    ["Coder's 404", 404, NOT_FOUND, "absent", "answered", false],
+    [
+      "the two-document 404",
+      404,
+      `${NOT_FOUND}\n${said("Organization not found.")}\n`,
+      "absent",
+      "answered",
+      false,
+    ],
+    ["an indented 404", 404, JSON.stringify(JSON.parse(NOT_FOUND), null, 2), "absent", "answered", false],
+    ["an unknown route", 404, said("Route not found."), "unknown", "no-route", false],
+    ["a gateway's JSON 404", 404, said("no Route matched"), "unknown", "not-coder", true],
+    ["an HTML 404", 404, "<html>404</html>", "unknown", "not-coder", true],
+    ["an empty 404", 404, "", "unknown", "not-coder", true],
+    ["the not-found text under another status", 500, NOT_FOUND, "unknown", "answered", true],
+    ["a validation error", 400, said("Name is required"), "unknown", "rejected", false],
+    ["a dead token", 401, said("You are signed out"), "forbidden", "answered", false],
+    ["a missing permission", 403, said("Forbidden."), "forbidden", "answered", false],
+    ["a firewall's 403", 403, "<html>Blocked</html>", "unknown", "not-coder", true],
+    [
+      "a licence gate",
+      403,
+      said("Workspace Proxy is a Premium feature. Contact sales!"),
+      "unlicensed",
+      "answered",
+      false,
+    ],
+    ["a gateway's timeout", 408, said("Request timeout"), "unknown", "not-coder", true],
+    ["a taken name", 409, said("already exists"), "conflict", "answered", false],
+    ["Coder's rate limit", 429, said("You've been rate limited"), "rate-limited", "answered", false],
+    ["an ingress's rate limit", 429, "slow down", "rate-limited", "not-coder", true],
+    ["a bad gateway", 502, "<html>502</html>", "unknown", "not-coder", true],
+    ["a sign-in page", 200, "<html>Sign in</html>", "unknown", "not-coder", true],
+    ["a success of the wrong shape", 201, '{"key":7}', "unknown", "not-coder", true],
+    ["a success without the secret", 201, '{"key":""}', "unknown", "not-coder", true],
+    ["a success cut short", 201, '{"key":"abc', "unknown", "not-coder", true],
+  ])("%s", async (_name, status, body, kind, detail, mayHaveLanded) => {
+    server().post(KEYS).reply(status, body);
+    expect(await failure(coder().createKey("o", { name: "k" }))).toMatchObject({
+      kind,
+      detail,
+      status,
+      mayHaveLanded,
+    });
+  });
+
+  test.each([
+    ["deleteKey", (client) => client.deleteKey("o", "k")],
+    ["deleteProxy", (client) => client.deleteProxy("p")],
+  ])("%s does not take any 200 for a confirmation", async (_name, remove) => {
+    server().delete(/./).reply(200, said("ok"));
+    expect(await failure(remove(coder()))).toMatchObject({ detail: "not-coder", mayHaveLanded: true });
+  });
+
+  test("a redirect is not followed", async () => {
+    server().get(KEYS).reply(307, "", { Location: "https://elsewhere.test/keys" });
+    const elsewhere = nock("https://elsewhere.test").get("/keys").reply(200, []);
+    expect(await failure(coder().listKeys("o"))).toMatchObject({ detail: "not-coder", status: 307 });
+    expect(elsewhere.isDone()).toBe(false);
+  });
+
+  test("a foreign 401 does not say that a secret is dead", async () => {
+    server().get(/./).twice().reply(401, said("Unauthorized"));
+    expect((await failure(coder().lookupKey("k".repeat(43)))).kind).toBe("forbidden");
+    expect((await failure(coder().proxyTokenWorks("id:secret"))).kind).toBe("forbidden");
+  });
+
+  test("a permission check that is not answered in full is refused", async () => {
+    server().post("/api/v2/authcheck").reply(200, { other: true });
+    const checks = { keys: { action: "read", resourceType: "provisioner_daemon" } } as const;
+    expect((await failure(coder().can(checks))).detail).toBe("not-coder");
+  });
+});
+
+describe("the size of an answer", () => {
+  const listOf = (bytes) => `[${" ".repeat(bytes - 2)}]`;
+
+  test("is allowed up to the limit and no further", async () => {
+    server().get(KEYS).reply(200, listOf(MAX_ANSWER_BYTES));
+    server()
+      .get(KEYS)
+      .reply(200, listOf(MAX_ANSWER_BYTES + 1));
+    expect(await coder().listKeys("o")).toEqual([]);
+    expect((await failure(coder().listKeys("o"))).detail).toBe("too-large");
+  });
+
+  test("is counted after decompression", async () => {
+    server()
+      .get(KEYS)
+      .reply(200, gzipSync(listOf(MAX_ANSWER_BYTES + 1)), { "Content-Encoding": "gzip" });
+    expect((await failure(coder().listKeys("o"))).detail).toBe("too-large");
+  });
+});
+
+describe("an error's message", () => {
+  const secret = 'p@ss/w+rd ?>>>"<é~?!';
+
+  test.each([
+    ["raw", secret],
+    ["in base64", Buffer.from(secret).toString("base64")],
+    ["in base64 without padding", Buffer.from(secret).toString("base64").replaceAll("=", "")],
+    ["in URL base64", Buffer.from(secret).toString("base64url")],
+    ["escaped for a query", "p%40ss%2Fw%2Brd+%3F%3E%3E%3E%22%3C%C3%A9~%3F%21"],
+    ["escaped for a path", "p@ss%2Fw+rd%20%3F%3E%3E%3E%22%3C%C3%A9~%3F%21"],
+    ["escaped for JSON", 'p@ss/w+rd ?>>>\\"<é~?!'],
+    ["escaped for JSON by Go", 'p@ss/w+rd ?\\u003e\\u003e\\u003e\\"\\u003cé~?!'],
+  ])("hides a secret that is echoed %s", async (_name, echoed) => {
+    server()
+      .post(/./)
+      .twice()
+      .reply(400, said(`bad ${echoed} here`));
+    const expected = "Coder answered 400: bad [REDACTED] here";
+    expect(await messageOf(coder().login({ email: "a@b.test", password: secret }))).toBe(expected);
+    expect(await messageOf(coder({ redact: [secret] }).createKey("o", { name: "k" }))).toBe(expected);
+  });
+
+  test.each([
+    ["padded", "Pj4-Pw==", [">>>?"]],
+    ["trimmed", "abcdef", ["abcdef\n"]],
+    ["overlapping another", "abcdefgh", ["abcde", "defgh"]],
+    ["that is part of the marker", "RED", ["RED"]],
+  ])("leaves nothing of a secret %s", async (_name, echoed, redact) => {
+    server().get(KEYS).reply(500, said(echoed));
+    expect(await messageOf(coder({ redact }).listKeys("o"))).toBe("Coder answered 500: [REDACTED]");
+  });
+
+  test("hides the token before it is cut, and keeps no detail anywhere", async () => {
+    const more = { detail: "private", validations: [{ field: "f", detail: "private" }] };
+    server()
+      .get(KEYS)
+      .reply(500, { message: `${"x".repeat(225)} ${TOKEN}`, ...more });
+    const error = await failure(coder().listKeys("o"));
+    expect(error.message).toMatch(/x \[REDACTED\]$/);
+    expect(inspect(error)).not.toMatch(/private|abcdefghij/);
+  });
+
+  test("is one line of at most 256 bytes, cut between characters", async () => {
+    server()
+      .get(KEYS)
+      .reply(500, said(`a\r\n\u001b\u202eb${"€".repeat(200)}`));
+    expect(await messageOf(coder().listKeys("o"))).toBe(`Coder answered 500: a b${"€".repeat(77)}`);
+  });
+
+  test("does not change with a foreign page's request ID", async () => {
+    let id = 0;
+    server()
+      .get(KEYS)
+      .twice()
+      .reply(502, () => `<html>Request ${++id}</html>`);
+    expect(await messageOf(coder().listKeys("o"))).toBe(await messageOf(coder().listKeys("o")));
+  });
+});
+
+describe("a request", () => {
+  test("keeps the URL's prefix, escapes each segment and sends only the session token", async () => {
+    let headers;
+    server()
+      .delete("/coder/api/v2/organizations/o/provisionerkeys/a%2Fb%3Fc%23%24%26")
+      .reply(function () {
+        headers = this.req.headers;
+        return [204];
+      });
+    await coder({ url: `${URL_OF_CODER}/coder/` }).deleteKey("o", "a/b?c#$&");
+    expect(Object.entries(headers).filter(([name]) => name.includes("coder"))).toEqual([
+      ["coder-session-token", TOKEN],
+    ]);
+  });
+
+  test.each(["", ".", "..", "\ud800"])("is not sent with the segment %j", async (name) => {
+    const scope = server().delete(/./).reply(204);
+    expect(await failure(coder().deleteKey("o", name))).toMatchObject({
+      detail: "rejected",
+      mayHaveLanded: false,
+    });
+    expect(scope.isDone()).toBe(false);
+  });
+
+  test.each(["hunter2\n", "hunter2\r\nX: y", "hunter2€", " hunter2", ""])(
+    "is not sent with the token %j",
+    async (token) => {
+      const error = await failure(coder({ token }).deleteKey("o", "k"));
+      expect(error).toMatchObject({ kind: "forbidden", status: undefined, mayHaveLanded: false });
+      expect(inspect(error)).not.toContain("hunter2");
+    },
+  );
+
+  test.each(["coder.test", "ftp://coder.test", "https://me:hunter2@coder.test", "https://coder.test/?a=b"])(
+    "is not sent to %s",
+    async (url) => {
+      expect(await messageOf(coder({ url }).buildInfo())).toBe(
+        "Coder's URL must be an http or https URL without credentials or a query",
+      );
+    },
+  );
+
+  test("goes only to an allowed origin", async () => {
+    server().get(KEYS).reply(200, []);
+    const options = { allowedOrigins: ["https://CODER.test:443/"] };
+    for (const url of ["http://coder.test", "https://coder.test:8443", "https://coder.test.other.test"]) {
+      expect((await failure(coder({ url }, options).listKeys("o"))).detail).toBe("origin-not-allowed");
+    }
+    expect((await failure(coder({}, { allowedOrigins: [] }).listKeys("o"))).detail).toBe(
+      "origin-not-allowed",
+    );
+    expect(await coder({}, options).listKeys("o")).toEqual([]);
+  });
+});
+
+test("attempt returns a CoderError and lets a bug through", async () => {
+  server().get(KEYS).reply(404, NOT_FOUND);
+  expect(await attempt(coder().listKeys("o"))).toMatchObject({ kind: "absent" });
+  await expect(attempt(Promise.reject(new TypeError("bug")))).rejects.toThrow(TypeError);
+});
