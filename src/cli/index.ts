@@ -29,6 +29,21 @@ export async function runCli(hooks: readonly Hook[], argv: readonly string[]): P
       process.exitCode = await serve(hooks);
     });
 
+  program
+    .command("render")
+    .description("check manifests offline, and print the children that they would get")
+    .argument("<file...>", "YAML or JSON files; - is standard input")
+    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+    .option("--allow-extra-rules", "as if the service ran with ALLOW_EXTRA_RULES=true", false)
+    .action(async (files, options) => {
+      const { render } = await import("./render.ts");
+      const { exitCode, output, messages } = await render(hooks, files, options);
+      for (const message of messages) console.error(message);
+      // Unlike a write to the stream, this survives a reader that leaves early, as `head` does.
+      if (output) console.log("%s", output.slice(0, -1));
+      process.exitCode = exitCode;
+    });
+
   try {
     await program.parseAsync(argv);
   } catch (error) {
