@@ -1,0 +1,14 @@
+# For the Prometheus operator, and a Grafana whose sidecar loads labelled ConfigMaps.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: coder-sync
+resources:
+  - pod-monitor.yaml
+configMapGenerator:
+  - name: coder-sync-dashboard
+    files:
+      - coder-sync.json=dashboard.json
+    options:
+      disableNameSuffixHash: true
+      labels:
+        grafana_dashboard: "1"
