@@ -34,7 +34,7 @@ export function namespaceFor(values: Values): Manifest {
 
 function container(values: Values) {
   const settings = {
-    HOST: "::",
+    HOST: values.text("listenAddress"),
     PORT: String(HOOK_PORT),
     METRICS_PORT: String(METRICS_PORT),
     LOG_LEVEL: values.text("logLevel"),

@@ -27,6 +27,7 @@ export function valuesSchema(version: string): TObject {
     nodeSelector: textMap("Labels that a pod's node must have.", { default: {} }),
     tolerations: objects("Taints that the pods tolerate."),
     podAnnotations: textMap("Annotations for the pods.", { default: {} }),
+    listenAddress: name("Set `::` where pods have only IPv6.", "0.0.0.0"),
     logLevel: oneOf(["debug", "info", "warn", "error"], "debug, info, warn or error.", { default: "info" }),
     allowedCoderOrigins: list(
       "The only origins that the service may call, such as https://coder.example.com. Empty allows all.",

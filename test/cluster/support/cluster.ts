@@ -1,0 +1,201 @@
+/**
+ * A real Kubernetes control plane with coder-sync installed. Benchmarks call `startCluster`; tests use suite.ts.
+ *
+ *   const coder = await cluster.startCoder();
+ *   await connect(cluster, "team", coder);  // objects.ts: a namespace with a ready control plane
+ *   await cluster.until(await cluster.api.create(provisioner("team", "pool")), "Ready");
+ *   await cluster.replicas[0].kill();
+ */
+import { systemClock } from "../../../src/coder/clock.ts";
+import { findCondition } from "../../../src/kube/conditions.ts";
+import {
+  FakeCoder,
+  type FakeCoderOptions,
+  type FakeDaemon,
+  type ListenOptions,
+} from "../../fake-coder/index.ts";
+import type { KubeObject, Pod, Pods } from "../../stand-in/index.ts";
+import type { Client } from "./client.ts";
+import { createCrds, install, type InstallOptions, pointControllersAt } from "./install.ts";
+import { type ApiCall, type Kubernetes, startKubernetes } from "./kubernetes.ts";
+import { METACONTROLLER_CRDS, metacontrollerDaemon } from "./metacontroller.ts";
+import { type PodBehaviour, playPods } from "./pods.ts";
+import { installPrograms } from "./programs.ts";
+import {
+  buildService,
+  defineReplicas,
+  metric,
+  mountSecrets,
+  type Replica,
+  startBalancer,
+} from "./replicas.ts";
+import { type Daemon, type Env, Sandbox } from "./sandbox.ts";
+import { sleep, waitFor } from "./wait.ts";
+
+export interface ClusterOptions extends InstallOptions {
+  /** Further CRDs, created before anything that discovers kinds has started. */
+  crds?: KubeObject[];
+  /** Laid over the Deployment's settings. */
+  env?: Env;
+  /** Laid over the default, where a pod with a provisioner key connects to its Coder. False plays no pods. */
+  pods?: PodBehaviour | false;
+}
+
+export type RunningCoder = FakeCoder & { url: string; close(): Promise<void> };
+
+export class Cluster {
+  readonly sandbox = new Sandbox();
+  api!: Client;
+  /** The service's namespace. */
+  namespace!: string;
+  /** Where Metacontroller calls the service. */
+  serviceUrl!: string;
+  replicas: Replica[] = [];
+  metacontroller!: Daemon;
+  pods!: Pods;
+  readonly #coders: RunningCoder[] = [];
+  #kubernetes!: Kubernetes;
+  #serviceCommand!: string[];
+
+  async start(options: ClusterOptions): Promise<void> {
+    const { sandbox } = this;
+    [this.#kubernetes, this.#serviceCommand] = await Promise.all([
+      startKubernetes(sandbox),
+      buildService(sandbox),
+    ]);
+    const { api, controllerManager, metacontrollerKubeconfig } = this.#kubernetes;
+    this.api = api;
+    await createCrds(api, [...METACONTROLLER_CRDS, ...(options.crds ?? [])]);
+    this.namespace = await install(sandbox, options);
+    this.serviceUrl = await startBalancer(sandbox, () => this.replicas);
+    await pointControllersAt(api, this.namespace, this.serviceUrl);
+    await Promise.all([controllerManager.start(), this.serve({ env: options.env })]);
+    this.metacontroller = await metacontrollerDaemon(sandbox, metacontrollerKubeconfig);
+    await this.metacontroller.start();
+    if (options.pods !== false)
+      this.pods = await playPods(sandbox, api, { ...this.#daemons(), ...options.pods });
+    await this.until({ kind: "CoderCleanup", metadata: { name: "cluster" } }, "Ready");
+  }
+
+  stop(): Promise<void> {
+    return this.sandbox.close();
+  }
+
+  /** Resolves to what it printed, or rejects with its errors. Paths are relative to the repository. */
+  kubectl(...args: string[]): Promise<string> {
+    return this.sandbox.run(["kubectl", ...args]);
+  }
+
+  /**
+   * Replaces the replicas. Another hook server's `command` gets the same settings: it is to serve HTTPS on
+   * HOST and PORT with TLS_CERT_FILE and TLS_KEY_FILE, and answer /readyz on METRICS_PORT.
+   */
+  async serve({ command = this.#serviceCommand, env = {} as Env } = {}): Promise<void> {
+    await Promise.all(this.replicas.map((replica) => replica.kill()));
+    await this.remountSecrets();
+    this.replicas = await defineReplicas(this.sandbox, await this.#deployment(), command, env);
+    await Promise.all(this.replicas.map((replica) => replica.start()));
+  }
+
+  /** What the kubelet does within a minute or so of a change to the service's Secrets. */
+  async remountSecrets(): Promise<void> {
+    await mountSecrets(this.sandbox, this.api, await this.#deployment());
+  }
+
+  async #deployment(): Promise<KubeObject> {
+    return (await this.api.get("Deployment", this.namespace, "coder-sync"))!;
+  }
+
+  /** A fake Coder over HTTP. It stops with the cluster. */
+  async startCoder(options: Partial<FakeCoderOptions> & ListenOptions = {}): Promise<RunningCoder> {
+    const fake = new FakeCoder({ clock: systemClock, random: Math.random, ...options });
+    const { url, close } = await fake.listen(options);
+    this.sandbox.onClose(close);
+    const coder = Object.assign(fake, { url, close });
+    this.#coders.push(coder);
+    return coder;
+  }
+
+  #daemons(): PodBehaviour {
+    const daemons = new Map<Pod, FakeDaemon | undefined>();
+    return {
+      started: (pod) => {
+        const { CODER_URL: url, CODER_PROVISIONER_DAEMON_KEY: key } = pod.env;
+        if (key === undefined) return true;
+        const coder = this.#coders.find((each) => url?.startsWith(each.url));
+        daemons.set(pod, coder?.person.connectDaemon(key, { name: pod.name }));
+        return daemons.get(pod) !== undefined;
+      },
+      stopped: (pod) => daemons.get(pod)?.stop(),
+    };
+  }
+
+  /** Waits until this condition is true of the object's current spec, and resolves to the object. */
+  until(object: Pick<KubeObject, "kind" | "metadata">, type: string, reason?: string): Promise<KubeObject> {
+    return waitFor(`${object.kind} ${object.metadata.name} to be ${type} ${reason ?? ""}`, async () => {
+      const live: any = await this.api.reread(object);
+      const condition = findCondition(live, type);
+      const isCurrent = condition?.observedGeneration === live.metadata.generation;
+      if (isCurrent && condition?.status === "True" && (!reason || condition.reason === reason)) return live;
+      throw new Error(`its Ready condition is ${JSON.stringify(findCondition(live, "Ready"))}`);
+    });
+  }
+
+  async untilGone(object: Pick<KubeObject, "kind" | "metadata">, timeoutMs?: number): Promise<void> {
+    const isGone = async () => {
+      const live = await this.api.reread(object);
+      if (live) throw new Error(`its status is ${JSON.stringify(live.status)}`);
+      return true;
+    };
+    await waitFor(`${object.kind} ${object.metadata.name} to go`, isGone, { timeoutMs });
+  }
+
+  /** Every write that Metacontroller has sent, also those that were refused or changed nothing. */
+  writes(): ApiCall[] {
+    return this.#kubernetes.calls().filter(({ verb }) => verb !== "list" && verb !== "watch");
+  }
+
+  /** What the API server has answered Metacontroller with 403. */
+  forbidden(): ApiCall[] {
+    return this.#kubernetes.calls().filter(({ code }) => code === 403);
+  }
+
+  /** Waits until Metacontroller has written nothing for that long. */
+  async untilQuiet(forMs = 1500): Promise<void> {
+    await waitFor("Metacontroller to stop writing", async () => {
+      const before = this.writes().length;
+      await sleep(forMs);
+      const written = this.writes().slice(before);
+      if (written.length > 0) throw new Error(`it still sends ${JSON.stringify(written.slice(0, 3))}`);
+      return true;
+    });
+  }
+
+  /** Calls that the running replicas have answered, by the labels `kind`, `action` and `reason`. */
+  async hookCalls(labels: Record<string, string> = {}): Promise<number> {
+    const running = this.replicas.filter(({ pid }) => pid);
+    const counts = await Promise.all(
+      running.map((each) => metric(each, "coder_sync_hook_calls_total", labels)),
+    );
+    return counts.reduce((sum, count) => sum + count, 0);
+  }
+
+  /** The end of each log, for a test that failed. */
+  recentLogs(characters = 2500): string {
+    const daemons = [...this.replicas, ...(this.metacontroller ? [this.metacontroller] : [])];
+    return daemons.map((daemon) => `--- ${daemon.name}\n${daemon.log().slice(-characters)}`).join("\n");
+  }
+}
+
+export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  await installPrograms();
+  const cluster = new Cluster();
+  try {
+    await cluster.start(options);
+    return cluster;
+  } catch (error) {
+    console.error(cluster.recentLogs());
+    await cluster.stop();
+    throw error;
+  }
+}

@@ -1,0 +1,62 @@
+// Installs the shipped manifests with the commands of docs/install.md.
+import { DEFAULT_NAMESPACE } from "../../../src/manifests/values.ts";
+import type { KubeObject } from "../../stand-in/store.ts";
+import type { Client } from "./client.ts";
+import { METACONTROLLER_USER } from "./kubernetes.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { waitFor } from "./wait.ts";
+
+export interface InstallOptions {
+  /** Installs the chart, not the Kustomize base. */
+  helm?: { namespace: string; values?: object };
+  /** Lets Metacontroller do everything, as its stock role does. By default it has only our least-privilege role. */
+  stockRole?: boolean;
+}
+
+export async function createCrds(api: Client, crds: KubeObject[]): Promise<void> {
+  await Promise.all(crds.map((crd) => api.create(crd)));
+  for (const { spec } of crds) {
+    const apiVersion = `${spec.group}/${spec.versions[0].name}`;
+    await waitFor(`${spec.names.kind} to be served`, () => api.store.discover(apiVersion, spec.names.kind));
+  }
+}
+
+/** Resolves to the service's namespace. */
+export async function install(sandbox: Sandbox, { helm, stockRole }: InstallOptions): Promise<string> {
+  const namespace = helm?.namespace ?? DEFAULT_NAMESPACE;
+  const kubectl = (...args: string[]) => sandbox.run(["kubectl", ...args]);
+  await sandbox.run(["scripts/create-secrets.sh", namespace], { env: { EXTRA_NAMES: "IP:127.0.0.1" } });
+  if (helm) {
+    const release = ["coder-sync", "manifests/chart", "--namespace", namespace];
+    const values = ["--set", "metacontroller.createRole=true", "--values", "-"];
+    await sandbox.run(["helm", "install", ...release, ...values], {
+      input: JSON.stringify(helm.values ?? {}),
+    });
+  } else {
+    await kubectl("apply", "-k", "manifests/crds");
+    await kubectl("wait", "--for=condition=Established", "crd/codercleanups.coder.com");
+    await kubectl("apply", "-k", "manifests/install");
+    await kubectl("apply", "-k", "manifests/metacontroller-role");
+  }
+  if (stockRole) {
+    const binding = ["--clusterrole=cluster-admin", `--user=${METACONTROLLER_USER}`];
+    await kubectl("create", "clusterrolebinding", "metacontroller", ...binding);
+  }
+  return namespace;
+}
+
+/** The one change to what was installed: nothing here resolves the Service's name. */
+export async function pointControllersAt(api: Client, namespace: string, url: string): Promise<void> {
+  const controllers = [
+    ...(await api.list("CompositeController")),
+    ...(await api.list("DecoratorController")),
+  ];
+  for (const controller of controllers) {
+    const patch = Object.entries<any>(controller.spec.hooks).map(([call, { webhook }]) => ({
+      op: "replace",
+      path: `/spec/hooks/${call}/webhook/url`,
+      value: webhook.url.replace(`https://coder-sync.${namespace}.svc/`, `${url}/`),
+    }));
+    await api.patch(controller, patch);
+  }
+}
