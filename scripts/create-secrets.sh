@@ -20,7 +20,7 @@ missing() {
 
 # Values go through files, since every user of a machine can read a command's arguments.
 if missing namespace "$namespace"; then
-  kubectl create namespace --save-config -- "$namespace"
+  kubectl create namespace --save-config "$namespace"
 fi
 
 if missing secret coder-sync; then
