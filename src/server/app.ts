@@ -1,5 +1,6 @@
 // The HTTP shell around the hooks' routes. It decides nothing about Kubernetes or Coder.
-import type { ServerResponse } from "node:http";
+import { setMaxListeners } from "node:events";
+import type { Socket } from "node:net";
 import type { TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
 import type { TSchema } from "@sinclair/typebox";
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
@@ -45,10 +46,18 @@ function addHealth(app: FastifyInstance, { registry, isStopping }: Health): Fast
   return app;
 }
 
-function hangUpSignal(response: ServerResponse): AbortSignal {
+const hangUps = new WeakMap<Socket, AbortSignal>();
+
+/** One for each connection, which carries one call at a time: on Node 20, one for each call fills the old heap. */
+function hangUpSignal(socket: Socket): AbortSignal {
+  const known = hangUps.get(socket);
+  if (known) return known;
   const controller = new AbortController();
-  if (response.destroyed) controller.abort();
-  else response.on("close", () => response.writableEnded || controller.abort());
+  // A call may wait for any number of reads at once.
+  setMaxListeners(0, controller.signal);
+  if (socket.destroyed) controller.abort();
+  else socket.once("close", () => controller.abort());
+  hangUps.set(socket, controller.signal);
   return controller.signal;
 }
 
@@ -62,7 +71,7 @@ async function serve(route: Route, body: unknown, reply: FastifyReply, observer:
   const startedAt = Date.now();
   reply.type("application/json; charset=utf-8");
   try {
-    const answer = await route.answer(body, hangUpSignal(reply.raw));
+    const answer = await route.answer(body, hangUpSignal(reply.request.socket));
     const text = JSON.stringify(answer.body);
     if (answer.retryAfter !== undefined) reply.header("retry-after", answer.retryAfter);
     reply.code(answer.status);
