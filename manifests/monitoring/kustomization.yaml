@@ -1,7 +1,7 @@
 # For the Prometheus operator, and a Grafana whose sidecar loads labelled ConfigMaps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-namespace: coder-sync
+namespace: coder-sync-system
 resources:
   - pod-monitor.yaml
 configMapGenerator:
