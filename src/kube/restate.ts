@@ -36,3 +36,7 @@ export function withAnnotations(manifest: Manifest, added: Record<string, string
   const annotations = { ...manifest.metadata.annotations, ...added };
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
+
+export function withReplicas(deployment: Manifest, replicas: number): Manifest {
+  return { ...deployment, spec: { ...(deployment.spec as object | undefined), replicas } };
+}

@@ -52,6 +52,7 @@ export const recordFields = {
   id: optional(text("Its ID in Coder. Nothing is changed or deleted without it.")),
   traits: optional(text("What Coder cannot change after the create: a key's tags hash, a provider's type.")),
   markKey: optional(text("The fingerprint of the mark key, if it is created under a mark.")),
+  legacyLabel: optional(text("The display name under which the Go operator was creating it.")),
 
   secretRef: optional(SecretRef),
   valueHash: optional(text("A keyed hash of the secret value.")),

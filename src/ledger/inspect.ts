@@ -1,0 +1,63 @@
+// Is the applied thing still what is wanted, and still there?
+import { timestamp } from "../kube/objects.ts";
+import type { Cause, Goal, Thing } from "./adapter.ts";
+import { listAt, proveComplete, settleGone } from "./evidence.ts";
+import { Unproven } from "./failure.ts";
+import type { Pass } from "./pass.ts";
+import { misfit, placeOf, rotationDueInMs } from "./plan.ts";
+import type { LedgerRecord } from "./record.ts";
+
+export type Inspection<R> = { cause: Cause } | { cause?: undefined; record: LedgerRecord; thing: Thing<R> };
+
+async function confirmGone<C, R>(
+  pass: Pass<C, R>,
+  goal: Goal<C, R>,
+  applied: LedgerRecord,
+  things: Thing<R>[],
+) {
+  const { adapter } = pass.scene;
+  await proveComplete(pass, goal.route, applied);
+  const stillWorks = pass.heldValue && (await adapter.identify?.(goal.route.coder, pass.heldValue));
+  if (stillWorks)
+    throw new Unproven("CoderFailed", `Coder's list leaves out a ${adapter.noun} that still works`);
+  // A kind that will not make it again keeps the record, so that it finds the same at every sync.
+  if (goal.forbids?.("gone")) return;
+  settleGone(pass, applied, things);
+  pass.heldValue = undefined;
+}
+
+async function valueIsLost<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise<boolean> {
+  const { secret, adapter } = pass.scene;
+  if (!secret) return false;
+  if (pass.heldValue === undefined) return true;
+  // Where a value can be issued again, it can also die while its thing lives.
+  return adapter.reissue !== undefined && !(await adapter.identify?.(goal.route.coder, pass.heldValue));
+}
+
+export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise<Inspection<R>> {
+  const { adapter, now } = pass.scene;
+  const [applied] = pass.inState("applied");
+  if (!applied) return { cause: "first" };
+  const differs = misfit(applied, goal, adapter.markName !== undefined);
+  if (differs && differs !== "lost") return { cause: differs };
+
+  const things = await listAt(pass, goal.route, applied);
+  const thing = things.find(({ id }) => id === applied.id);
+  if (!thing) {
+    await confirmGone(pass, goal, applied, things);
+    return { cause: "gone" };
+  }
+  // Coder lists the ID here, so a record of the Go operator gains what it lacks.
+  const record = pass.update(applied, {
+    ...placeOf(goal.route),
+    organizationID: thing.organizationID,
+    traits: applied.traits ?? thing.traits,
+    intendedAt: applied.intendedAt ?? timestamp(now),
+    unconfirmed: undefined,
+  });
+  if (differs || (await valueIsLost(pass, goal))) return { cause: "lost" };
+  const dueInMs = rotationDueInMs(record, goal, now);
+  if (dueInMs <= 0) return { cause: "rotation" };
+  if (dueInMs < Infinity) pass.recheckIn(dueInMs);
+  return { record, thing };
+}

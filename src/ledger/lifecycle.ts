@@ -1,0 +1,133 @@
+// The one ownership lifecycle, for every kind. docs/architecture.md has its rules and their reasons.
+//
+//   intended ─▶ unpublished ─▶ applied ─▶ replaced ─▶ retired ─▶ (dropped)
+//      └─▶ abandoned ─▶ (dropped)
+import { sameJSON } from "../kube/canonical.ts";
+import { type Goal, type Outcome, StaleView } from "./adapter.ts";
+import { cleanUp, RETRY_MS, URGENT_RETRY_MS } from "./cleanup.ts";
+import { asFailure, type Failure, problemOf, ranOutOfTime } from "./failure.ts";
+import { Pass, type Scene } from "./pass.ts";
+import { contendForName } from "./plan.ts";
+import { provide } from "./provide.ts";
+import type { Ledger, LedgerRecord } from "./record.ts";
+import type { Publication } from "./secret.ts";
+import { adoptSecret, obeyAnnotations } from "./settle.ts";
+import { hearWitness, supersede } from "./witness.ts";
+
+export interface Progress extends Publication {
+  ledger: Ledger;
+  /** The value of `held`. */
+  heldValue: string | undefined;
+  /** When the ledger has something to do that no event will announce. */
+  recheckMs: number | undefined;
+}
+
+function progressOf<C, R>(pass: Pass<C, R>): Progress {
+  const { ledger, issued, heldValue, recheckMs } = pass;
+  const held = heldValue === undefined ? undefined : pass.inState("applied")[0];
+  return { ledger, records: ledger.records, issued, held, heldValue, recheckMs };
+}
+
+function failed<C, R>(pass: Pass<C, R>, failure: Failure): Outcome<R> {
+  if (ranOutOfTime(failure)) pass.recheckIn(1000);
+  return { state: "failed", problem: problemOf(failure), retryAfterMs: failure.retryAfterMs };
+}
+
+/** A pod keeps the grace period that it was started with, whatever the spec says later. */
+function rememberGrace<C, R>(pass: Pass<C, R>): void {
+  const { users } = pass.scene;
+  for (const applied of pass.inState("applied")) {
+    if (users && users.graceSeconds > (applied.graceSeconds ?? 0)) {
+      pass.update(applied, { graceSeconds: users.graceSeconds });
+    }
+  }
+}
+
+async function workAtTarget<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, inTheWay: LedgerRecord[]) {
+  try {
+    // The target listed these under their recorded IDs, so they are deleted there, whichever control plane made them.
+    const urgency = { retryMs: URGENT_RETRY_MS, deleting: false };
+    for (const record of inTheWay) await cleanUp(pass, record, goal.route, urgency);
+    return (await adoptSecret(pass, goal)) ?? (await provide(pass, goal));
+  } catch (error) {
+    if (error instanceof StaleView) return error;
+    return failed(pass, asFailure(error));
+  }
+}
+
+/** One sync. Without a goal the target has failed its checks, and only cleanup goes on. */
+export async function reconcile<C, R>(
+  observed: Ledger,
+  scene: Scene<C, R>,
+  goal: Goal<C, R> | undefined,
+): Promise<Progress & { outcome: Outcome<R> }> {
+  const pass = new Pass(observed, scene);
+  const [foreign] = obeyAnnotations(pass);
+  if (foreign) return { ...progressOf(pass), outcome: { state: "not-adopted", ownerUID: foreign.ownerUID } };
+
+  const unheard = await hearWitness(pass).then(() => undefined, asFailure);
+  rememberGrace(pass);
+  const target = unheard ? undefined : goal;
+  const [intent] = target ? pass.inState("intended") : [];
+  const marksNames = scene.adapter.markName !== undefined;
+  const unwanted = pass.inState("abandoned", "replaced", "retired");
+  const inTheWay = unwanted.filter(
+    (record) => intent && record.state === "retired" && contendForName(record, intent, marksNames),
+  );
+  // Side by side, so that a Coder that hangs starves neither.
+  const [outcome] = await Promise.all([
+    target && workAtTarget(pass, target, inTheWay),
+    ...unwanted
+      .filter((record) => !inTheWay.includes(record))
+      .map((record) => cleanUp(pass, record, scene.routeFor(record), { retryMs: RETRY_MS, deleting: false })),
+  ]);
+
+  if (outcome instanceof StaleView) {
+    // A 429 stores nothing, so it will not do if there is something to store.
+    if (sameJSON(pass.ledger.records, observed.records)) throw outcome;
+    pass.recheckIn(1000);
+    const message = `Creating the ${scene.adapter.noun}.`;
+    return { ...progressOf(pass), outcome: { state: "working", step: "creating", message } };
+  }
+  const result: Outcome<R> = outcome ?? (unheard ? failed(pass, unheard) : { state: "idle" });
+  return { ...progressOf(pass), outcome: result };
+}
+
+/** For an object whose spec or credentials failed their checks. Nothing is sent to Coder. */
+export function holdStill<C, R>(observed: Ledger, scene: Scene<C, R>): Ledger {
+  const pass = new Pass(observed, scene);
+  obeyAnnotations(pass);
+  return pass.ledger;
+}
+
+export interface Farewell {
+  /** Leaves the applied thing in Coder. */
+  retain?: boolean;
+  /** The way to Coder is about to close, so nothing waits for pods. */
+  skipDrain?: boolean;
+  retryMs?: number;
+}
+
+/** One step towards an empty ledger, for an object that is being deleted or is gone. */
+export async function windDown<C, R>(
+  observed: Ledger,
+  scene: Scene<C, R>,
+  farewell: Farewell,
+): Promise<Progress> {
+  const pass = new Pass(observed, scene);
+  // Records that came with a copied status are the original's to delete.
+  for (const foreign of obeyAnnotations(pass)) pass.drop(foreign);
+  if (pass.inState("intended", "abandoned", "unpublished").length > 0)
+    await hearWitness(pass).catch(asFailure);
+
+  for (const record of pass.inState("intended", "unpublished", "applied", "replaced")) {
+    if (record.state === "intended") pass.update(record, { state: "abandoned", problem: undefined });
+    else if (record.state === "applied" && farewell.retain) {
+      pass.drop(record);
+      pass.tell("retained", record);
+    } else supersede(pass, record, farewell.skipDrain ? "retired" : "replaced");
+  }
+  const urgency = { retryMs: farewell.retryMs ?? URGENT_RETRY_MS, deleting: true };
+  await Promise.all(pass.records.map((record) => cleanUp(pass, record, scene.routeFor(record), urgency)));
+  return progressOf(pass);
+}

@@ -1,0 +1,87 @@
+// The ends of records: a retired thing is deleted by its ID, and an abandoned intent is waited out.
+import { timestamp } from "../kube/objects.ts";
+import type { Route } from "./adapter.ts";
+import { unsettledName } from "./create.ts";
+import {
+  couldBe,
+  identified,
+  listAt,
+  occupantOf,
+  organizationOf,
+  proveComplete,
+  provesOurs,
+  settleGone,
+  signatureOf,
+} from "./evidence.ts";
+import { asFailure, Unproven } from "./failure.ts";
+import type { Pass } from "./pass.ts";
+import { type LedgerRecord, SETTLE_MS, unsettledForMs } from "./record.ts";
+
+const LOOK_AGAIN_MS = 5000;
+export const UNVERIFIED_RECHECK_MS = 120_000;
+
+/** The thing with the record's ID. If there is none, that is proved and the record is settled. */
+async function findByID<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord) {
+  const things = await listAt(pass, route, record);
+  const thing = things.find(({ id }) => id === record.id);
+  if (thing) return thing;
+  await proveComplete(pass, route, record);
+  settleGone(pass, record, things);
+  return undefined;
+}
+
+export async function deleteRetired<C, R>(
+  pass: Pass<C, R>,
+  route: Route<C>,
+  record: LedgerRecord,
+  id: string,
+) {
+  const { adapter } = pass.scene;
+  let { name } = record;
+  if (adapter.deletesByName) {
+    const thing = await findByID(pass, route, record);
+    if (!thing) return;
+    if (unsettledName(pass, record)) return pass.recheckIn(LOOK_AGAIN_MS);
+    name = thing.name;
+  }
+  try {
+    await adapter.remove(route.coder, { id, name, organizationID: organizationOf(record) });
+  } catch (error) {
+    if (asFailure(error).kind !== "absent") throw error;
+    // Coder also says "not found" of what the token may not touch.
+    if (await findByID(pass, route, record)) throw new Unproven("Forbidden", `The token may not delete it`);
+    return;
+  }
+  pass.drop(record);
+  pass.tell("deleted", record);
+}
+
+/** A view from before the abandonment may have sent its create at any time until a request showed it abandoned. */
+export async function waitOutAbandoned<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord) {
+  const { now, adapter } = pass.scene;
+  const unverified = (message: string) => {
+    pass.update(record, { problem: { reason: "Unverified", message }, retryAt: undefined });
+    pass.recheckIn(UNVERIFIED_RECHECK_MS);
+  };
+  const signature = signatureOf(pass, record);
+  if (!signature) return unverified("It was intended under a mark key that the service no longer has");
+
+  const occupant = occupantOf(signature, await listAt(pass, route, record));
+  if (occupant && !pass.withID(occupant.id) && couldBe(record, occupant)) {
+    if (!provesOurs(record, signature, occupant)) {
+      return unverified(
+        `The ${adapter.noun} with ID ${occupant.id} has that name, and may or may not be ours`,
+      );
+    }
+    return pass.tell("created", pass.update(record, identified(pass, record, occupant)));
+  }
+
+  const abandonedAt = Date.parse(record.abandonedAt ?? timestamp(now));
+  const waitMs = Math.max(abandonedAt + SETTLE_MS - now, unsettledForMs(record, now));
+  if (waitMs > 0) {
+    pass.update(record, { problem: undefined, retryAt: undefined });
+    return pass.recheckIn(waitMs);
+  }
+  await proveComplete(pass, route, record);
+  pass.drop(record);
+}
