@@ -1,0 +1,60 @@
+// A control plane as its dependents see it.
+import { CONTROL_PLANE } from "../kube/kinds.ts";
+import { fitName } from "../kube/names.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import type { EnvVar } from "../kube/pod-schema.ts";
+import { type Groups, objectsOf, type RelatedRule, SECRETS } from "../kube/protocol.ts";
+
+export const TOKEN_LABEL = "coder.com/operator-token";
+
+type Ref = { name?: string; key?: string };
+
+export type ControlPlane = KubeObject & {
+  spec?: {
+    image?: string;
+    external?: { tokenSecretRef?: Ref };
+    allowImports?: boolean;
+    operatorAccess?: { generatedTokenSecretName?: string; tokenSecretRef?: Ref };
+    licenseSecretRef?: Ref;
+    database?: { connectionSecretRef?: Ref };
+    extraArgs?: string[];
+    extraEnv?: EnvVar[];
+    envFrom?: { secretRef?: Ref }[];
+    imagePullSecrets?: Ref[];
+    tls?: { secretNames?: string[] };
+    certs?: { secrets?: Ref[] };
+    expose?: { ingress?: { tls?: { secretName?: string; wildcardSecretName?: string } } };
+    volumes?: object[];
+    mcpServers?: { organizations?: string[]; allowForceOn?: boolean };
+  };
+  status?: {
+    url?: string;
+    deploymentID?: string;
+    coderVersion?: string;
+    operatorAccessReady?: boolean;
+    operatorTokenSecretRef?: Ref;
+    externalProvisionerDaemonsEntitlement?: string;
+    workspaceProxyEntitlement?: string;
+    /** The ConfigMap with the CA that pods need to trust `url`. */
+    caBundle?: { name: string; key: string; checksum: string };
+  };
+};
+
+/** The control planes and their token Secrets, of one namespace or of all. */
+export function controlPlaneRules(namespace: string | undefined): RelatedRule[] {
+  return [
+    { ...CONTROL_PLANE.type, namespace },
+    { ...SECRETS, namespace, labelSelector: { matchLabels: { [TOKEN_LABEL]: "true" } } },
+  ];
+}
+
+export function controlPlanesIn(related: Groups, namespace: string | undefined): ControlPlane[] {
+  return objectsOf<ControlPlane>(related, CONTROL_PLANE.group).filter(
+    (plane) => plane.metadata.namespace === namespace,
+  );
+}
+
+export function tokenSecretName(plane: ControlPlane): string {
+  const configured = plane.spec?.operatorAccess?.generatedTokenSecretName;
+  return configured || fitName(plane.metadata.name, { suffix: "-operator-token" });
+}
