@@ -11,6 +11,8 @@ import { type Transport, TransportError, type WireRequest } from "./transport.ts
 export interface ConnectOptions {
   /** Lets reads come from a cache up to 30 s old. Every write then throws NeedsFreshRead. */
   readonly recent?: boolean;
+  /** Shortens those 30 s. */
+  readonly recentMs?: number;
   /** Ends this client's reads so long after the call began. */
   readonly withinMs?: number;
 }
@@ -66,7 +68,7 @@ export class BudgetedConnection implements Connection {
     const call = this.#prepare(operation);
     const key = `${this.#identity}\n${call.request.url}\n${call.secret ?? ""}\n${call.request.body ?? ""}`;
     const horizon = budget.horizon(this.#options.recent ?? false);
-    let outcome = reads.known(key, horizon);
+    let outcome = reads.known(key, horizon, this.#options.recentMs);
     if (!outcome) {
       const remainingMs = budget.remainingMs(this.#options.withinMs);
       this.#admit(call, remainingMs > 0);

@@ -44,9 +44,9 @@ export class SharedReads {
     this.#sequence = sequence;
   }
 
-  known(key: string, horizon: number): Outcome | undefined {
+  known(key: string, horizon: number, maxAgeMs = RECENT_MS): Outcome | undefined {
     const answer = this.#answers.get(key);
-    const usable = answer && answer.order > horizon && this.#clock.now() - answer.askedAt <= RECENT_MS;
+    const usable = answer && answer.order > horizon && this.#clock.now() - answer.askedAt <= maxAgeMs;
     return usable ? answer.outcome : undefined;
   }
 

@@ -1,0 +1,67 @@
+// Which records CoderCleanup takes over, and which it may sweep.
+import { findCondition } from "../../src/kube/conditions.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
+import { DELETE_PENDING, type Leftover } from "../../src/owner/handover.ts";
+import { type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts";
+
+/** etcd takes 1.5 MiB. The rest is room for what the sweep notes in each record. */
+const MAX_COPIED_BYTES = 700_000;
+
+export interface Owner {
+  object: KubeObject;
+  copy: Leftover;
+}
+
+/** The objects that are still deleting their own records. A label on a live object means nothing. */
+export function ownersAtWork(kinds: readonly OwningKind[], related: Groups): Owner[] {
+  return kinds.flatMap((kind) =>
+    objectsOf(related, kind.group)
+      .filter((object) => isDeleting(object) && hasOurFinalizer(object, kind.plural))
+      .map((object) => {
+        const { namespace = "", name, uid } = object.metadata;
+        // The owner's retry times change all the time, and each change here wakes every object being deleted.
+        const records = readableRecords(kind, object)
+          .filter(({ ownerUID }) => ownerUID === uid)
+          .map((record) => ({ ...record, retryAt: undefined, unanswered: undefined }));
+        return { object, copy: { kind: kind.kind, namespace, name, uid, records } };
+      }),
+  );
+}
+
+export interface Copies {
+  /** Their owners are still at work, so they are only kept up to date. */
+  mirrored: Leftover[];
+  /** Their owners are gone, or have lost the finalizer. */
+  orphaned: Leftover[];
+  /** Offered, but there is no room. */
+  refused: Leftover[];
+}
+
+export function copyRecords(stored: readonly Leftover[], owners: readonly Owner[], quota: number): Copies {
+  const storedUIDs = new Set(stored.map(({ uid }) => uid));
+  const ownerUIDs = new Set(owners.map(({ copy }) => copy.uid));
+  const orphaned = stored.filter(({ uid }) => !ownerUIDs.has(uid));
+  // A copy stays even if its owner stops offering it: the owner may be about to rely on having seen it.
+  const mirrored = owners.filter(({ copy }) => storedUIDs.has(copy.uid)).map(({ copy }) => copy);
+  const offered = owners.filter(
+    ({ object, copy }) => !storedUIDs.has(copy.uid) && findCondition(object, DELETE_PENDING),
+  );
+
+  const refused: Leftover[] = [];
+  let bytes = offered.length > 0 ? JSON.stringify([orphaned, mirrored]).length : 0;
+  for (const { copy } of offered.sort((a, b) => a.copy.uid.localeCompare(b.copy.uid))) {
+    const neighbours = [...orphaned, ...mirrored, copy].filter(
+      ({ namespace }) => namespace === copy.namespace,
+    );
+    const size = JSON.stringify(copy).length;
+    const fits = countRecords(neighbours) <= quota && bytes + size <= MAX_COPIED_BYTES;
+    (fits ? mirrored : refused).push(copy);
+    if (fits) bytes += size;
+  }
+  return { mirrored, orphaned, refused };
+}
+
+export function countRecords(leftovers: readonly Leftover[]): number {
+  return leftovers.reduce((sum, { records }) => sum + records.length, 0);
+}

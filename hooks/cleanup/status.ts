@@ -1,0 +1,74 @@
+import {
+  conclude,
+  ready,
+  reconciling,
+  type Report,
+  stalled,
+  type Verdict,
+} from "../../src/kube/conditions.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { nextFence } from "../../src/ledger/fence.ts";
+import { describeRecord, type LedgerRecord } from "../../src/ledger/record.ts";
+import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
+import type { Leftover } from "../../src/owner/handover.ts";
+import { kubectl } from "../../src/owner/reports.ts";
+import { countRecords } from "./copy.ts";
+import type { Status } from "./schema.ts";
+
+const MAX_NAMED = 10;
+const NEEDS_A_PERSON = ["Unverified", "NoAccess", "ControlPlaneChanged", "Forbidden", "Unlicensed"];
+
+interface Entry {
+  leftover: Leftover;
+  record: LedgerRecord;
+}
+
+function describe(entries: Entry[]): string {
+  const named = entries.slice(0, MAX_NAMED).map(({ leftover: { kind, namespace, name }, record }) => {
+    return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${record.problem?.message ?? "being checked"}`;
+  });
+  return (
+    named.join("; ") +
+    (entries.length > MAX_NAMED ? `; and ${entries.length - MAX_NAMED} more in status.leftovers` : "")
+  );
+}
+
+function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Verdict {
+  if (all.length === 0) return ready("NothingLeft", "No deleted object has left anything in Coder.");
+  if (manual.length === 0) return reconciling("Sweeping", `${describe(all)}.`);
+  const forget = kubectl(cleanup, "annotate", `${FORGET_ANNOTATION}=<ID or record> --overwrite`);
+  return stalled(
+    "ManualCleanupNeeded",
+    `${describe(manual)}. Bring the control plane back, or delete the thing in Coder. To give up on a record, run: ${forget}`,
+  );
+}
+
+export function statusOf(
+  cleanup: KubeObject,
+  observed: Status,
+  kept: Leftover[],
+  refused: Leftover[],
+  now: number,
+): Status {
+  const leftovers = kept
+    .filter(({ records }) => records.length > 0)
+    .sort((a, b) => a.uid.localeCompare(b.uid));
+  const entries = leftovers.flatMap((leftover) => leftover.records.map((record) => ({ leftover, record })));
+  const manual = entries.filter(({ record }) => NEEDS_A_PERSON.includes(record.problem?.reason ?? ""));
+  const verdict = judge(cleanup, entries, manual);
+  const reports: Report[] =
+    manual.length > 0 ? [{ ...verdict, type: "ManualCleanupNeeded", status: "True" }] : [];
+  if (refused.length > 0) {
+    const namespaces = [...new Set(refused.map(({ namespace }) => namespace))].sort().join(", ");
+    const message = `There is no room for ${countRecords(refused)} more records, from: ${namespaces}. Settle some, or raise spec.maxRecordsPerNamespace.`;
+    reports.push({ type: "QuotaReached", status: "True", reason: "QuotaReached", message });
+  }
+  const stored = { leftovers: leftovers.length > 0 ? leftovers : undefined };
+  return {
+    ...conclude(cleanup, verdict, reports, now),
+    records: entries.length,
+    manualRecords: manual.length,
+    ...stored,
+    fence: nextFence(observed.fence, stored),
+  };
+}

@@ -1,0 +1,154 @@
+// A Coder that already runs: checks the user's token there, and only then hands it to dependents.
+import { controlPlanesIn } from "../../src/access/control-plane.ts";
+import { checkConsent, lacksConsent, readCredential, type ValueUse } from "../../src/access/credential.ts";
+import { readGrant, TOKEN_KEY, WITHDRAWN } from "../../src/access/grant.ts";
+import { canonicalURL } from "../../src/access/origins.ts";
+import { CoderError } from "../../src/coder/errors.ts";
+import {
+  conclude,
+  ready,
+  reconciling,
+  type Report,
+  report,
+  type Verdict,
+} from "../../src/kube/conditions.ts";
+import { type Manifest, timestamp } from "../../src/kube/objects.ts";
+import {
+  allObjects,
+  findSecret,
+  resyncAfter,
+  type SyncRequest,
+  type SyncResponse,
+} from "../../src/kube/protocol.ts";
+import { restate, withAnnotations } from "../../src/kube/restate.ts";
+import type { HookContext } from "../../src/service/hook.ts";
+import { readCABundle } from "./ca-bundle.ts";
+import { expiryReports, judgeReach, judgeToken, licenseFacts, licenseReports } from "./judge.ts";
+import { probe, type Probe } from "./probe.ts";
+import type { External, Status } from "./schema.ts";
+import { parseStatus } from "./spec.ts";
+import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret } from "./token-secret.ts";
+
+export const PROBE_EVERY_MS = 30_000;
+
+function tokenUse({ tokenSecretRef: { name, key } }: External, url: string): ValueUse {
+  const field = "spec.external.tokenSecretRef";
+  return { field, name, key: key || TOKEN_KEY, destinations: [url], as: "token", form: "header" };
+}
+
+/**
+ * The children as they are, except that a token whose owner has withdrawn consent may go nowhere. A source that is
+ * merely gone withdraws nothing: deleting a namespace removes it first, and the keys must still be revoked.
+ */
+function restateChildren({ parent, children, related }: SyncRequest, external: External): Manifest[] {
+  const source = findSecret(related, parent, external.tokenSecretRef.name);
+  const planes = controlPlanesIn(related, parent.metadata.namespace);
+  return allObjects(children).map((child) => {
+    const grant = readGrant(child);
+    const withdrawn = grant && lacksConsent(checkConsent(source, tokenUse(external, grant.url), planes));
+    return withdrawn ? withAnnotations(restate(child), WITHDRAWN) : restate(child);
+  });
+}
+
+/** What status already says stands for as long as the URL does. */
+function knownFacts(observed: Status, url: string, now: number): Status {
+  const before = observed.url === url ? observed : {};
+  const { deploymentID, coderVersion, caBundle, operatorAccessReady, tokenExpiresAt, permittedKinds } =
+    before;
+  return {
+    url,
+    operatorTokenSecretRef: observed.operatorTokenSecretRef,
+    deploymentID,
+    coderVersion,
+    caBundle,
+    operatorAccessReady,
+    tokenExpiresAt,
+    permittedKinds,
+    ...licenseFacts(undefined, before, now),
+  };
+}
+
+export function probedFacts(
+  known: Status,
+  { build, entitlements, permittedKinds, token }: Probe,
+  now: number,
+): Status {
+  const expiresAt = token instanceof CoderError ? Number.NaN : Date.parse(token.expires_at);
+  return {
+    ...known,
+    ...licenseFacts(entitlements, known, now),
+    deploymentID: build.deployment_id,
+    coderVersion: build.version.slice(0, 128),
+    permittedKinds: permittedKinds instanceof CoderError ? known.permittedKinds : permittedKinds,
+    tokenExpiresAt: Number.isNaN(expiresAt) ? known.tokenExpiresAt : timestamp(expiresAt),
+  };
+}
+
+export async function syncExternal(
+  request: SyncRequest,
+  external: External,
+  context: HookContext,
+): Promise<SyncResponse> {
+  const { parent, children, related } = request;
+  const { now } = context;
+  const url = canonicalURL(external.url);
+  const known = knownFacts(parseStatus(parent), url, now);
+  const reports: Report[] = [];
+  const respond = (facts: Status, verdict: Verdict, wanted = restateChildren(request, external)) => ({
+    status: { ...facts, ...conclude(parent, verdict, [...reports, ...licenseReports(facts)], now) },
+    children: wanted,
+    ...resyncAfter(PROBE_EVERY_MS),
+  });
+  const withoutAccess = (facts: Status) => ({ ...facts, operatorAccessReady: undefined });
+
+  const source = findSecret(related, parent, external.tokenSecretRef.name);
+  const credential = readCredential(
+    source,
+    tokenUse(external, url),
+    controlPlanesIn(related, parent.metadata.namespace),
+  );
+  const ca = readCABundle(request, external.caBundleRef, "spec.external.caBundleRef");
+  const fault = credential.fault ?? checkTokenSecretName(request) ?? ca.fault;
+  reports.push(
+    report("CredentialsReady", fault ?? ready("CredentialsAccepted", `The token may be sent to ${url}.`)),
+  );
+  if (fault) return respond(withoutAccess(known), fault);
+
+  const token = credential.value ?? "";
+  const trust = ca.pem ? { caBundle: ca.pem } : undefined;
+  const answers = await probe(context.coder.connect({ key: parent.metadata.uid, url, token, trust }), token);
+  const reach = judgeReach(url, answers instanceof CoderError ? answers : undefined);
+  reports.push(report("CoderReachable", reach));
+  // An outage says nothing about the token, and dependents see it for themselves.
+  if (answers instanceof CoderError) return respond(known, reach);
+
+  const facts = probedFacts(known, answers, now);
+  const accepted = judgeToken(url, answers.permittedKinds);
+  reports.push(report("OperatorAccessReady", accepted));
+  if (!(answers.token instanceof CoderError)) reports.push(...expiryReports(answers.token, now));
+  if (accepted.state !== "Ready") {
+    const refused = ["TokenRefused", "InsufficientRights"].includes(accepted.reason);
+    return respond(refused ? withoutAccess(facts) : facts, accepted);
+  }
+
+  const name = nameOfTokenSecret(parent);
+  const binding = { url, apiURL: url, deploymentID: answers.build.deployment_id };
+  const secret = renderTokenSecret(parent, findSecret(children, parent, name), {
+    ...binding,
+    token,
+    caBundle: ca.pem,
+  });
+  const publishing = secret.stringData
+    ? reconciling("PublishingToken", `Storing the token in Secret ${name}.`)
+    : undefined;
+  return respond(
+    {
+      ...facts,
+      caBundle: ca.published,
+      operatorAccessReady: true,
+      operatorTokenSecretRef: { name, key: TOKEN_KEY },
+    },
+    publishing ?? ready("Connected", `Coder answers at ${url}, and accepts the token.`),
+    [secret],
+  );
+}

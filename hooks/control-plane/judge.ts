@@ -1,0 +1,107 @@
+// Turns a probe into status fields and conditions that say what to fix.
+import { CoderError } from "../../src/coder/errors.ts";
+import type { Entitlements, Token } from "../../src/coder/types.ts";
+import { ready, reconciling, type Report, report, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import { timestamp } from "../../src/kube/objects.ts";
+import type { Probe } from "./probe.ts";
+import type { Status } from "./schema.ts";
+
+const EXPIRY_WARNING_MS = 7 * 86_400_000;
+
+export function judgeReach(url: string, error: CoderError | undefined): Verdict {
+  if (!error) return ready("CoderReachable", `Coder answers at ${url}.`);
+  const { detail, kind, message, status = 0 } = error;
+  if (detail === "certificate") {
+    const advice = "Renew the certificate, or name its CA in caBundleRef.";
+    return stalled("CertificateNotVerified", `The certificate of ${url} was refused: ${message}. ${advice}`);
+  }
+  if (detail === "origin-not-allowed") {
+    return stalled(
+      "OriginNotAllowed",
+      `${message}. Ask the cluster's admin to add it to ALLOWED_CODER_ORIGINS.`,
+    );
+  }
+  if (kind === "rate-limited") return reconciling("RateLimited", message);
+  if ((detail === "not-coder" || detail === "no-route") && status < 500) {
+    const advice = "Give Coder's own URL, without /api/v2, and one that does not redirect.";
+    return stalled("NotCoder", `${url} does not answer as Coder does: ${message}. ${advice}`);
+  }
+  return reconciling(
+    "CoderUnavailable",
+    `${url} is not answering: ${message}. If this lasts, check the URL.`,
+  );
+}
+
+/** Rights for only some kinds will do: each dependent reports its own. */
+export function judgeToken(url: string, permittedKinds: Probe["permittedKinds"]): Verdict {
+  if (permittedKinds instanceof CoderError) {
+    return permittedKinds.kind === "forbidden"
+      ? stalled(
+          "TokenRefused",
+          `Coder refused the token: ${permittedKinds.message} Put a valid token in its Secret.`,
+        )
+      : judgeReach(url, permittedKinds);
+  }
+  return permittedKinds.length > 0
+    ? ready("TokenAccepted", `The token has the rights for: ${permittedKinds.join(", ")}.`)
+    : stalled(
+        "InsufficientRights",
+        "The token may manage nothing. Give its user the role organization-template-admin for provisioners, " +
+          "organization-admin for MCP servers, or owner for everything.",
+      );
+}
+
+function tierOf({ has_license, trial, features }: Entitlements): string {
+  if (!has_license) return "none";
+  if (trial) return "trial";
+  const premium = ["custom_roles", "multiple_organizations"].some((name) =>
+    ["entitled", "grace_period"].includes(features[name]?.entitlement ?? ""),
+  );
+  return premium ? "premium" : "enterprise";
+}
+
+/** Coder's gates test `enabled`, whatever the entitlement says. */
+function entitlementTo(feature: string, { features }: Entitlements): string {
+  const { enabled, entitlement } = features[feature] ?? {};
+  if (!enabled) return "not_entitled";
+  return entitlement === "grace_period" ? entitlement : "entitled";
+}
+
+/** The time moves only with the values: every change of this status wakes every dependent. */
+export function licenseFacts(
+  entitlements: Probe["entitlements"] | undefined,
+  before: Status,
+  now: number,
+): Status {
+  const known = {
+    licenseTier: before.licenseTier ?? "unknown",
+    externalProvisionerDaemonsEntitlement: before.externalProvisionerDaemonsEntitlement ?? "unknown",
+    workspaceProxyEntitlement: before.workspaceProxyEntitlement ?? "unknown",
+  };
+  const { entitlementsLastChecked } = before;
+  if (!entitlements || entitlements instanceof CoderError) return { ...known, entitlementsLastChecked };
+  const seen = {
+    licenseTier: tierOf(entitlements),
+    externalProvisionerDaemonsEntitlement: entitlementTo("external_provisioner_daemons", entitlements),
+    workspaceProxyEntitlement: entitlementTo("workspace_proxy", entitlements),
+  };
+  const same = Object.values(seen).join() === Object.values(known).join();
+  return { ...seen, entitlementsLastChecked: same ? entitlementsLastChecked : timestamp(now) };
+}
+
+export function licenseReports({ licenseTier }: Status): Report[] {
+  if (licenseTier === undefined || licenseTier === "unknown") return [];
+  const verdict =
+    licenseTier === "none"
+      ? stalled("NoLicense", "Coder has no licence. Provisioners and proxies need one; add it in Coder.")
+      : ready("Licensed", `Coder has a ${licenseTier} licence.`);
+  return [report("Licensed", verdict)];
+}
+
+/** A week ahead, or in the last third of a shorter life. */
+export function expiryReports(token: Token, now: number): Report[] {
+  const expiresAt = Date.parse(token.expires_at);
+  if (!(expiresAt - now < Math.min(EXPIRY_WARNING_MS, (token.lifetime_seconds * 1000) / 3))) return [];
+  const message = `The token expires at ${timestamp(expiresAt)}. Put a new one in its Secret; no key is replaced by that.`;
+  return [{ type: "TokenExpiring", status: "True", reason: "TokenExpiresSoon", message }];
+}

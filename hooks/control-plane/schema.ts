@@ -1,0 +1,78 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { statusFields } from "../../src/kube/conditions.ts";
+import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import { block, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
+import { SecretRef } from "../../src/ledger/record.ts";
+import type { ResourceDefinition } from "../../src/service/hook.ts";
+
+const External = block("A Coder that already runs. With this block, nothing is deployed.", {
+  url: text("Its URL, as both this service and provisioner pods reach it.", { maxLength: 2048 }),
+  tokenSecretRef: keyRef("The Secret with a Coder API token. It must be opted in for this URL.", "token"),
+  caBundleRef: optional(keyRef("The ConfigMap with the PEM certificates of a private CA.", "ca.crt")),
+});
+export type External = Static<typeof External>;
+
+const MCPServers = block("Lets CoderMCPServer objects use this control plane.", {
+  organizations: list(
+    "The organizations where they may act.",
+    Type.String({ maxLength: 32, pattern: "^[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*$" }),
+    { minItems: 1, maxItems: 64, "x-kubernetes-list-type": "set" },
+  ),
+  allowForceOn: optional(flag("Permits `availability: force_on`.")),
+});
+
+export const Spec = block("A Coder deployment: one that already runs, or one to run here.", {
+  external: optional(External),
+  operatorAccess: optional(
+    block("The token with which this control plane's dependents call Coder.", {
+      generatedTokenSecretName: optional(
+        objectName("The Secret that keeps it. Defaults to `<name>-operator-token`."),
+      ),
+    }),
+  ),
+  allowImports: optional(
+    flag("Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`."),
+  ),
+  mcpServers: optional(MCPServers),
+});
+export type Spec = Static<typeof Spec>;
+
+const entitlement = (feature: string) =>
+  optional(text(`For ${feature}: \`entitled\`, \`grace_period\`, \`not_entitled\` or \`unknown\`.`));
+
+export const Status = block("What is known of that Coder.", {
+  ...statusFields,
+  url: optional(text("The URL that dependents use.")),
+  deploymentID: optional(text("Coder's deployment ID, which identifies its database.")),
+  coderVersion: optional(text("Coder's version.")),
+  caBundle: optional(
+    block("The CA that pods are given.", {
+      name: text("The ConfigMap's name."),
+      key: text("The data key."),
+      checksum: text("Changes when the certificates do."),
+    }),
+  ),
+  operatorAccessReady: optional(flag("True while dependents may use the token.")),
+  operatorTokenSecretRef: optional(SecretRef),
+  tokenExpiresAt: optional(text("When the token expires.")),
+  permittedKinds: optional(list("The kinds that the token has the rights for.", Type.String())),
+  licenseTier: optional(text("`none`, `trial`, `enterprise`, `premium` or `unknown`.")),
+  externalProvisionerDaemonsEntitlement: entitlement("external provisioners"),
+  workspaceProxyEntitlement: entitlement("workspace proxies"),
+  entitlementsLastChecked: optional(
+    text("When the entitlements were last seen to change. They are read every 30 s."),
+  ),
+});
+export type Status = Static<typeof Status>;
+
+export const resource: ResourceDefinition = {
+  ...CONTROL_PLANE,
+  description: "A Coder deployment, and the token with which other objects manage things in it.",
+  spec: Spec,
+  status: Status,
+  columns: [
+    { name: "URL", type: "string", jsonPath: ".status.url" },
+    { name: "Version", type: "string", jsonPath: ".status.coderVersion" },
+    { name: "License", type: "string", jsonPath: ".status.licenseTier" },
+  ],
+};

@@ -1,0 +1,40 @@
+// The child Secret from which dependents take the token.
+import { type ControlPlane, TOKEN_LABEL, tokenSecretName } from "../../src/access/control-plane.ts";
+import { type Binding, bindingAnnotations, CA_KEY, TOKEN_KEY } from "../../src/access/grant.ts";
+import type { Verdict } from "../../src/kube/conditions.ts";
+import { type KubeObject, type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
+import type { SyncRequest } from "../../src/kube/protocol.ts";
+import { withAnnotations } from "../../src/kube/restate.ts";
+import { childIdentity, secretManifest } from "../../src/kube/workload.ts";
+import { checkSecretName } from "../../src/owner/adoption.ts";
+import { labelsOf } from "./spec.ts";
+
+export function nameOfTokenSecret(parent: KubeObject): string {
+  return tokenSecretName(parent as ControlPlane);
+}
+
+export function blankTokenSecret(parent: KubeObject): Manifest {
+  const labels = { ...labelsOf(parent), [TOKEN_LABEL]: "true" };
+  return secretManifest(childIdentity(parent, nameOfTokenSecret(parent), labels));
+}
+
+export function checkTokenSecretName(request: SyncRequest): Verdict | undefined {
+  return checkSecretName(request, {
+    name: nameOfTokenSecret(request.parent),
+    field: "spec.operatorAccess.generatedTokenSecretName",
+    reason: "TokenSecretNotOwned",
+    labels: labelsOf(request.parent),
+    childTypes: "secret,serviceaccount,role,rolebinding,service,deployment,ingress",
+  });
+}
+
+/** Token and binding change in one write. Values are sent only while they differ, which keeps them out of annotations. */
+export function renderTokenSecret(
+  parent: KubeObject,
+  observed: Secret | undefined,
+  { token, caBundle, ...binding }: Binding & { token: string; caBundle: string | undefined },
+): Manifest {
+  const manifest = withAnnotations(blankTokenSecret(parent), bindingAnnotations(binding));
+  const holds = secretText(observed, TOKEN_KEY) === token && secretText(observed, CA_KEY) === caBundle;
+  return holds ? manifest : { ...manifest, stringData: { [TOKEN_KEY]: token, [CA_KEY]: caBundle ?? "" } };
+}

@@ -1,0 +1,124 @@
+// Provisioner keys, as the ledger sees them.
+import { hash } from "node:crypto";
+import type { CoderClient } from "../../src/coder/client.ts";
+import { attempt, CoderError } from "../../src/coder/errors.ts";
+import type { Daemon, Key } from "../../src/coder/types.ts";
+import { durationMs } from "../../src/kube/duration.ts";
+import { PROVISIONER } from "../../src/kube/kinds.ts";
+import { annotation, type KubeObject } from "../../src/kube/objects.ts";
+import type { Adapter, Goal, Thing } from "../../src/ledger/adapter.ts";
+import { organizationOf } from "../../src/ledger/evidence.ts";
+import type { LedgerRecord } from "../../src/ledger/record.ts";
+import type { OwningKind } from "../../src/owner/owning-kind.ts";
+import type { CoderRoute } from "../../src/owner/routes.ts";
+import type { Spec } from "./schema.ts";
+import { keyName, MAX_KEY_NAME_BYTES, secretRefOf, tagsHash } from "./spec.ts";
+import { readLedger } from "./stored-ledger.ts";
+
+export const ROTATE_ANNOTATION = "coder.com/rotate";
+const UUID = /^[0-9a-f-]{36}$/;
+
+// One list is shared by every provisioner of its organization, so it is translated once.
+const translated = new WeakMap<readonly Key[], Thing<Key>[]>();
+
+function asThing(key: Key): Thing<Key> {
+  return {
+    id: key.id,
+    name: key.name,
+    organizationID: key.organization,
+    get traits() {
+      return tagsHash(key.tags);
+    },
+    remote: key,
+  };
+}
+
+async function list(coder: CoderClient, organization = ""): Promise<Thing<Key>[]> {
+  const keys = await coder.listKeys(organization);
+  if (!translated.has(keys)) translated.set(keys, keys.map(asThing));
+  return translated.get(keys) ?? [];
+}
+
+async function may(
+  coder: CoderClient,
+  action: "read" | "create" | "delete",
+  organization = "",
+): Promise<boolean> {
+  const organizationID = UUID.test(organization) ? organization : (await coder.organization(organization)).id;
+  return (await coder.can({ allowed: { action, resourceType: "provisioner_daemon", organizationID } }))
+    .allowed;
+}
+
+/** Coder answers 500 to a token that may read keys but not write them. */
+async function write<T>(
+  coder: CoderClient,
+  action: "create" | "delete",
+  organizationID: string,
+  call: Promise<T>,
+) {
+  const result = await attempt(call);
+  if (!(result instanceof CoderError)) return result;
+  if (result.status !== 500 || (await attempt(may(coder, action, organizationID))) !== false) throw result;
+  const message = `The token may not ${action} provisioner keys in that organization`;
+  throw new CoderError({ kind: "forbidden", detail: "answered", status: 500, message });
+}
+
+export async function daemonsOn(
+  coder: CoderClient,
+  record: LedgerRecord,
+): Promise<readonly Daemon[] | undefined> {
+  const entries = await coder.listKeyDaemons(organizationOf(record) ?? "");
+  return entries.find(({ key }) => key.id === record.id)?.daemons;
+}
+
+export const adapter: Adapter<CoderClient, Key> = {
+  noun: "provisioner key",
+  deletesByName: true,
+  list,
+  seesAll: (coder, organization) => may(coder, "read", organization),
+  remove: (coder, { name, organizationID = "" }) =>
+    write(coder, "delete", organizationID, coder.deleteKey(organizationID, name)),
+  markName: (name, mark) => `${name.slice(0, MAX_KEY_NAME_BYTES - mark.length - 1)}-${mark}`,
+  async identify(coder, value) {
+    // Anything else cannot be a key, and might not even be fit for a header.
+    const key = /^[A-Za-z0-9]{43}$/.test(value) ? await coder.lookupKey(value) : undefined;
+    return key && asThing(key);
+  },
+  async inUse(coder, record) {
+    const daemons = await daemonsOn(coder, record);
+    // A key that is not listed may only be hidden.
+    return daemons ? daemons.length > 0 : !(await may(coder, "read", organizationOf(record)));
+  },
+};
+
+export const provisionerKeys: OwningKind<Key> = { ...PROVISIONER, adapter, readLedger };
+
+export function goalFor(parent: KubeObject, spec: Spec, route: CoderRoute): Goal<CoderClient, Key> {
+  const { coder } = route;
+  const organizationName = spec.organizationName || "default";
+  const rotate = annotation(parent, ROTATE_ANNOTATION);
+  return {
+    route,
+    name: keyName(parent, spec),
+    organizationName,
+    traits: tagsHash(spec.tags),
+    marked: spec.key?.naming === "Unique",
+    secretRef: secretRefOf(parent, spec),
+    rotation: rotate ? hash("sha256", rotate).slice(0, 16) : undefined,
+    rotateAfterMs: spec.key?.rotateAfter ? durationMs(spec.key.rotateAfter) : undefined,
+    async survey() {
+      // Listing by name resolves it too, since each key gives its organization's ID.
+      const things = await list(coder, organizationName);
+      const organizationID = things[0]?.organizationID ?? (await coder.organization(organizationName)).id;
+      return { organizationID, things };
+    },
+    create: async ({ name, organizationID = "" }) => ({
+      value: await write(
+        coder,
+        "create",
+        organizationID,
+        coder.createKey(organizationID, { name, tags: spec.tags }),
+      ),
+    }),
+  };
+}

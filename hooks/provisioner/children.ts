@@ -1,0 +1,73 @@
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
+import {
+  childIdentity,
+  type PolicyRule,
+  renderDeployment,
+  renderRole,
+  renderServiceAccount,
+  secretManifest,
+} from "../../src/kube/workload.ts";
+import { imageFor, trustFor } from "../../src/owner/image.ts";
+import { keyEnv, type PodKey, type Wiring } from "../../src/owner/key-pods.ts";
+import type { Spec } from "./schema.ts";
+import { graceSecondsOf, labelsOf, serviceAccountName, workloadName } from "./spec.ts";
+
+export const WIRING: Wiring = {
+  container: "provisioner",
+  valueVariable: "CODER_PROVISIONER_DAEMON_KEY",
+  urlVariable: "CODER_URL",
+  checksumAnnotation: "checksum/provisioner-key",
+};
+
+export const WORKSPACE_RULES: PolicyRule[] = [
+  {
+    apiGroups: [""],
+    resources: ["pods", "persistentvolumeclaims"],
+    verbs: ["get", "list", "watch", "create", "update", "patch", "delete"],
+  },
+];
+
+export function blankSecret(parent: KubeObject, name: string): Manifest {
+  return secretManifest(childIdentity(parent, name, labelsOf(parent)));
+}
+
+export interface Pool {
+  key: PodKey;
+  /** The control plane of the Coder that the key belongs to. */
+  plane: ControlPlane | undefined;
+  replicas: number;
+}
+
+export function renderPods(parent: KubeObject, spec: Spec, { key, plane, replicas }: Pool): Manifest {
+  const { annotations, volumes, volumeMounts } = trustFor(plane);
+  const workload = {
+    replicas,
+    annotations: { ...annotations, [WIRING.checksumAnnotation]: key.checksum },
+    container: {
+      name: WIRING.container,
+      image: spec.image || imageFor(plane),
+      command: ["coder"],
+      args: ["provisioner", "start"],
+      env: keyEnv(WIRING, key),
+      volumeMounts,
+    },
+    pod: {
+      serviceAccountName: serviceAccountName(parent, spec),
+      terminationGracePeriodSeconds: graceSecondsOf(spec),
+      volumes,
+    },
+  };
+  return renderDeployment(childIdentity(parent, workloadName(parent), labelsOf(parent)), workload, spec);
+}
+
+/** The ServiceAccount, Role and RoleBinding. */
+export function renderRights(parent: KubeObject, spec: Spec): Manifest[] {
+  const labels = labelsOf(parent);
+  const account = { name: serviceAccountName(parent, spec), namespace: parent.metadata.namespace };
+  const role = childIdentity(parent, workloadName(parent), labels);
+  return [
+    ...renderServiceAccount({ ...account, labels }, spec.serviceAccount),
+    ...(spec.rbac?.workspacePerms === false ? [] : renderRole(role, WORKSPACE_RULES, account)),
+  ];
+}

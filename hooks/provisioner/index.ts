@@ -1,0 +1,49 @@
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { podSecretNames } from "../../src/access/pod-credentials.ts";
+import { checkReserved } from "../../src/access/reserved.ts";
+import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { SECRETS } from "../../src/kube/protocol.ts";
+import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/workload.ts";
+import { OWNER_RELATED, ownerRules } from "../../src/owner/target.ts";
+import type { CompositeHook, Preview } from "../../src/service/hook.ts";
+import { RESERVED } from "./checks.ts";
+import { blankSecret, renderPods, renderRights } from "./children.ts";
+import { finalize } from "./finalize.ts";
+import { resource } from "./schema.ts";
+import { parseSpec, secretRefOf } from "./spec.ts";
+import { seemsAtRest } from "./status.ts";
+import { sync } from "./sync.ts";
+
+export { provisionerKeys } from "./adapter.ts";
+
+function customize(parent: KubeObject) {
+  const { spec } = parseSpec(parent);
+  return ownerRules(parent, spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : []);
+}
+
+function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
+  const { spec, fault } = parseSpec(parent);
+  if (fault) return { fault };
+  const reserved = checkReserved(spec, RESERVED);
+  if (reserved) return { fault: reserved };
+  const plane = neighbours.find(
+    ({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === spec.controlPlaneRef.name,
+  );
+  const key = { secretRef: secretRefOf(parent, spec), checksum: "unknown", url: undefined };
+  const replicas = spec.autoscaling ? (spec.autoscaling.minReplicas ?? 0) : (spec.replicas ?? 1);
+  const pods = renderPods(parent, spec, { key, plane: plane as ControlPlane | undefined, replicas });
+  return { children: [blankSecret(parent, key.secretRef.name), ...renderRights(parent, spec), pods] };
+}
+
+export const provisioner: CompositeHook = {
+  type: "composite",
+  resource,
+  children: [SECRETS, SERVICE_ACCOUNTS, ROLES, ROLE_BINDINGS, DEPLOYMENTS],
+  related: OWNER_RELATED,
+  customize,
+  sync,
+  finalize,
+  preview,
+  seemsAtRest,
+};

@@ -1,0 +1,85 @@
+// Reads from Coder what the pool is doing: its daemons, and the jobs that wait for them.
+import type { Grant } from "../../src/access/grant.ts";
+import { attempt, CoderError } from "../../src/coder/errors.ts";
+import { ready, reconciling, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import type { Deployment } from "../../src/kube/deployment.ts";
+import type { LedgerRecord } from "../../src/ledger/record.ts";
+import { targetOf } from "../../src/owner/routes.ts";
+import type { HookContext } from "../../src/service/hook.ts";
+import { daemonsOn } from "./adapter.ts";
+import { loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
+import type { Spec, Status } from "./schema.ts";
+
+/** A job should not wait long for a pool at zero. Replicas still share one read per organization. */
+export const QUEUE_POLL_MS = 10_000;
+
+/** The key that Coder has just listed, and the token that reaches it. */
+export interface LiveKey {
+  record: LedgerRecord;
+  grant: Grant;
+}
+
+/** Undefined if Coder could not be asked. */
+export async function countDaemons(
+  key: LiveKey | undefined,
+  deployment: Deployment | undefined,
+  observed: Status,
+  context: HookContext,
+): Promise<number | undefined> {
+  if (!key) return undefined;
+  if (!deployment?.status?.readyReplicas && !observed.connectedDaemons) return 0;
+  const coder = context.coder.connect(targetOf(key.grant), { recent: context.recent });
+  const daemons = await attempt(daemonsOn(coder, key.record));
+  return daemons instanceof CoderError ? undefined : daemons?.length;
+}
+
+function queueFault(error: CoderError): Verdict {
+  const message = `The job queue cannot be read, so the pool keeps its size: ${error.message}`;
+  return error.kind === "absent" || error.kind === "forbidden"
+    ? stalled(
+        "JobQueueForbidden",
+        `${message}. Give the control plane's token the role organization-template-admin.`,
+      )
+    : reconciling("JobQueueUnavailable", message);
+}
+
+export async function sizePool(
+  spec: Spec,
+  key: LiveKey | undefined,
+  deployment: Deployment | undefined,
+  observed: Status,
+  context: HookContext,
+): Promise<Size & { verdict?: Verdict }> {
+  const { autoscaling } = spec;
+  if (!autoscaling) return { replicas: spec.replicas ?? 1, status: undefined };
+  const current = { replicas: deployment?.spec?.replicas ?? 0, status: observed.autoscaling };
+  // Blind, a pool at zero would leave every job waiting.
+  const blind = { ...current, replicas: Math.max(current.replicas, withinBounds(1, autoscaling)) };
+  if (!key) return { ...current, replicas: Math.max(current.replicas, withinBounds(0, autoscaling)) };
+
+  const coder = context.coder.connect(targetOf(key.grant), {
+    recent: context.recent,
+    recentMs: QUEUE_POLL_MS,
+  });
+  const organizationID = key.record.organizationID ?? "";
+  const queue = await attempt(
+    Promise.all([
+      coder.listJobs(organizationID, "pending"),
+      coder.listJobs(organizationID, "running"),
+      coder.listJobs(organizationID, "canceling"),
+      daemonsOn(coder, key.record),
+    ]),
+  );
+  if (queue instanceof CoderError) return { ...blind, verdict: queueFault(queue) };
+  const [pending, running, canceling, daemons = []] = queue;
+  const load = loadOf(
+    spec.tags ?? {},
+    pending,
+    [...running, ...canceling],
+    daemons.map(({ id }) => id),
+  );
+  return {
+    ...sizeFor(autoscaling, load, current, context.now),
+    verdict: ready("FollowingQueue", "The pool follows the job queue."),
+  };
+}

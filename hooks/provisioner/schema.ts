@@ -1,0 +1,151 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { statusFields } from "../../src/kube/conditions.ts";
+import { duration } from "../../src/kube/duration.ts";
+import { PROVISIONER } from "../../src/kube/kinds.ts";
+import { podFields, serviceAccountFields } from "../../src/kube/pod-schema.ts";
+import {
+  block,
+  count,
+  dataKey,
+  deletionPolicy,
+  flag,
+  list,
+  objectName,
+  oneOf,
+  optional,
+  text,
+  textMap,
+} from "../../src/kube/schema.ts";
+import { ledgerFields, recordFields, SecretRef } from "../../src/ledger/record.ts";
+import { controlPlaneRef } from "../../src/owner/target.ts";
+import type { ResourceDefinition } from "../../src/service/hook.ts";
+
+const Key = block("The provisioner key in Coder, and its Secret.", {
+  name: optional(text("The key's name in Coder. Defaults to this object's name.", { maxLength: 128 })),
+  naming: optional(
+    oneOf(
+      ["Exact", "Unique"],
+      "`Exact`, the default, uses the name as given. `Unique` appends a mark, so the key never collides, " +
+        "heals by itself after a lost answer and rotates without a gap.",
+    ),
+  ),
+  secretName: optional(objectName("The Secret to keep the key in. Defaults to `<name>-provisioner-key`.")),
+  secretKey: optional(dataKey("The data key in that Secret. Defaults to `key`.")),
+  rotateAfter: optional(duration("Replaces the key when it is this old; at least 10 minutes.")),
+});
+
+const Autoscaling = block("Sizes the pool from Coder's job queue. `replicas` is then ignored.", {
+  minReplicas: optional(count("The fewest daemons. Defaults to 0.")),
+  maxReplicas: count("The most daemons.", { minimum: 1 }),
+  scaleDownDelay: optional(
+    duration("How long daemons must be surplus before they stop. Defaults to 5 minutes."),
+  ),
+});
+export type Autoscaling = Static<typeof Autoscaling>;
+
+export const Spec = block("A pool of provisioner daemons with a key of its own.", {
+  controlPlaneRef,
+  organizationName: optional(
+    text("The Coder organization. Defaults to `default`, Coder's default one.", { maxLength: 128 }),
+  ),
+  key: optional(Key),
+  tags: optional(
+    textMap("The key's tags, which decide the jobs that its daemons take. A change replaces the key."),
+  ),
+  replicas: optional(count("The number of daemons.", { default: 1 })),
+  autoscaling: optional(Autoscaling),
+  image: optional(text("Defaults to the control plane's own image, or the stock image at Coder's version.")),
+  terminationGracePeriodSeconds: optional(
+    count("How long a stopping daemon may finish its build. Defaults to 600."),
+  ),
+  serviceAccount: optional(
+    block("The pods' ServiceAccount. Its name defaults to `<name>-provisioner`.", serviceAccountFields),
+  ),
+  rbac: optional(
+    block("What the pods may do in Kubernetes.", {
+      workspacePerms: optional(
+        flag(
+          "Lets templates manage pods and volume claims in this namespace, and so reach its Secrets, " +
+            "the operator token among them. Defaults to true; prefer false.",
+        ),
+      ),
+    }),
+  ),
+  ...podFields,
+  deletionPolicy: optional(deletionPolicy),
+});
+export type Spec = Static<typeof Spec>;
+
+// The Go operator's status has its own names for the fields that it knew.
+const { name, id, traits, ...sharedFields } = recordFields;
+const {
+  state: _,
+  controlPlaneRefName,
+  controlPlaneUID,
+  coderURL,
+  organizationName,
+  organizationID,
+  secretRef: _ref,
+  ...appliedDetails
+} = sharedFields;
+
+const PendingKey = block("Another key that may exist in Coder.", {
+  ...Type.Partial(Type.Object(sharedFields)).properties,
+  controlPlaneRefName,
+  coderURL,
+  keyName: name,
+  keyID: id,
+  tagsHash: traits,
+  unpublished: optional(flag("True until the Secret is seen to hold it.")),
+});
+export type PendingKey = Static<typeof PendingKey>;
+
+const ScalingStatus = block("What autoscaling last saw.", {
+  pendingJobs: count("Waiting jobs that the key's tags match."),
+  runningJobs: count("Running jobs that the key's tags match."),
+  scaleDownAt: optional(text("When the surplus daemons may stop.")),
+});
+export type ScalingStatus = Static<typeof ScalingStatus>;
+
+export const Status = block("What Coder and the cluster hold for this pool.", {
+  ...statusFields,
+  phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
+  replicas: optional(count("The pods that exist.")),
+  readyReplicas: optional(count("The pods that are ready.")),
+  selector: optional(text("The pods' label selector, for the scale subresource.")),
+  connectedDaemons: optional(count("The daemons that Coder has seen on the key in the last 3 minutes.")),
+  autoscaling: optional(ScalingStatus),
+  provisionerKeyID: optional(text("The ID of the applied key: the one that the Secret holds.")),
+  provisionerKeyName: optional(text("Its name in Coder.")),
+  organizationID,
+  organizationName,
+  tagsHash: optional(text("A hash of its tags.")),
+  controlPlaneRefName: optional(controlPlaneRefName),
+  controlPlaneUID,
+  controlPlaneURL: optional(coderURL),
+  secretRef: optional(SecretRef),
+  appliedKey: optional(block("The rest of the applied key's record.", appliedDetails)),
+  pendingKeys: optional(
+    list("Keys that are about to be made, not yet applied, or not yet confirmed deleted.", PendingKey),
+  ),
+  ...ledgerFields,
+});
+export type Status = Static<typeof Status>;
+
+export const resource: ResourceDefinition = {
+  ...PROVISIONER,
+  description: "Runs Coder provisioner daemons, and manages their key in Coder.",
+  spec: Spec,
+  status: Status,
+  columns: [
+    { name: "Replicas", type: "integer", jsonPath: ".status.readyReplicas" },
+    { name: "Daemons", type: "integer", jsonPath: ".status.connectedDaemons" },
+    { name: "Key", type: "string", jsonPath: ".status.provisionerKeyName" },
+    { name: "Phase", type: "string", jsonPath: ".status.phase", priority: 1 },
+  ],
+  scale: {
+    specReplicasPath: ".spec.replicas",
+    statusReplicasPath: ".status.replicas",
+    labelSelectorPath: ".status.selector",
+  },
+};

@@ -1,0 +1,66 @@
+// The spec's defaults, and the rules that its schema cannot state.
+import { durationMs } from "../../src/kube/duration.ts";
+import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { specParser } from "../../src/kube/parse.ts";
+import { Spec } from "./schema.ts";
+
+export const MAX_KEY_NAME_BYTES = 64;
+const RESERVED_KEY_NAMES = ["built-in", "user-auth", "psk"];
+const MIN_ROTATION_MS = 10 * 60_000;
+
+function checkKeyName({ key }: Spec, object: KubeObject): string | undefined {
+  const name = key?.name || object.metadata.name;
+  // Coder deletes a key by its name in a URL, where other characters may not survive.
+  if (!/^(?!\.+$)[\w.-]([\w. -]*[\w.-])?$/.test(name))
+    return "may have only letters, digits, hyphens, underscores, dots and inner spaces";
+  if (key?.naming === "Unique") return undefined;
+  if (RESERVED_KEY_NAMES.includes(name.toLowerCase())) return `Coder reserves the name ${name}`;
+  return (key?.name ?? "").length > MAX_KEY_NAME_BYTES
+    ? `Coder allows at most ${MAX_KEY_NAME_BYTES} characters`
+    : undefined;
+}
+
+export const parseSpec = specParser(Spec, (spec, object) => {
+  const badName = checkKeyName(spec, object);
+  if (badName) return `spec.key.name: ${badName}`;
+  if (spec.key?.rotateAfter && durationMs(spec.key.rotateAfter) < MIN_ROTATION_MS) {
+    return "spec.key.rotateAfter: must be at least 10m";
+  }
+  if (spec.autoscaling && (spec.autoscaling.minReplicas ?? 0) > spec.autoscaling.maxReplicas) {
+    return "spec.autoscaling.minReplicas: must not be above maxReplicas";
+  }
+  return undefined;
+});
+
+export function labelsOf({ metadata }: KubeObject): Record<string, string> {
+  return standardLabels("coder-provisioner", metadata.name);
+}
+
+/** The name of the Deployment, Role and RoleBinding. */
+export function workloadName({ metadata }: KubeObject): string {
+  return fitName(metadata.name, { prefix: "provisioner-" });
+}
+
+export function serviceAccountName({ metadata }: KubeObject, spec: Spec): string {
+  return spec.serviceAccount?.name || fitName(metadata.name, { suffix: "-provisioner" });
+}
+
+export function keyName({ metadata }: KubeObject, spec: Spec): string {
+  return spec.key?.name || fitName(metadata.name, { limit: MAX_KEY_NAME_BYTES });
+}
+
+export function secretRefOf({ metadata }: KubeObject, spec: Spec): { name: string; key: string } {
+  const name = spec.key?.secretName || fitName(metadata.name, { suffix: "-provisioner-key", limit: 253 });
+  return { name, key: spec.key?.secretKey || "key" };
+}
+
+export function graceSecondsOf(spec: Spec | undefined): number {
+  return spec?.terminationGracePeriodSeconds ?? 600;
+}
+
+/** As the Go operator computes it, which sorts keys by their bytes. */
+export function tagsHash(tags: Readonly<Record<string, string>> = {}): string {
+  const keys = Object.keys(tags).sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
+  return shortHash(keys.map((key) => `${key}\0${tags[key]}\0`).join(""));
+}

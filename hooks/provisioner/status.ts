@@ -1,0 +1,91 @@
+import {
+  conclude,
+  findCondition,
+  ready,
+  reconciling,
+  type Report,
+  type Verdict,
+} from "../../src/kube/conditions.ts";
+import { type Deployment, findDeployment, podStatus } from "../../src/kube/deployment.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import type { SyncRequest } from "../../src/kube/protocol.ts";
+import type { Outcome } from "../../src/ledger/adapter.ts";
+import type { Ledger } from "../../src/ledger/record.ts";
+import { outcomeStanding, type Standing, type Vocabulary } from "../../src/owner/reports.ts";
+import type { Status } from "./schema.ts";
+import { labelsOf, workloadName } from "./spec.ts";
+import { parseStatus, writeLedger } from "./stored-ledger.ts";
+
+const WORDS: Vocabulary = {
+  creating: "CreatingKey",
+  nameInUse: "KeyNameInUse",
+  coderFailed: "ProvisionerKeyFailed",
+  nameAdvice:
+    "Delete that key in Coder if nothing uses it, or set spec.key.name, or spec.key.naming: Unique.",
+  role: "organization-template-admin or above",
+};
+
+const NOT_CONNECTED = "DaemonsNotConnected";
+/** Daemons mostly connect within seconds, so only for this long are they worth fresh reads. */
+const CONNECT_MS = 60_000;
+
+export function keyStanding(parent: KubeObject, outcome: Outcome): Standing | undefined {
+  if (outcome.state === "idle" || outcome.state === "forbidden") return undefined;
+  if (outcome.state !== "current") return outcomeStanding(parent, outcome, WORDS);
+  return { verdict: ready("ProvisionerKeyReady", `Coder has key ${outcome.record.name}.`) };
+}
+
+/** Undefined while no pod is ready, since nothing could have connected. */
+export function daemonVerdict(
+  deployment: Deployment | undefined,
+  daemons: number | undefined,
+): Verdict | undefined {
+  if (!deployment?.status?.readyReplicas) return undefined;
+  if (daemons === undefined)
+    return reconciling("DaemonsUnknown", "Coder could not be asked for the key's daemons.");
+  if (daemons > 0) return ready("DaemonsConnected", "Coder has seen daemons on the key.");
+  const { namespace, name } = deployment.metadata;
+  return reconciling(
+    NOT_CONNECTED,
+    "Pods are running, but Coder has seen no daemon on the key. If this lasts, check that they can reach and trust " +
+      `Coder's URL: kubectl -n ${namespace} logs deployment/${name}. Pods that started without a licence need a restart.`,
+  );
+}
+
+export function awaitsDaemons(parent: KubeObject, now: number): boolean {
+  const connected = findCondition(parent, "DaemonsConnected");
+  return connected?.reason === NOT_CONNECTED && now - Date.parse(connected.lastTransitionTime) < CONNECT_MS;
+}
+
+/** While a key is on its way or contested, cached reads would only delay it. */
+export function seemsAtRest(parent: KubeObject, now: number): boolean {
+  const status = parent.status as Status | undefined;
+  return (
+    status?.observedGeneration === parent.metadata.generation &&
+    status?.provisionerKeyID !== undefined &&
+    !status.pendingKeys?.some(({ unpublished }) => unpublished) &&
+    findCondition(parent, "Stalled")?.status !== "True" &&
+    !awaitsDaemons(parent, now)
+  );
+}
+
+export interface Findings extends Pick<Status, "connectedDaemons" | "autoscaling"> {
+  ledger: Ledger;
+  verdict: Verdict;
+  reports: Report[];
+}
+
+export function statusOf({ parent, children }: SyncRequest, findings: Findings, now: number): Status {
+  const { ledger, verdict, reports, ...seen } = findings;
+  const deployment = findDeployment(children, parent, workloadName(parent));
+  return {
+    ...conclude(parent, verdict, reports, now),
+    ...podStatus(deployment),
+    replicas: deployment?.status?.replicas ?? 0,
+    selector: Object.entries(labelsOf(parent))
+      .map((label) => label.join("="))
+      .join(","),
+    ...seen,
+    ...writeLedger(parseStatus(parent), ledger),
+  };
+}

@@ -1,0 +1,183 @@
+import { type Access, accessIn } from "../../src/access/binding.ts";
+import {
+  firstUnready,
+  ready,
+  reconciling,
+  type Report,
+  report,
+  type Verdict,
+} from "../../src/kube/conditions.ts";
+import {
+  anyPodReady,
+  type Deployment,
+  findDeployment,
+  podAnnotation,
+  rolloutVerdict,
+} from "../../src/kube/deployment.ts";
+import type { Manifest } from "../../src/kube/objects.ts";
+import {
+  allObjects,
+  findBeside,
+  findSecret,
+  resyncAfter,
+  type SyncRequest,
+  type SyncResponse,
+} from "../../src/kube/protocol.ts";
+import { restate, restateAll, withReplicas } from "../../src/kube/restate.ts";
+import { holdStill, reconcile } from "../../src/ledger/lifecycle.ts";
+import { clearLiteralURL, keySecrets, type PodKey, podKey, podUsers } from "../../src/owner/key-pods.ts";
+import { keptReports } from "../../src/owner/reports.ts";
+import { routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
+import type { HookContext } from "../../src/service/hook.ts";
+import { adapter, goalFor } from "./adapter.ts";
+import { checkPodSecrets, runChecks } from "./checks.ts";
+import { blankSecret, renderPods, renderRights, WIRING } from "./children.ts";
+import { countDaemons, QUEUE_POLL_MS, sizePool } from "./observe.ts";
+import type { Spec } from "./schema.ts";
+import { graceSecondsOf, parseSpec, secretRefOf, serviceAccountName, workloadName } from "./spec.ts";
+import { awaitsDaemons, daemonVerdict, keyStanding, statusOf } from "./status.ts";
+import { parseStatus, readLedger } from "./stored-ledger.ts";
+
+/** With reads cached for 30 s, this notices a dead key within a minute. */
+const AT_REST_MS = 25_000;
+const CONNECT_POLL_MS = 3000;
+
+/** Restates every child and sends nothing to Coder. */
+function failStatic(
+  request: SyncRequest,
+  context: HookContext,
+  verdict: Verdict,
+  reports: Report[],
+): SyncResponse {
+  const { parent, children } = request;
+  const routeFor = routerFor({ planes: [], grants: [] }, context, undefined);
+  const ledger = holdStill(readLedger(parent), sceneFor(parent.metadata, context, { adapter, routeFor }));
+  const pods = report("DeploymentReady", anyPodReady(findDeployment(children, parent, workloadName(parent))));
+  const all = [...reports, pods, ...keptReports(parent, adapter.noun, ledger.records)];
+  return {
+    status: statusOf(request, { ledger, verdict, reports: all }, context.now),
+    children: restateAll(children),
+  };
+}
+
+/**
+ * Everything but the Secrets. The pods' settings follow the Coder that their key belongs to, which in mid-move is
+ * not the spec's. If that Coder is unknown, or the spec's Secrets may not go there, only their number changes.
+ */
+function workloadChildren(
+  request: SyncRequest,
+  spec: Spec,
+  access: Access,
+  {
+    key,
+    replicas,
+    deployment,
+  }: { key: PodKey | undefined; replicas: number; deployment: Deployment | undefined },
+): Manifest[] {
+  const { parent, children } = request;
+  const named = access.planes.find(({ metadata }) => metadata.name === spec.controlPlaneRef.name);
+  const url = key && (key.url ?? named?.status?.url);
+  const plane = [named, ...access.planes].find((each) => url && each?.status?.url === url);
+  if (!key || !url || !plane || checkPodSecrets(request, spec, url, access)) {
+    const others = allObjects(children).filter(({ kind }) => kind !== "Secret");
+    return others.map((child) =>
+      child === deployment ? withReplicas(restate(child), replicas) : restate(child),
+    );
+  }
+  // Turning `disableCreate` on must not take away the account that the pods run as.
+  const account = findBeside(children, "ServiceAccount.v1", parent, serviceAccountName(parent, spec));
+  return [
+    ...(account && spec.serviceAccount?.disableCreate ? [restate(account)] : []),
+    ...renderRights(parent, spec),
+    clearLiteralURL(WIRING, renderPods(parent, spec, { key, plane, replicas }), deployment),
+  ];
+}
+
+/** An observed Deployment that this response changes is not rolled out, whatever its status says. */
+function podsVerdict(
+  name: string,
+  deployment: Deployment | undefined,
+  key: PodKey | undefined,
+  replicas: number,
+) {
+  const behind =
+    podAnnotation(deployment, WIRING.checksumAnnotation) !== key?.checksum ||
+    deployment?.spec?.replicas !== replicas;
+  return (
+    rolloutVerdict(name, deployment) ??
+    (behind ? reconciling("RolloutInProgress", `Deployment ${name} is rolling out.`) : undefined)
+  );
+}
+
+export async function sync(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
+  const { parent, children, related } = request;
+  const { spec, fault } = parseSpec(parent);
+  if (fault) return failStatic(request, context, fault, []);
+  const access = accessIn(related, parent.metadata.namespace);
+  const checks = runChecks(request, spec, access);
+  if (checks.frozen && checks.fault) return failStatic(request, context, checks.fault, checks.reports);
+
+  const observed = parseStatus(parent);
+  const deployment = findDeployment(children, parent, workloadName(parent));
+  const secret = (name: string) => findSecret(children, parent, name);
+  const { grant } = checks;
+  const target = grant && routeOver(grant, context);
+  const users = podUsers(WIRING, deployment, secret, graceSecondsOf(spec));
+  const scene = sceneFor(parent.metadata, context, {
+    adapter,
+    routeFor: routerFor(access, context, target),
+    secret,
+    users,
+  });
+  const progress = await reconcile(readLedger(parent), scene, target && goalFor(parent, spec, target));
+  const { outcome, ledger } = progress;
+  const standing = keyStanding(parent, outcome);
+  const keyReports = standing ? [report("ProvisionerKeyReady", standing.verdict)] : [];
+  if (outcome.state === "not-adopted" && standing) {
+    return failStatic(request, context, standing.verdict, [...checks.reports, ...keyReports]);
+  }
+
+  const liveKey = grant && outcome.state === "current" ? { grant, record: outcome.record } : undefined;
+  const [daemons, size] = await Promise.all([
+    countDaemons(liveKey, deployment, observed, context),
+    sizePool(spec, liveKey, deployment, observed, context),
+  ]);
+  const key = podKey(WIRING, progress, deployment, secret);
+  const connected = daemonVerdict(deployment, daemons);
+  const pods = podsVerdict(workloadName(parent), deployment, key, size.replicas);
+  const verdict =
+    firstUnready(checks.fault, standing?.verdict, pods, connected, size.verdict) ??
+    (size.replicas === 0
+      ? ready("ScaledToZero", "The key is ready, and no daemon is wanted.")
+      : ready("Running", "The daemons are connected."));
+  const reports = [
+    ...checks.reports,
+    ...keyReports,
+    ...(progress.held
+      ? [report("ProvisionerKeySecretReady", ready("SecretReady", "The Secret holds the key."))]
+      : []),
+    report("DeploymentReady", anyPodReady(deployment)),
+    ...(connected ? [report("DaemonsConnected", connected)] : []),
+    ...(size.verdict ? [report("Autoscaling", size.verdict)] : []),
+    ...keptReports(parent, adapter.noun, ledger.records),
+  ];
+  const status = statusOf(
+    request,
+    { ledger, verdict, reports, connectedDaemons: daemons, autoscaling: size.status },
+    context.now,
+  );
+  const blank = (name: string) => blankSecret(parent, name);
+  return {
+    status,
+    children: [
+      ...keySecrets(WIRING, secretRefOf(parent, spec).name, blank, progress, deployment, secret),
+      ...workloadChildren(request, spec, access, { key, replicas: size.replicas, deployment }),
+    ],
+    ...resyncAfter(
+      standing?.recheckMs ?? AT_REST_MS,
+      progress.recheckMs,
+      liveKey && spec.autoscaling ? QUEUE_POLL_MS : undefined,
+      awaitsDaemons({ ...parent, status }, context.now) ? CONNECT_POLL_MS : undefined,
+    ),
+  };
+}

@@ -1,0 +1,21 @@
+// The only place that knows every kind.
+import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
+import { controlPlane, tokenHold } from "../hooks/control-plane/index.ts";
+import { provisioner, provisionerKeys } from "../hooks/provisioner/index.ts";
+import { runCli } from "./cli/index.ts";
+import type { OwningKind } from "./owner/owning-kind.ts";
+import type { Hook } from "./service/hook.ts";
+
+export const owningKinds: readonly OwningKind[] = [provisionerKeys];
+
+export const hooks: Hook[] = [
+  controlPlane(owningKinds),
+  provisioner,
+  cleanup(owningKinds),
+  cleanupLabel(owningKinds),
+  tokenHold,
+];
+
+export function main(argv: string[]): Promise<unknown> {
+  return runCli(hooks, argv);
+}

@@ -1,0 +1,106 @@
+// Deletion, the same for every kind that owns things in Coder: it never hangs and never forgets.
+import { type Access, accessIn, isGoing, planeNamed, targetGrant } from "../access/binding.ts";
+import type { CoderClient } from "../coder/client.ts";
+import { findCondition, reconciling, type Report, type Verdict } from "../kube/conditions.ts";
+import { deletingForMs, type KubeObject, type Manifest } from "../kube/objects.ts";
+import { hasOurFinalizer, resyncAfter, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
+import { restateAll } from "../kube/restate.ts";
+import { windDown } from "../ledger/lifecycle.ts";
+import type { Scene } from "../ledger/pass.ts";
+import { describeRecord, type Ledger, type LedgerRecord } from "../ledger/record.ts";
+import type { HookContext } from "../service/hook.ts";
+import { DELETE_PENDING, isHandedOver } from "./handover.ts";
+import { controlPlaneNameOf, type OwningKind } from "./owning-kind.ts";
+import { keptReports, listKept } from "./reports.ts";
+import { routeOver, type Router, routerFor, sceneFor } from "./routes.ts";
+
+/** How long an object retries by itself before it leaves its records to CoderCleanup. */
+const RETRY_FOR_MS = 2 * 60_000;
+/** How long an object whose control plane is going waits for CoderCleanup to copy its records. */
+const GIVE_UP_AFTER_MS = 10 * 60_000;
+const LOOK_AGAIN_MS = 10_000;
+
+export interface Ending<Remote> extends Pick<Scene<CoderClient, Remote>, "secret" | "users"> {
+  /** The observed children that should stay for now. Defaults to all of them. */
+  children?: Manifest[];
+  /** For records that no control plane made: their route, and whether it is lost for good. */
+  ownRoute?(record: LedgerRecord): { route: ReturnType<Router>; going: boolean } | undefined;
+  /** The whole status for this ledger. */
+  status(ledger: Ledger, verdict: Verdict, reports: Report[]): object;
+}
+
+function closingRouter(parent: KubeObject, access: Access, context: HookContext): Router {
+  const plane = planeNamed(access, controlPlaneNameOf(parent));
+  const grant = plane && targetGrant(access, plane, { closing: true }).grant;
+  return routerFor(access, context, grant && routeOver(grant, context), { lastChance: true });
+}
+
+function mayRelease(
+  { parent, related }: SyncRequest,
+  records: readonly LedgerRecord[],
+  going: boolean,
+  now: number,
+) {
+  const pending = findCondition(parent, DELETE_PENDING);
+  if (!pending) return "no";
+  if (isHandedOver(related, records)) {
+    return going || now - Date.parse(pending.lastTransitionTime) >= RETRY_FOR_MS ? "handed over" : "no";
+  }
+  return going && deletingForMs(parent, now) >= GIVE_UP_AFTER_MS ? "given up" : "no";
+}
+
+function describeEnding(
+  parent: KubeObject,
+  noun: string,
+  records: readonly LedgerRecord[],
+): [Verdict, Report[]] {
+  if (records.some(({ problem }) => problem)) {
+    const verdict = reconciling(DELETE_PENDING, listKept(parent, noun, records));
+    const pending: Report = { ...verdict, type: DELETE_PENDING, status: "True" };
+    return [verdict, [pending, ...keptReports(parent, noun, records)]];
+  }
+  if (records.some(({ state }) => state === "replaced")) {
+    return [reconciling("Draining", `The ${noun} is deleted once its pods have finished their work.`), []];
+  }
+  return [reconciling("Deleting", "Making sure that nothing is left in Coder."), []];
+}
+
+export async function finalizeOwner<Remote>(
+  kind: OwningKind<Remote>,
+  request: SyncRequest,
+  context: HookContext,
+  ending: Ending<Remote>,
+): Promise<SyncResponse> {
+  const { parent, related } = request;
+  const { adapter } = kind;
+  // Only what is observed is restated: in a foreground deletion, anything else would come back.
+  const children = ending.children ?? restateAll(request.children);
+  const released = { status: parent.status ?? {}, children, finalized: true };
+  if (!hasOurFinalizer(parent, kind.plural)) return released;
+  const observed = kind.readLedger(parent);
+  if (observed.records.length === 0) return released;
+
+  const access = accessIn(related, parent.metadata.namespace);
+  const going = observed.records.map((record) => ending.ownRoute?.(record)?.going ?? isGoing(access, record));
+  const release = mayRelease(request, observed.records, going.every(Boolean), context.now);
+  if (release !== "no") {
+    const fate = release === "handed over" ? "left to CoderCleanup" : "ControlPlaneGone: no longer on record";
+    for (const record of observed.records) {
+      context.record({ type: "leftover", message: `${fate}: ${describeRecord(adapter.noun, record)}` });
+    }
+    return released;
+  }
+
+  const router = closingRouter(parent, access, context);
+  const routeFor: Router = (record) => ending.ownRoute?.(record)?.route ?? router(record);
+  const scene = sceneFor(parent.metadata, context, {
+    adapter,
+    routeFor,
+    secret: ending.secret,
+    users: ending.users,
+  });
+  const retain = (parent.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
+  const { ledger, recheckMs } = await windDown(observed, scene, { retain, skipDrain: going.some(Boolean) });
+  const status = ending.status(ledger, ...describeEnding(parent, adapter.noun, ledger.records));
+  return { status, children, ...resyncAfter(recheckMs, LOOK_AGAIN_MS) };
+}

@@ -1,0 +1,63 @@
+// Turns the tokens that src/access grants into the routes that the ledger may take.
+import { type Access, boundGrant } from "../access/binding.ts";
+import type { Grant } from "../access/grant.ts";
+import type { CoderClient } from "../coder/client.ts";
+import type { Target } from "../coder/target.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import type { Adapter, Route } from "../ledger/adapter.ts";
+import type { Scene } from "../ledger/pass.ts";
+import { sameDeployment } from "../ledger/plan.ts";
+import type { LedgerRecord, Problem } from "../ledger/record.ts";
+import type { HookContext } from "../service/hook.ts";
+
+export type CoderRoute = Route<CoderClient>;
+export type Router = (record: LedgerRecord) => CoderRoute | Problem;
+
+export function targetOf(grant: Grant): Target {
+  const { controlPlaneUID, apiURL, token, caBundle, serverName } = grant;
+  const trust = caBundle || serverName ? { caBundle, serverName } : undefined;
+  return { key: controlPlaneUID, url: apiURL, token, trust };
+}
+
+/** `redact` lists further secret values that Coder might echo. */
+export function routeOver(grant: Grant, context: HookContext, redact?: readonly string[]): CoderRoute {
+  const coder = context.coder.connect({ ...targetOf(grant), redact }, { recent: context.recent });
+  return {
+    coder,
+    controlPlaneRefName: grant.controlPlaneName,
+    controlPlaneUID: grant.controlPlaneUID,
+    coderURL: grant.url,
+    deploymentID: grant.deploymentID,
+    liveDeploymentID: async () => (await coder.buildInfo()).deployment_id,
+  };
+}
+
+/** A record's own control plane. Failing that, the target, if it serves the same database. */
+export function routerFor(
+  access: Access,
+  context: HookContext,
+  target: CoderRoute | undefined,
+  { lastChance = false } = {},
+): Router {
+  return (record) => {
+    const grant = boundGrant(access, record, lastChance);
+    if ("token" in grant) {
+      return grant.controlPlaneUID === target?.controlPlaneUID ? target : routeOver(grant, context);
+    }
+    return target && grant.reason === "ControlPlaneChanged" && sameDeployment(record, target)
+      ? target
+      : grant;
+  };
+}
+
+export function sceneFor<Remote>(
+  owner: Pick<KubeObject["metadata"], "uid" | "annotations">,
+  context: HookContext,
+  parts: { adapter: Adapter<CoderClient, Remote> } & Pick<
+    Scene<CoderClient, Remote>,
+    "routeFor" | "secret" | "users"
+  >,
+): Scene<CoderClient, Remote> {
+  const { marks, now, clock, record } = context;
+  return { ownerUID: owner.uid, annotations: owner.annotations, marks, now, clock, record, ...parts };
+}

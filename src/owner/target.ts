@@ -1,0 +1,40 @@
+// Finds the control plane that an object names.
+import { type Access, planeNamed } from "../access/binding.ts";
+import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
+import { reconciling, type Verdict } from "../kube/conditions.ts";
+import { CLEANUP, CONTROL_PLANE } from "../kube/kinds.ts";
+import { isDeleting, type KubeObject } from "../kube/objects.ts";
+import { relatedByName, type RelatedRule, type ResourceType, SECRETS } from "../kube/protocol.ts";
+import { block, objectName } from "../kube/schema.ts";
+import { CLEANUP_NAME } from "./handover.ts";
+
+/** How long an object waits for its control plane or token before it looks again unasked. */
+export const ACCESS_RECHECK_MS = 30_000;
+
+export const controlPlaneRef = block("The control plane whose Coder this is for.", {
+  name: objectName("Its name, in this namespace."),
+});
+
+export const OWNER_RELATED: ResourceType[] = [CONTROL_PLANE.type, SECRETS, CLEANUP.type];
+
+/** What an owner relates to: its namespace's control planes and tokens, the Secrets that it names, and at its end CoderCleanup. */
+export function ownerRules(parent: KubeObject, secretNames: Iterable<string>): RelatedRule[] {
+  return [
+    ...controlPlaneRules(parent.metadata.namespace),
+    ...relatedByName(SECRETS, parent, secretNames),
+    ...(isDeleting(parent) ? [{ ...CLEANUP.type, names: [CLEANUP_NAME] }] : []),
+  ];
+}
+
+export type FoundPlane =
+  | { plane: ControlPlane; url: string; fault?: undefined }
+  | { plane?: undefined; url?: undefined; fault: Verdict };
+
+export function findPlane(access: Access, name: string, reason: string): FoundPlane {
+  const plane = planeNamed(access, name);
+  if (plane?.status?.url) return { plane, url: plane.status.url };
+  const why = plane
+    ? `Control plane ${name} has no URL yet. See its conditions.`
+    : `There is no control plane ${JSON.stringify(name)} in this namespace. Create it, or correct spec.controlPlaneRef.name.`;
+  return { fault: reconciling(reason, why) };
+}
