@@ -1,4 +1,5 @@
 import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { fitName, shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import {
   childIdentity,
@@ -10,6 +11,7 @@ import {
 } from "../../src/kube/workload.ts";
 import { imageFor, trustFor } from "../../src/owner/image.ts";
 import { keyEnv, type PodKey, type Wiring } from "../../src/owner/key-pods.ts";
+import { otherNamespaces, type WorkspaceAccess } from "../../src/owner/workspace-access.ts";
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, labelsOf, serviceAccountName, workloadName } from "./spec.ts";
 
@@ -20,7 +22,7 @@ export const WIRING: Wiring = {
   checksumAnnotation: "checksum/provisioner-key",
 };
 
-export const WORKSPACE_RULES: PolicyRule[] = [
+const WORKSPACE_RULES: PolicyRule[] = [
   {
     apiGroups: [""],
     resources: ["pods", "persistentvolumeclaims"],
@@ -70,4 +72,23 @@ export function renderRights(parent: KubeObject, spec: Spec): Manifest[] {
     ...renderServiceAccount({ ...account, labels }, spec.serviceAccount),
     ...(spec.rbac?.workspacePerms === false ? [] : renderRole(role, WORKSPACE_RULES, account)),
   ];
+}
+
+/** Unlike the Role in its own namespace, these do not depend on `workspacePerms`: running workspaces elsewhere is the safer way. */
+export function workspaceAccessOf(parent: KubeObject, spec: Spec): WorkspaceAccess | undefined {
+  const { namespace, name } = parent.metadata;
+  const namespaces = otherNamespaces(spec.rbac?.workspaceNamespaces, namespace);
+  if (!namespaces) return undefined;
+  const roleName = fitName(name, {
+    prefix: "provisioner-",
+    suffix: `-${shortHash(`${namespace}\0${name}`)}`,
+    limit: 253,
+  });
+  return {
+    namespaces,
+    serviceAccountName: serviceAccountName(parent, spec),
+    roleName,
+    roleBindingName: roleName,
+    rules: WORKSPACE_RULES,
+  };
 }

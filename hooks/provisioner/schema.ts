@@ -18,6 +18,7 @@ import {
 } from "../../src/kube/schema.ts";
 import { ledgerFields, recordFields, SecretRef } from "../../src/ledger/record.ts";
 import { controlPlaneRef } from "../../src/owner/target.ts";
+import { WorkspaceAccess, workspaceNamespaces } from "../../src/owner/workspace-access.ts";
 import type { ResourceDefinition } from "../../src/service/hook.ts";
 
 const Key = block("The provisioner key in Coder, and its Secret.", {
@@ -69,6 +70,7 @@ export const Spec = block("A pool of provisioner daemons with a key of its own."
             "the operator token among them. Defaults to true; prefer false.",
         ),
       ),
+      workspaceNamespaces: optional(workspaceNamespaces),
     }),
   ),
   ...podFields,
@@ -115,6 +117,7 @@ export const Status = block("What Coder and the cluster hold for this pool.", {
   selector: optional(text("The pods' label selector, for the scale subresource.")),
   connectedDaemons: optional(count("The daemons that Coder has seen on the key in the last 3 minutes.")),
   autoscaling: optional(ScalingStatus),
+  workspaceAccess: optional(WorkspaceAccess),
   provisionerKeyID: optional(text("The ID of the applied key: the one that the Secret holds.")),
   provisionerKeyName: optional(text("Its name in Coder.")),
   organizationID,

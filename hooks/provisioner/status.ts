@@ -69,7 +69,7 @@ export function seemsAtRest(parent: KubeObject, now: number): boolean {
   );
 }
 
-export interface Findings extends Pick<Status, "connectedDaemons" | "autoscaling"> {
+export interface Findings extends Pick<Status, "connectedDaemons" | "autoscaling" | "workspaceAccess"> {
   ledger: Ledger;
   verdict: Verdict;
   reports: Report[];
@@ -78,7 +78,9 @@ export interface Findings extends Pick<Status, "connectedDaemons" | "autoscaling
 export function statusOf({ parent, children }: SyncRequest, findings: Findings, now: number): Status {
   const { ledger, verdict, reports, ...seen } = findings;
   const deployment = findDeployment(children, parent, workloadName(parent));
+  const observed = parseStatus(parent);
   return {
+    workspaceAccess: observed.workspaceAccess,
     ...conclude(parent, verdict, reports, now),
     ...podStatus(deployment),
     replicas: deployment?.status?.replicas ?? 0,
@@ -86,6 +88,6 @@ export function statusOf({ parent, children }: SyncRequest, findings: Findings, 
       .map((label) => label.join("="))
       .join(","),
     ...seen,
-    ...writeLedger(parseStatus(parent), ledger),
+    ...writeLedger(observed, ledger),
   };
 }

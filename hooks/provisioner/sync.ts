@@ -31,7 +31,7 @@ import { routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { adapter, goalFor } from "./adapter.ts";
 import { checkPodSecrets, runChecks } from "./checks.ts";
-import { blankSecret, renderPods, renderRights, WIRING } from "./children.ts";
+import { blankSecret, renderPods, renderRights, WIRING, workspaceAccessOf } from "./children.ts";
 import { countDaemons, QUEUE_POLL_MS, sizePool } from "./observe.ts";
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, parseSpec, secretRefOf, serviceAccountName, workloadName } from "./spec.ts";
@@ -163,7 +163,14 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   ];
   const status = statusOf(
     request,
-    { ledger, verdict, reports, connectedDaemons: daemons, autoscaling: size.status },
+    {
+      ledger,
+      verdict,
+      reports,
+      connectedDaemons: daemons,
+      autoscaling: size.status,
+      workspaceAccess: workspaceAccessOf(parent, spec),
+    },
     context.now,
   );
   const blank = (name: string) => blankSecret(parent, name);

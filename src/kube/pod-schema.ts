@@ -34,13 +34,13 @@ const Quantity = Type.Union(
 const quantities = (description: string) => optional(Type.Record(Type.String(), Quantity, { description }));
 
 const Volume = passedOn("A volume, as in a Pod.", { name: text("Its name.") });
-export type Volume = Static<typeof Volume>;
+export type Volume = Static<typeof Volume> & Record<string, unknown>;
 
 const VolumeMount = passedOn("A volume mount, as in a Pod.", {
   name: text("The volume's name."),
   mountPath: text("Where it appears."),
 });
-export type VolumeMount = Static<typeof VolumeMount>;
+export type VolumeMount = Static<typeof VolumeMount> & Record<string, unknown>;
 
 export const podFields = {
   extraArgs: optional(list("Arguments added after ours.", Type.String())),

@@ -1,0 +1,192 @@
+/**
+ * The production hooks, two replicas of them, between the Metacontroller stand-in and fake Coders, on simulated time.
+ *
+ *   const world = await World.withControlPlane();
+ *   await world.apply(provisioner("p"));        // applies, then lets 10 s pass
+ *   expect(world.coder.keys).toHaveLength(1);
+ *
+ * Every answer is judged, and scanned for the secrets that the fakes know. A finding fails the `run` under way.
+ */
+import assert from "node:assert/strict";
+import { CoderGateway } from "../../src/coder/gateway.ts";
+import { Marks } from "../../src/ledger/marks.ts";
+import { hooks } from "../../src/main.ts";
+import { controllerFor } from "../../src/manifests/controllers.ts";
+import { crdFor } from "../../src/manifests/crd.ts";
+import { createRoutes } from "../../src/service/service.ts";
+import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
+import { MemoryStore, Metacontroller, Pods, Random, secretValue, SimClock } from "../stand-in/index.ts";
+import { findLeak, judgeStatus, publicText } from "./judge.ts";
+import { cleanup, CODER_URL, externalPlane, NAMESPACE, plainSecret } from "./manifests.ts";
+
+export const HOOK_TOKEN = plainSecret("hook", { token: "hook-token" }, "coder-sync-system");
+const ENDPOINT = {
+  url: "http://hooks.test",
+  token: { namespace: "coder-sync-system", name: "hook", key: "token" },
+};
+export const CRDS = hooks.flatMap((hook) => (hook.type === "composite" ? [crdFor(hook.resource)] : []));
+export const CONTROLLERS = hooks.map((hook) => controllerFor(hook, ENDPOINT));
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+
+export class World {
+  clock = new SimClock();
+  /** By origin. One fake may stand at several. */
+  coders = new Map();
+  marks = new Marks(["a mark key of at least 32 characters"]);
+  policy = { allowExtraRules: false };
+  /** What the service logged, each hook call, and each event that Metacontroller raised. */
+  events = [];
+  exchanges = [];
+  syncErrors = [];
+  /** How long a pod stays busy after SIGTERM. */
+  busyMs = 0;
+  /** False leaves pods running without ever reaching Coder. */
+  daemonsConnect = true;
+  #daemons = new Map();
+  #calls = 0;
+
+  constructor({ seed = 1, httpRoutes = false } = {}) {
+    const { clock } = this;
+    this.random = new Random(seed);
+    this.store = new MemoryStore({ clock, random: this.random.fork(), crds: CRDS, strict: true, httpRoutes });
+    this.coder = this.addCoder(CODER_URL);
+    this.restartReplicas();
+    this.pods = new Pods({
+      store: this.store,
+      clock,
+      started: (pod) => this.#startPod(pod),
+      terminating: () => this.busyMs,
+      stopped: (pod) => this.#daemons.get(pod)?.stop(),
+    });
+    this.metacontroller = new Metacontroller({
+      store: this.store,
+      clock,
+      controllers: CONTROLLERS,
+      call: ({ path, body }) => this.call(path, body),
+      onHook: (exchange) => this.#judge(exchange),
+      onSyncError: (_parent, message) => this.syncErrors.push(message),
+    });
+    this.store.apply(HOOK_TOKEN);
+  }
+
+  static async start(options = {}) {
+    const world = new World(options);
+    await world.metacontroller.start();
+    if (options.cleanup !== false) world.store.apply(cleanup);
+    return world;
+  }
+
+  /** With control plane `main`, Ready, at `world.coder`. */
+  static async withControlPlane({ spec, ...options } = {}) {
+    const world = await World.start(options);
+    await world.apply(...externalPlane({ token: world.coder.token, spec }));
+    return world;
+  }
+
+  addCoder(origin, options = {}) {
+    const random = this.random.fork();
+    const coder = new FakeCoder({ clock: this.clock, random: () => random.next(), ...options });
+    this.coders.set(origin, coder);
+    return coder;
+  }
+
+  /** They lose their caches and breakers, which is all that they have. */
+  restartReplicas() {
+    const { clock, random } = this;
+    const transport = fakeTransport(this.coders, clock, { latencyMs: 5 });
+    this.replicas = [0, 1].map(() =>
+      createRoutes({
+        hooks,
+        gateway: new CoderGateway({ transport, clock, random: () => random.next() }),
+        clock,
+        marks: () => this.marks,
+        policy: this.policy,
+        randomBytes: (length) => Buffer.from(random.hex(length * 2), "hex"),
+        onEvent: (event) => this.events.push(event),
+      }),
+    );
+  }
+
+  /** The replicas take turns. */
+  call(path, body) {
+    return this.replicas[this.#calls++ % 2].find((route) => route.path === path).answer(body);
+  }
+
+  run(ms = 10 * SECOND) {
+    return this.clock.run(ms);
+  }
+
+  /** Fails unless the condition comes true in time. */
+  async until(condition, withinMs) {
+    assert.ok(await this.clock.runUntil(condition, withinMs), `not within ${withinMs} ms: ${condition}`);
+  }
+
+  async apply(...manifests) {
+    for (const manifest of manifests) this.store.apply(manifest);
+    await this.run();
+  }
+
+  async patch(kind, name, patch, namespace = NAMESPACE) {
+    this.store.patch(kind, namespace, name, patch);
+    await this.run();
+  }
+
+  async delete(kind, name, { namespace = NAMESPACE, propagation = "Background" } = {}) {
+    assert.ok(this.store.delete(kind, kind === "Namespace" ? undefined : namespace, name, propagation));
+    await this.run();
+  }
+
+  get(kind, name, namespace = NAMESPACE) {
+    return this.store.get(kind, ["CoderCleanup", "Namespace"].includes(kind) ? undefined : namespace, name);
+  }
+
+  condition(kind, name, type = "Ready", namespace = NAMESPACE) {
+    return this.get(kind, name, namespace)?.status?.conditions?.find((each) => each.type === type);
+  }
+
+  /** Such as "Stalled: KeyNameInUse". */
+  state(kind, name, namespace = NAMESPACE) {
+    const { type, reason } = this.get(kind, name, namespace).status.conditions.find(
+      (each) => each.status === "True",
+    );
+    return `${type}: ${reason}`;
+  }
+
+  secretValue(name, key, namespace = NAMESPACE) {
+    const secret = this.get("Secret", name, namespace);
+    return secret && secretValue(secret, key);
+  }
+
+  /** What is written to the cluster, and sent to any Coder, while `act` runs. `sentWrites` leaves out Coder's reads. */
+  async during(act) {
+    const coders = [...new Set(this.coders.values())];
+    const before = {
+      writes: this.store.writes.length,
+      requests: coders.map((coder) => coder.requests.length),
+    };
+    await act();
+    const sent = coders.flatMap((coder, index) => coder.requests.slice(before.requests[index]));
+    const sentWrites = sent.filter(({ method, path }) => method !== "GET" && path !== "/authcheck");
+    return { writes: this.store.writes.slice(before.writes), sent, sentWrites };
+  }
+
+  #startPod(pod) {
+    const { CODER_URL: url, CODER_PROVISIONER_DAEMON_KEY: key } = pod.env;
+    if (key === undefined || !this.daemonsConnect) return true;
+    const daemon = this.coders.get(URL.parse(url)?.origin)?.person.connectDaemon(key);
+    this.#daemons.set(pod, daemon);
+    return Boolean(daemon);
+  }
+
+  #judge(exchange) {
+    if (exchange.outcome === "failed") throw exchange.error;
+    this.exchanges.push(exchange);
+    const body = exchange.answer?.body;
+    judgeStatus(body?.status);
+    const text = publicText(body) + JSON.stringify(this.events.slice(-10));
+    for (const coder of this.coders.values())
+      assert.equal(findLeak(text, coder.secrets), undefined, `leaked: ${text}`);
+  }
+}
