@@ -181,7 +181,7 @@ export class Cluster {
   }
 
   /** The end of each log, for a test that failed. */
-  recentLogs(characters = 2500): string {
+  recentLogs(characters = 1500): string {
     const daemons = [...this.replicas, ...(this.metacontroller ? [this.metacontroller] : [])];
     return daemons.map((daemon) => `--- ${daemon.name}\n${daemon.log().slice(-characters)}`).join("\n");
   }

@@ -1,0 +1,5 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - cert-manager.yaml

@@ -1,0 +1,144 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: coder-sync
+  namespace: "{{ .Release.Namespace }}"
+  labels:
+    app.kubernetes.io/name: coder-sync
+spec:
+  replicas: {{ toJson .Values.replicas }}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: coder-sync
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: coder-sync
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 1000
+        runAsGroup: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: coder-sync
+      containers:
+        - name: coder-sync
+          image: {{ toJson .Values.image }}
+          env:
+            - name: HOST
+              value: {{ toJson .Values.listenAddress }}
+            - name: PORT
+              value: "8080"
+            - name: METRICS_PORT
+              value: "9090"
+            - name: LOG_LEVEL
+              value: {{ toJson .Values.logLevel }}
+            - name: HOOK_TOKEN_FILE
+              value: /etc/coder-sync/secret/accepted-tokens
+            - name: MARK_KEY_FILE
+              value: /etc/coder-sync/secret/mark-keys
+            - name: TLS_CERT_FILE
+              value: /etc/coder-sync/tls/tls.crt
+            - name: TLS_KEY_FILE
+              value: /etc/coder-sync/tls/tls.key
+            - name: ALLOWED_CODER_ORIGINS
+              value: {{ toJson (join `,` .Values.allowedCoderOrigins) }}
+            - name: ALLOW_EXTRA_RULES
+              value: {{ toJson (join `,` .Values.allowExtraRules) }}
+          ports:
+            - name: hooks
+              containerPort: 8080
+            - name: metrics
+              containerPort: 9090
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: hooks
+              scheme: HTTPS
+            timeoutSeconds: 3
+            periodSeconds: 5
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: hooks
+              scheme: HTTPS
+            timeoutSeconds: 3
+            failureThreshold: 6
+          lifecycle:
+            preStop:
+              exec:
+                command:
+                  - sleep
+                  - "5"
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
+          volumeMounts:
+            - name: secret
+              mountPath: /etc/coder-sync/secret
+              readOnly: true
+            - name: tls
+              mountPath: /etc/coder-sync/tls
+              readOnly: true
+      volumes:
+        - name: secret
+          secret:
+            secretName: {{ toJson .Values.secretName }}
+        - name: tls
+          secret:
+            secretName: {{ toJson .Values.tls.secretName }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: coder-sync
+  namespace: "{{ .Release.Namespace }}"
+  labels:
+    app.kubernetes.io/name: coder-sync
+spec:
+  selector:
+    app.kubernetes.io/name: coder-sync
+  ports:
+    - name: hooks
+      port: 443
+      targetPort: hooks
+    - name: metrics
+      port: 9090
+      targetPort: metrics
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: coder-sync
+  namespace: "{{ .Release.Namespace }}"
+  labels:
+    app.kubernetes.io/name: coder-sync
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: coder-sync

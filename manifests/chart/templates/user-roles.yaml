@@ -1,0 +1,50 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coder-sync-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups:
+      - coder.com
+    resources:
+      - codercontrolplanes
+      - coderprovisioners
+      - codercleanups
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - coder.com
+    resources:
+      - coderprovisioners/scale
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coder-sync-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups:
+      - coder.com
+    resources:
+      - codercontrolplanes
+      - coderprovisioners
+    verbs:
+      - create
+      - update
+      - patch
+      - delete
+      - deletecollection
+  - apiGroups:
+      - coder.com
+    resources:
+      - coderprovisioners/scale
+    verbs:
+      - update
+      - patch

@@ -1,0 +1,7 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - codercontrolplanes.yaml
+  - coderprovisioners.yaml
+  - codercleanups.yaml

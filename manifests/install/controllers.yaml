@@ -1,0 +1,279 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: codercontrolplanes
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: coder.com/v1alpha1
+    resource: codercontrolplanes
+  childResources:
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: InPlace
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codercontrolplanes/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codercontrolplanes/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codercontrolplanes/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: coderprovisioners
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: coder.com/v1alpha1
+    resource: coderprovisioners
+  childResources:
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: serviceaccounts
+      updateStrategy:
+        method: InPlace
+    - apiVersion: rbac.authorization.k8s.io/v1
+      resource: roles
+      updateStrategy:
+        method: InPlace
+    - apiVersion: rbac.authorization.k8s.io/v1
+      resource: rolebindings
+      updateStrategy:
+        method: InPlace
+    - apiVersion: apps/v1
+      resource: deployments
+      updateStrategy:
+        method: InPlace
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coderprovisioners/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coderprovisioners/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coderprovisioners/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: codercleanups
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: coder.com/v1alpha1
+    resource: codercleanups
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codercleanups/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codercleanups/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codercleanups/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-cleanup-label
+spec:
+  resources:
+    - apiVersion: coder.com/v1alpha1
+      resource: coderprovisioners
+      labelSelector:
+        matchExpressions:
+          - key: coder.com/cleanup
+            operator: DoesNotExist
+      ignoreStatusChanges: true
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coder-cleanup-label/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-token-hold
+spec:
+  resources:
+    - apiVersion: v1
+      resource: secrets
+      labelSelector:
+        matchLabels:
+          coder.com/operator-token: "true"
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coder-token-hold/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coder-token-hold/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt

@@ -1,0 +1,125 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coder-sync-metacontroller
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+      - namespaces
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+      - pods
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+      - deletecollection
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+      - serviceaccounts
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+      - deletecollection
+  - apiGroups:
+      - coder.com
+    resources:
+      - codercleanups
+      - codercontrolplanes
+      - coderprovisioners
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - coder.com
+    resources:
+      - codercleanups/status
+      - codercontrolplanes/finalizers
+      - codercontrolplanes/status
+      - coderprovisioners/finalizers
+      - coderprovisioners/status
+    verbs:
+      - update
+  - apiGroups:
+      - metacontroller.k8s.io
+    resources:
+      - compositecontrollers
+      - controllerrevisions
+      - decoratorcontrollers
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - rolebindings
+      - roles
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coder-sync-metacontroller
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: coder-sync-metacontroller
+subjects:
+  - kind: ServiceAccount
+    name: metacontroller
+    namespace: metacontroller

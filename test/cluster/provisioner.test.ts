@@ -1,0 +1,187 @@
+import { beforeAll, expect, test } from "vitest";
+import type { KubeObject } from "../stand-in/index.ts";
+import type { RunningCoder } from "./support/cluster.ts";
+import { admitPod, connect, keyValue, provisioner, sampleFile } from "./support/objects.ts";
+import { cluster, describeCluster } from "./support/suite.ts";
+import { waitFor } from "./support/wait.ts";
+
+const TEAM = "team";
+let coder: RunningCoder;
+
+const ready = async (name: string, spec?: object) =>
+  cluster.until(await cluster.api.create(provisioner(TEAM, name, spec)), "Ready");
+const kubectl = (...args: string[]) => cluster.kubectl("--namespace", TEAM, ...args);
+const keysNamed = (name: string) => coder.keys.filter((key) => key.name === name);
+const deploymentOf = async (name: string) =>
+  (await cluster.api.get("Deployment", TEAM, `provisioner-${name}`))!;
+const podKeys = (name: string) =>
+  cluster.pods.list(TEAM, `provisioner-${name}`).map((pod) => pod.env.CODER_PROVISIONER_DAEMON_KEY);
+
+async function childrenOf({ metadata }: KubeObject): Promise<KubeObject[]> {
+  const kinds = ["Deployment", "Role", "RoleBinding", "Secret", "ServiceAccount"];
+  const all = await Promise.all(kinds.map((kind) => cluster.api.list(kind, TEAM)));
+  return all.flat().filter((child) => child.metadata.ownerReferences?.[0]?.uid === metadata.uid);
+}
+
+describeCluster("A provisioner", {}, () => {
+  beforeAll(async () => {
+    coder = await cluster.startCoder();
+    await connect(cluster, TEAM, coder);
+  });
+
+  test("gets a key, a Secret that holds it and pods that use it", async () => {
+    const created = await cluster.api.create(provisioner(TEAM, "first"));
+    expect(created.status).toMatchObject({ observedGeneration: -1, fence: { revision: 0 } });
+
+    await kubectl("wait", "--for=condition=Ready", "--timeout=60s", "coderprovisioner/first");
+    const pool = (await cluster.api.reread(created))!;
+    const [key, ...others] = keysNamed("first");
+    expect(others).toEqual([]);
+    expect(pool.status).toMatchObject({ provisionerKeyID: key!.id, organizationID: coder.organization.id });
+    expect(await keyValue(cluster, pool)).toBe(key!.secret);
+    expect(podKeys("first")).toEqual([key!.secret]);
+    expect(await childrenOf(pool)).toHaveLength(5);
+  });
+
+  test("leaves no secret value in an annotation, a status, an event or a log", async () => {
+    await ready("discreet");
+    await cluster.untilQuiet();
+    const kinds = ["Secret", "Deployment", "CoderProvisioner", "CoderControlPlane", "Event"];
+    const objects = (await Promise.all(kinds.map((kind) => cluster.api.list(kind, TEAM)))).flat();
+    const visible = JSON.stringify(objects.map((object) => ({ ...object, data: undefined })));
+    const shown = visible + cluster.recentLogs(Infinity);
+    for (const value of [coder.token, keysNamed("discreet")[0]!.secret]) {
+      expect(shown).not.toContain(value);
+      expect(shown).not.toContain(btoa(value));
+    }
+  });
+
+  test("says in kubectl's columns whether it works, and if not, why", async () => {
+    const theirs = coder.person.createKey("taken");
+    await ready("shown");
+    await cluster.until(await cluster.api.create(provisioner(TEAM, "taken")), "Stalled");
+
+    const table = await kubectl("get", "coderprovisioners");
+    expect(table).toMatch(/^NAME +READY +REASON .* AGE$/m);
+    expect(table).toMatch(/^shown +True /m);
+    expect(table).toMatch(/^taken +False +KeyNameInUse /m);
+    expect(await kubectl("get", "coderprovisioner/taken", "--output=wide")).toContain(theirs.id);
+    expect(await kubectl("get", "coder", "--output=name")).toContain("codercontrolplane.coder.com/coder");
+    expect(keysNamed("taken")).toEqual([theirs]);
+  });
+
+  test('has pods that Pod Security "restricted" admits', async () => {
+    await ready("restricted");
+    const deployment = await deploymentOf("restricted");
+    await expect(admitPod(cluster, deployment)).resolves.toMatchObject({ kind: "Pod" });
+    delete deployment.spec.template.spec.securityContext;
+    await expect(admitPod(cluster, deployment)).rejects.toThrow("violates PodSecurity");
+  });
+
+  test("cannot be given a ledger from a stale view", async () => {
+    const { status: older } = await ready("fenced");
+    const renamed = await cluster.api.patch(provisioner(TEAM, "fenced"), {
+      spec: { key: { name: "moved" } },
+    });
+    await cluster.until(renamed, "Ready");
+    await cluster.untilQuiet();
+    const { status: current } = (await cluster.api.reread(renamed))!;
+    const write = (value: object) =>
+      cluster.api.patch(renamed, [{ op: "replace", path: "/status", value }], "status");
+
+    await expect(write(older)).rejects.toThrow("stale view");
+    const rival = { ...older, fence: { ...older.fence, revision: current.fence.revision } };
+    await expect(write(rival)).rejects.toThrow("stale view");
+    await expect(write({})).rejects.toThrow("stale view");
+    expect((await write(current)).status.provisionerKeyID).toBe(keysNamed("moved")[0]!.id);
+  });
+
+  test("keeps its key when it is scaled", async () => {
+    const pool = await ready("scaled");
+    const [key] = keysNamed("scaled");
+    const changes = coder.changes.length;
+    for (const replicas of [3, 0, 1]) {
+      await kubectl("scale", `--replicas=${replicas}`, "coderprovisioner/scaled");
+      await waitFor(`${replicas} pods`, async () => {
+        const scale = JSON.parse(
+          await kubectl("get", "coderprovisioner/scaled", "--subresource=scale", "-ojson"),
+        );
+        return scale.status.replicas === replicas;
+      });
+      await cluster.until(pool, "Ready");
+      expect(podKeys("scaled")).toEqual(Array(replicas).fill(key!.secret));
+    }
+    expect(coder.changes.slice(changes)).toEqual([]);
+  });
+
+  test("gets a new key when its tags change", async () => {
+    const before = await ready("tagged", { tags: { zone: "a" } });
+    const after = await cluster.until(
+      await cluster.api.patch(before, { spec: { tags: { zone: "b" } } }),
+      "Ready",
+    );
+
+    expect(after.status.provisionerKeyID).not.toBe(before.status.provisionerKeyID);
+    expect(keysNamed("tagged")).toMatchObject([{ id: after.status.provisionerKeyID, tags: { zone: "b" } }]);
+    expect(podKeys("tagged")).toEqual([keysNamed("tagged")[0]!.secret]);
+  });
+
+  test("causes no write at rest, even with values that the API server rewrites", async () => {
+    const pool = await ready("odd", {
+      resources: { requests: { cpu: "1000m", memory: "1024Mi" }, limits: { cpu: 2, memory: "1.5Gi" } },
+      extraEnv: [{ name: "EMPTY", value: "" }, { name: "UNSET" }],
+      extraArgs: [],
+      podLabels: {},
+      tolerations: [{ key: "pool", operator: "Equal", value: "", effect: "" }],
+      volumes: [{ name: "scratch", emptyDir: { sizeLimit: "1024Mi" } }],
+      volumeMounts: [{ name: "scratch", mountPath: "/scratch", readOnly: false }],
+    });
+    expect((await deploymentOf("odd")).spec.template.spec.containers[0].resources.requests.cpu).toBe("1");
+    await cluster.untilQuiet();
+    const [writes, syncs] = [cluster.writes().length, await cluster.hookCalls({ kind: pool.kind })];
+
+    await cluster.api.patch(pool, { metadata: { annotations: { nudge: "1" } } });
+    await waitFor("another sync", async () => (await cluster.hookCalls({ kind: pool.kind })) > syncs);
+    await cluster.untilQuiet();
+    expect(cluster.writes().slice(writes)).toEqual([]);
+  });
+
+  test.for(["background", "foreground"])(
+    "leaves no key and no child when deleted in the %s",
+    async (cascade) => {
+      // Coder lists a daemon for 90 s after it stops, so only a short grace period makes the drain quick.
+      const pool = await ready(cascade, { terminationGracePeriodSeconds: 1 });
+      expect(keysNamed(cascade)).toHaveLength(1);
+
+      await kubectl("delete", `--cascade=${cascade}`, "--timeout=60s", `coderprovisioner/${cascade}`);
+      expect(keysNamed(cascade)).toEqual([]);
+      await waitFor("its children to go", async () => (await childrenOf(pool)).length === 0);
+    },
+  );
+
+  test("keeps its key while a replica and then Metacontroller are killed", async () => {
+    await cluster.replicas[0]!.kill();
+    const pool = await ready("survivor");
+    await cluster.replicas[0]!.start();
+    await cluster.replicas[1]!.kill();
+    await cluster.metacontroller.restart();
+
+    const scaled = await cluster.until(await cluster.api.patch(pool, { spec: { replicas: 2 } }), "Ready");
+    await cluster.replicas[1]!.start();
+    expect(scaled.status.provisionerKeyID).toBe(pool.status.provisionerKeyID);
+    expect(keysNamed("survivor")).toMatchObject([{ id: pool.status.provisionerKeyID }]);
+  });
+
+  test("applies unchanged from the Go operator's sample", async ({ skip }) => {
+    const sample = sampleFile("CoderProvisioner") ?? skip("../shared/samples is absent");
+    await connect(cluster, "coder", coder, "codercontrolplane-sample");
+    await cluster.kubectl("apply", "--filename", sample);
+    await cluster.kubectl("wait", "--for=condition=Ready", "--timeout=60s", "--filename", sample);
+    expect(keysNamed("coderprovisioner-sample")).toHaveLength(1);
+  });
+
+  test("needs no right that Metacontroller's least-privilege role lacks", () => {
+    expect(cluster.writes()).toContainEqual(expect.objectContaining({ resource: "roles", code: 201 }));
+    expect(cluster.forbidden()).toEqual([]);
+  });
+});
