@@ -4,37 +4,40 @@ import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { block, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { SecretRef } from "../../src/ledger/record.ts";
 import type { ResourceDefinition } from "../../src/service/hook.ts";
+import { accessFields, managedFields, managedStatusFields, oneDatabaseRule } from "./managed/schema.ts";
+import { optInFields } from "./opt-ins.ts";
 
-const External = block("A Coder that already runs. With this block, nothing is deployed.", {
-  url: text("Its URL, as both this service and provisioner pods reach it.", { maxLength: 2048 }),
-  tokenSecretRef: keyRef("The Secret with a Coder API token. It must be opted in for this URL.", "token"),
-  caBundleRef: optional(keyRef("The ConfigMap with the PEM certificates of a private CA.", "ca.crt")),
-});
+const External = block(
+  "A Coder that already runs. With this block, nothing is deployed, and the fields that describe pods are ignored.",
+  {
+    url: text("Its URL, as both this service and provisioner pods reach it.", { maxLength: 2048 }),
+    tokenSecretRef: keyRef("The Secret with a Coder API token. It must be opted in for this URL.", "token"),
+    caBundleRef: optional(keyRef("The ConfigMap with the PEM certificates of a private CA.", "ca.crt")),
+  },
+);
 export type External = Static<typeof External>;
 
-const MCPServers = block("Lets CoderMCPServer objects use this control plane.", {
-  organizations: list(
-    "The organizations where they may act.",
-    Type.String({ maxLength: 32, pattern: "^[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*$" }),
-    { minItems: 1, maxItems: 64, "x-kubernetes-list-type": "set" },
-  ),
-  allowForceOn: optional(flag("Permits `availability: force_on`.")),
-});
-
-export const Spec = block("A Coder deployment: one that already runs, or one to run here.", {
-  external: optional(External),
-  operatorAccess: optional(
-    block("The token with which this control plane's dependents call Coder.", {
-      generatedTokenSecretName: optional(
-        objectName("The Secret that keeps it. Defaults to `<name>-operator-token`."),
+export const Spec = block(
+  "A Coder deployment: one that already runs, or one to run here.",
+  {
+    external: optional(External),
+    operatorAccess: optional(
+      block(
+        "The token with which this control plane's dependents call Coder.",
+        {
+          generatedTokenSecretName: optional(
+            objectName("The Secret that keeps it. Defaults to `<name>-operator-token`."),
+          ),
+          ...accessFields,
+        },
+        { default: {} },
       ),
-    }),
-  ),
-  allowImports: optional(
-    flag("Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`."),
-  ),
-  mcpServers: optional(MCPServers),
-});
+    ),
+    ...optInFields,
+    ...managedFields,
+  },
+  oneDatabaseRule,
+);
 export type Spec = Static<typeof Spec>;
 
 const entitlement = (feature: string) =>
@@ -62,6 +65,7 @@ export const Status = block("What is known of that Coder.", {
   entitlementsLastChecked: optional(
     text("When the entitlements were last seen to change. They are read every 30 s."),
   ),
+  ...managedStatusFields,
 });
 export type Status = Static<typeof Status>;
 

@@ -59,10 +59,13 @@ spec:
               type: object
             spec:
               description: "A Coder deployment: one that already runs, or one to run here."
+              x-kubernetes-validations:
+                - rule: "!has(self.database) || !has(self.extraEnv) || !self.extraEnv.exists(e, e.name == 'CODER_PG_CONNECTION_URL')"
+                  message: give database or extraEnv CODER_PG_CONNECTION_URL, not both
               type: object
               properties:
                 external:
-                  description: A Coder that already runs. With this block, nothing is deployed.
+                  description: A Coder that already runs. With this block, nothing is deployed, and the fields that describe pods are ignored.
                   type: object
                   required:
                     - url
@@ -106,6 +109,7 @@ spec:
                           type: string
                 operatorAccess:
                   description: The token with which this control plane's dependents call Coder.
+                  default: {}
                   type: object
                   properties:
                     generatedTokenSecretName:
@@ -113,6 +117,26 @@ spec:
                       maxLength: 253
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                       type: string
+                    disabled:
+                      description: "Without `external`: revokes the tokens that were made here, and makes none."
+                      default: false
+                      type: boolean
+                    tokenSecretRef:
+                      description: "Without `external`: your own token, for a Coder that has users. It must be opted in."
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          description: Its name, in this namespace.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
+                        key:
+                          description: The data key. Defaults to `token`.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]*$
+                          type: string
                 allowImports:
                   description: Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`.
                   type: boolean
@@ -135,6 +159,640 @@ spec:
                     allowForceOn:
                       description: "Permits `availability: force_on`."
                       type: boolean
+                aiGateway:
+                  description: "Unused: accepted so that the Go operator's manifests apply."
+                  type: object
+                  properties:
+                    allowKeys:
+                      description: "Unused: accepted so that the Go operator's manifests apply."
+                      type: boolean
+                templateTests:
+                  description: "Unused: accepted so that the Go operator's manifests apply."
+                  type: object
+                  properties:
+                    ownerUserID:
+                      description: "Unused: accepted so that the Go operator's manifests apply."
+                      type: string
+                    allowRetain:
+                      description: "Unused: accepted so that the Go operator's manifests apply."
+                      type: boolean
+                workspacePools:
+                  description: "Unused: accepted so that the Go operator's manifests apply."
+                  type: object
+                  properties:
+                    owners:
+                      description: "Unused: accepted so that the Go operator's manifests apply."
+                      maxItems: 16
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - userID
+                      type: array
+                      items:
+                        description: "Unused: accepted so that the Go operator's manifests apply."
+                        type: object
+                        required:
+                          - userID
+                          - templates
+                        properties:
+                          userID:
+                            description: "Unused: accepted so that the Go operator's manifests apply."
+                            maxLength: 36
+                            pattern: ^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$
+                            type: string
+                          templates:
+                            description: "Unused: accepted so that the Go operator's manifests apply."
+                            minItems: 1
+                            maxItems: 16
+                            x-kubernetes-list-type: set
+                            type: array
+                            items:
+                              maxLength: 65
+                              pattern: ^[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*[.][a-zA-Z0-9]+(-[a-zA-Z0-9]+)*$
+                              type: string
+                          maxWorkspaces:
+                            description: "Unused: accepted so that the Go operator's manifests apply."
+                            minimum: 1
+                            maximum: 100
+                            default: 10
+                            type: integer
+                          shareGroupIDs:
+                            description: "Unused: accepted so that the Go operator's manifests apply."
+                            maxItems: 16
+                            type: array
+                            items:
+                              maxLength: 36
+                              pattern: ^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$
+                              type: string
+                image:
+                  description: Coder's image.
+                  default: ghcr.io/coder/coder:latest
+                  type: string
+                replicas:
+                  description: The number of Coder pods.
+                  minimum: 0
+                  maximum: 2147483647
+                  default: 1
+                  type: integer
+                service:
+                  description: The Service in front of Coder.
+                  default: {}
+                  type: object
+                  properties:
+                    type:
+                      description: Its type. It is `ClusterIP` until Coder has its first user.
+                      default: ClusterIP
+                      type: string
+                    port:
+                      description: Its plain HTTP port.
+                      minimum: 1
+                      maximum: 65535
+                      default: 80
+                      type: integer
+                    annotations:
+                      description: Its annotations.
+                      type: object
+                      additionalProperties:
+                        type: string
+                envFrom:
+                  description: ConfigMaps and Secrets whose keys become variables.
+                  type: array
+                  items:
+                    description: A source of environment variables.
+                    x-kubernetes-validations:
+                      - rule: "!(has(self.configMapRef) && has(self.secretRef))"
+                        message: give configMapRef or secretRef, not both
+                    type: object
+                    properties:
+                      prefix:
+                        description: Put before each name.
+                        type: string
+                      configMapRef:
+                        description: A ConfigMap whose keys become variables.
+                        type: object
+                        properties:
+                          name:
+                            description: Its name.
+                            type: string
+                          optional:
+                            description: Lets the pod start without it.
+                            type: boolean
+                      secretRef:
+                        description: A Secret whose keys become variables.
+                        type: object
+                        properties:
+                          name:
+                            description: Its name.
+                            type: string
+                          optional:
+                            description: Lets the pod start without it.
+                            type: boolean
+                envUseClusterAccessURL:
+                  description: Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it.
+                  default: true
+                  type: boolean
+                database:
+                  description: Coder's PostgreSQL database.
+                  type: object
+                  required:
+                    - connectionSecretRef
+                  properties:
+                    connectionSecretRef:
+                      description: The Secret with its `postgres://` URL.
+                      type: object
+                      required:
+                        - name
+                        - key
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
+                          minLength: 1
+                        key:
+                          description: The data key.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]*$
+                          type: string
+                          minLength: 1
+                licenseSecretRef:
+                  description: The Secret with a licence to upload.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    name:
+                      description: Its name, in this namespace.
+                      maxLength: 253
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    key:
+                      description: The data key. Defaults to `license`.
+                      maxLength: 253
+                      pattern: ^[-._a-zA-Z0-9]*$
+                      type: string
+                serviceAccount:
+                  description: The pods' ServiceAccount. Its name defaults to this object's.
+                  default: {}
+                  type: object
+                  properties:
+                    name:
+                      description: The ServiceAccount that the pods run as.
+                      maxLength: 253
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    disableCreate:
+                      description: Uses a ServiceAccount that exists already.
+                      type: boolean
+                      default: false
+                    labels:
+                      description: Labels for the ServiceAccount.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    annotations:
+                      description: Annotations for the ServiceAccount, such as a cloud identity.
+                      type: object
+                      additionalProperties:
+                        type: string
+                rbac:
+                  description: What Coder's built-in provisioners may do in Kubernetes.
+                  default: {}
+                  type: object
+                  properties:
+                    workspacePerms:
+                      description: Lets templates manage pods and volume claims here, and so reach this namespace's Secrets.
+                      default: true
+                      type: boolean
+                    enableDeployments:
+                      description: Adds Deployments to those rights.
+                      default: true
+                      type: boolean
+                    extraRules:
+                      description: Further rules. Refused unless the install allows them.
+                      type: array
+                      items:
+                        description: A rule, as in a Role.
+                        type: object
+                        required:
+                          - verbs
+                        properties:
+                          apiGroups:
+                            description: The API groups.
+                            type: array
+                            items:
+                              type: string
+                          resources:
+                            description: The resources.
+                            type: array
+                            items:
+                              type: string
+                          resourceNames:
+                            description: Limits it to objects of these names.
+                            type: array
+                            items:
+                              type: string
+                          verbs:
+                            description: The verbs.
+                            type: array
+                            items:
+                              type: string
+                    workspaceNamespaces:
+                      description: "Further namespaces where workspaces may run. Each must have the label `coder.com/workspaces-from: <this namespace>`."
+                      maxItems: 256
+                      type: array
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                tls:
+                  description: Coder's own TLS.
+                  default: {}
+                  x-kubernetes-validations:
+                    - rule: "!has(self.operatorAccess) || (has(self.secretNames) && size(self.secretNames) > 0)"
+                      message: operatorAccess needs secretNames
+                  type: object
+                  properties:
+                    secretNames:
+                      description: TLS Secrets. One or more turn TLS on.
+                      type: array
+                      items:
+                        description: A Secret's name.
+                        maxLength: 253
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                        type: string
+                        minLength: 1
+                    operatorAccess:
+                      description: Makes this service call Coder over verified HTTPS only.
+                      x-kubernetes-validations:
+                        - rule: has(self.caBundleRef) || has(self.serverName)
+                          message: give caBundleRef or serverName
+                      type: object
+                      properties:
+                        caBundleRef:
+                          description: The ConfigMap with the CA. Provisioner pods get it too.
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              description: Its name, in this namespace.
+                              maxLength: 253
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                            key:
+                              description: The data key. Defaults to `ca.crt`.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]*$
+                              type: string
+                        serverName:
+                          description: The name that the certificate must have. Defaults to the host of `status.url`.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
+                          minLength: 1
+                certs:
+                  description: Further CAs for Coder to trust.
+                  default: {}
+                  type: object
+                  properties:
+                    secrets:
+                      description: The files.
+                      type: array
+                      items:
+                        description: A PEM file in a Secret.
+                        type: object
+                        required:
+                          - name
+                          - key
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            type: string
+                            minLength: 1
+                          key:
+                            description: The data key.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]*$
+                            type: string
+                            minLength: 1
+                readinessProbe:
+                  description: The readiness probe, on `/healthz`.
+                  default:
+                    enabled: true
+                  type: object
+                  properties:
+                    enabled:
+                      description: Defaults to true.
+                      type: boolean
+                    initialDelaySeconds:
+                      description: The wait before the first check.
+                      minimum: 0
+                      maximum: 2147483647
+                      default: 0
+                      type: integer
+                    periodSeconds:
+                      description: The time between checks. Defaults to 10.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    timeoutSeconds:
+                      description: How long a check may take. Defaults to 1.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    successThreshold:
+                      description: The successes in a row that count. Defaults to 1.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    failureThreshold:
+                      description: The failures in a row that count. Defaults to 3.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                livenessProbe:
+                  description: The liveness probe, on `/healthz`.
+                  default:
+                    enabled: false
+                  type: object
+                  properties:
+                    enabled:
+                      description: Defaults to false.
+                      type: boolean
+                    initialDelaySeconds:
+                      description: The wait before the first check.
+                      minimum: 0
+                      maximum: 2147483647
+                      default: 0
+                      type: integer
+                    periodSeconds:
+                      description: The time between checks. Defaults to 10.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    timeoutSeconds:
+                      description: How long a check may take. Defaults to 1.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    successThreshold:
+                      description: The successes in a row that count. Defaults to 1.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    failureThreshold:
+                      description: The failures in a row that count. Defaults to 3.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                expose:
+                  description: A way in from outside. It is made once Coder has its first user.
+                  x-kubernetes-validations:
+                    - rule: "!(has(self.ingress) && has(self.gateway))"
+                      message: give ingress or gateway, not both
+                  type: object
+                  properties:
+                    ingress:
+                      description: An Ingress to the plain HTTP port.
+                      type: object
+                      required:
+                        - host
+                      properties:
+                        host:
+                          description: Coder's host name.
+                          minLength: 1
+                          maxLength: 253
+                          type: string
+                        wildcardHost:
+                          description: The wildcard host name of workspace apps.
+                          maxLength: 253
+                          type: string
+                        className:
+                          description: Its class.
+                          type: string
+                        annotations:
+                          description: Its annotations.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        tls:
+                          description: Its certificates.
+                          type: object
+                          properties:
+                            secretName:
+                              description: The TLS Secret for `host`.
+                              maxLength: 253
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                            wildcardSecretName:
+                              description: The TLS Secret for `wildcardHost`.
+                              maxLength: 253
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                    gateway:
+                      description: An HTTPRoute to the plain HTTP port. It needs the Gateway API's CRDs.
+                      type: object
+                      required:
+                        - host
+                        - parentRefs
+                      properties:
+                        host:
+                          description: Coder's host name.
+                          minLength: 1
+                          maxLength: 253
+                          type: string
+                        wildcardHost:
+                          description: The wildcard host name of workspace apps.
+                          maxLength: 253
+                          type: string
+                        parentRefs:
+                          description: The Gateways to attach to.
+                          minItems: 1
+                          type: array
+                          items:
+                            description: A Gateway.
+                            type: object
+                            required:
+                              - name
+                            properties:
+                              name:
+                                description: Its name.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                type: string
+                                minLength: 1
+                              namespace:
+                                description: Its namespace. Defaults to this one.
+                                type: string
+                              sectionName:
+                                description: One of its listeners.
+                                type: string
+                extraArgs:
+                  description: Arguments added after ours.
+                  type: array
+                  items:
+                    type: string
+                extraEnv:
+                  description: Environment variables added after ours.
+                  type: array
+                  items:
+                    description: An environment variable.
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        description: Its name.
+                        minLength: 1
+                        type: string
+                      value:
+                        description: Its value. `$(NAME)` expands to an earlier variable.
+                        type: string
+                      valueFrom:
+                        description: Where its value comes from, as in a Pod.
+                        x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        properties:
+                          secretKeyRef:
+                            description: A key of a Secret in this namespace.
+                            type: object
+                            required:
+                              - key
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                type: string
+                              key:
+                                description: The data key.
+                                type: string
+                              optional:
+                                description: Lets the pod start without it.
+                                type: boolean
+                          configMapKeyRef:
+                            description: A key of a ConfigMap in this namespace.
+                            type: object
+                            required:
+                              - key
+                            properties:
+                              name:
+                                description: The ConfigMap's name.
+                                type: string
+                              key:
+                                description: The data key.
+                                type: string
+                              optional:
+                                description: Lets the pod start without it.
+                                type: boolean
+                resources:
+                  description: The container's compute resources.
+                  x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  properties:
+                    requests:
+                      description: What is reserved for it.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        minimum: 0
+                        maxLength: 64
+                        pattern: ^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        anyOf:
+                          - type: integer
+                          - type: string
+                    limits:
+                      description: What it may use at most.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        minimum: 0
+                        maxLength: 64
+                        pattern: ^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        anyOf:
+                          - type: integer
+                          - type: string
+                imagePullSecrets:
+                  description: Secrets for pulling the image.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        type: string
+                podLabels:
+                  description: Labels for the pods. They cannot replace the selector's.
+                  type: object
+                  additionalProperties:
+                    type: string
+                podAnnotations:
+                  description: Annotations for the pods.
+                  type: object
+                  additionalProperties:
+                    type: string
+                nodeSelector:
+                  description: Labels that a pod's node must have.
+                  type: object
+                  additionalProperties:
+                    type: string
+                tolerations:
+                  description: Taints that the pods tolerate.
+                  type: array
+                  items:
+                    description: A toleration, as in a Pod.
+                    x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                affinity:
+                  description: The pods' affinity, as in a Pod.
+                  x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                topologySpreadConstraints:
+                  description: How the pods spread.
+                  type: array
+                  items:
+                    description: A constraint, as in a Pod.
+                    x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                volumes:
+                  description: Further volumes.
+                  type: array
+                  items:
+                    description: A volume, as in a Pod.
+                    x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        description: Its name.
+                        type: string
+                volumeMounts:
+                  description: Where the container mounts them.
+                  type: array
+                  items:
+                    description: A volume mount, as in a Pod.
+                    x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    required:
+                      - name
+                      - mountPath
+                    properties:
+                      name:
+                        description: The volume's name.
+                        type: string
+                      mountPath:
+                        description: Where it appears.
+                        type: string
+                securityContext:
+                  description: Container settings, laid over defaults that meet Pod Security "restricted".
+                  x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                podSecurityContext:
+                  description: Pod settings, laid over defaults that meet Pod Security "restricted".
+                  x-kubernetes-preserve-unknown-fields: true
+                  type: object
             status:
               description: What is known of that Coder.
               type: object
@@ -239,5 +897,253 @@ spec:
                   type: string
                 entitlementsLastChecked:
                   description: When the entitlements were last seen to change. They are read every 30 s.
+                  type: string
+                phase:
+                  description: "`Ready` with at least one ready pod, otherwise `Pending`."
+                  type: string
+                readyReplicas:
+                  description: The pods that are ready.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                operatorTokenID:
+                  description: The ID of the token in use.
+                  type: string
+                licenseLastApplied:
+                  description: When the licence was uploaded.
+                  type: string
+                licenseLastAppliedHash:
+                  description: A keyed hash of that licence.
+                  type: string
+                licenseID:
+                  description: Its UUID in Coder.
+                  type: string
+                claimedDeploymentID:
+                  description: The deployment ID of the database that was seen to have a user. Until then nothing is exposed.
+                  type: string
+                routeWanted:
+                  description: True while the HTTPRoute may exist.
+                  type: boolean
+                workspaceAccess:
+                  description: The rights that its pods are to have in other namespaces.
+                  type: object
+                  required:
+                    - namespaces
+                    - serviceAccountName
+                    - roleName
+                    - roleBindingName
+                    - rules
+                  properties:
+                    namespaces:
+                      description: Those namespaces.
+                      type: array
+                      items:
+                        type: string
+                    serviceAccountName:
+                      description: The pods' ServiceAccount.
+                      type: string
+                    roleName:
+                      description: The Role's name there.
+                      type: string
+                    roleBindingName:
+                      description: The RoleBinding's name there.
+                      type: string
+                    rules:
+                      description: The Role's rules.
+                      type: array
+                      items:
+                        description: A rule, as in a Role.
+                        type: object
+                        required:
+                          - verbs
+                        properties:
+                          apiGroups:
+                            description: The API groups.
+                            type: array
+                            items:
+                              type: string
+                          resources:
+                            description: The resources.
+                            type: array
+                            items:
+                              type: string
+                          resourceNames:
+                            description: Limits it to objects of these names.
+                            type: array
+                            items:
+                              type: string
+                          verbs:
+                            description: The verbs.
+                            type: array
+                            items:
+                              type: string
+                records:
+                  description: What this object may own in Coder.
+                  type: array
+                  items:
+                    description: Something that this object may own in Coder.
+                    type: object
+                    required:
+                      - state
+                      - ownerUID
+                      - attempt
+                      - controlPlaneRefName
+                      - coderURL
+                      - name
+                    properties:
+                      state:
+                        description: Where the record stands between its create and its delete.
+                        type: string
+                        enum:
+                          - intended
+                          - abandoned
+                          - unpublished
+                          - applied
+                          - replaced
+                          - retired
+                      ownerUID:
+                        description: The UID of the object that owns it.
+                        type: string
+                      attempt:
+                        description: Its number among that object's creates.
+                        minimum: 0
+                        maximum: 2147483647
+                        type: integer
+                      markedBy:
+                        description: The UID that its mark and hash derive from, if it was adopted from another object.
+                        type: string
+                      controlPlaneRefName:
+                        description: The control plane whose token made it.
+                        type: string
+                      controlPlaneUID:
+                        description: That control plane's UID. Only its token is used for the record.
+                        type: string
+                      coderURL:
+                        description: The URL of the Coder that holds it.
+                        type: string
+                      deploymentID:
+                        description: That Coder's deployment ID.
+                        type: string
+                      organizationName:
+                        description: The organization, as the spec named it.
+                        type: string
+                      organizationID:
+                        description: The organization's ID.
+                        type: string
+                      name:
+                        description: Its name in Coder; without its mark until its ID is known.
+                        type: string
+                      requestedName:
+                        description: The name that the spec gave, if `name` also holds a mark.
+                        type: string
+                      id:
+                        description: Its ID in Coder. Nothing is changed or deleted without it.
+                        type: string
+                      traits:
+                        description: "What Coder cannot change after the create: a key's tags hash, a provider's type."
+                        type: string
+                      markKey:
+                        description: The fingerprint of the mark key, if it is created under a mark.
+                        type: string
+                      legacyLabel:
+                        description: The display name under which the Go operator was creating it.
+                        type: string
+                      secretRef:
+                        description: Where a secret value is kept.
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            type: string
+                          key:
+                            description: The data key.
+                            type: string
+                      valueHash:
+                        description: A keyed hash of the secret value.
+                        type: string
+                      rotation:
+                        description: A hash of the rotation request that it answers.
+                        type: string
+                      graceSeconds:
+                        description: The longest grace period of any pod that used it.
+                        minimum: 0
+                        maximum: 2147483647
+                        type: integer
+                      intendedAt:
+                        description: When its create was decided.
+                        type: string
+                      unanswered:
+                        description: When a write for it last got no answer.
+                        type: string
+                      unconfirmed:
+                        description: Coder has not listed it since its ID was stored.
+                        type: boolean
+                      neverApplied:
+                        description: No pod template ever named it.
+                        type: boolean
+                      reissue:
+                        description: Its secret value is lost, and Coder is to issue another.
+                        type: boolean
+                      abandonedAt:
+                        description: When a sync first saw it abandoned.
+                        type: string
+                      drainUntil:
+                        description: When the last pod that uses it must have stopped.
+                        type: string
+                      retryAt:
+                        description: When a failed cleanup is tried again.
+                        type: string
+                      problem:
+                        description: Why the record cannot move on.
+                        type: object
+                        required:
+                          - reason
+                          - message
+                        properties:
+                          reason:
+                            description: The cause, in one word.
+                            type: string
+                            enum:
+                              - ControlPlaneChanged
+                              - NoAccess
+                              - Unverified
+                              - NameInUse
+                              - Forbidden
+                              - Unlicensed
+                              - RateLimited
+                              - Rejected
+                              - AnswerMismatch
+                              - CoderFailed
+                          message:
+                            description: The cause, for a person.
+                            type: string
+                fence:
+                  description: Makes the API server refuse a ledger that was computed from a stale view.
+                  default:
+                    revision: 0
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf || self.revision > oldSelf.revision
+                      message: this status was computed from a stale view; the next sync will catch up
+                  type: object
+                  required:
+                    - revision
+                  properties:
+                    revision:
+                      minimum: 0
+                      description: Rises whenever the ledger changes.
+                      type: integer
+                    digest:
+                      description: A digest of the ledger.
+                      maxLength: 32
+                      type: string
+                attempts:
+                  description: The last attempt number. It only rises.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                budgetFullAt:
+                  description: When the allowance of replacements is whole again.
                   type: string
               default: {}

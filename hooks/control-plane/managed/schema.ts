@@ -1,0 +1,211 @@
+// The fields of a control plane that runs Coder itself. Names and defaults are the Go operator's.
+import { podFields, serviceAccountFields } from "../../../src/kube/pod-schema.ts";
+import {
+  block,
+  count,
+  dataKey,
+  flag,
+  keyRef,
+  list,
+  objectName,
+  optional,
+  text,
+  textMap,
+} from "../../../src/kube/schema.ts";
+import { ledgerFields, recordsField } from "../../../src/ledger/record.ts";
+import { STOCK_IMAGE } from "../../../src/owner/image.ts";
+import { Rule, WorkspaceAccess, workspaceNamespaces } from "../../../src/owner/workspace-access.ts";
+
+const celRule = (rule: string, message: string) => ({ "x-kubernetes-validations": [{ rule, message }] });
+const required = (description: string) => ({ ...objectName(description), minLength: 1 });
+const secretKey = (description: string) =>
+  block(description, {
+    name: required("The Secret's name."),
+    key: { ...dataKey("The data key."), minLength: 1 },
+  });
+
+const Service = block(
+  "The Service in front of Coder.",
+  {
+    type: optional(
+      text("Its type. It is `ClusterIP` until Coder has its first user.", { default: "ClusterIP" }),
+    ),
+    port: optional(count("Its plain HTTP port.", { default: 80, minimum: 1, maximum: 65_535 })),
+    annotations: optional(textMap("Its annotations.")),
+  },
+  { default: {} },
+);
+
+const envSource = (kind: string) =>
+  block(`A ${kind} whose keys become variables.`, {
+    name: optional(text("Its name.")),
+    optional: optional(flag("Lets the pod start without it.")),
+  });
+const EnvFrom = block(
+  "A source of environment variables.",
+  {
+    prefix: optional(text("Put before each name.")),
+    configMapRef: optional(envSource("ConfigMap")),
+    secretRef: optional(envSource("Secret")),
+  },
+  celRule("!(has(self.configMapRef) && has(self.secretRef))", "give configMapRef or secretRef, not both"),
+);
+
+const RBAC = block(
+  "What Coder's built-in provisioners may do in Kubernetes.",
+  {
+    workspacePerms: optional(
+      flag("Lets templates manage pods and volume claims here, and so reach this namespace's Secrets.", {
+        default: true,
+      }),
+    ),
+    enableDeployments: optional(flag("Adds Deployments to those rights.", { default: true })),
+    extraRules: optional(list("Further rules. Refused unless the install allows them.", Rule)),
+    workspaceNamespaces: optional(workspaceNamespaces),
+  },
+  { default: {} },
+);
+
+const Trust = block(
+  "Makes this service call Coder over verified HTTPS only.",
+  {
+    caBundleRef: optional(keyRef("The ConfigMap with the CA. Provisioner pods get it too.", "ca.crt")),
+    serverName: optional({
+      ...objectName("The name that the certificate must have. Defaults to the host of `status.url`."),
+      minLength: 1,
+    }),
+  },
+  celRule("has(self.caBundleRef) || has(self.serverName)", "give caBundleRef or serverName"),
+);
+
+const TLS = block(
+  "Coder's own TLS.",
+  {
+    secretNames: optional(list("TLS Secrets. One or more turn TLS on.", required("A Secret's name."))),
+    operatorAccess: optional(Trust),
+  },
+  {
+    default: {},
+    ...celRule(
+      "!has(self.operatorAccess) || (has(self.secretNames) && size(self.secretNames) > 0)",
+      "operatorAccess needs secretNames",
+    ),
+  },
+);
+
+const probe = (description: string, enabled: boolean) =>
+  block(
+    description,
+    {
+      enabled: optional(flag(`Defaults to ${enabled}.`)),
+      initialDelaySeconds: optional(count("The wait before the first check.", { default: 0 })),
+      periodSeconds: optional(count("The time between checks. Defaults to 10.")),
+      timeoutSeconds: optional(count("How long a check may take. Defaults to 1.")),
+      successThreshold: optional(count("The successes in a row that count. Defaults to 1.")),
+      failureThreshold: optional(count("The failures in a row that count. Defaults to 3.")),
+    },
+    { default: { enabled } },
+  );
+
+const hosts = {
+  host: text("Coder's host name.", { minLength: 1, maxLength: 253 }),
+  wildcardHost: optional(text("The wildcard host name of workspace apps.", { maxLength: 253 })),
+};
+
+const Ingress = block("An Ingress to the plain HTTP port.", {
+  ...hosts,
+  className: optional(text("Its class.")),
+  annotations: optional(textMap("Its annotations.")),
+  tls: optional(
+    block("Its certificates.", {
+      secretName: optional(objectName("The TLS Secret for `host`.")),
+      wildcardSecretName: optional(objectName("The TLS Secret for `wildcardHost`.")),
+    }),
+  ),
+});
+
+const Gateway = block("An HTTPRoute to the plain HTTP port. It needs the Gateway API's CRDs.", {
+  ...hosts,
+  parentRefs: list(
+    "The Gateways to attach to.",
+    block("A Gateway.", {
+      name: required("Its name."),
+      namespace: optional(text("Its namespace. Defaults to this one.")),
+      sectionName: optional(text("One of its listeners.")),
+    }),
+    { minItems: 1 },
+  ),
+});
+
+const Expose = block(
+  "A way in from outside. It is made once Coder has its first user.",
+  { ingress: optional(Ingress), gateway: optional(Gateway) },
+  celRule("!(has(self.ingress) && has(self.gateway))", "give ingress or gateway, not both"),
+);
+
+export const managedFields = {
+  image: optional(text("Coder's image.", { default: STOCK_IMAGE })),
+  replicas: optional(count("The number of Coder pods.", { default: 1 })),
+  service: optional(Service),
+  envFrom: optional(list("ConfigMaps and Secrets whose keys become variables.", EnvFrom)),
+  envUseClusterAccessURL: optional(
+    flag("Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it.", { default: true }),
+  ),
+  database: optional(
+    block("Coder's PostgreSQL database.", {
+      connectionSecretRef: secretKey("The Secret with its `postgres://` URL."),
+    }),
+  ),
+  licenseSecretRef: optional(keyRef("The Secret with a licence to upload.", "license")),
+  serviceAccount: optional(
+    block(
+      "The pods' ServiceAccount. Its name defaults to this object's.",
+      { ...serviceAccountFields, disableCreate: { ...serviceAccountFields.disableCreate, default: false } },
+      { default: {} },
+    ),
+  ),
+  rbac: optional(RBAC),
+  tls: optional(TLS),
+  certs: optional(
+    block(
+      "Further CAs for Coder to trust.",
+      { secrets: optional(list("The files.", secretKey("A PEM file in a Secret."))) },
+      { default: {} },
+    ),
+  ),
+  readinessProbe: optional(probe("The readiness probe, on `/healthz`.", true)),
+  livenessProbe: optional(probe("The liveness probe, on `/healthz`.", false)),
+  expose: optional(Expose),
+  ...podFields,
+};
+
+export const accessFields = {
+  disabled: optional(
+    flag("Without `external`: revokes the tokens that were made here, and makes none.", { default: false }),
+  ),
+  tokenSecretRef: optional(
+    keyRef("Without `external`: your own token, for a Coder that has users. It must be opted in.", "token"),
+  ),
+};
+
+export const DATABASE_VARIABLE = "CODER_PG_CONNECTION_URL";
+export const oneDatabaseRule = celRule(
+  `!has(self.database) || !has(self.extraEnv) || !self.extraEnv.exists(e, e.name == '${DATABASE_VARIABLE}')`,
+  `give database or extraEnv ${DATABASE_VARIABLE}, not both`,
+);
+
+export const managedStatusFields = {
+  phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
+  readyReplicas: optional(count("The pods that are ready.")),
+  operatorTokenID: optional(text("The ID of the token in use.")),
+  licenseLastApplied: optional(text("When the licence was uploaded.")),
+  licenseLastAppliedHash: optional(text("A keyed hash of that licence.")),
+  licenseID: optional(text("Its UUID in Coder.")),
+  claimedDeploymentID: optional(
+    text("The deployment ID of the database that was seen to have a user. Until then nothing is exposed."),
+  ),
+  routeWanted: optional(flag("True while the HTTPRoute may exist.")),
+  workspaceAccess: optional(WorkspaceAccess),
+  records: recordsField,
+  ...ledgerFields,
+};
