@@ -79,7 +79,7 @@ describeCluster("A provisioner", {}, () => {
   });
 
   test("cannot be given a ledger from a stale view", async () => {
-    const { status: older } = await ready("fenced");
+    const { status: older } = await ready("fenced", { terminationGracePeriodSeconds: 0 });
     const renamed = await cluster.api.patch(provisioner(TEAM, "fenced"), {
       spec: { key: { name: "moved" } },
     });
