@@ -126,7 +126,9 @@ export function parseManifests(text: string, file: string): ManifestFiles {
   const lineCounter = new LineCounter();
   const allowance = { left: MAX_FILE_BYTES };
   const options = { ...KUBECTL_SCHEMA, lineCounter, prettyErrors: false, logLevel: "silent" } as const;
-  for (const [index, document] of parseAllDocuments(text, options).entries()) {
+  // YAML ends a line at a lone CR too, and the library does not.
+  const documents = parseAllDocuments(text.replaceAll(/\r\n?/g, "\n"), options);
+  for (const [index, document] of documents.entries()) {
     const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}: document ${index + 1}`;
     const locate = (fault: string) => `${at(offsetOf(document, fault))}: ${fault}`;
     const [error] = document.errors;

@@ -41,6 +41,7 @@ test.each([
     "a byte order mark and CRLF",
     `\uFEFF${toYAML(thing("a"))}---\n${toYAML(thing("b"))}`.replaceAll("\n", "\r\n"),
   ],
+  ["lone CRs", `# note\n${toYAML(thing("a"))}---\n${toYAML(thing("b"))}`.replaceAll("\n", "\r")],
 ])("a file with %s gives its objects", async (_, text) => {
   const { documents, faults } = await readManifests([scratch()("f", text)]);
   expect([documents.map(({ manifest }) => manifest), faults]).toEqual([[thing("a"), thing("b")], []]);
