@@ -57,6 +57,8 @@ function knownFacts(observed: Status, url: string, now: number): Status {
     before;
   return {
     url,
+    // The CRD gives every status a fence, so a status without it would be written again at each sync.
+    fence: observed.fence,
     operatorTokenSecretRef: observed.operatorTokenSecretRef,
     deploymentID,
     coderVersion,

@@ -137,13 +137,13 @@ describeCluster("A provisioner", {}, () => {
       volumeMounts: [{ name: "scratch", mountPath: "/scratch", readOnly: false }],
     });
     expect((await deploymentOf("odd")).spec.template.spec.containers[0].resources.requests.cpu).toBe("1");
-    await cluster.untilQuiet();
-    const [writes, syncs] = [cluster.writes().length, await cluster.hookCalls({ kind: pool.kind })];
+    expect(await cluster.writesOfAnotherSync(pool)).toEqual([]);
+  });
 
-    await cluster.api.patch(pool, { metadata: { annotations: { nudge: "1" } } });
-    await waitFor("another sync", async () => (await cluster.hookCalls({ kind: pool.kind })) > syncs);
-    await cluster.untilQuiet();
-    expect(cluster.writes().slice(writes)).toEqual([]);
+  test("has a control plane and a CoderCleanup that cause no write at rest either", async () => {
+    const plane = { kind: "CoderControlPlane", metadata: { namespace: TEAM, name: "coder" } };
+    const cleanup = { kind: "CoderCleanup", metadata: { name: "cluster" } };
+    expect(await cluster.writesOfAnotherSync(plane, cleanup)).toEqual([]);
   });
 
   test.for(["background", "foreground"])(

@@ -171,6 +171,20 @@ export class Cluster {
     });
   }
 
+  /** Lets these objects come to rest, has each synced again, and resolves to the writes that followed. */
+  async writesOfAnotherSync(...objects: Pick<KubeObject, "kind" | "metadata">[]): Promise<ApiCall[]> {
+    await this.untilQuiet();
+    const before = this.writes().length;
+    for (const object of objects) {
+      const syncs = () => this.hookCalls({ kind: object.kind, action: "sync" });
+      const earlier = await syncs();
+      await this.api.patch(object, { metadata: { annotations: { nudged: `${Date.now()}` } } });
+      await waitFor(`another sync of ${object.metadata.name}`, async () => (await syncs()) > earlier);
+    }
+    await this.untilQuiet();
+    return this.writes().slice(before);
+  }
+
   /** Calls that the running replicas have answered, by the labels `kind`, `action` and `reason`. */
   async hookCalls(labels: Record<string, string> = {}): Promise<number> {
     const running = this.replicas.filter(({ pid }) => pid);
