@@ -1,0 +1,98 @@
+// npm run sim, sim:sweep and sim:mutants. docs/simulation.md describes them.
+import { Command, InvalidArgumentError } from "commander";
+import { withBundle } from "./bundle.ts";
+import { runShared, runTask } from "./jobs.ts";
+import { MUTANTS } from "./mutants.ts";
+
+const MAX_LISTED = 30;
+
+const atLeast = (least) => (text) => {
+  if (!/^\d{1,9}$/.test(text) || Number(text) < least)
+    throw new InvalidArgumentError(`Give a whole number from ${least} up.`);
+  return Number(text);
+};
+
+function conclude({ runs, failures }) {
+  console.log(`${runs} runs, ${failures.length} violations`);
+  process.exitCode = failures.length > 0 ? 1 : 0;
+}
+
+async function replay(worker, id, verbose) {
+  const result = await runTask(worker, { task: "replay", id, verbose });
+  console.log(result.trace.join("\n"));
+  return result;
+}
+
+async function report(worker, tally, replayCommand) {
+  const { counts, failures, runs, cpuMs } = tally;
+  for (const key of [...counts.keys()].sort()) console.log(`${String(counts.get(key)).padStart(9)}  ${key}`);
+  console.log(`${(cpuMs / runs).toFixed(1)} ms of CPU a run`);
+  failures.sort((a, b) => String(a.id).localeCompare(String(b.id), "en", { numeric: true }));
+  if (failures.length > 0) {
+    console.log(`\n${replayCommand} ${failures[0].id}`);
+    await replay(worker, failures[0].id, false);
+    console.log();
+  }
+  for (const { id, violation } of failures.slice(0, MAX_LISTED))
+    console.log(`${id}: ${violation.split("\n")[0].slice(0, 200)}`);
+  conclude(tally);
+}
+
+const runSeeds = ({ seed, verbose, seeds, from, jobs }) =>
+  withBundle([], async (worker) => {
+    if (seed !== undefined) return conclude(await replay(worker, seed, verbose));
+    return report(
+      worker,
+      await runShared(worker, { task: "seeds", from, seeds }, jobs),
+      "npm run sim -- --seed",
+    );
+  });
+
+const runSweep = ({ plan, verbose, depth, only, jobs }) =>
+  withBundle([], async (worker) => {
+    if (plan !== undefined) return conclude(await replay(worker, plan, verbose));
+    return report(
+      worker,
+      await runShared(worker, { task: "sweep", depth, only }, jobs),
+      "npm run sim:sweep -- --plan",
+    );
+  });
+
+async function runMutants({ seeds, only, seed, verbose }) {
+  const chosen = MUTANTS.filter(({ name }) => name.includes(only));
+  let missed = 0;
+  for (const { name, patches } of chosen) {
+    const task = { task: "seeds", from: 1, seeds, share: 0, jobs: 1, untilFailure: true };
+    const { failures } = await withBundle(patches, (worker) =>
+      seed ? replay(worker, seed, verbose) : runTask(worker, task),
+    );
+    const [first] = failures;
+    if (!first) missed++;
+    console.log(
+      `${name}\n    ${first ? `seed ${first.id}: ${first.violation.slice(0, 150)}` : "NOT CAUGHT"}`,
+    );
+  }
+  console.log(`${chosen.length} mutants, ${missed} not caught`);
+  process.exitCode = missed > 0 || chosen.length === 0 ? 1 : 0;
+}
+
+const program = new Command("sim");
+const command = (name, action) =>
+  program.command(name).option("--verbose", "trace every hook call, request and write too").action(action);
+const JOBS = ["--jobs <count>", "processes to use", atLeast(1), 1];
+
+command("seeds", runSeeds)
+  .option("--seeds <count>", "how many seeds to run", atLeast(1), 1000)
+  .option("--from <seed>", "the first of them", atLeast(0), 1)
+  .option("--seed <seed>", "replay one seed, and print its trace", atLeast(0))
+  .option(...JOBS);
+command("sweep", runSweep)
+  .option("--depth <count>", "faults in a run", atLeast(0), 2)
+  .option("--only <text>", "only the stories whose name has this text", "")
+  .option("--plan <plan>", "replay one run, and print its trace")
+  .option(...JOBS);
+command("mutants", runMutants)
+  .option("--seeds <count>", "give up on a mutant after this many seeds", atLeast(1), 20_000)
+  .option("--only <text>", "only the mutants whose name has this text", "")
+  .option("--seed <seed>", "replay one seed on each, and print its trace", atLeast(1));
+await program.parseAsync();

@@ -1,0 +1,124 @@
+import { isDeepStrictEqual } from "node:util";
+import { secretValue } from "../../stand-in/index.ts";
+import { NAMES } from "../people.ts";
+import { organizationIn, targetOf } from "../planes.ts";
+import { recordsOf } from "../records.ts";
+
+const ROTATE = "coder.com/rotate";
+const VALUE = "CODER_PROVISIONER_DAEMON_KEY";
+const ORGANIZATIONS = ["default", "red", "blue"];
+/** These children take no part in the ledger. */
+const NO_RIGHTS = { rbac: { workspacePerms: false }, serviceAccount: { disableCreate: true } };
+
+const secretOf = (sim, { metadata, spec }) =>
+  sim.store.get("Secret", metadata.namespace, spec.key.secretName ?? `${metadata.name}-provisioner-key`);
+
+function flawOfReady(sim, object, { thing, marked, at }, applied) {
+  const { metadata, spec } = object;
+  const secret = secretOf(sim, object);
+  const pods = sim.pods
+    .list(metadata.namespace, `provisioner-${metadata.name}`)
+    .filter(({ phase }) => phase !== "terminating");
+  if (thing.name !== (marked ? `${spec.key.name}-${marked}` : spec.key.name))
+    return "its key has another name";
+  if (Boolean(marked) !== (spec.key.naming === "Unique")) return "its key has the other naming";
+  if (!isDeepStrictEqual({ ...thing.tags }, { ...spec.tags })) return "its key has other tags";
+  if (applied.organizationName !== spec.organizationName || applied.organizationID !== thing.organization)
+    return "its key is in another organization";
+  if (at < Number(metadata.annotations?.[ROTATE]?.split("/")[0]))
+    return "its key is older than the request to rotate";
+  if (!secret || secretValue(secret, spec.key.secretKey ?? "key") !== thing.secret)
+    return "its Secret lacks the key";
+  if (
+    pods.length !== spec.replicas ||
+    pods.some(({ phase, env }) => phase !== "running" || env[VALUE] !== thing.secret)
+  )
+    return "its pods do not all run on the key";
+  return undefined;
+}
+
+function nameIsTaken(sim, object) {
+  const coder = targetOf(sim, object);
+  const records = recordsOf(object);
+  const intent = records.find(({ state }) => state === "intended");
+  const organization = intent?.organizationID ?? organizationIn(coder, object.spec.organizationName)?.id;
+  const blocks = ({ id, name }) =>
+    object.spec.key.naming === "Unique"
+      ? sim.ownership.entries.get(id).imitates
+      : name === object.spec.key.name;
+  return coder.keys.some(
+    (key) => key.organization === organization && blocks(key) && !records.some(({ id }) => id === key.id),
+  );
+}
+
+const swept = (naming) => () => ({
+  organizationName: "default",
+  key: { name: "x", naming },
+  replicas: 1,
+  terminationGracePeriodSeconds: 5,
+  ...NO_RIGHTS,
+});
+
+export const provisioner = {
+  kind: "CoderProvisioner",
+  prefix: "p",
+
+  // Its things, as the fake Coder keeps them.
+  thing: "key",
+  things: (coder) => coder.keys,
+  nameOf: (key) => key.name,
+  organizationOf: (key) => key.organization,
+  markOf: (key) => /-([a-z2-7]{20})$/.exec(key.name)?.[1],
+
+  // What a person can do to them.
+  remove: (coder, key) => coder.person.deleteKey(key),
+  imitate: (coder, { name, organization, tags }) => coder.person.createKey(name, { organization, tags }),
+  squat: (coder, { spec }, name = spec.key.name) =>
+    coder.person.createKey(name, { organization: spec.organizationName, tags: spec.tags }),
+
+  // A new spec, those of the sweep, and the patches that a person makes. The sweep's rotation is the first of them.
+  spec: ({ random }) => ({
+    organizationName: random.pick(["default", "default", "red"]),
+    key: { name: random.pick(NAMES), naming: random.pick(["Exact", "Unique"]) },
+    replicas: random.pick([1, 1, 1, 2]),
+    terminationGracePeriodSeconds: random.pick([5, 20, 45]),
+    ...(random.chance(0.9) && NO_RIGHTS),
+  }),
+  variants: { "key-Exact": swept("Exact"), "key-Unique": swept("Unique") },
+  edits: [
+    (sim) => ({ metadata: { annotations: { [ROTATE]: `${sim.clock.now()}/${sim.serial()}` } } }),
+    ({ random }) => ({ spec: { tags: random.pick([null, { pool: "a" }, { pool: "b" }]) } }),
+    ({ random }) => ({ spec: { key: { name: random.pick(NAMES) } } }),
+    ({ random }) => ({ spec: { organizationName: random.pick(ORGANIZATIONS) } }),
+    ({ random }) =>
+      random.pick([
+        { spec: { key: { naming: random.pick(["Exact", "Unique"]) } } },
+        { spec: { key: { secretName: random.pick([null, "shared"]) } } },
+        { spec: { key: { secretKey: random.pick([null, "other"]) } } },
+        { spec: { replicas: random.int(0, 2) } },
+        { spec: { terminationGracePeriodSeconds: random.pick([5, 45]) } },
+        { spec: { key: { rotateAfter: "10m" } } },
+      ]),
+  ],
+
+  pods: {
+    valueVariable: VALUE,
+    urlVariable: "CODER_URL",
+    drains: true,
+    /** Returns how to disconnect, or nothing if Coder turns the pod away. */
+    connect: (coder, value) => coder.person.connectDaemon(value)?.stop,
+  },
+
+  // Its words for the stalls that all kinds share, and a test of the truth for each stall of its own.
+  reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "ProvisionerKeyFailed" },
+  stalls: {
+    KeyNameInUse: nameIsTaken,
+    KeySecretNotOwned: (sim, object) => {
+      const secret = secretOf(sim, object);
+      return secret && secret.metadata.ownerReferences?.[0].uid !== object.metadata.uid;
+    },
+  },
+  /** Whether this stall stops every call to Coder. */
+  freezes: (reason) => reason === "KeySecretNotOwned",
+  flawOfReady,
+};

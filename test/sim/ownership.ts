@@ -1,0 +1,168 @@
+// The first two promises, judged by what the fake Coders know of who made what.
+import { KINDS } from "./kinds/index.ts";
+import { excuseClaim, excuseLoss, excuseTouch } from "./limits.ts";
+import { cleanupOf, describe, holdsRecords, isDeleting, keyOf, live, recordsOf } from "./records.ts";
+
+const short = (id) => id.slice(0, 8);
+const label = ({ kind, thing, name }) => `${kind.thing} "${name}" ${short(thing.id)}`;
+
+export class Ownership {
+  /** Everything that was ever in a Coder, by ID. An entry's `owner` is the object that it belongs to, if any. */
+  entries = new Map();
+  /** The entries that exist and must be on record. */
+  owed = new Set();
+  /** By holder UID, every ID, record key and note of an unanswered write that its status has shown. */
+  #stored = new Map();
+  /** The UIDs of objects whose finalizer a person removed. */
+  stripped = new Set();
+  /** The IDs and record keys that a person has said to forget. */
+  forgotten = new Set();
+  /** The UIDs of control planes that were deleted, or whose token Secret was. */
+  closing = new Set();
+  /** How often we have changed anything in a Coder. */
+  writes = 0;
+  #sim;
+  #dirty = false;
+
+  constructor(sim) {
+    this.#sim = sim;
+    sim.store.onWrite((write) => this.#onWrite(write));
+  }
+
+  everStored(holder, what) {
+    return this.#stored.get(holder?.metadata.uid)?.has(what) ?? false;
+  }
+
+  onChange(coder, change) {
+    const sim = this.#sim;
+    if (change.by === "client") this.writes++;
+    const kind = KINDS.find(({ thing }) => thing === change.kind);
+    if (!kind) return sim.onOtherChange?.(coder, change);
+    const entry = this.entries.get(change.id) ?? this.#enter(coder, kind, change);
+    const actor = change.caller ? describe(change.caller.call.object) : "a person";
+    if (sim.trace) sim.note(`Coder ${coder.label}: ${actor} ${change.action}s ${label(entry)}`);
+    if (change.thing.secret) sim.secrecy.issued(change.thing.secret, entry);
+    if (change.by === "client" && change.action !== "create") this.#checkTouch(entry, change);
+    if (change.action !== "delete") return;
+    entry.goneAt = change.at;
+    this.owed.delete(entry);
+  }
+
+  #enter(coder, kind, { thing, caller, at }) {
+    const name = kind.nameOf(thing);
+    const entry = { kind, coder, thing, name, at, deploymentID: coder.deploymentID, write: caller };
+    this.entries.set(thing.id, entry);
+    if (!caller) return entry;
+    const owner = caller.call.object;
+    const intent = recordsOf(owner).find(({ state }) => state === "intended");
+    entry.marked = kind.markOf(thing);
+    Object.assign(entry, { owner, intent: intent && keyOf(intent) });
+    this.own(entry, owner);
+    return entry;
+  }
+
+  own(entry, owner) {
+    entry.owner = owner;
+    if (entry.goneAt === undefined) this.owed.add(entry);
+    this.#dirty = true;
+  }
+
+  #checkTouch(entry, change) {
+    const sim = this.#sim;
+    const { object } = change.caller.call;
+    const record = recordsOf(object).find(({ id }) => id === entry.thing.id);
+    const what = `${describe(object)} ${change.action}d ${label(entry)}`;
+    if (!record || record.ownerUID !== entry.owner?.metadata.uid) {
+      if (excuseTouch(sim, entry, change, what)) return;
+      return sim.violate("touched", `${what}, whose ID it had not on record as its own`);
+    }
+    if (sim.secrecy.namespaceOf(change.token) !== entry.owner.metadata.namespace) {
+      return sim.violate("secret", `${what} with another namespace's token`);
+    }
+    if (change.action !== "delete") return;
+    // Only its own deletion lets an object delete the thing that its stored status still relies on.
+    const owner = live(sim, entry.owner);
+    const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
+    if (entry.retained || (applied && !isDeleting(owner))) {
+      return sim.violate("touched", `${what}, which is ${entry.retained ? "retained" : "still applied"}`);
+    }
+    this.#checkDrained(entry, what);
+  }
+
+  #checkDrained(entry, what) {
+    const sim = this.#sim;
+    const { kind, thing, owner } = entry;
+    if (!kind.pods?.drains || !entry.marked) return;
+    const pod = sim.pods
+      .list(owner.metadata.namespace)
+      .find(
+        ({ phase, env }) =>
+          /running|terminating/.test(phase) && env[kind.pods.valueVariable] === thing.secret,
+      );
+    if (!pod) return;
+    const now = live(sim, owner);
+    const planes = this.#stored.get(owner.metadata.uid);
+    if ((!now || isDeleting(now)) && [...this.closing].some((uid) => planes.has(uid))) {
+      return sim.count("by design", "no drain, since the control plane goes too");
+    }
+    sim.violate("cut off", `${what} under pod ${pod.name}, which is ${pod.phase}`);
+  }
+
+  #onWrite({ verb, object, before }) {
+    if (verb === "delete" || isDeleting(object)) {
+      if (object.kind === "CoderControlPlane") this.closing.add(object.metadata.uid);
+      else if (object.metadata.labels?.["coder.com/operator-token"])
+        this.closing.add(object.metadata.ownerReferences?.[0].uid);
+    }
+    if (!holdsRecords(object)) return;
+    if (verb === "delete") this.#dirty = true;
+    if (verb !== "status" || object.status.fence === before.status?.fence) return;
+    this.#dirty = true;
+    const { uid } = object.metadata;
+    const stored = this.#stored.get(uid) ?? this.#stored.set(uid, new Set()).get(uid);
+    for (const record of recordsOf(object)) {
+      if (record.id && !stored.has(record.id)) this.#checkClaim(object, record);
+      stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
+      if (record.unanswered) stored.add(`${keyOf(record)}@${record.unanswered}`);
+    }
+    if (isDeleting(object) && object.spec?.deletionPolicy === "Retain") this.#noteRetained(before, object);
+  }
+
+  #noteRetained(before, after) {
+    const kept = new Set(recordsOf(after).map(({ id }) => id));
+    // A value that had just reached its Secret counts as applied.
+    for (const { id, state } of recordsOf(before)) {
+      const entry = this.entries.get(id);
+      if (!entry || kept.has(id) || !["applied", "unpublished"].includes(state)) continue;
+      entry.retained = true;
+      if (this.owed.delete(entry)) this.#sim.count("by design", "retained");
+    }
+  }
+
+  #checkClaim(holder, record) {
+    const sim = this.#sim;
+    const entry = this.entries.get(record.id);
+    if (entry?.owner?.metadata.uid === record.ownerUID) return;
+    const what = `${describe(holder)} recorded ${entry ? label(entry) : record.id} as its own`;
+    if (entry?.offeredTo?.has(record.ownerUID)) return this.own(entry, entry.offeredTo.get(record.ownerUID));
+    if (entry && excuseClaim(sim, entry, holder, record, what)) return this.own(entry, entry.imitates.owner);
+    sim.violate("touched", what);
+  }
+
+  /** Whatever we made, and still exists, is on record with its owner or with CoderCleanup. */
+  checkRecorded() {
+    if (!this.#dirty) return;
+    this.#dirty = false;
+    const sim = this.#sim;
+    const copies = recordsOf(cleanupOf(sim));
+    for (const entry of this.owed) {
+      const covers = (record) => record.id === entry.thing.id || keyOf(record) === entry.intent;
+      if (recordsOf(live(sim, entry.owner)).some(covers) || copies.some(covers)) continue;
+      this.owed.delete(entry);
+      const what = `${label(entry)}, made by ${describe(entry.owner)}, is on no record`;
+      if (this.forgotten.has(entry.thing.id) || this.forgotten.has(entry.intent))
+        sim.count("by design", "forgotten");
+      else if (!excuseLoss(sim, entry, what)) sim.violate("lost", what);
+    }
+  }
+}

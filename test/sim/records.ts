@@ -1,0 +1,39 @@
+// Reads what the cluster has on record.
+import { owningKinds } from "../../src/main.ts";
+
+const READERS = new Map(owningKinds.map((kind) => [kind.kind, kind]));
+const known = new WeakMap();
+
+export const keyOf = ({ ownerUID, attempt }) => `${ownerUID}/${attempt}`;
+
+export const describe = ({ kind, metadata: { namespace, name } }) =>
+  `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+
+export const holdsRecords = ({ kind }) => kind === "CoderCleanup" || READERS.has(kind);
+
+/** Of an owner, or of CoderCleanup. */
+export function recordsOf(object) {
+  if (!object?.status || !holdsRecords(object)) return [];
+  let records = known.get(object.status);
+  if (!records) {
+    records =
+      object.kind === "CoderCleanup"
+        ? (object.status.leftovers ?? []).flatMap((leftover) => leftover.records)
+        : READERS.get(object.kind).readLedger(object).records;
+    known.set(object.status, records);
+  }
+  return records;
+}
+
+export const cleanupOf = (sim) => sim.store.get("CoderCleanup", undefined, "cluster");
+
+/** The object as it is now, unless it is gone or another has its name. */
+export function live(sim, { kind, metadata: { namespace, name, uid } }) {
+  const object = sim.store.get(kind, namespace, name);
+  return object?.metadata.uid === uid ? object : undefined;
+}
+
+export const isDeleting = (object) => object.metadata.deletionTimestamp !== undefined;
+
+/** The one of Ready, Reconciling and Stalled that is true. */
+export const verdictOf = (object) => object.status?.conditions?.find(({ status }) => status === "True");

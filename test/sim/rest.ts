@@ -1,0 +1,186 @@
+// Once faults stop, everything must settle, or stall for a reason that is true, and then write nothing.
+import { secretValue } from "../stand-in/index.ts";
+import { KINDS } from "./kinds/index.ts";
+import { organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
+import { cleanupOf, describe, isDeleting, recordsOf, verdictOf } from "./records.ts";
+import { Violation } from "./sim.ts";
+
+const LOOK_EVERY_MS = 2000;
+/** The longest wait of the design is 10 minutes, and one can follow another. */
+const DEADLINE_MS = 25 * 60_000;
+/** Longer than the resync of anything that is ready, and of anything that is stalled. */
+const QUIET_MS = { ready: 31_000, stalled: 125_000 };
+
+const planesIn = (sim, namespace) => sim.store.list("CoderControlPlane", namespace);
+
+function hasRefusedToken(sim, namespace) {
+  return sim.store.list("Secret", namespace).some((secret) => {
+    const coder = sim.coders.get(secret.metadata.annotations?.["coder.com/url"]);
+    return coder && !tokenIn(coder, secretValue(secret, "token"))?.user.siteRoles.length;
+  });
+}
+
+/** Whether the problem that a record states is so. A swept record may use any control plane of its namespace. */
+function problemIsTrue(sim, kind, namespace, record, swept) {
+  const { coderURL, deploymentID, controlPlaneUID } = record;
+  const home = sim.fakes.find((coder) => coder.deploymentID === deploymentID);
+  const own = planesIn(sim, namespace).find(({ metadata }) => metadata.uid === controlPlaneUID);
+  const leadsHome = (plane) => sim.coders.get(urlOf(plane)) === home && troublesOf(sim, plane).length === 0;
+  const ownWorks = own !== undefined && urlOf(own) === coderURL && leadsHome(own);
+  const noWay = swept ? !planesIn(sim, namespace).some(leadsHome) : !ownWorks;
+  const bearsName = (thing) =>
+    kind.nameOf(thing) === record.name &&
+    (kind.organizationOf?.(thing) ?? record.organizationID) === record.organizationID;
+  switch (record.problem?.reason) {
+    case "ControlPlaneChanged":
+    case "NoAccess":
+      return noWay;
+    case "Forbidden":
+      return hasRefusedToken(sim, namespace);
+    case "Unlicensed":
+      return [home, sim.coders.get(coderURL)].some((coder) => coder?.unlicensed);
+    case "CoderFailed":
+      return [...sim.down].some((url) => url === coderURL || sim.coders.get(url) === home);
+    case "Unverified":
+      return home !== undefined && kind.things(home).some(bearsName);
+    default:
+      return false;
+  }
+}
+
+function unexplainedRecord(sim, kind, namespace, records, swept) {
+  const record = records.find((each) => !problemIsTrue(sim, kind, namespace, each, swept));
+  return record && `keeps a record that is ${record.state}, with problem ${JSON.stringify(record.problem)}`;
+}
+
+/** The reasons that every kind shares. */
+function sharedReasonIsTrue(sim, kind, object, reason) {
+  const plane = planeOf(sim, object);
+  const coder = targetOf(sim, object);
+  if (!plane) return reason === kind.reasons.noPlane;
+  const troubles = troublesOf(sim, plane);
+  if (reason === kind.reasons.coderFailed) return troubles.includes("CoderUnavailable");
+  if (reason === "NotEntitled")
+    return coder.unlicensed || (troubles.length > 0 && plane.status.licenseTier === "none");
+  if (reason === "OrganizationNotFound") return !organizationIn(coder, object.spec.organizationName);
+  return ["OperatorAccessNotReady", "OperatorTokenSecretUnavailable"].includes(reason) && troubles.length > 0;
+}
+
+function unexplainedDeletion(sim, kind, object) {
+  const cleanup = cleanupOf(sim);
+  const noRoom = !cleanup || cleanup.status?.conditions?.some(({ type }) => type === "QuotaReached");
+  const records = recordsOf(object);
+  const stays = ({ controlPlaneUID }) =>
+    planesIn(sim, object.metadata.namespace).some(
+      (plane) => plane.metadata.uid === controlPlaneUID && !isDeleting(plane),
+    );
+  if (!noRoom || verdictOf(object)?.reason !== "DeletePending" || !records.some(stays))
+    return "is still being deleted";
+  return unexplainedRecord(sim, kind, object.metadata.namespace, records, false);
+}
+
+function unexplainedOwner(sim, kind, object) {
+  if (isDeleting(object)) return unexplainedDeletion(sim, kind, object);
+  const { type, reason, message, observedGeneration } = verdictOf(object) ?? {};
+  if (observedGeneration !== object.metadata.generation) return "has not seen its spec";
+  const records = recordsOf(object);
+  if (type !== "Ready") {
+    const isTrue = sharedReasonIsTrue(sim, kind, object, reason) || kind.stalls[reason]?.(sim, object);
+    if (!isTrue) return `says ${reason}, which is not so: ${message}`;
+    // A failed credential check stops cleanup too, and nothing is retired without a successor.
+    const due = kind.freezes(reason)
+      ? []
+      : records.filter(({ state }) => state === "retired" || state === "abandoned");
+    return unexplainedRecord(sim, kind, object.metadata.namespace, due, false);
+  }
+  const applied = records.find(({ state }) => state === "applied");
+  const entry = sim.ownership.entries.get(applied?.id);
+  if (!entry || entry.goneAt !== undefined) return `is Ready, but has no ${kind.thing}`;
+  if (entry.coder !== targetOf(sim, object)) return `is Ready, but its ${kind.thing} is in another Coder`;
+  const flaw = kind.flawOfReady(sim, object, entry, applied);
+  if (flaw) return `is Ready, but ${flaw}`;
+  const others = records.filter((record) => record !== applied);
+  return unexplainedRecord(sim, kind, object.metadata.namespace, others, false);
+}
+
+function unexplainedPlane(sim, plane) {
+  if (isDeleting(plane)) return "is still being deleted";
+  const { type, reason } = verdictOf(plane) ?? {};
+  const troubles = troublesOf(sim, plane);
+  if (type !== "Ready") return troubles.includes(reason) ? undefined : `says ${reason}, which is not so`;
+  if (troubles.length > 0) return `is Ready in spite of ${troubles}`;
+  return plane.status.deploymentID === sim.coders.get(urlOf(plane)).deploymentID
+    ? undefined
+    : "names another database";
+}
+
+function unexplainedCleanup(sim, cleanup) {
+  for (const { kind, namespace, uid, name, records } of cleanup.status?.leftovers ?? []) {
+    if (sim.store.get(kind, namespace, name)?.metadata.uid === uid) continue;
+    const found = unexplainedRecord(
+      sim,
+      KINDS.find((each) => each.kind === kind),
+      namespace,
+      records,
+      true,
+    );
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function* verdicts(sim) {
+  for (const kind of KINDS)
+    for (const object of sim.store.list(kind.kind)) yield [object, unexplainedOwner(sim, kind, object)];
+  for (const plane of planesIn(sim)) yield [plane, unexplainedPlane(sim, plane)];
+  for (const cleanup of sim.store.list("CoderCleanup")) yield [cleanup, unexplainedCleanup(sim, cleanup)];
+  for (const namespace of sim.store.list("Namespace"))
+    if (isDeleting(namespace)) yield [namespace, "is still being deleted"];
+}
+
+/** The first thing that has neither settled nor a true reason. */
+export function unexplained(sim) {
+  if (sim.clock.now() <= sim.faults.lastEffectAt || !sim.metacontroller.idle)
+    return "Metacontroller is never idle";
+  for (const [object, flaw] of verdicts(sim)) if (flaw) return `${describe(object)} ${flaw}`;
+  return undefined;
+}
+
+const RETRY_FIELDS = new Set(["retryAt", "fence", "resourceVersion"]);
+const withoutRetries = (object) =>
+  JSON.stringify(object, (key, value) => (RETRY_FIELDS.has(key) ? undefined : value));
+
+/** Runs for a while, and names the first write other than a failed cleanup's retry time. */
+async function firstWrite(sim, ms) {
+  const { writes } = sim.ownership;
+  let found;
+  const stop = sim.store.onWrite(({ verb, object, before }) => {
+    if (verb !== "status" || withoutRetries(object) !== withoutRetries(before))
+      found ??= `${describe(object)} is still written`;
+  });
+  await sim.clock.runUntil(() => found || sim.ownership.writes > writes, ms);
+  stop();
+  return sim.ownership.writes > writes ? "Coder is still written" : found;
+}
+
+/** Resolves once all is explained, or throws. */
+export async function explain(sim, deadline = sim.clock.now() + DEADLINE_MS) {
+  for (let flaw = unexplained(sim); flaw; flaw = unexplained(sim)) {
+    if (sim.clock.now() > deadline) throw new Violation("unsettled", flaw);
+    await sim.clock.run(LOOK_EVERY_MS);
+  }
+}
+
+export async function comeToRest(sim) {
+  const deadline = sim.clock.now() + DEADLINE_MS;
+  for (;;) {
+    await explain(sim, deadline);
+    const objects = [...verdicts(sim)].map(([object]) => object);
+    const stalled = objects.some(
+      (object) => verdictOf(object)?.type !== "Ready" || recordsOf(object).length > 1,
+    );
+    const noise = (await firstWrite(sim, stalled ? QUIET_MS.stalled : QUIET_MS.ready)) ?? unexplained(sim);
+    if (!noise) return objects;
+    if (sim.clock.now() > deadline) throw new Violation("restless", noise);
+  }
+}

@@ -1,0 +1,136 @@
+// One seed: a small cluster, a burst of actions under faults, and then rest.
+import { Random } from "../stand-in/index.ts";
+import { cleanup } from "../support/manifests.ts";
+import { addOwner, IN_CLUSTER, mend } from "./actions.ts";
+import { randomFaults, SITES } from "./faults.ts";
+import { KINDS } from "./kinds/index.ts";
+import { LIMITS } from "./limits.ts";
+import { IN_CODER, unlessRefused } from "./people.ts";
+import { applyPlane } from "./planes.ts";
+import { recordsOf, verdictOf } from "./records.ts";
+import { comeToRest, explain } from "./rest.ts";
+import { Sim, URLS, Violation } from "./sim.ts";
+
+export const ACTIONS = { ...IN_CLUSTER, ...IN_CODER };
+const MAX_SKEW_MS = 5000;
+
+/** The counters that are printed even at zero, so that a dead branch of the generator shows. */
+export function coverage() {
+  return [
+    ...Object.keys(ACTIONS).map((name) => `action: ${name}`),
+    ...Object.values(SITES).flatMap((names) => names.map((name) => `fault: ${name}`)),
+    ...Object.values(LIMITS).map((name) => `limit: ${name}`),
+    ...KINDS.flatMap(({ kind, stalls }) => Object.keys(stalls).map((reason) => `at rest: ${kind} ${reason}`)),
+  ];
+}
+
+function act(sim, name, action) {
+  const line = sim.trace?.length;
+  const done = unlessRefused(() => action(sim));
+  if (done === undefined) return false;
+  sim.count("action", name);
+  sim.note(`> ${name}: ${done}`);
+  // The action's own effects are already in the trace, and belong after it.
+  sim.trace?.splice(line, 0, sim.trace.pop());
+  return true;
+}
+
+/** Mostly a few hook calls, so that the next action meets work under way. */
+function pause(sim) {
+  const { random, clock, replicas } = sim;
+  if (random.chance(0.4)) return clock.run(random.pick([300, 2500, 2500, 7000, 15_000, 40_000]));
+  const until = replicas.calls + random.int(0, 7);
+  return clock.runUntil(() => replicas.calls >= until, 3000);
+}
+
+async function populate(sim) {
+  const { random, store } = sim;
+  sim.kinds = random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
+  sim.namespaces = random.chance(0.25) ? ["one", "two"] : ["one"];
+  sim.busyMs = random.pick([0, 4000, Infinity, Infinity]);
+  const room = random.weighted([
+    [96, {}],
+    [2, { spec: { maxRecordsPerNamespace: 0 } }],
+    [2, undefined],
+  ]);
+  if (room) store.apply({ ...cleanup, ...room });
+  for (const namespace of sim.namespaces)
+    applyPlane(sim, namespace, "main", random.chance(0.8) ? URLS[0] : URLS[1]);
+  await sim.metacontroller.start();
+  await sim.clock.run(200);
+}
+
+async function disturb(sim) {
+  const { random } = sim;
+  const faults = randomFaults(random.fork());
+  const calm = random.chance(0.4);
+  if (!calm) sim.faults.choose = faults;
+  for (let left = random.pick([1, 1, 1, 2, 2, 3]); left > 0; left--) act(sim, "add an object", addOwner);
+  await (calm ? sim.clock.run(1500) : pause(sim));
+  sim.faults.choose = faults;
+  // Each run leaves out some actions, so that the others meet more often.
+  const choices = Object.entries(ACTIONS).flatMap(([name, [weight]]) =>
+    random.chance(0.6) ? [[weight, name]] : [],
+  );
+  for (let left = random.int(2, 7), tries = 30; left > 0 && tries > 0; tries--) {
+    const name = random.weighted(choices);
+    if (!act(sim, name, ACTIONS[name][1])) continue;
+    left--;
+    await pause(sim);
+  }
+  await sim.clock.run(random.pick([100, 3000, 12_000]));
+}
+
+/** Some breakages are mended at once, some when all has stalled on them, and some never. */
+async function recover(sim) {
+  const { random } = sim;
+  sim.note("> the faults stop");
+  sim.faults.choose = undefined;
+  sim.pods.stall(false);
+  const mendSome = (chance) => {
+    for (const breakage of sim.breakages.filter(() => random.chance(chance)))
+      act(sim, "mend", () => (mend(sim, breakage) ? breakage.what : undefined));
+  };
+  mendSome(0.6);
+  if (sim.breakages.length === 0) return;
+  await explain(sim);
+  mendSome(0.6);
+}
+
+/** Plays `story`, lets the world come to rest, and says how it went. */
+export async function judge(sim, story) {
+  try {
+    await story(sim);
+    for (const object of await comeToRest(sim)) {
+      sim.count("at rest", `${object.kind} ${verdictOf(object)?.reason}`);
+      for (const { problem } of recordsOf(object)) if (problem) sim.count("record kept", problem.reason);
+    }
+    sim.secrecy.checkAtRest();
+    sim.check();
+    return { counts: sim.counts };
+  } catch (error) {
+    const violation =
+      error instanceof Violation ? `${error.kind}: ${error.message}` : `crash: ${error.stack}`;
+    sim.note(`VIOLATION ${violation}`);
+    return { counts: sim.counts, violation };
+  } finally {
+    sim.metacontroller.stop();
+  }
+}
+
+export function runSeed(seed, options = {}) {
+  const random = new Random(~seed);
+  const sim = new Sim({
+    seed,
+    // Freezing every object and checking each status against its CRD is slow, so only some runs do.
+    strict: random.chance(0.1),
+    latencyMs: random.pick([0, 0, 0, 3]),
+    skewMs: random.pick([0, MAX_SKEW_MS]),
+    ...options,
+  });
+  return judge(sim, async () => {
+    await populate(sim);
+    await disturb(sim);
+    await recover(sim);
+  });
+}
