@@ -2,18 +2,23 @@
 import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
 import { controlPlane, tokenHold } from "../hooks/control-plane/index.ts";
 import { provisioner, provisionerKeys } from "../hooks/provisioner/index.ts";
+import { workspaceProxies, workspaceProxy } from "../hooks/workspace-proxy/index.ts";
+import { workspaceLabels, workspaceRbac } from "../hooks/workspace-rbac/index.ts";
 import { runCli } from "./cli/index.ts";
 import type { OwningKind } from "./owner/owning-kind.ts";
 import type { Hook } from "./service/hook.ts";
 
-export const owningKinds: readonly OwningKind[] = [provisionerKeys];
+export const owningKinds: readonly OwningKind[] = [provisionerKeys, workspaceProxies];
 
 export const hooks: Hook[] = [
   controlPlane(owningKinds),
   provisioner,
+  workspaceProxy,
   cleanup(owningKinds),
   cleanupLabel(owningKinds),
   tokenHold,
+  workspaceLabels,
+  workspaceRbac,
 ];
 
 export function main(argv: string[]): Promise<unknown> {

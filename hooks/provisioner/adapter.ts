@@ -1,7 +1,7 @@
 // Provisioner keys, as the ledger sees them.
 import { hash } from "node:crypto";
 import type { CoderClient } from "../../src/coder/client.ts";
-import { attempt, CoderError } from "../../src/coder/errors.ts";
+import { forbiddenIfNot } from "../../src/coder/errors.ts";
 import type { Daemon, Key } from "../../src/coder/types.ts";
 import { durationMs } from "../../src/kube/duration.ts";
 import { PROVISIONER } from "../../src/kube/kinds.ts";
@@ -49,18 +49,9 @@ async function may(
     .allowed;
 }
 
-/** Coder answers 500 to a token that may read keys but not write them. */
-async function write<T>(
-  coder: CoderClient,
-  action: "create" | "delete",
-  organizationID: string,
-  call: Promise<T>,
-) {
-  const result = await attempt(call);
-  if (!(result instanceof CoderError)) return result;
-  if (result.status !== 500 || (await attempt(may(coder, action, organizationID))) !== false) throw result;
+function write<T>(coder: CoderClient, action: "create" | "delete", organizationID: string, call: Promise<T>) {
   const message = `The token may not ${action} provisioner keys in that organization`;
-  throw new CoderError({ kind: "forbidden", detail: "answered", status: 500, message });
+  return forbiddenIfNot(() => may(coder, action, organizationID), message, call);
 }
 
 export async function daemonsOn(

@@ -6,7 +6,8 @@ import { podUsers } from "../../src/owner/key-pods.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { provisionerKeys } from "./adapter.ts";
 import { WIRING } from "./children.ts";
-import { graceSecondsOf, parseSpec, workloadName } from "./spec.ts";
+import type { Spec } from "./schema.ts";
+import { graceSecondsOf, workloadName } from "./spec.ts";
 import { statusOf } from "./status.ts";
 
 /** The Deployment goes first. Its pods keep their key, Secret and rights while they finish their builds. */
@@ -16,7 +17,7 @@ export function finalize(request: SyncRequest, context: HookContext): Promise<Sy
   const secret = (name: string) => findSecret(children, parent, name);
   return finalizeOwner(provisionerKeys, request, context, {
     secret,
-    users: podUsers(WIRING, deployment, secret, graceSecondsOf(parseSpec(parent).spec)),
+    users: podUsers(WIRING, deployment, secret, graceSecondsOf(parent.spec as Spec | undefined)),
     children: allObjects(children)
       .filter((child) => child !== deployment)
       .map(restate),

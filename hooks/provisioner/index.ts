@@ -6,6 +6,7 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { SECRETS } from "../../src/kube/protocol.ts";
 import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/workload.ts";
 import { OWNER_RELATED, ownerRules } from "../../src/owner/target.ts";
+import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
 import type { CompositeHook, Preview } from "../../src/service/hook.ts";
 import { RESERVED } from "./checks.ts";
 import { blankSecret, renderPods, renderRights } from "./children.ts";
@@ -19,7 +20,8 @@ export { provisionerKeys } from "./adapter.ts";
 
 function customize(parent: KubeObject) {
   const { spec } = parseSpec(parent);
-  return ownerRules(parent, spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : []);
+  const secrets = spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : [];
+  return [...ownerRules(parent, secrets), ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces)];
 }
 
 function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
@@ -40,7 +42,7 @@ export const provisioner: CompositeHook = {
   type: "composite",
   resource,
   children: [SECRETS, SERVICE_ACCOUNTS, ROLES, ROLE_BINDINGS, DEPLOYMENTS],
-  related: OWNER_RELATED,
+  related: [...OWNER_RELATED, ...WORKSPACE_RELATED],
   customize,
   sync,
   finalize,

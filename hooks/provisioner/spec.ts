@@ -55,8 +55,10 @@ export function secretRefOf({ metadata }: KubeObject, spec: Spec): { name: strin
   return { name, key: spec.key?.secretKey || "key" };
 }
 
+/** Deletion asks this of a spec that may have failed its checks. */
 export function graceSecondsOf(spec: Spec | undefined): number {
-  return spec?.terminationGracePeriodSeconds ?? 600;
+  const seconds = spec?.terminationGracePeriodSeconds;
+  return typeof seconds === "number" ? seconds : 600;
 }
 
 /** As the Go operator computes it, which sorts keys by their bytes. */

@@ -1,35 +1,30 @@
 import { type Access, accessIn } from "../../src/access/binding.ts";
-import {
-  firstUnready,
-  ready,
-  reconciling,
-  type Report,
-  report,
-  type Verdict,
-} from "../../src/kube/conditions.ts";
-import {
-  anyPodReady,
-  type Deployment,
-  findDeployment,
-  podAnnotation,
-  rolloutVerdict,
-} from "../../src/kube/deployment.ts";
+import { firstUnready, ready, type Report, report, type Verdict } from "../../src/kube/conditions.ts";
+import { anyPodReady, type Deployment, findDeployment } from "../../src/kube/deployment.ts";
 import type { Manifest } from "../../src/kube/objects.ts";
 import {
-  allObjects,
   findBeside,
   findSecret,
   resyncAfter,
   type SyncRequest,
   type SyncResponse,
 } from "../../src/kube/protocol.ts";
-import { restate, restateAll, withReplicas } from "../../src/kube/restate.ts";
-import { holdStill, reconcile } from "../../src/ledger/lifecycle.ts";
-import { clearLiteralURL, keySecrets, type PodKey, podKey, podUsers } from "../../src/owner/key-pods.ts";
+import { restate, restateAll } from "../../src/kube/restate.ts";
+import { reconcile } from "../../src/ledger/lifecycle.ts";
+import {
+  clearLiteralURL,
+  keySecrets,
+  type PodKey,
+  onlyResized,
+  podKey,
+  podsVerdict,
+  podUsers,
+} from "../../src/owner/key-pods.ts";
 import { keptReports } from "../../src/owner/reports.ts";
-import { routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
+import { heldLedger, routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
-import { adapter, goalFor } from "./adapter.ts";
+import { workspaceReports } from "../../src/owner/workspace-access.ts";
+import { adapter, goalFor, provisionerKeys } from "./adapter.ts";
 import { checkPodSecrets, runChecks } from "./checks.ts";
 import { blankSecret, renderPods, renderRights, WIRING, workspaceAccessOf } from "./children.ts";
 import { countDaemons, QUEUE_POLL_MS, sizePool } from "./observe.ts";
@@ -50,8 +45,7 @@ function failStatic(
   reports: Report[],
 ): SyncResponse {
   const { parent, children } = request;
-  const routeFor = routerFor({ planes: [], grants: [] }, context, undefined);
-  const ledger = holdStill(readLedger(parent), sceneFor(parent.metadata, context, { adapter, routeFor }));
+  const ledger = heldLedger(provisionerKeys, parent, context);
   const pods = report("DeploymentReady", anyPodReady(findDeployment(children, parent, workloadName(parent))));
   const all = [...reports, pods, ...keptReports(parent, adapter.noun, ledger.records)];
   return {
@@ -79,10 +73,7 @@ function workloadChildren(
   const url = key && (key.url ?? named?.status?.url);
   const plane = [named, ...access.planes].find((each) => url && each?.status?.url === url);
   if (!key || !url || !plane || checkPodSecrets(request, spec, url, access)) {
-    const others = allObjects(children).filter(({ kind }) => kind !== "Secret");
-    return others.map((child) =>
-      child === deployment ? withReplicas(restate(child), replicas) : restate(child),
-    );
+    return onlyResized(children, deployment, replicas);
   }
   // Turning `disableCreate` on must not take away the account that the pods run as.
   const account = findBeside(children, "ServiceAccount.v1", parent, serviceAccountName(parent, spec));
@@ -91,22 +82,6 @@ function workloadChildren(
     ...renderRights(parent, spec),
     clearLiteralURL(WIRING, renderPods(parent, spec, { key, plane, replicas }), deployment),
   ];
-}
-
-/** An observed Deployment that this response changes is not rolled out, whatever its status says. */
-function podsVerdict(
-  name: string,
-  deployment: Deployment | undefined,
-  key: PodKey | undefined,
-  replicas: number,
-) {
-  const behind =
-    podAnnotation(deployment, WIRING.checksumAnnotation) !== key?.checksum ||
-    deployment?.spec?.replicas !== replicas;
-  return (
-    rolloutVerdict(name, deployment) ??
-    (behind ? reconciling("RolloutInProgress", `Deployment ${name} is rolling out.`) : undefined)
-  );
 }
 
 export async function sync(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
@@ -144,12 +119,16 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   ]);
   const key = podKey(WIRING, progress, deployment, secret);
   const connected = daemonVerdict(deployment, daemons);
-  const pods = podsVerdict(workloadName(parent), deployment, key, size.replicas);
+  const pods = podsVerdict(WIRING, workloadName(parent), deployment, {
+    checksum: key?.checksum,
+    replicas: size.replicas,
+  });
   const verdict =
     firstUnready(checks.fault, standing?.verdict, pods, connected, size.verdict) ??
     (size.replicas === 0
       ? ready("ScaledToZero", "The key is ready, and no daemon is wanted.")
       : ready("Running", "The daemons are connected."));
+  const workspaceAccess = workspaceAccessOf(parent, spec);
   const reports = [
     ...checks.reports,
     ...keyReports,
@@ -159,6 +138,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     report("DeploymentReady", anyPodReady(deployment)),
     ...(connected ? [report("DaemonsConnected", connected)] : []),
     ...(size.verdict ? [report("Autoscaling", size.verdict)] : []),
+    ...workspaceReports(request, workspaceAccess),
     ...keptReports(parent, adapter.noun, ledger.records),
   ];
   const status = statusOf(
@@ -169,7 +149,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
       reports,
       connectedDaemons: daemons,
       autoscaling: size.status,
-      workspaceAccess: workspaceAccessOf(parent, spec),
+      workspaceAccess,
     },
     context.now,
   );

@@ -21,7 +21,8 @@ function withoutNulls(value: unknown): unknown {
 /** Never the value: it may be a secret that was typed in the wrong place. */
 function complaint({ type, schema, message }: ValueError): string {
   if (type === ValueErrorType.ObjectRequiredProperty) return "is required";
-  if (type === ValueErrorType.StringPattern && schema.hint) return String(schema.hint);
+  if (schema.hint && (type === ValueErrorType.StringPattern || type === ValueErrorType.Union))
+    return String(schema.hint);
   const choices = (schema.anyOf as TSchema[] | undefined)?.map((choice) => choice.const ?? choice.type);
   return choices ? `must be one of ${choices.join(", ")}` : message.replace("Expected", "expected");
 }

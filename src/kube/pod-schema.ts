@@ -29,7 +29,8 @@ const Quantity = Type.Union(
       pattern: String.raw`^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$`,
     }),
   ],
-  { "x-kubernetes-int-or-string": true },
+  // Not int-or-string, which would refuse `cpu: 0.5`.
+  { "x-kubernetes-preserve-unknown-fields": true, hint: "must be a quantity such as 500m or 1Gi" },
 );
 const quantities = (description: string) => optional(Type.Record(Type.String(), Quantity, { description }));
 

@@ -63,6 +63,8 @@ export interface Goal<Client, Remote = unknown> {
   rotateAfterMs?: number;
   /** The same Coder under another control plane or URL keeps the thing, rather than replacing it. */
   followsDeployment?: boolean;
+  /** The Go operator kept no ID. What the live value in its Secret belongs to is recorded as ours. */
+  inheritsSecret?: boolean;
   /** Records the thing with exactly this ID instead of creating one. */
   importID?: string;
   /** Resolves `organizationName`, and lists what is there. */

@@ -131,3 +131,22 @@ export async function windDown<C, R>(
   await Promise.all(pass.records.map((record) => cleanUp(pass, record, scene.routeFor(record), urgency)));
   return progressOf(pass);
 }
+
+/** For a live object whose spec no longer asks for anything in Coder. It only retires: a later `reconcile` deletes. */
+export function relinquish<C, R>(
+  ledger: Ledger,
+  scene: Scene<C, R>,
+  { podsHaveLeft, keeps }: { podsHaveLeft: boolean; keeps(record: LedgerRecord): boolean },
+): Ledger {
+  const pass = new Pass(ledger, scene);
+  for (const intent of pass.inState("intended"))
+    pass.update(intent, { state: "abandoned", problem: undefined });
+  for (const record of podsHaveLeft ? pass.inState("unpublished", "applied", "replaced") : []) {
+    if (!keeps(record)) supersede(pass, record, "retired");
+    else {
+      pass.drop(record);
+      pass.tell("retained", record);
+    }
+  }
+  return pass.ledger;
+}

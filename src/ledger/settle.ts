@@ -48,13 +48,17 @@ export function obeyAnnotations<C, R>(pass: Pass<C, R>): LedgerRecord[] {
 export async function adoptSecret<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise<Outcome<R> | undefined> {
   const { ownerUID, adapter, marks } = pass.scene;
   const secret = goal.secretRef && pass.scene.secret?.(goal.secretRef.name);
-  const earlier = annotation(secret, OWNER_ANNOTATION) ?? ownerUID;
-  if (earlier === ownerUID || pass.records.some((record) => record.markedBy === earlier)) return undefined;
-  if (!mayAdopt(pass, earlier)) return { state: "not-adopted", ownerUID: earlier };
+  const stamp = annotation(secret, OWNER_ANNOTATION);
+  const inherits = goal.inheritsSecret === true && stamp === undefined;
+  if (!inherits) {
+    const earlier = stamp ?? ownerUID;
+    if (earlier === ownerUID || pass.records.some((record) => record.markedBy === earlier)) return undefined;
+    if (!mayAdopt(pass, earlier)) return { state: "not-adopted", ownerUID: earlier };
+  }
 
   const { value, url } = readValue(secret, goal.secretRef);
   if (value === undefined || pass.heldValue !== undefined) return undefined;
-  if (url !== goal.route.coderURL) {
+  if (!inherits && url !== goal.route.coderURL) {
     const message = `The ${adapter.noun} to adopt belongs to ${url}, but the control plane is at ${goal.route.coderURL}`;
     throw new Unproven("ControlPlaneChanged", message);
   }
@@ -69,7 +73,8 @@ export async function adoptSecret<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Pro
     state: "unpublished",
     id: thing.id,
     name: thing.name,
-    requestedName: hasMark ? goal.name : undefined,
+    // The Go operator ignored later edits of the name.
+    requestedName: hasMark || inherits ? goal.name : undefined,
     markKey: hasMark ? marks.fingerprint : undefined,
     organizationName: organizationID === thing.organizationID ? goal.organizationName : thing.organizationID,
     traits: thing.traits,

@@ -64,6 +64,8 @@ function record(byPattern: Record<string, TSchema>, path: string): OpenApiSchema
 
 function union(schema: TSchema, path: string): OpenApiSchema {
   const members: TSchema[] = schema.anyOf;
+  // Left to the hook: a CRD has no type for "any number or text".
+  if (schema["x-kubernetes-preserve-unknown-fields"]) return {};
   if (schema["x-kubernetes-int-or-string"]) {
     // The API server takes only these two bare members, so their limits move up beside them.
     const limits = Object.assign({}, ...members.map((member) => structural(member, path)));

@@ -17,7 +17,7 @@ export interface StoredLedger {
   fence?: Fence;
   attempts?: number;
   budgetFullAt?: string;
-  records?: readonly LedgerRecord[];
+  records?: LedgerRecord[];
 }
 
 /** The ledger as status fields. `alsoFenced` is whatever else of a kind's status a stale view must not overwrite. */
@@ -25,7 +25,7 @@ export function storeLedger(observed: StoredLedger, ledger: Ledger, alsoFenced?:
   const stored = {
     attempts: ledger.attempts || undefined,
     budgetFullAt: ledger.budgetFullAt,
-    records: ledger.records.length > 0 ? ledger.records : undefined,
+    records: ledger.records.length > 0 ? [...ledger.records] : undefined,
   };
   return { ...stored, fence: nextFence(observed.fence, { ...stored, ...alsoFenced }) };
 }

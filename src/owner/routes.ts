@@ -5,10 +5,12 @@ import type { CoderClient } from "../coder/client.ts";
 import type { Target } from "../coder/target.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Adapter, Route } from "../ledger/adapter.ts";
+import { holdStill } from "../ledger/lifecycle.ts";
 import type { Scene } from "../ledger/pass.ts";
 import { sameDeployment } from "../ledger/plan.ts";
-import type { LedgerRecord, Problem } from "../ledger/record.ts";
+import type { Ledger, LedgerRecord, Problem } from "../ledger/record.ts";
 import type { HookContext } from "../service/hook.ts";
+import type { OwningKind } from "./owning-kind.ts";
 
 export type CoderRoute = Route<CoderClient>;
 export type Router = (record: LedgerRecord) => CoderRoute | Problem;
@@ -60,4 +62,17 @@ export function sceneFor<Remote>(
 ): Scene<CoderClient, Remote> {
   const { marks, now, clock, record } = context;
   return { ownerUID: owner.uid, annotations: owner.annotations, marks, now, clock, record, ...parts };
+}
+
+/** The ledger of an object whose spec or credentials failed their checks. Nothing is sent to Coder. */
+export function heldLedger<Remote>(
+  kind: OwningKind<Remote>,
+  parent: KubeObject,
+  context: HookContext,
+): Ledger {
+  const routeFor = routerFor({ planes: [], grants: [] }, context, undefined);
+  return holdStill(
+    kind.readLedger(parent),
+    sceneFor(parent.metadata, context, { adapter: kind.adapter, routeFor }),
+  );
 }

@@ -1,5 +1,9 @@
 // A namespaced object cannot own a Role elsewhere. It states its wish in status, and hooks/workspace-rbac grants it.
 import { type Static, Type } from "@sinclair/typebox";
+import { ready, reconciling, type Report, report, stalled, type Verdict } from "../kube/conditions.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import type { RelatedRule, ResourceType, SyncRequest } from "../kube/protocol.ts";
+import { ROLE_BINDINGS } from "../kube/workload.ts";
 import { block, list, optional, text } from "../kube/schema.ts";
 
 /** On a Namespace. Its value is the one namespace whose objects may be given rights there. */
@@ -40,4 +44,51 @@ export function otherNamespaces(
 ): string[] | undefined {
   const others = [...new Set(wanted)].filter((namespace) => namespace !== own);
   return others.length > 0 ? others : undefined;
+}
+
+/** On the Roles and RoleBindings: an annotation, as with the Go operator, and a label that their owner relates to. */
+export const OWNER_UID_MARK = "coder.com/workspace-rbac-owner-uid";
+export const NAMESPACES: ResourceType = { apiVersion: "v1", resource: "namespaces" };
+export const WORKSPACE_RELATED = [NAMESPACES, ROLE_BINDINGS];
+
+export function workspaceRules(
+  { metadata }: KubeObject,
+  wanted: readonly string[] | undefined,
+): RelatedRule[] {
+  const names = otherNamespaces(wanted, metadata.namespace);
+  const labelSelector = { matchLabels: { [OWNER_UID_MARK]: metadata.uid } };
+  return names
+    ? [
+        { ...NAMESPACES, names },
+        { ...ROLE_BINDINGS, labelSelector },
+      ]
+    : [];
+}
+
+/** Whether hooks/workspace-rbac has granted the wish. A namespace that does not exist reads as one that has not opted in. */
+export function workspaceReports(
+  { parent, related }: SyncRequest,
+  access: WorkspaceAccess | undefined,
+): Report[] {
+  if (!access) return [];
+  const own = parent.metadata.namespace;
+  const say = (verdict: Verdict) => [report("WorkspaceNamespacesReady", verdict)];
+  const closed = access.namespaces.filter(
+    (name) => related?.["Namespace.v1"]?.[name]?.metadata.labels?.[WORKSPACES_FROM_LABEL] !== own,
+  );
+  if (closed.length > 0) {
+    const command = `kubectl label namespace ${closed.join(" ")} ${WORKSPACES_FROM_LABEL}=${own} --overwrite`;
+    return say(
+      stalled(
+        "NamespaceNotOptedIn",
+        `Not opted in: ${closed.join(", ")}. If their owners agree, run: ${command}`,
+      ),
+    );
+  }
+  const bindings = related?.[`RoleBinding.${ROLE_BINDINGS.apiVersion}`];
+  const pending = access.namespaces.filter((name) => !bindings?.[`${name}/${access.roleBindingName}`]);
+  if (pending.length === 0)
+    return say(ready("RightsGranted", "The pods have their rights in every listed namespace."));
+  const hint = `If this lasts, look there for someone else's Role ${access.roleName} or RoleBinding ${access.roleBindingName}.`;
+  return say(reconciling("RightsPending", `Waiting for rights in ${pending.join(", ")}. ${hint}`));
 }

@@ -34,7 +34,7 @@ function limitsOf(schema: Fields): [holds: (value: any, old: any) => boolean, pr
   const pattern = schema.pattern && new RegExp(schema.pattern);
   add("enum", (value, allowed) => allowed.includes(value));
   add("pattern", (value) => typeof value !== "string" || pattern.test(value));
-  add("minimum", (value, least) => value >= least);
+  add("minimum", (value, least) => typeof value !== "number" || value >= least);
   add("maximum", (value, most) => value <= most);
   for (const least of ["minLength", "minItems"]) add(least, (value, limit) => value.length >= limit);
   for (const most of ["maxLength", "maxItems"]) add(most, (value, limit) => value.length <= limit);

@@ -19,7 +19,11 @@ import { MemoryStore, Metacontroller, Pods, Random, secretValue, SimClock } from
 import { findLeak, judgeStatus, publicText } from "./judge.ts";
 import { cleanup, CODER_URL, externalPlane, NAMESPACE, plainSecret } from "./manifests.ts";
 
-export const HOOK_TOKEN = plainSecret("hook", { token: "hook-token" }, "coder-sync-system");
+export const HOOK_TOKEN = plainSecret(
+  "hook",
+  { token: "a-hook-token-of-at-least-32-characters" },
+  "coder-sync-system",
+);
 const ENDPOINT = {
   url: "http://hooks.test",
   token: { namespace: "coder-sync-system", name: "hook", key: "token" },
@@ -173,6 +177,10 @@ export class World {
   }
 
   #startPod(pod) {
+    const { CODER_PRIMARY_ACCESS_URL: primary, CODER_PROXY_SESSION_TOKEN: token } = pod.env;
+    if (token !== undefined && this.daemonsConnect) {
+      return this.coders.get(URL.parse(primary)?.origin)?.person.registerProxy(token) ?? false;
+    }
     const { CODER_URL: url, CODER_PROVISIONER_DAEMON_KEY: key } = pod.env;
     if (key === undefined || !this.daemonsConnect) return true;
     const daemon = this.coders.get(URL.parse(url)?.origin)?.person.connectDaemon(key);
