@@ -1,0 +1,87 @@
+import { expect, test } from "vitest";
+import { takesJob } from "../../hooks/provisioner/autoscale.ts";
+import { provisioner } from "../support/manifests.ts";
+import { MINUTE } from "../support/world.ts";
+import { deploymentOf, edit, KIND, running, statusOf } from "./pool.ts";
+
+const TAGS = { cloud: "aws", gpu: "yes" };
+const pool = (autoscaling = {}) =>
+  running({ tags: TAGS, autoscaling: { maxReplicas: 3, scaleDownDelay: "2m", ...autoscaling } });
+const size = (world) => deploymentOf(world).spec.replicas;
+const queue = (coder, count, tags = { cloud: "aws" }) =>
+  Array.from({ length: count }, () => coder.person.queueJob({ tags }));
+
+test.each([
+  [{}, {}, true],
+  [{ scope: "organization" }, {}, true],
+  [{ a: "1" }, {}, false],
+  [{ a: "1", b: "2" }, { a: "1" }, true],
+  [{ a: "1" }, { a: "1", b: "2" }, false],
+  [{ a: "1" }, { a: "2" }, false],
+  [{}, { scope: "user", owner: "someone" }, false],
+])("a key with %j takes a job with %j: %s", (key, job, takes) => {
+  expect(takesJob(key, { scope: "organization", owner: "", ...job })).toBe(takes);
+});
+
+test("the pool goes from zero to its load, up to its maximum, and back, on one key", async () => {
+  const { world, coder, first } = await pool();
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: ScaledToZero", 0]);
+  // More than Coder's default page of other pools' jobs comes after ours.
+  const jobs = queue(coder, 2);
+  queue(coder, 60, { cloud: "gcp" });
+  queue(coder, 1, {});
+  await world.run(25_000);
+  expect([size(world), statusOf(world).autoscaling]).toEqual([2, { pendingJobs: 2, runningJobs: 0 }]);
+  jobs.push(...queue(coder, 5));
+  await world.run(25_000);
+  expect(size(world)).toBe(3);
+
+  for (const job of jobs) coder.person.finishJob(job);
+  await world.run(110_000);
+  expect(size(world)).toBe(3);
+  await world.run(MINUTE);
+  expect([world.state(KIND, "p"), size(world), coder.keys]).toEqual(["Ready: ScaledToZero", 0, [first]]);
+});
+
+test("the pool does not shrink while one of its daemons builds, but another pool's build does not hold it", async () => {
+  const { world, coder, first } = await pool();
+  const [ours, theirs, done] = queue(coder, 3);
+  await world.run(30_000);
+  coder.person.startJob(ours, coder.person.connectDaemon(first.secret));
+  coder.person.startJob(
+    theirs,
+    coder.person.connectDaemon(coder.person.createKey("theirs", { tags: TAGS }).secret),
+  );
+  coder.person.finishJob(done);
+  await world.run(30 * MINUTE);
+  expect(size(world)).toBe(3);
+  coder.person.finishJob(ours);
+  await world.run(30_000);
+  expect(size(world)).toBe(1);
+});
+
+test("a queue that cannot be read is reported, and keeps a daemon running", async () => {
+  const { world, coder } = await pool();
+  Object.assign(coder.person.token(coder.token).user, { siteRoles: ["template-admin"], memberships: {} });
+  await world.run(MINUTE);
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Stalled: JobQueueForbidden", 1]);
+});
+
+test("a raised minimum applies at once", async () => {
+  const { world } = await pool();
+  await edit(world, { autoscaling: { minReplicas: 2 } });
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: Running", 2]);
+});
+
+test("many pools share their reads of the queue", async () => {
+  const { world } = await pool();
+  await world.apply(
+    ...Array.from({ length: 20 }, (_, index) =>
+      provisioner(`p${index}`, { autoscaling: { maxReplicas: 1 } }),
+    ),
+  );
+  const { sent, writes } = await world.during(() => world.run(5 * MINUTE));
+  expect(writes).toEqual([]);
+  // Three job states, by two replicas, every 10 s.
+  expect(sent.filter(({ path }) => path.endsWith("/provisionerjobs")).length).toBeLessThanOrEqual(3 * 2 * 30);
+});

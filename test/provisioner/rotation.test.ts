@@ -1,0 +1,111 @@
+import { expect, test } from "vitest";
+import { MINUTE } from "../support/world.ts";
+import {
+  annotate,
+  createsIn,
+  edit,
+  keyIDs,
+  KIND,
+  podKeys,
+  running,
+  secretKey,
+  statusOf,
+  UNIQUE,
+} from "./pool.ts";
+
+const rotate = (world, value) => annotate(world, { "coder.com/rotate": value });
+
+/** Fails the run at the first moment that a running pod's key is dead. */
+function forbidGaps(world) {
+  world.clock.afterEach = () => {
+    const live = world.coder.keys.map(({ secret }) => secret);
+    for (const { phase, env } of world.pods.list()) {
+      if (phase === "running" || phase === "terminating")
+        expect(live).toContain(env.CODER_PROVISIONER_DAEMON_KEY);
+    }
+  };
+}
+
+test("each new value of the annotation rotates once, and removing it does nothing", async () => {
+  const { world, coder } = await running(UNIQUE);
+  forbidGaps(world);
+  for (const value of ["1", "1", "2026-12-25 10:00", null]) await rotate(world, value);
+  await world.run(5 * MINUTE);
+  expect(createsIn(coder)).toHaveLength(3);
+  expect(coder.keys).toMatchObject([{ secret: secretKey(world) }]);
+});
+
+test("a schedule rotates when the key is that old", async () => {
+  const { world, coder } = await running({ key: { naming: "Unique", rotateAfter: "1h" } });
+  forbidGaps(world);
+  await world.run(59 * MINUTE);
+  expect(createsIn(coder)).toHaveLength(1);
+  await world.run(62 * MINUTE);
+  expect(createsIn(coder)).toHaveLength(3);
+});
+
+test("a build under way keeps its key for the grace period that its pod started with", async () => {
+  const { world, coder, first } = await running({ ...UNIQUE, terminationGracePeriodSeconds: 1200 });
+  forbidGaps(world);
+  world.busyMs = Infinity;
+  await edit(world, { tags: { a: "b" }, terminationGracePeriodSeconds: 5 });
+  await world.run(19 * MINUTE);
+  expect(keyIDs(coder)).toContain(first.id);
+  expect(world.state(KIND, "p")).toBe("Ready: Running");
+  await world.run(2 * MINUTE);
+  expect(keyIDs(coder)).toEqual([statusOf(world).provisionerKeyID]);
+});
+
+test("the old key stays for as long as a stalled rollout keeps the old pods", async () => {
+  const { world, coder, first } = await running(UNIQUE);
+  forbidGaps(world);
+  world.pods.stall(true);
+  await rotate(world, "now");
+  await world.run(60 * MINUTE);
+  expect(keyIDs(coder)).toContain(first.id);
+  expect(world.state(KIND, "p")).toBe("Stalled: RolloutStalled");
+  world.pods.stall(false);
+  await world.run(5 * MINUTE);
+  expect(coder.keys).toMatchObject([{ secret: podKeys(world)[0] }]);
+});
+
+test("a replacement under the same name lets a rollout under way finish", async () => {
+  const { world, coder, first } = await running();
+  world.pods.stall(true);
+  await edit(world, { image: "example.com/coder:2" });
+  await edit(world, { tags: { a: "b" } });
+  expect(world.state(KIND, "p")).toBe("Reconciling: WaitingForRollout");
+  expect(coder.keys).toEqual([first]);
+  world.pods.stall(false);
+  await world.run(MINUTE);
+  expect(coder.keys).toMatchObject([{ tags: { a: "b" } }]);
+});
+
+test("a fight with another writer is throttled, and ends well when the writer stops", async () => {
+  const { world, coder } = await running(UNIQUE);
+  const stop = world.store.onWrite(({ verb, object }) => {
+    if (verb !== "create" || object.metadata.name !== "p-provisioner-key") return;
+    world.clock.after(2000, () => world.store.delete("Secret", "coder", "p-provisioner-key"));
+  });
+  await world.delete("Secret", "p-provisioner-key");
+  await world.run(28 * MINUTE);
+  expect(world.state(KIND, "p")).toBe("Stalled: ReplacementsThrottled");
+  // The first key, a burst of 8, and one every 5 minutes.
+  expect(createsIn(coder)).toHaveLength(1 + 8 + 5);
+  stop();
+  await world.run(10 * MINUTE);
+  expect(coder.keys).toMatchObject([{ secret: secretKey(world) }]);
+});
+
+test("deleting a provisioner lets its build finish before the key goes", async () => {
+  const { world, coder, first } = await running(UNIQUE);
+  forbidGaps(world);
+  world.busyMs = 5 * MINUTE;
+  await world.delete(KIND, "p");
+  await world.run(4 * MINUTE);
+  expect(world.state(KIND, "p")).toBe("Reconciling: Draining");
+  expect(coder.keys).toEqual([first]);
+  expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+  await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
+  expect(coder.keys).toEqual([]);
+});
