@@ -4,4 +4,5 @@ kind: Kustomization
 resources:
   - codercontrolplanes.yaml
   - coderprovisioners.yaml
+  - coderworkspaceproxies.yaml
   - codercleanups.yaml

@@ -11,6 +11,7 @@ rules:
     resources:
       - codercontrolplanes
       - coderprovisioners
+      - coderworkspaceproxies
       - codercleanups
     verbs:
       - get
@@ -35,6 +36,7 @@ rules:
     resources:
       - codercontrolplanes
       - coderprovisioners
+      - coderworkspaceproxies
     verbs:
       - create
       - update

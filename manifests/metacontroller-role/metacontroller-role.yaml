@@ -8,7 +8,6 @@ rules:
       - ""
     resources:
       - configmaps
-      - namespaces
     verbs:
       - get
       - list
@@ -20,6 +19,21 @@ rules:
     verbs:
       - create
       - patch
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces/finalizers
+    verbs:
+      - update
   - apiGroups:
       - ""
     resources:
@@ -39,6 +53,7 @@ rules:
     resources:
       - secrets
       - serviceaccounts
+      - services
     verbs:
       - get
       - list
@@ -73,6 +88,7 @@ rules:
       - codercleanups
       - codercontrolplanes
       - coderprovisioners
+      - coderworkspaceproxies
     verbs:
       - get
       - list
@@ -86,6 +102,8 @@ rules:
       - codercontrolplanes/status
       - coderprovisioners/finalizers
       - coderprovisioners/status
+      - coderworkspaceproxies/finalizers
+      - coderworkspaceproxies/status
     verbs:
       - update
   - apiGroups:

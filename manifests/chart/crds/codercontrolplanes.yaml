@@ -695,24 +695,12 @@ spec:
                       description: What is reserved for it.
                       type: object
                       additionalProperties:
-                        x-kubernetes-int-or-string: true
-                        minimum: 0
-                        maxLength: 64
-                        pattern: ^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
-                        anyOf:
-                          - type: integer
-                          - type: string
+                        x-kubernetes-preserve-unknown-fields: true
                     limits:
                       description: What it may use at most.
                       type: object
                       additionalProperties:
-                        x-kubernetes-int-or-string: true
-                        minimum: 0
-                        maxLength: 64
-                        pattern: ^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
-                        anyOf:
-                          - type: integer
-                          - type: string
+                        x-kubernetes-preserve-unknown-fields: true
                 imagePullSecrets:
                   description: Secrets for pulling the image.
                   type: array

@@ -146,6 +146,78 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: CompositeController
 metadata:
+  name: coderworkspaceproxies
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: coder.com/v1alpha1
+    resource: coderworkspaceproxies
+  childResources:
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: apps/v1
+      resource: deployments
+      updateStrategy:
+        method: InPlace
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coderworkspaceproxies/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coderworkspaceproxies/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coderworkspaceproxies/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
   name: codercleanups
 spec:
   generateSelector: true
@@ -215,6 +287,13 @@ spec:
           - key: coder.com/cleanup
             operator: DoesNotExist
       ignoreStatusChanges: true
+    - apiVersion: coder.com/v1alpha1
+      resource: coderworkspaceproxies
+      labelSelector:
+        matchExpressions:
+          - key: coder.com/cleanup
+            operator: DoesNotExist
+      ignoreStatusChanges: true
   hooks:
     sync:
       version: v2
@@ -265,6 +344,88 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-token-hold/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-workspace-labels
+spec:
+  resources:
+    - apiVersion: coder.com/v1alpha1
+      resource: codercontrolplanes
+      ignoreStatusChanges: true
+    - apiVersion: coder.com/v1alpha1
+      resource: coderprovisioners
+      ignoreStatusChanges: true
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-workspace-labels/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-workspace-rbac
+spec:
+  resources:
+    - apiVersion: v1
+      resource: namespaces
+      ignoreStatusChanges: true
+  attachments:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      resource: roles
+      updateStrategy:
+        method: InPlace
+    - apiVersion: rbac.authorization.k8s.io/v1
+      resource: rolebindings
+      updateStrategy:
+        method: InPlace
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-workspace-rbac/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-workspace-rbac/customize
         timeout: 10s
         authorization:
           type: Bearer

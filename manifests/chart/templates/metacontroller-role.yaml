@@ -9,7 +9,6 @@ rules:
       - ""
     resources:
       - configmaps
-      - namespaces
     verbs:
       - get
       - list
@@ -21,6 +20,21 @@ rules:
     verbs:
       - create
       - patch
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces/finalizers
+    verbs:
+      - update
   - apiGroups:
       - ""
     resources:
@@ -40,6 +54,7 @@ rules:
     resources:
       - secrets
       - serviceaccounts
+      - services
     verbs:
       - get
       - list
@@ -74,6 +89,7 @@ rules:
       - codercleanups
       - codercontrolplanes
       - coderprovisioners
+      - coderworkspaceproxies
     verbs:
       - get
       - list
@@ -87,6 +103,8 @@ rules:
       - codercontrolplanes/status
       - coderprovisioners/finalizers
       - coderprovisioners/status
+      - coderworkspaceproxies/finalizers
+      - coderworkspaceproxies/status
     verbs:
       - update
   - apiGroups:
