@@ -38,7 +38,9 @@ export function obeyAnnotations<C, R>(pass: Pass<C, R>): LedgerRecord[] {
       pass.tell("forgotten", record);
     } else if (record.ownerUID !== ownerUID && mayAdopt(pass, record.ownerUID)) {
       pass.drop(record);
-      pass.tell("adopted", pass.add({ ...record, ownerUID, markedBy: markScope(record) }));
+      // A restore gives the control plane a new UID too. The record binds again by name, URL and deployment ID.
+      const adopted = { ...record, ownerUID, markedBy: markScope(record), controlPlaneUID: undefined };
+      pass.tell("adopted", pass.add(adopted));
     }
   }
   return pass.records.filter((record) => record.ownerUID !== ownerUID);
