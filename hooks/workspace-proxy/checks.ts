@@ -1,0 +1,151 @@
+// What must hold before anything is sent to Coder or handed to a pod. No check here does any I/O.
+import { type Access, targetGrant } from "../../src/access/binding.ts";
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { readCredential } from "../../src/access/credential.ts";
+import type { Grant } from "../../src/access/grant.ts";
+import { BAD_URL, originOf } from "../../src/access/origins.ts";
+import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
+import { checkReserved } from "../../src/access/reserved.ts";
+import { ready, type Report, report, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
+import { checkSecretName } from "../../src/owner/adoption.ts";
+import { findPlane } from "../../src/owner/target.ts";
+import { type Login, loginOf, readLogin } from "./bootstrap.ts";
+import { WIRING } from "./children.ts";
+import type { Spec } from "./schema.ts";
+import { givenTokenOf, type KeyRef, labelsOf, registrationOf } from "./spec.ts";
+
+const RESERVED = {
+  env: [WIRING.urlVariable, WIRING.valueVariable],
+  flags: ["primary-access-url", "proxy-session-token"],
+};
+
+/** Where the proxy's token comes from. */
+export type Source =
+  | { type: "given"; secretRef: KeyRef; token: string }
+  | { type: "bootstrap"; login: Login; token: string }
+  | { type: "control-plane"; grant: Grant };
+
+export interface Checks {
+  reports: Report[];
+  plane?: ControlPlane | undefined;
+  /** Where the pods are to send their token. Unknown while the control plane is. */
+  primaryURL?: string | undefined;
+  /** Undefined if a check failed. */
+  source?: Source | undefined;
+  fault?: Verdict | undefined;
+  /** A credential check failed, so nothing at all may change. */
+  frozen?: boolean;
+}
+
+/** The checks that need nothing but the spec. The reasons are the Go operator's. */
+export function checkSettings(spec: Spec): Verdict | undefined {
+  const { bootstrap, controlPlaneRef, primaryAccessURL } = spec;
+  const malformed = (message: string) => stalled("CredentialMalformed", message);
+  const reserved = checkReserved(spec, RESERVED);
+  if (reserved) return reserved;
+  if (!bootstrap && !controlPlaneRef && !spec.proxySessionTokenSecretRef) {
+    return malformed(
+      "The proxy has no token. Set spec.controlPlaneRef, spec.bootstrap or spec.proxySessionTokenSecretRef.",
+    );
+  }
+  if (bootstrap && !loginOf(spec)) return malformed(`spec.bootstrap.coderURL ${BAD_URL}. Correct it.`);
+  const needsURL = primaryAccessURL || !(bootstrap || controlPlaneRef);
+  return needsURL && !originOf(primaryAccessURL ?? "")
+    ? malformed(`spec.primaryAccessURL ${BAD_URL}. Set it to Coder's URL.`)
+    : undefined;
+}
+
+/** A token that a control plane's token made goes only to the addresses that the control plane gives for itself. */
+function checkPrimaryURL({ metadata, spec, status }: ControlPlane, primaryURL: string): Verdict | undefined {
+  const accessURL = spec?.extraEnv?.findLast(({ name }) => name === "CODER_ACCESS_URL")?.value;
+  if ([status?.url, accessURL].some((own) => own && originOf(own) === originOf(primaryURL))) return undefined;
+  return stalled(
+    "CredentialDestinationNotAllowed",
+    `spec.primaryAccessURL is neither the URL of control plane ${metadata.name} nor the CODER_ACCESS_URL in its ` +
+      "spec.extraEnv, so the proxy's token may not be sent there. Correct or remove it.",
+  );
+}
+
+function checkGeneratedSecret(request: SyncRequest, spec: Spec): Verdict | undefined {
+  return checkSecretName(request, {
+    name: registrationOf(request.parent, spec).secretRef.name,
+    field: `spec.${spec.bootstrap ? "bootstrap." : ""}generatedTokenSecretName`,
+    reason: "TokenSecretNotOwned",
+    labels: labelsOf(request.parent),
+    childTypes: "secret,service,deployment",
+  });
+}
+
+/** The Secret that the spec names as the way to a token, if it names one. */
+function readSource(
+  request: SyncRequest,
+  spec: Spec,
+  access: Access,
+  primaryURL: string,
+): { source?: Source; fault?: Verdict } {
+  const login = loginOf(spec);
+  if (login) {
+    const { value, fault } = readLogin(request, login, [primaryURL]);
+    return fault ? { fault } : { source: { type: "bootstrap", login, token: value } };
+  }
+  const secretRef = givenTokenOf(spec);
+  if (!secretRef) return {};
+  const use = { ...secretRef, field: "spec.proxySessionTokenSecretRef", destinations: [primaryURL] };
+  const secret = findSecret(request.related, request.parent, secretRef.name);
+  const { value, fault } = readCredential(secret, use, access.planes);
+  return fault ? { fault } : { source: { type: "given", secretRef, token: value } };
+}
+
+function checkPlane(access: Access, plane: ControlPlane): Checks {
+  const { grant, fault } = targetGrant(access, plane);
+  const reports = [
+    report("OperatorAccessReady", fault ?? ready("OperatorAccessReady", "The control plane has a token.")),
+  ];
+  if (fault) return { reports, fault };
+  // An entitlement that is not known yet is left to Coder's own gate.
+  if (plane.status?.workspaceProxyEntitlement !== "not_entitled")
+    return { reports, source: { type: "control-plane", grant } };
+  const message = `The Coder of control plane ${plane.metadata.name} is not licensed for workspace proxies. Add a licence to it.`;
+  return { reports, fault: stalled("NotEntitled", message) };
+}
+
+export function runChecks(request: SyncRequest, spec: Spec, access: Access): Checks {
+  const { parent, related } = request;
+  const found =
+    spec.controlPlaneRef && findPlane(access, spec.controlPlaneRef.name, "ControlPlaneUnavailable");
+  const reports = found
+    ? [
+        report(
+          "ControlPlaneReady",
+          found.fault ?? ready("ControlPlaneAvailable", `Coder is at ${found.url}.`),
+        ),
+      ]
+    : [];
+  const refuse = (fault: Verdict) => ({
+    reports: [...reports, report("CredentialsReady", fault)],
+    fault,
+    frozen: true,
+  });
+  const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
+  if (unfit) return refuse(unfit);
+  if (found?.fault) return { reports, fault: found.fault };
+
+  const plane = found?.plane;
+  const primaryURL = spec.primaryAccessURL || found?.url || loginOf(spec)?.coderURL || "";
+  const { source, fault } = readSource(request, spec, access, primaryURL);
+  const refused =
+    fault ??
+    (plane && !source ? checkPrimaryURL(plane, primaryURL) : undefined) ??
+    checkPodCredentials(spec, primaryURL, (name) => findSecret(related, parent, name), access.planes);
+  if (refused) return refuse(refused);
+
+  const accepted = ready("CredentialsAccepted", "Every Secret that the spec names may be used.");
+  const rest = plane && !source ? checkPlane(access, plane) : { source, reports: [] };
+  return {
+    ...rest,
+    plane,
+    primaryURL,
+    reports: [...reports, report("CredentialsReady", accepted), ...rest.reports],
+  };
+}

@@ -1,0 +1,89 @@
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { canonicalURL } from "../../src/access/origins.ts";
+import { shortHash } from "../../src/kube/names.ts";
+import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
+import type { EnvVar } from "../../src/kube/pod-schema.ts";
+import { renderService, servicePort } from "../../src/kube/service.ts";
+import { childIdentity, envFromSecret, renderDeployment, secretManifest } from "../../src/kube/workload.ts";
+import { imageFor, trustFor } from "../../src/owner/image.ts";
+import type { Wiring } from "../../src/owner/key-pods.ts";
+import type { Spec } from "./schema.ts";
+import { type KeyRef, labelsOf, workloadName } from "./spec.ts";
+
+export const WIRING: Wiring = {
+  container: "workspace-proxy",
+  valueVariable: "CODER_PROXY_SESSION_TOKEN",
+  urlVariable: "CODER_PRIMARY_ACCESS_URL",
+  checksumAnnotation: "checksum/proxy-token",
+};
+
+/** In a generated Secret: the URL that its token may be sent to, which need not be the one that we call. */
+export const PRIMARY_URL_KEY = "primary-access-url";
+const PORT = { name: "http", containerPort: 3001, protocol: "TCP" };
+const HEALTH = { httpGet: { path: "/healthz", port: PORT.name } };
+
+export function blankSecret(parent: KubeObject, name: string): Manifest {
+  return secretManifest(childIdentity(parent, name, labelsOf(parent)));
+}
+
+/** The token that a pod template names, and the Coder that it is for. */
+export interface PodToken {
+  secretRef: KeyRef;
+  checksum: string;
+  primaryURL: string;
+  /** Then the pods read the URL from the same Secret, so a restart in mid-move never sends one Coder's token to another. */
+  generated: boolean;
+}
+
+function renderEnv(parent: KubeObject, spec: Spec, { secretRef, primaryURL, generated }: PodToken): EnvVar[] {
+  const service = `http://${workloadName(parent)}.${parent.metadata.namespace}.svc:${servicePort(spec.service)}`;
+  const podIP = { fieldRef: { apiVersion: "v1", fieldPath: "status.podIP" } };
+  return [
+    generated
+      ? envFromSecret(WIRING.urlVariable, secretRef.name, PRIMARY_URL_KEY)
+      : { name: WIRING.urlVariable, value: primaryURL },
+    envFromSecret(WIRING.valueVariable, secretRef.name, secretRef.key),
+    { name: "CODER_ACCESS_URL", value: canonicalURL(spec.accessURL || service) },
+    ...(spec.wildcardAccessURL ? [{ name: "CODER_WILDCARD_ACCESS_URL", value: spec.wildcardAccessURL }] : []),
+    // Replicas relay to each other. One pod gets this too, so that scaling up restarts nothing.
+    { name: "PROXY_POD_IP", valueFrom: podIP as EnvVar["valueFrom"] },
+    { name: "CODER_DERP_SERVER_RELAY_URL", value: `http://$(PROXY_POD_IP):${PORT.containerPort}` },
+  ];
+}
+
+/** The Deployment and the Service, in that order. */
+export function renderWorkload(
+  parent: KubeObject,
+  spec: Spec,
+  token: PodToken,
+  plane: ControlPlane | undefined,
+): [Manifest, Manifest] {
+  const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
+  const { annotations, volumes, volumeMounts } = trustFor(plane);
+  const listen = `--http-address=0.0.0.0:${PORT.containerPort}`;
+  const workload = {
+    replicas: spec.replicas ?? 1,
+    annotations: {
+      ...annotations,
+      [WIRING.checksumAnnotation]: token.checksum,
+      "checksum/primary-access-url": shortHash(token.primaryURL),
+    },
+    container: {
+      name: WIRING.container,
+      image: spec.image || imageFor(plane),
+      // The image's own entrypoint would start a Coder server.
+      command: ["/opt/coder"],
+      args: ["wsproxy", "server", listen, ...(spec.derpOnly ? ["--derp-only"] : [])],
+      env: renderEnv(parent, spec, token),
+      ports: [PORT],
+      // It listens for requests only once it has registered with Coder.
+      startupProbe: { ...HEALTH, periodSeconds: 2, failureThreshold: 60 },
+      readinessProbe: HEALTH,
+      livenessProbe: { ...HEALTH, timeoutSeconds: 5, failureThreshold: 6 },
+      volumeMounts,
+    },
+    pod: { automountServiceAccountToken: false, volumes },
+  };
+  const port = { name: PORT.name, port: servicePort(spec.service), targetPort: PORT.containerPort };
+  return [renderDeployment(identity, workload, spec), renderService(identity, spec.service, [port])];
+}

@@ -1,0 +1,73 @@
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { podSecretNames } from "../../src/access/pod-credentials.ts";
+import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { findSecret, SECRETS, type SyncRequest } from "../../src/kube/protocol.ts";
+import { SERVICES } from "../../src/kube/service.ts";
+import { DEPLOYMENTS } from "../../src/kube/workload.ts";
+import { finalizeOwner } from "../../src/owner/finalize.ts";
+import { readableRecords } from "../../src/owner/owning-kind.ts";
+import { OWNER_RELATED, ownerRules } from "../../src/owner/target.ts";
+import type { CompositeHook, HookContext, Preview } from "../../src/service/hook.ts";
+import { workspaceProxies } from "./adapter.ts";
+import { bootstrapRoute, recordedLogin } from "./bootstrap.ts";
+import { checkSettings } from "./checks.ts";
+import { blankSecret, renderWorkload } from "./children.ts";
+import { resource, type Spec } from "./schema.ts";
+import { givenTokenOf, type KeyRef, parseSpec, registrationOf } from "./spec.ts";
+import { seemsAtRest, statusOf } from "./status.ts";
+import { sync } from "./sync.ts";
+
+export { workspaceProxies };
+
+function tokenRefOf(parent: KubeObject, spec: Spec): KeyRef {
+  return givenTokenOf(spec) ?? registrationOf(parent, spec).secretRef;
+}
+
+/** Metacontroller asks again at each change of the spec, which is when a record's credential stops being the spec's. */
+function customize(parent: KubeObject) {
+  const { spec } = parseSpec(parent);
+  const recorded = readableRecords(workspaceProxies, parent).map(
+    (record) => recordedLogin(record)?.secretRef,
+  );
+  const refs = [spec && tokenRefOf(parent, spec), spec?.bootstrap?.credentialsSecretRef, ...recorded];
+  return ownerRules(parent, [...refs.map((ref) => ref?.name ?? ""), ...podSecretNames(spec ?? {})]);
+}
+
+/** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */
+function finalize(request: SyncRequest, context: HookContext) {
+  const { parent, children } = request;
+  const { spec } = parseSpec(parent);
+  return finalizeOwner(workspaceProxies, request, context, {
+    secret: (name) => findSecret(children, parent, name),
+    ownRoute: (record) => bootstrapRoute(request, spec, record, context),
+    status: (ledger, verdict, reports) => statusOf(request, { ledger, verdict, reports }, context.now),
+  });
+}
+
+function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
+  const { spec, fault } = parseSpec(parent);
+  if (fault) return { fault };
+  const unfit = checkSettings(spec);
+  if (unfit) return { fault: unfit };
+  const plane = neighbours.find(
+    ({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === spec.controlPlaneRef?.name,
+  ) as ControlPlane | undefined;
+  const generated = givenTokenOf(spec) === undefined;
+  const secretRef = tokenRefOf(parent, spec);
+  const token = { secretRef, generated, checksum: "unknown", primaryURL: spec.primaryAccessURL || "unknown" };
+  const secrets = generated ? [blankSecret(parent, secretRef.name)] : [];
+  return { children: [...secrets, ...renderWorkload(parent, spec, token, plane)] };
+}
+
+export const workspaceProxy: CompositeHook = {
+  type: "composite",
+  resource,
+  children: [SECRETS, SERVICES, DEPLOYMENTS],
+  related: OWNER_RELATED,
+  customize,
+  sync,
+  finalize,
+  preview,
+  seemsAtRest,
+};

@@ -1,0 +1,95 @@
+import type { Static } from "@sinclair/typebox";
+import { statusFields } from "../../src/kube/conditions.ts";
+import { WORKSPACE_PROXY } from "../../src/kube/kinds.ts";
+import { podFields } from "../../src/kube/pod-schema.ts";
+import {
+  block,
+  count,
+  deletionPolicy,
+  flag,
+  keyRef,
+  objectName,
+  optional,
+  text,
+} from "../../src/kube/schema.ts";
+import { serviceFields } from "../../src/kube/service.ts";
+import { ledgerFields, recordsField, SecretRef } from "../../src/ledger/record.ts";
+import { controlPlaneRef } from "../../src/owner/target.ts";
+import type { ResourceDefinition } from "../../src/service/hook.ts";
+
+const url = (description: string) => text(description, { maxLength: 2048 });
+
+// The Go operator has these inside `bootstrap`.
+const registrationFields = {
+  proxyName: optional(
+    text("The proxy's name in Coder. Defaults to this object's name. A change replaces the proxy.", {
+      maxLength: 253,
+    }),
+  ),
+  displayName: optional(
+    text("The name that users see. A new proxy's defaults to its name.", { maxLength: 256 }),
+  ),
+  icon: optional(url("The icon's URL or path. A new proxy's defaults to a globe.")),
+  generatedTokenSecretName: optional(
+    objectName("The Secret to keep the proxy's token in. Defaults to `<name>-proxy-token`."),
+  ),
+};
+
+const Bootstrap = block("Registers the proxy with a Coder API token, in place of a control plane.", {
+  coderURL: url("The URL at which Coder's API is called."),
+  credentialsSecretRef: keyRef("The Secret with an owner's API token.", "token"),
+  ...registrationFields,
+});
+
+export const Spec = block("A workspace proxy, with a token that is given or one that is made for it.", {
+  controlPlaneRef: optional(controlPlaneRef),
+  bootstrap: optional(Bootstrap),
+  proxySessionTokenSecretRef: optional(
+    keyRef("The token of a proxy that exists already. Ignored with `bootstrap`.", "token"),
+  ),
+  ...registrationFields,
+  primaryAccessURL: optional(
+    url(
+      "Where the pods, and users' browsers, reach Coder. Defaults to the control plane's or `bootstrap`'s URL.",
+    ),
+  ),
+  accessURL: optional(
+    url("Where users and Coder reach the proxy. Defaults to its Service, inside the cluster."),
+  ),
+  wildcardAccessURL: optional(
+    text("The proxy's wildcard host for workspace apps, such as `*.eu.example.com`.", { maxLength: 253 }),
+  ),
+  derpOnly: optional(flag("Only relays connections, and serves no workspace apps.")),
+  image: optional(text("Defaults to the control plane's own image, or the stock image at its version.")),
+  replicas: optional(count("The number of pods.", { default: 1 })),
+  service: optional(block("The proxy's Service.", serviceFields, { default: {} })),
+  ...podFields,
+  deletionPolicy: optional(deletionPolicy),
+});
+export type Spec = Static<typeof Spec>;
+
+export const Status = block("What Coder and the cluster hold for this proxy.", {
+  ...statusFields,
+  phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
+  readyReplicas: optional(count("The pods that are ready.")),
+  registered: optional(flag("True if this object registered the proxy in Coder.")),
+  proxyID: optional(text("That proxy's ID.")),
+  health: optional(text("Coder's last verdict on it: `ok`, `unregistered`, `unreachable` or `unhealthy`.")),
+  proxyTokenSecretRef: optional(SecretRef),
+  records: recordsField,
+  ...ledgerFields,
+});
+export type Status = Static<typeof Status>;
+
+export const resource: ResourceDefinition = {
+  ...WORKSPACE_PROXY,
+  description: "Runs a Coder workspace proxy, and can register it in Coder.",
+  spec: Spec,
+  status: Status,
+  columns: [
+    { name: "Replicas", type: "integer", jsonPath: ".status.readyReplicas" },
+    { name: "Health", type: "string", jsonPath: ".status.health" },
+    { name: "URL", type: "string", jsonPath: ".spec.accessURL", priority: 1 },
+    { name: "ID", type: "string", jsonPath: ".status.proxyID", priority: 1 },
+  ],
+};
