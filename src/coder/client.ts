@@ -121,16 +121,16 @@ export class CoderClient {
   }
 
   /** The user's named tokens, without login sessions. */
-  async listTokens(): Promise<readonly wire.Token[]> {
-    return (await this.#coder.read(routes.listTokens)) ?? [];
+  async listTokens(user = "me"): Promise<readonly wire.Token[]> {
+    return (await this.#coder.read({ ...routes.listTokens, params: [user] })) ?? [];
   }
 
   getToken(keyID: string): Promise<wire.Token> {
     return this.#coder.read({ ...routes.getToken, params: [keyID] });
   }
 
-  deleteToken(keyID: string): Promise<void> {
-    return this.#coder.write({ ...routes.deleteToken, params: [keyID] });
+  deleteToken(keyID: string, user = "me"): Promise<void> {
+    return this.#coder.write({ ...routes.deleteToken, params: [user, keyID] });
   }
 
   /** The first is Coder's built-in region, "primary". */

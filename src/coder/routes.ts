@@ -61,9 +61,13 @@ export const login = anonymous(
 export const logout = answers("POST /users/logout", 200, Said);
 export const me = answers("GET /users/me", 200, wire.User);
 export const createToken = answers("POST /users/me/keys/tokens", 201, Secret);
-export const listTokens = answers("GET /users/me/keys/tokens", 200, wire.Nullable(Type.Array(wire.Token)));
+export const listTokens = answers(
+  "GET /users/{user}/keys/tokens",
+  200,
+  wire.Nullable(Type.Array(wire.Token)),
+);
 export const getToken = answers("GET /users/me/keys/{id}", 200, wire.Token);
-export const deleteToken = noContent("DELETE /users/me/keys/{id}");
+export const deleteToken = noContent("DELETE /users/{user}/keys/{id}");
 
 export const listProxies = answers(
   "GET /workspaceproxies",
