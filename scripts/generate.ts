@@ -1,7 +1,8 @@
-// Writes the CRDs, the Kustomize folders and the Helm chart under manifests/.
+// Writes the CRDs, the Kustomize folders and the Helm chart under manifests/, and the reference page.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hooks } from "../src/main.ts";
 import { GENERATED_FOLDERS, manifestFiles } from "../src/manifests/files.ts";
+import { referencePage } from "../src/manifests/reference.ts";
 
 const root = new URL("../manifests/", import.meta.url);
 const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
@@ -13,4 +14,5 @@ for (const [path, text] of files) {
   mkdirSync(new URL(".", file), { recursive: true });
   writeFileSync(file, text);
 }
-console.log(`Wrote ${files.size} files under manifests/`);
+writeFileSync(new URL("../docs/reference.md", import.meta.url), referencePage(hooks));
+console.log(`Wrote ${files.size} files under manifests/, and docs/reference.md`);
