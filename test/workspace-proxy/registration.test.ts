@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { workspaceProxy } from "../../hooks/workspace-proxy/index.ts";
 import { CODER_URL, credential, externalPlane } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
 import {
@@ -213,4 +214,17 @@ describe("a move to another Coder", () => {
     expect(world.coder.requests).toHaveLength(sentBefore);
     expect(world.condition(KIND, "eu", "CleanupPending").message).toContain(world.coder.proxies[0].id);
   });
+});
+
+test("a preview shows the children that the object then gets, or why it gets none", async () => {
+  const world = await running(BY_PLANE);
+  const preview = (object) => workspaceProxy.preview(object, [world.get("CoderControlPlane", "main")]);
+  const { children } = preview(world.get(KIND, "eu"));
+  expect(children.map(({ kind }) => kind)).toEqual(["Secret", "Deployment", "Service"]);
+  for (const { kind, metadata } of children)
+    expect(world.get(kind, metadata.name).metadata).toMatchObject(metadata);
+  expect(world.get("Deployment", "wsproxy-eu").spec.template.spec).toMatchObject(
+    children[1].spec.template.spec,
+  );
+  expect(preview(proxy({})).fault.reason).toBe("CredentialMalformed");
 });

@@ -32,9 +32,9 @@ async function labelChildren(world, namespace = "coder") {
 }
 
 /** As a backup holds it: no UID, status, owner or finalizer. */
-function backedUp({ status: _, metadata, ...object }, namespace = "coder") {
-  const { name, labels, annotations } = metadata;
-  return { ...object, metadata: { name, namespace, labels, annotations } };
+function backedUp(object, namespace = "coder") {
+  const { name, labels, annotations } = object.metadata;
+  return { ...object, status: undefined, metadata: { name, namespace, labels, annotations } };
 }
 
 describe("a proxy that the Go operator registered", () => {
