@@ -26,6 +26,8 @@ export interface GatewayOptions {
 export interface CoderCall {
   readonly startedAt: number;
   remainingMs(): number;
+  /** Later reads of this call ask Coder again. */
+  forgetReads: () => void;
   /** By default each read is answered by a request that started after this call began and last wrote. */
   connect(target: Target, options?: ConnectOptions): CoderClient;
 }
@@ -57,6 +59,7 @@ export class CoderGateway {
     return {
       startedAt: budget.startedAt,
       remainingMs: () => budget.remainingMs(),
+      forgetReads: () => budget.noteWrite(),
       connect: (target, options = {}) =>
         new CoderClient(new BudgetedConnection(this.#shared, budget, target, options)),
     };

@@ -61,7 +61,16 @@ export function sceneFor<Remote>(
   >,
 ): Scene<CoderClient, Remote> {
   const { marks, now, clock, record } = context;
-  return { ownerUID: owner.uid, annotations: owner.annotations, marks, now, clock, record, ...parts };
+  return {
+    ownerUID: owner.uid,
+    annotations: owner.annotations,
+    marks,
+    now,
+    clock,
+    record,
+    forgetReads: context.coder.forgetReads,
+    ...parts,
+  };
 }
 
 /** The ledger of an object whose spec or credentials failed their checks. Nothing is sent to Coder. */
