@@ -1,0 +1,88 @@
+// A spec, and Coder's answer, in the same words.
+import { originOf } from "../../src/access/origins.ts";
+import type { Provider, ProviderSettings } from "../../src/coder/types.ts";
+import type { Shown, Values, Wish } from "../../src/configured/kind.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import type { Thing } from "../../src/ledger/adapter.ts";
+import type { Bedrock, Spec } from "./schema.ts";
+
+export function asThing(provider: Provider): Thing<Provider> {
+  const { id, name, type, display_name, settings } = provider;
+  // Coder also lets type anthropic have Bedrock settings, and no update can take them off again.
+  const traits =
+    settings?._type && settings._type !== type ? `${type} with ${settings._type} settings` : type;
+  return { id, name, label: display_name, traits, remote: provider };
+}
+
+function comparable({
+  region,
+  protocol,
+  model,
+  small_fast_model,
+  role_arn,
+}: ProviderSettings): ProviderSettings {
+  return {
+    _type: "bedrock",
+    _version: 1,
+    region: region ?? "",
+    protocol: protocol || "invoke-model",
+    model: model ?? "",
+    small_fast_model: small_fast_model ?? "",
+    role_arn: role_arn ?? "",
+  };
+}
+
+export function show({
+  enabled,
+  updated_at,
+  display_name,
+  icon = "",
+  base_url,
+  settings,
+  api_keys,
+}: Provider): Shown {
+  return {
+    enabled,
+    updatedAt: updated_at,
+    settings: { display_name, icon, base_url, settings: comparable(settings ?? {}) },
+    keys: api_keys,
+  };
+}
+
+/** As Coder shows a key: more of both ends, the longer it is. */
+function mask(key: string): string {
+  const ends = key.length >= 20 ? 4 : [5, 10].filter((length) => key.length >= length).length;
+  return `${key.slice(0, ends)}...${key.slice(key.length - ends)}`;
+}
+
+function bedrockSettings({ smallFastModel, roleARN, region, protocol, model }: Bedrock): ProviderSettings {
+  return comparable({ region, protocol, model, small_fast_model: smallFastModel, role_arn: roleARN });
+}
+
+export function wish({ metadata: { name } }: KubeObject, spec: Spec, values: Values): Wish<Provider> {
+  const { type, baseURL: base_url } = spec;
+  const { apiKey = "", accessKeyID = "", accessKeySecret = "" } = values;
+  const bedrock = spec.bedrock && bedrockSettings(spec.bedrock);
+  // An empty access key clears the stored one, and one that is left out stays.
+  const settings = bedrock && { ...bedrock, access_key: accessKeyID, access_key_secret: accessKeySecret };
+  return {
+    enabled: spec.enabled ?? true,
+    settings: {
+      display_name: spec.displayName?.trim() || name,
+      icon: spec.icon?.trim() ?? "",
+      base_url,
+      ...(bedrock && { settings: bedrock }),
+    },
+    masks: bedrock ? [] : [mask(apiKey)],
+    credentialFields: () =>
+      settings ? { base_url, settings } : { base_url, api_keys: [{ api_key: apiKey }] },
+    needsCredential: (remote, changed) =>
+      originOf(remote.base_url) !== originOf(base_url) || changed.includes("settings"),
+    async create(coder, display_name) {
+      const credential = settings ? { settings } : { api_keys: [apiKey] };
+      return asThing(
+        await coder.createProvider({ type, name, display_name, enabled: false, base_url, ...credential }),
+      );
+    },
+  };
+}

@@ -1,0 +1,135 @@
+// The order of checks, and the response.
+import { type Access, accessIn, planeNamed, targetGrant } from "../access/binding.ts";
+import { reconciling, type Verdict } from "../kube/conditions.ts";
+import { isDeleting, type KubeObject } from "../kube/objects.ts";
+import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
+import { asFailure, problemOf } from "../ledger/failure.ts";
+import { controlPlaneNameOf } from "../owner/owning-kind.ts";
+import { keptReports, problemStanding } from "../owner/reports.ts";
+import { routeOver } from "../owner/routes.ts";
+import { ACCESS_RECHECK_MS, findPlane } from "../owner/target.ts";
+import type { HookContext } from "../service/hook.ts";
+import type { Call, Result } from "./call.ts";
+import {
+  checkURLs,
+  type Credentials,
+  isWithdrawn,
+  readCredentials,
+  sourcesOf,
+  type Vault,
+} from "./credentials.ts";
+import { freeze } from "./freeze.ts";
+import { sealFor } from "./held.ts";
+import type { ConfiguredKind, Obstacle, Site } from "./kind.ts";
+import { liveRecord, readMemory, statusOf } from "./stored.ts";
+import { runLedger, work } from "./work.ts";
+
+/** With reads cached for 30 s, an edit in Coder is noticed within a minute and a half. */
+const AT_REST_MS = 60_000;
+
+function findGrant(access: Access, parent: KubeObject) {
+  const name = controlPlaneNameOf(parent);
+  const { plane, fault } = findPlane(access, name, "ControlPlaneNotReady");
+  if (fault) return { fault };
+  if (isDeleting(plane)) {
+    return { fault: reconciling("ControlPlaneNotReady", `Control plane ${name} is being deleted.`) };
+  }
+  const token = targetGrant(access, plane);
+  return token.fault ? { fault: { ...token.fault, reason: "OperatorAccessNotReady" } } : token;
+}
+
+/** A check that Coder fails to answer is an obstacle too. */
+async function ask<S, R, T>(
+  { kind }: Call<S, R>,
+  check: Promise<T> | undefined,
+): Promise<T | Obstacle | undefined> {
+  try {
+    return await check;
+  } catch (error) {
+    const failure = asFailure(error);
+    return problemStanding(problemOf(failure), kind.words, failure.retryAfterMs);
+  }
+}
+
+async function wait<S, R>(call: Call<S, R>, standing: Obstacle): Promise<Result<R>> {
+  const { ledger, recheckMs } = await runLedger(call, undefined);
+  return { ledger, memory: call.memory, standing, dueInMs: [recheckMs] };
+}
+
+function siteOf<S, R>({ parent, access, target, ledger }: Call<S, R>, spec: S): Site<S> | undefined {
+  const plane = planeNamed(access, controlPlaneNameOf(parent));
+  if (!plane || !target) return undefined;
+  const live = liveRecord(ledger, parent);
+  const here = (live?.deploymentID ?? target.deploymentID) === target.deploymentID;
+  return { spec, plane, coder: target.coder, pinnedID: here ? live?.organizationID : undefined };
+}
+
+interface Checked<Spec> {
+  spec: Spec | undefined;
+  credentials: Credentials;
+  accessFault: Verdict | undefined;
+  /** The Secrets of the values that Coder holds no longer consent. */
+  withdrawn: boolean;
+}
+
+async function decide<S, R>(call: Call<S, R>, checked: Checked<S>): Promise<Result<R>> {
+  const { kind, parent, target } = call;
+  const { spec, credentials, accessFault, withdrawn } = checked;
+  const site = spec && siteOf(call, spec);
+  const obstacle: Obstacle | undefined = accessFault
+    ? { verdict: accessFault, recheckMs: ACCESS_RECHECK_MS }
+    : await ask(call, site && kind.checkOptIn?.(site));
+  if (credentials.fault) {
+    const first = obstacle && spec && !kind.credentialsFirst ? obstacle : { verdict: credentials.fault };
+    return freeze(call, { ...first, withdraws: withdrawn || obstacle?.withdraws });
+  }
+  if (obstacle) return obstacle.withdraws ? freeze(call, obstacle) : wait(call, obstacle);
+  if (!site || !target) throw new Error("Every check passed, but there is no control plane");
+
+  const organizationID = await ask(call, kind.locate?.(site));
+  if (typeof organizationID === "object") return wait(call, organizationID);
+  const { values } = credentials;
+  return work(
+    call,
+    { plane: site.plane, route: target, organizationID },
+    {
+      identity: kind.identity(parent, site.spec),
+      wish: kind.wish(parent, site.spec, values),
+      values,
+      sources: sourcesOf(kind.uses(site.spec)),
+    },
+  );
+}
+
+export async function sync<S, R>(
+  kind: ConfiguredKind<S, R>,
+  { parent, related }: SyncRequest,
+  context: HookContext,
+): Promise<SyncResponse> {
+  const access = accessIn(related, parent.metadata.namespace);
+  const vault: Vault = { secret: (name) => findSecret(related, parent, name), planes: access.planes };
+  const { spec, fault: invalid } = kind.parseSpec(parent);
+  const uses = spec ? kind.uses(spec) : [];
+  const fault = spec ? checkURLs(kind.urls(spec)) : invalid;
+  const credentials = fault ? { fault } : readCredentials(uses, vault);
+  const { values } = credentials as Credentials;
+  const memory = readMemory(
+    kind,
+    parent,
+    { uses, values, vault },
+    sealFor(context.marks, parent.metadata.uid),
+  );
+  const found = findGrant(access, parent);
+  const target = found.fault ? undefined : routeOver(found.grant, context, Object.values(values ?? {}));
+
+  const call = { kind, parent, context, access, target, ledger: kind.readLedger(parent), memory };
+  const withdrawn = !values && isWithdrawn(memory.held?.sources ?? sourcesOf(uses), vault);
+  const result = await decide(call, { spec, credentials, accessFault: found.fault, withdrawn });
+  const { standing, dueInMs = [] } = result;
+  const reports = keptReports(parent, kind.adapter.noun, result.ledger.records);
+  return {
+    status: statusOf(kind, parent, { ...result, verdict: standing.verdict, reports }, context.now),
+    children: [],
+    ...resyncAfter(standing.recheckMs ?? AT_REST_MS, ...dueInMs),
+  };
+}
