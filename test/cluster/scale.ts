@@ -25,6 +25,11 @@ async function measure(name: string, cluster: Cluster, coder: RunningCoder, step
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
   const [writes, calls, requests] = (await count()).map((now, at) => now - before[at]!);
   console.log(`${name}: ${seconds} s, ${writes} API writes, ${calls} hook calls, ${requests} Coder calls`);
+  const route = ({ method, path, status }) =>
+    `${method} ${path.replaceAll(/pool-\d+|[\da-f-]{36}/g, "*")} ${status}`;
+  const routes = coder.requests.slice(before[2]).map(route);
+  for (const each of new Set(routes))
+    console.log(`  ${routes.filter((other) => other === each).length} × ${each}`);
   return cluster.writes().slice(before[0]);
 }
 
