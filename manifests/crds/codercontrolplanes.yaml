@@ -234,22 +234,26 @@ spec:
                   default: 1
                   type: integer
                 service:
-                  description: The Service in front of Coder.
+                  description: The Service in front of Coder. Its type is `ClusterIP` until Coder has its first user.
                   default: {}
                   type: object
                   properties:
                     type:
-                      description: Its type. It is `ClusterIP` until Coder has its first user.
+                      description: The Service's type.
                       default: ClusterIP
                       type: string
+                      enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
                     port:
-                      description: Its plain HTTP port.
-                      minimum: 1
+                      description: The Service's port.
+                      minimum: 0
                       maximum: 65535
                       default: 80
                       type: integer
                     annotations:
-                      description: Its annotations.
+                      description: Annotations for the Service.
                       type: object
                       additionalProperties:
                         type: string
@@ -903,15 +907,34 @@ spec:
                 licenseLastAppliedHash:
                   description: A keyed hash of that licence.
                   type: string
-                licenseID:
-                  description: Its UUID in Coder.
-                  type: string
-                claimedDeploymentID:
-                  description: The deployment ID of the database that was seen to have a user. Until then nothing is exposed.
-                  type: string
-                routeWanted:
-                  description: True while the HTTPRoute may exist.
+                claimed:
+                  description: Whether Coder has its first user. Until then nothing exposes it.
                   type: boolean
+                claimedDatabase:
+                  description: A keyed hash of the address of the database where that was seen.
+                  type: string
+                signIn:
+                  description: Sign-ins as the owner that failed, or may have left a session behind.
+                  type: object
+                  required:
+                    - failures
+                    - retryAt
+                    - subject
+                  properties:
+                    failures:
+                      description: How many there were in a row.
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    retryAt:
+                      description: When the next may be tried.
+                      type: string
+                    refused:
+                      description: Coder refused the last one.
+                      type: boolean
+                    subject:
+                      description: The database and the version of the owner's Secret that they were for.
+                      type: string
                 workspaceAccess:
                   description: The rights that its pods are to have in other namespaces.
                   type: object

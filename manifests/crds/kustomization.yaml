@@ -5,4 +5,6 @@ resources:
   - codercontrolplanes.yaml
   - coderprovisioners.yaml
   - coderworkspaceproxies.yaml
+  - coderaiproviders.yaml
+  - codermcpservers.yaml
   - codercleanups.yaml

@@ -218,6 +218,124 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: CompositeController
 metadata:
+  name: coderaiproviders
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: coder.com/v1alpha1
+    resource: coderaiproviders
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coderaiproviders/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coderaiproviders/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coderaiproviders/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: codermcpservers
+spec:
+  generateSelector: true
+  parentResource:
+    apiVersion: coder.com/v1alpha1
+    resource: codermcpservers
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codermcpservers/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    finalize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codermcpservers/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/codermcpservers/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
   name: codercleanups
 spec:
   generateSelector: true
@@ -289,6 +407,20 @@ spec:
       ignoreStatusChanges: true
     - apiVersion: coder.com/v1alpha1
       resource: coderworkspaceproxies
+      labelSelector:
+        matchExpressions:
+          - key: coder.com/cleanup
+            operator: DoesNotExist
+      ignoreStatusChanges: true
+    - apiVersion: coder.com/v1alpha1
+      resource: coderaiproviders
+      labelSelector:
+        matchExpressions:
+          - key: coder.com/cleanup
+            operator: DoesNotExist
+      ignoreStatusChanges: true
+    - apiVersion: coder.com/v1alpha1
+      resource: codermcpservers
       labelSelector:
         matchExpressions:
           - key: coder.com/cleanup

@@ -85,8 +85,10 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaiproviders
       - codercleanups
       - codercontrolplanes
+      - codermcpservers
       - coderprovisioners
       - coderworkspaceproxies
     verbs:
@@ -97,9 +99,11 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaiproviders/status
       - codercleanups/status
       - codercontrolplanes/finalizers
       - codercontrolplanes/status
+      - codermcpservers/status
       - coderprovisioners/finalizers
       - coderprovisioners/status
       - coderworkspaceproxies/finalizers

@@ -86,8 +86,10 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaiproviders
       - codercleanups
       - codercontrolplanes
+      - codermcpservers
       - coderprovisioners
       - coderworkspaceproxies
     verbs:
@@ -98,9 +100,11 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaiproviders/status
       - codercleanups/status
       - codercontrolplanes/finalizers
       - codercontrolplanes/status
+      - codermcpservers/status
       - coderprovisioners/finalizers
       - coderprovisioners/status
       - coderworkspaceproxies/finalizers

@@ -12,6 +12,8 @@ rules:
       - codercontrolplanes
       - coderprovisioners
       - coderworkspaceproxies
+      - coderaiproviders
+      - codermcpservers
       - codercleanups
     verbs:
       - get
@@ -37,6 +39,8 @@ rules:
       - codercontrolplanes
       - coderprovisioners
       - coderworkspaceproxies
+      - coderaiproviders
+      - codermcpservers
     verbs:
       - create
       - update
