@@ -129,8 +129,8 @@ export function createApp(options: AppOptions): FastifyInstance {
     });
     guarded.addContentTypeParser(
       "application/json",
-      { parseAs: "buffer" },
-      async (_: unknown, body: Buffer) => parseBody(body),
+      { parseAs: "string" },
+      async (_: unknown, body: string) => parseBody(body),
     );
     for (const route of routes)
       guarded.post(route.path, { schema: { body: route.schema } }, (request, reply) =>

@@ -7,9 +7,9 @@ import { fieldPath, MalformedRequest } from "../kube/parse.ts";
 export const MAX_NESTING = 128;
 const MAX_PATH_LENGTH = 1024;
 
-export function parseBody(body: Buffer): unknown {
+export function parseBody(body: string): unknown {
   try {
-    return JSON.parse(body.toString());
+    return JSON.parse(body);
   } catch {
     // The parser's own message quotes the body.
     throw new MalformedRequest("body: is not valid JSON");

@@ -6,7 +6,8 @@ import { stalled } from "../../src/kube/conditions.ts";
 import { podFields } from "../../src/kube/pod-schema.ts";
 import { scratch, toyHook } from "../server/support.ts";
 
-const spec = Type.Object({ ...podFields, replicas: Type.Optional(Type.Integer()) });
+const port = Type.Union([Type.Number(), Type.String()], { "x-kubernetes-int-or-string": true });
+const spec = Type.Partial(Type.Object({ ...podFields, port, replicas: Type.Integer() }));
 const hook = {
   ...toyHook(),
   resource: { ...toyHook().resource, spec },
@@ -64,7 +65,7 @@ test.each([
     pool("spec: {extraEnv: [{name: A, value: on}]}"),
     "f:4: document 1: spec.extraEnv[0].value: expected string",
   ],
-  [pool("spec: {resources: {limits: {cpu: 0.5}}}"), "spec.resources.limits.cpu: a fraction needs quotes"],
+  [pool("spec: {port: 0.5}"), "spec.port: a fraction needs quotes"],
   [pool("spec: {constructor: 1}"), "spec.constructor: unknown field"],
   [pool('spec: {"a\\nb": 1}'), "spec.a%0Ab: unknown field"],
   [pool("replicas: 1"), "f:4: document 1: replicas: unknown field"],
