@@ -2,7 +2,16 @@
 import { timestamp } from "../kube/objects.ts";
 import { awaitsScrub } from "../kube/restate.ts";
 import { type Goal, type Outcome, StaleView, type Thing } from "./adapter.ts";
-import { bears, couldBe, identified, listAt, occupantOf, provesOurs, type Signature } from "./evidence.ts";
+import {
+  bears,
+  couldBe,
+  identified,
+  listAt,
+  occupantOf,
+  proveDeployment,
+  provesOurs,
+  type Signature,
+} from "./evidence.ts";
 import { asFailure, type Failure, problemOf, ranOutOfTime, Unproven } from "./failure.ts";
 import { clearWay, nameInUse } from "./intend.ts";
 import type { Pass } from "./pass.ts";
@@ -44,15 +53,15 @@ export function waitFor<C, R>(pass: Pass<C, R>, obstacle: LedgerRecord): Outcome
   return obstacle.problem ? { state: "failed", problem: obstacle.problem } : wait;
 }
 
-function meetOccupant<C, R>(
+async function meetOccupant<C, R>(
   pass: Pass<C, R>,
   goal: Goal<C, R>,
   intent: LedgerRecord,
   signature: Signature,
   occupant: Thing<R>,
-): Outcome<R> {
+): Promise<Outcome<R>> {
   const holder = pass.withID(occupant.id);
-  if (holder) return clearWay(pass, holder, occupant) ?? creating(pass);
+  if (holder) return (await clearWay(pass, holder, occupant)) ?? creating(pass);
   const ageMs = pass.scene.now - Date.parse(intent.intendedAt ?? "");
   if (ageMs < STALE_VIEW_MS && !intent.problem) throw new StaleView("The name was taken a moment ago");
   if (provesOurs(intent, signature, occupant)) {
@@ -116,6 +125,8 @@ export async function create<C, R>(
   if (target && awaitsScrub(target)) return creating(pass);
 
   try {
+    // In another database the thing would be recorded under the wrong deployment, and later be proved gone.
+    await proveDeployment(goal.route, intent);
     await send(pass, goal, intent, signature);
     return publishing(pass);
   } catch (error) {

@@ -58,7 +58,7 @@ export function organizationOf(record: LedgerRecord): string | undefined {
   return record.organizationID ?? record.organizationName;
 }
 
-/** An organization that Coder cannot find lists nothing. As with any gap in a list, that needs `proveComplete`. */
+/** An organization that Coder cannot find lists nothing. As with any gap in a list, that needs `completeList`. */
 export async function listAt<C, R>(
   pass: Pass<C, R>,
   route: Route<C>,
@@ -72,22 +72,38 @@ export async function listAt<C, R>(
   }
 }
 
-/** Rejects unless a gap in the list proves absence: it is the recorded Coder, and the token sees everything there. */
-export async function proveComplete<C, R>(
+/** A control plane's status can be half a minute behind what its URL leads to. */
+export async function proveDeployment<C>(route: Route<C>, record: LedgerRecord): Promise<void> {
+  const deploymentID = await route.liveDeploymentID();
+  if (deploymentID === (record.deploymentID ?? deploymentID)) return;
+  const message = `${route.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
+  throw new Unproven("ControlPlaneChanged", message);
+}
+
+/**
+ * A list in which a gap proves absence, for a caller that has just seen the gap: it is the recorded Coder, and the
+ * token sees everything there. Either may have become true only a moment ago, so the list is read again.
+ */
+export async function completeList<C, R>(
   pass: Pass<C, R>,
   route: Route<C>,
   record: LedgerRecord,
-): Promise<void> {
+): Promise<Thing<R>[]> {
   const { adapter } = pass.scene;
-  const [deploymentID, seesAll] = await Promise.all([
-    route.liveDeploymentID(),
+  const [, seesAll] = await Promise.all([
+    proveDeployment(route, record),
     adapter.seesAll(route.coder, organizationOf(record)),
   ]);
-  if (deploymentID !== (record.deploymentID ?? deploymentID)) {
-    const message = `${route.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
-    throw new Unproven("ControlPlaneChanged", message);
-  }
   if (!seesAll) throw new Unproven("Forbidden", `The token may not see every ${adapter.noun} there`);
+  pass.scene.forgetReads();
+  return listAt(pass, route, record);
+}
+
+/** The thing with the record's ID, and the list that it is in. Without the thing, that list is complete. */
+export async function findByID<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord) {
+  const search = (things: Thing<R>[]) => ({ things, thing: things.find(({ id }) => id === record.id) });
+  const found = search(await listAt(pass, route, record));
+  return found.thing ? found : search(await completeList(pass, route, record));
 }
 
 /** The record once its ID is known. From then on its mark proves nothing, so its name may show it. */

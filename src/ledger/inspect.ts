@@ -1,7 +1,7 @@
 // Is the applied thing still what is wanted, and still there?
 import { timestamp } from "../kube/objects.ts";
 import type { Cause, Goal, Thing } from "./adapter.ts";
-import { listAt, proveComplete, settleGone } from "./evidence.ts";
+import { findByID, settleGone } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import type { Pass } from "./pass.ts";
 import { misfit, placeOf, rotationDueInMs } from "./plan.ts";
@@ -16,7 +16,6 @@ async function confirmGone<C, R>(
   things: Thing<R>[],
 ) {
   const { adapter } = pass.scene;
-  await proveComplete(pass, goal.route, applied);
   const stillWorks = pass.heldValue && (await adapter.identify?.(goal.route.coder, pass.heldValue));
   if (stillWorks)
     throw new Unproven("CoderFailed", `Coder's list leaves out a ${adapter.noun} that still works`);
@@ -41,8 +40,7 @@ export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
   const differs = misfit(applied, goal, adapter.markName !== undefined);
   if (differs && differs !== "lost") return { cause: differs };
 
-  const things = await listAt(pass, goal.route, applied);
-  const thing = things.find(({ id }) => id === applied.id);
+  const { things, thing } = await findByID(pass, goal.route, applied);
   if (!thing) {
     await confirmGone(pass, goal, applied, things);
     return { cause: "gone" };

@@ -1,9 +1,9 @@
 // Writes the intent that must be stored before a create is sent.
 import { timestamp } from "../kube/objects.ts";
 import type { Cause, Goal, Outcome, Thing } from "./adapter.ts";
-import { sameName } from "./evidence.ts";
+import { listAt, sameName } from "./evidence.ts";
 import { asFailure } from "./failure.ts";
-import type { Pass } from "./pass.ts";
+import { isRoute, type Pass } from "./pass.ts";
 import { MAX_RECORDS, misfit, placeOf, spendReplacement } from "./plan.ts";
 import { describePlace, type LedgerRecord, type Problem } from "./record.ts";
 import { supersede } from "./witness.ts";
@@ -48,13 +48,30 @@ export function nameInUse<C, R>(
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
 }
 
+/** A rollout to a value that Coder turns away never ends, so nothing may wait for it. */
+async function rolloutIsDoomed<C, R>(pass: Pass<C, R>): Promise<boolean> {
+  const [applied] = pass.inState("applied");
+  if (!applied || pass.scene.users?.rolledOutTo(applied)) return false;
+  const route = pass.scene.routeFor(applied);
+  if (!isRoute(route)) return true;
+  try {
+    return !(await listAt(pass, route, applied)).some(({ id }) => id === applied.id);
+  } catch (error) {
+    return ["unlicensed", "forbidden"].includes(asFailure(error).kind);
+  }
+}
+
 /** Retires the record of ours that holds the wanted name, unless pods would suffer for it. */
-export function clearWay<C, R>(pass: Pass<C, R>, holder: LedgerRecord, thing: Thing): Outcome<R> | undefined {
+export async function clearWay<C, R>(
+  pass: Pass<C, R>,
+  holder: LedgerRecord,
+  thing: Thing,
+): Promise<Outcome<R> | undefined> {
   const { users } = pass.scene;
   const podsWork = users !== undefined && pass.heldValue !== undefined;
   const mustWait =
     holder.state === "applied" ? users?.rolloutUnderWay : holder.state === "replaced" && !holder.neverApplied;
-  if (podsWork && mustWait) {
+  if (podsWork && mustWait && !(await rolloutIsDoomed(pass))) {
     const message = `The ${pass.describe(holder)} holds the wanted name, and goes once the rollout under way is done.`;
     return { state: "working", step: "rollout", message };
   }
@@ -109,7 +126,7 @@ function followRename<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>
   return { state: "current", record: pass.update(applied, renamed), thing };
 }
 
-function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>): Outcome<R> {
+async function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>): Promise<Outcome<R>> {
   const hasOwnName = goal.marked && pass.scene.adapter.markName !== undefined;
   const occupant = hasOwnName ? undefined : found.things.find((thing) => sameName(thing.name, goal.name));
   const holder = occupant && pass.withID(occupant.id);
@@ -118,7 +135,7 @@ function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>): 
     return { state: "failed", problem: nameInUse(pass, goal, occupant, mayBeOurs) };
   }
   const { budgetFullAt } = pass;
-  const held = spendAllowance(pass) ?? (holder && clearWay(pass, holder, occupant));
+  const held = spendAllowance(pass) ?? (holder && (await clearWay(pass, holder, occupant)));
   if (held) {
     pass.budgetFullAt = budgetFullAt;
     return held;

@@ -13,6 +13,8 @@ export interface Scene<Client, Remote> {
   now: number;
   clock: { now(): number };
   record(event: LedgerEvent): void;
+  /** Makes the next read of Coder a new one, even if this call has made it before. */
+  forgetReads(): void;
   /** The one Coder and token that may be used for a record, or why there is none. */
   routeFor(record: LedgerRecord): Route<Client> | Problem;
   /** For kinds with a secret value: the observed child Secret of that name. */

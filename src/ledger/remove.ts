@@ -1,14 +1,15 @@
 // The ends of records: a retired thing is deleted by its ID, and an abandoned intent is waited out.
 import { timestamp } from "../kube/objects.ts";
-import type { Route } from "./adapter.ts";
+import type { Route, Thing } from "./adapter.ts";
 import { unsettledName } from "./create.ts";
 import {
+  completeList,
   couldBe,
+  findByID,
   identified,
   listAt,
   occupantOf,
   organizationOf,
-  proveComplete,
   provesOurs,
   settleGone,
   signatureOf,
@@ -21,13 +22,10 @@ const LOOK_AGAIN_MS = 5000;
 export const UNVERIFIED_RECHECK_MS = 120_000;
 
 /** The thing with the record's ID. If there is none, that is proved and the record is settled. */
-async function findByID<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord) {
-  const things = await listAt(pass, route, record);
-  const thing = things.find(({ id }) => id === record.id);
-  if (thing) return thing;
-  await proveComplete(pass, route, record);
-  settleGone(pass, record, things);
-  return undefined;
+async function findOrSettle<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord) {
+  const { things, thing } = await findByID(pass, route, record);
+  if (!thing) settleGone(pass, record, things);
+  return thing;
 }
 
 export async function deleteRetired<C, R>(
@@ -39,7 +37,7 @@ export async function deleteRetired<C, R>(
   const { adapter } = pass.scene;
   let { name } = record;
   if (adapter.deletesByName) {
-    const thing = await findByID(pass, route, record);
+    const thing = await findOrSettle(pass, route, record);
     if (!thing) return;
     if (unsettledName(pass, record)) return pass.recheckIn(LOOK_AGAIN_MS);
     name = thing.name;
@@ -49,7 +47,8 @@ export async function deleteRetired<C, R>(
   } catch (error) {
     if (asFailure(error).kind !== "absent") throw error;
     // Coder also says "not found" of what the token may not touch.
-    if (await findByID(pass, route, record)) throw new Unproven("Forbidden", `The token may not delete it`);
+    if (await findOrSettle(pass, route, record))
+      throw new Unproven("Forbidden", `The token may not delete it`);
     return;
   }
   pass.drop(record);
@@ -66,8 +65,16 @@ export async function waitOutAbandoned<C, R>(pass: Pass<C, R>, route: Route<C>, 
   const signature = signatureOf(pass, record);
   if (!signature) return unverified("It was intended under a mark key that the service no longer has");
 
-  const occupant = occupantOf(signature, await listAt(pass, route, record));
-  if (occupant && !pass.withID(occupant.id) && couldBe(record, occupant)) {
+  const abandonedAt = Date.parse(record.abandonedAt ?? timestamp(now));
+  const waitMs = Math.max(abandonedAt + SETTLE_MS - now, unsettledForMs(record, now));
+  const suspectIn = (things: Thing<R>[]) => {
+    const unrecorded = things.filter((thing) => !pass.withID(thing.id) && couldBe(record, thing));
+    return occupantOf(signature, unrecorded);
+  };
+  const occupant =
+    suspectIn(await listAt(pass, route, record)) ??
+    (waitMs > 0 ? undefined : suspectIn(await completeList(pass, route, record)));
+  if (occupant) {
     if (!provesOurs(record, signature, occupant)) {
       return unverified(
         `The ${adapter.noun} with ID ${occupant.id} has that name, and may or may not be ours`,
@@ -76,12 +83,9 @@ export async function waitOutAbandoned<C, R>(pass: Pass<C, R>, route: Route<C>, 
     return pass.tell("created", pass.update(record, identified(pass, record, occupant)));
   }
 
-  const abandonedAt = Date.parse(record.abandonedAt ?? timestamp(now));
-  const waitMs = Math.max(abandonedAt + SETTLE_MS - now, unsettledForMs(record, now));
   if (waitMs > 0) {
     pass.update(record, { problem: undefined, retryAt: undefined });
     return pass.recheckIn(waitMs);
   }
-  await proveComplete(pass, route, record);
   pass.drop(record);
 }
