@@ -1,5 +1,4 @@
 // A spec, and Coder's answer, in the same words.
-import { originOf } from "../../src/access/origins.ts";
 import type { Provider, ProviderSettings } from "../../src/coder/types.ts";
 import type { Shown, Values, Wish } from "../../src/configured/kind.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
@@ -76,8 +75,8 @@ export function wish({ metadata: { name } }: KubeObject, spec: Spec, values: Val
     masks: bedrock ? [] : [mask(apiKey)],
     credentialFields: () =>
       settings ? { base_url, settings } : { base_url, api_keys: [{ api_key: apiKey }] },
-    needsCredential: (remote, changed) =>
-      originOf(remote.base_url) !== originOf(base_url) || changed.includes("settings"),
+    // URL and key travel together, so an update that lands late cannot pair one origin with another's key.
+    needsCredential: (_remote, changed) => changed.includes("base_url") || changed.includes("settings"),
     async create(coder, display_name) {
       const credential = settings ? { settings } : { api_keys: [apiKey] };
       return asThing(
