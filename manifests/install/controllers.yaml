@@ -13,6 +13,30 @@ spec:
       resource: secrets
       updateStrategy:
         method: InPlace
+    - apiVersion: v1
+      resource: serviceaccounts
+      updateStrategy:
+        method: InPlace
+    - apiVersion: rbac.authorization.k8s.io/v1
+      resource: roles
+      updateStrategy:
+        method: InPlace
+    - apiVersion: rbac.authorization.k8s.io/v1
+      resource: rolebindings
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: apps/v1
+      resource: deployments
+      updateStrategy:
+        method: InPlace
+    - apiVersion: networking.k8s.io/v1
+      resource: ingresses
+      updateStrategy:
+        method: InPlace
   hooks:
     sync:
       version: v2
@@ -476,6 +500,37 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-token-hold/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-http-route
+spec:
+  resources:
+    - apiVersion: coder.com/v1alpha1
+      resource: codercontrolplanes
+  attachments:
+    - apiVersion: gateway.networking.k8s.io/v1
+      resource: httproutes
+      updateStrategy:
+        method: InPlace
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coder-http-route/sync
         timeout: 10s
         authorization:
           type: Bearer

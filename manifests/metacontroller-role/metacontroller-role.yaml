@@ -111,6 +111,17 @@ rules:
     verbs:
       - update
   - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
+  - apiGroups:
       - metacontroller.k8s.io
     resources:
       - compositecontrollers
@@ -120,6 +131,17 @@ rules:
       - get
       - list
       - watch
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - ingresses
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
   - apiGroups:
       - rbac.authorization.k8s.io
     resources:

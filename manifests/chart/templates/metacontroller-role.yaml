@@ -112,6 +112,17 @@ rules:
     verbs:
       - update
   - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
+  - apiGroups:
       - metacontroller.k8s.io
     resources:
       - compositecontrollers
@@ -121,6 +132,17 @@ rules:
       - get
       - list
       - watch
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - ingresses
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
   - apiGroups:
       - rbac.authorization.k8s.io
     resources:
