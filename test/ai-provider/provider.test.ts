@@ -44,10 +44,10 @@ describe("a provider", () => {
     expect([s.state(), sentWrites]).toEqual(["Stalled: InvalidSpec", []]);
   });
 
-  it("keeps its key when only the URL's path changes", async () => {
+  it("sends its key with any new URL, so that a late update cannot part the two", async () => {
     const s = await appliedStage(subject);
     const { sentWrites } = await s.world.during(() => s.edit({ baseURL: `${ORIGIN}/v2` }));
-    expect(bodies(sentWrites)).toEqual([{ base_url: `${ORIGIN}/v2` }]);
+    expect(bodies(sentWrites)).toEqual([{ base_url: `${ORIGIN}/v2`, api_keys: [{ api_key: FIRST }] }]);
   });
 
   it("changes nothing while Coder shows it under another name", async () => {
