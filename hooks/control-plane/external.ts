@@ -24,16 +24,16 @@ import { restate, withAnnotations } from "../../src/kube/restate.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { readCABundle } from "./ca-bundle.ts";
 import { expiryReports, judgeReach, judgeToken, licenseFacts, licenseReports } from "./judge.ts";
+import { keepOwnerSecret } from "./managed/owner.ts";
 import { probe, type Probe } from "./probe.ts";
 import type { External, Status } from "./schema.ts";
 import { parseStatus } from "./spec.ts";
-import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret } from "./token-secret.ts";
+import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret, tokenUse } from "./token-secret.ts";
 
 export const PROBE_EVERY_MS = 30_000;
 
-function tokenUse({ tokenSecretRef: { name, key } }: External, url: string): ValueUse {
-  const field = "spec.external.tokenSecretRef";
-  return { field, name, key: key || TOKEN_KEY, destinations: [url], as: "token", form: "header" };
+function sourceUse({ tokenSecretRef }: External, url: string): ValueUse {
+  return tokenUse("spec.external.tokenSecretRef", tokenSecretRef, [url]);
 }
 
 /**
@@ -45,7 +45,7 @@ function restateChildren({ parent, children, related }: SyncRequest, external: E
   const planes = controlPlanesIn(related, parent.metadata.namespace);
   return allObjects(children).map((child) => {
     const grant = readGrant(child);
-    const withdrawn = grant && lacksConsent(checkConsent(source, tokenUse(external, grant.url), planes));
+    const withdrawn = grant && lacksConsent(checkConsent(source, sourceUse(external, grant.url), planes));
     return withdrawn ? withAnnotations(restate(child), WITHDRAWN) : restate(child);
   });
 }
@@ -59,6 +59,7 @@ function knownFacts(observed: Status, url: string, now: number): Status {
     url,
     // The CRD gives every status a fence, so a status without it would be written again at each sync.
     fence: observed.fence,
+    attempts: observed.attempts,
     operatorTokenSecretRef: observed.operatorTokenSecretRef,
     deploymentID,
     coderVersion,
@@ -106,7 +107,7 @@ export async function syncExternal(
   const source = findSecret(related, parent, external.tokenSecretRef.name);
   const credential = readCredential(
     source,
-    tokenUse(external, url),
+    sourceUse(external, url),
     controlPlanesIn(related, parent.metadata.namespace),
   );
   const ca = readCABundle(request, external.caBundleRef, "spec.external.caBundleRef");
@@ -127,7 +128,8 @@ export async function syncExternal(
   const facts = probedFacts(known, answers, now);
   const accepted = judgeToken(url, answers.permittedKinds);
   reports.push(report("OperatorAccessReady", accepted));
-  if (!(answers.token instanceof CoderError)) reports.push(...expiryReports(answers.token, now));
+  if (!(answers.token instanceof CoderError))
+    reports.push(...expiryReports(answers.token, now, "Put a new one in its Secret"));
   if (accepted.state !== "Ready") {
     const refused = ["TokenRefused", "InsufficientRights"].includes(accepted.reason);
     return respond(refused ? withoutAccess(facts) : facts, accepted);
@@ -151,6 +153,6 @@ export async function syncExternal(
       operatorTokenSecretRef: { name, key: TOKEN_KEY },
     },
     publishing ?? ready("Connected", `Coder answers at ${url}, and accepts the token.`),
-    [secret],
+    [secret, ...keepOwnerSecret(request)],
   );
 }

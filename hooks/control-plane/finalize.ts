@@ -14,6 +14,7 @@ import {
 import { restate, restateAll, withAnnotations } from "../../src/kube/restate.ts";
 import { controlPlaneNameOf, type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts";
 import type { HookContext } from "../../src/service/hook.ts";
+import { releaseTokens } from "./managed/release.ts";
 import { FREE_ANNOTATION } from "./token-hold.ts";
 
 /** `kubectl delete -f` removes a control plane and its dependents one after another. */
@@ -46,30 +47,34 @@ function waitingFor(dependents: KubeObject[]): Verdict {
   );
 }
 
-export function finalize(
+export async function finalize(
   kinds: readonly OwningKind[],
   request: SyncRequest,
-  { now }: HookContext,
-): SyncResponse {
+  context: HookContext,
+): Promise<SyncResponse> {
+  const { now } = context;
   const { parent } = request;
   const observed = { status: parent.status ?? {}, children: restateAll(request.children) };
   const elapsedMs = deletingForMs(parent, now);
-  if (!hasOurFinalizer(parent, CONTROL_PLANE.plural) || elapsedMs >= MAX_HOLD_MS)
-    return { ...observed, finalized: true };
+  if (!hasOurFinalizer(parent, CONTROL_PLANE.plural)) return { ...observed, finalized: true };
   const saying = (verdict: Verdict) => ({ ...observed.status, ...conclude(parent, verdict, [], now) });
 
-  const dependents = holders(request, kinds, elapsedMs);
+  const overdue = elapsedMs >= MAX_HOLD_MS;
+  const dependents = overdue ? [] : holders(request, kinds, elapsedMs);
   if (dependents.length > 0) {
     const deadlineMs = elapsedMs < LIVE_HOLD_MS ? LIVE_HOLD_MS : MAX_HOLD_MS;
     return { ...observed, status: saying(waitingFor(dependents)), ...resyncAfter(deadlineMs - elapsedMs) };
   }
+
+  const revoking = await releaseTokens(request, context);
+  if (revoking) return revoking;
 
   // Children are no longer written once the finalizer is gone, so the Secret must be seen to be free first.
   const children = allObjects(request.children);
   const held = children.filter(
     (child) => readGrant(child) && !isDeleting(child) && !annotation(child, FREE_ANNOTATION),
   );
-  if (held.length === 0) return { ...observed, finalized: true };
+  if (held.length === 0 || overdue) return { ...observed, finalized: true };
   return {
     status: saying(reconciling("Deleting", "Releasing the token Secret.")),
     children: children.map((child) =>

@@ -1,4 +1,4 @@
-import { conclude, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import { conclude, type Verdict } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import {
@@ -11,19 +11,19 @@ import {
 } from "../../src/kube/protocol.ts";
 import { restateAll } from "../../src/kube/restate.ts";
 import type { OwningKind } from "../../src/owner/owning-kind.ts";
-import type { CompositeHook, HookContext, Preview } from "../../src/service/hook.ts";
+import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
+import type { CompositeHook, HookContext, Policy, Preview } from "../../src/service/hook.ts";
 import { syncExternal } from "./external.ts";
 import { finalize } from "./finalize.ts";
+import { CHILD_RESOURCES, managedInputs, previewManaged } from "./managed/index.ts";
+import { releaseTokens } from "./managed/release.ts";
+import { syncManaged } from "./managed/sync.ts";
 import { resource } from "./schema.ts";
 import { parseSpec, parseStatus } from "./spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
 
+export { httpRoute } from "./managed/route.ts";
 export { tokenHold } from "./token-hold.ts";
-
-const NOT_EXTERNAL = stalled(
-  "ManagedModeUnavailable",
-  "This release cannot run Coder itself. Set spec.external.",
-);
 
 function failStatic({ parent, children }: SyncRequest, fault: Verdict, now: number): SyncResponse {
   const status = {
@@ -34,28 +34,40 @@ function failStatic({ parent, children }: SyncRequest, fault: Verdict, now: numb
   return { status, children: restateAll(children) };
 }
 
-function sync(request: SyncRequest, context: HookContext) {
+async function sync(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
   const { spec, fault } = parseSpec(request.parent);
-  return spec?.external
-    ? syncExternal(request, spec.external, context)
-    : failStatic(request, fault ?? NOT_EXTERNAL, context.now);
+  if (fault) return failStatic(request, fault, context.now);
+  if (!spec.external) return syncManaged(request, spec, context);
+  return (await releaseTokens(request, context)) ?? syncExternal(request, spec.external, context);
+}
+
+function inputRules(parent: KubeObject): RelatedRule[] {
+  const { spec } = parseSpec(parent);
+  if (!spec) return [];
+  const { external } = spec;
+  const { secrets, configMaps } = external
+    ? { secrets: [external.tokenSecretRef.name], configMaps: [external.caBundleRef?.name ?? ""] }
+    : managedInputs(parent, spec);
+  return [
+    { ...CONTROL_PLANE.type, namespace: parent.metadata.namespace },
+    ...relatedByName(SECRETS, parent, [...secrets, nameOfTokenSecret(parent)]),
+    ...relatedByName(CONFIG_MAPS, parent, configMaps),
+    ...workspaceRules(parent, external ? undefined : spec.rbac?.workspaceNamespaces),
+  ];
 }
 
 function customize(kinds: readonly OwningKind[], parent: KubeObject): RelatedRule[] {
   const { namespace } = parent.metadata;
-  if (isDeleting(parent)) return kinds.map(({ type }) => ({ ...type, namespace }));
-  const external = parseSpec(parent).spec?.external;
-  if (!external) return [];
-  return [
-    { ...CONTROL_PLANE.type, namespace },
-    ...relatedByName(SECRETS, parent, [external.tokenSecretRef.name, nameOfTokenSecret(parent)]),
-    ...relatedByName(CONFIG_MAPS, parent, [external.caBundleRef?.name ?? ""]),
-  ];
+  const dependents = isDeleting(parent) ? kinds.map(({ type }) => ({ ...type, namespace })) : [];
+  return [...inputRules(parent), ...dependents];
 }
 
-function preview(parent: KubeObject): Preview {
+function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
   const { spec, fault } = parseSpec(parent);
-  return spec?.external ? { children: [blankTokenSecret(parent)] } : { fault: fault ?? NOT_EXTERNAL };
+  if (fault) return { fault };
+  return spec.external
+    ? { children: [blankTokenSecret(parent)] }
+    : previewManaged(parent, spec, neighbours, policy);
 }
 
 /** `dependents` are the kinds that a control plane waits for when it is deleted. */
@@ -63,8 +75,14 @@ export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
   return {
     type: "composite",
     resource,
-    children: [SECRETS],
-    related: [CONTROL_PLANE.type, SECRETS, CONFIG_MAPS, ...dependents.map(({ type }) => type)],
+    children: CHILD_RESOURCES,
+    related: [
+      CONTROL_PLANE.type,
+      SECRETS,
+      CONFIG_MAPS,
+      ...WORKSPACE_RELATED,
+      ...dependents.map(({ type }) => type),
+    ],
     customize: (parent) => customize(dependents, parent),
     sync,
     finalize: (request, context) => finalize(dependents, request, context),

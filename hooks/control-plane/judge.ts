@@ -99,9 +99,9 @@ export function licenseReports({ licenseTier }: Status): Report[] {
 }
 
 /** A week ahead, or in the last third of a shorter life. */
-export function expiryReports(token: Token, now: number): Report[] {
+export function expiryReports(token: Token, now: number, advice: string): Report[] {
   const expiresAt = Date.parse(token.expires_at);
   if (!(expiresAt - now < Math.min(EXPIRY_WARNING_MS, (token.lifetime_seconds * 1000) / 3))) return [];
-  const message = `The token expires at ${timestamp(expiresAt)}. Put a new one in its Secret; no key is replaced by that.`;
+  const message = `The token expires at ${timestamp(expiresAt)}. ${advice}; no key is replaced by that.`;
   return [{ type: "TokenExpiring", status: "True", reason: "TokenExpiresSoon", message }];
 }

@@ -18,7 +18,7 @@ export interface Probe {
   token: Token | CoderError;
 }
 
-async function permittedKinds(coder: CoderClient): Promise<string[]> {
+export async function permittedKinds(coder: CoderClient): Promise<string[]> {
   const allowed = await coder.can(RIGHTS);
   return Object.keys(RIGHTS).filter((kind) => allowed[kind]);
 }

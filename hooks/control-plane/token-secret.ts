@@ -1,5 +1,6 @@
 // The child Secret from which dependents take the token.
 import { type ControlPlane, TOKEN_LABEL, tokenSecretName } from "../../src/access/control-plane.ts";
+import type { ValueUse } from "../../src/access/credential.ts";
 import { type Binding, bindingAnnotations, CA_KEY, TOKEN_KEY } from "../../src/access/grant.ts";
 import type { Verdict } from "../../src/kube/conditions.ts";
 import { type KubeObject, type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
@@ -9,13 +10,24 @@ import { childIdentity, secretManifest } from "../../src/kube/workload.ts";
 import { checkSecretName } from "../../src/owner/adoption.ts";
 import { labelsOf } from "./spec.ts";
 
+export const CHILD_TYPES = "secret,serviceaccount,role,rolebinding,service,deployment,ingress";
+
+/** The use of a token that a person made. */
+export function tokenUse(
+  field: string,
+  { name, key }: { name: string; key?: string },
+  destinations: string[],
+): ValueUse {
+  return { field, name, key: key || TOKEN_KEY, destinations, as: "token", form: "header" };
+}
+
 export function nameOfTokenSecret(parent: KubeObject): string {
   return tokenSecretName(parent as ControlPlane);
 }
 
-export function blankTokenSecret(parent: KubeObject): Manifest {
+export function blankTokenSecret(parent: KubeObject, name = nameOfTokenSecret(parent)): Manifest {
   const labels = { ...labelsOf(parent), [TOKEN_LABEL]: "true" };
-  return secretManifest(childIdentity(parent, nameOfTokenSecret(parent), labels));
+  return secretManifest(childIdentity(parent, name, labels));
 }
 
 export function checkTokenSecretName(request: SyncRequest): Verdict | undefined {
@@ -24,7 +36,7 @@ export function checkTokenSecretName(request: SyncRequest): Verdict | undefined 
     field: "spec.operatorAccess.generatedTokenSecretName",
     reason: "TokenSecretNotOwned",
     labels: labelsOf(request.parent),
-    childTypes: "secret,serviceaccount,role,rolebinding,service,deployment,ingress",
+    childTypes: CHILD_TYPES,
   });
 }
 

@@ -1,4 +1,5 @@
 // The fields of a control plane that runs Coder itself. Names and defaults are the Go operator's.
+import type { Static } from "@sinclair/typebox";
 import { podFields, serviceAccountFields } from "../../../src/kube/pod-schema.ts";
 import {
   block,
@@ -12,6 +13,7 @@ import {
   text,
   textMap,
 } from "../../../src/kube/schema.ts";
+import { serviceFields } from "../../../src/kube/service.ts";
 import { ledgerFields, recordsField } from "../../../src/ledger/record.ts";
 import { STOCK_IMAGE } from "../../../src/owner/image.ts";
 import { Rule, WorkspaceAccess, workspaceNamespaces } from "../../../src/owner/workspace-access.ts";
@@ -25,14 +27,8 @@ const secretKey = (description: string) =>
   });
 
 const Service = block(
-  "The Service in front of Coder.",
-  {
-    type: optional(
-      text("Its type. It is `ClusterIP` until Coder has its first user.", { default: "ClusterIP" }),
-    ),
-    port: optional(count("Its plain HTTP port.", { default: 80, minimum: 1, maximum: 65_535 })),
-    annotations: optional(textMap("Its annotations.")),
-  },
+  "The Service in front of Coder. Its type is `ClusterIP` until Coder has its first user.",
+  serviceFields,
   { default: {} },
 );
 
@@ -194,17 +190,23 @@ export const oneDatabaseRule = celRule(
   `give database or extraEnv ${DATABASE_VARIABLE}, not both`,
 );
 
+const SignIn = block("Sign-ins as the owner that failed, or may have left a session behind.", {
+  failures: count("How many there were in a row."),
+  retryAt: text("When the next may be tried."),
+  refused: optional(flag("Coder refused the last one.")),
+  subject: text("The database and the version of the owner's Secret that they were for."),
+});
+export type SignIn = Static<typeof SignIn>;
+
 export const managedStatusFields = {
   phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
   readyReplicas: optional(count("The pods that are ready.")),
   operatorTokenID: optional(text("The ID of the token in use.")),
   licenseLastApplied: optional(text("When the licence was uploaded.")),
   licenseLastAppliedHash: optional(text("A keyed hash of that licence.")),
-  licenseID: optional(text("Its UUID in Coder.")),
-  claimedDeploymentID: optional(
-    text("The deployment ID of the database that was seen to have a user. Until then nothing is exposed."),
-  ),
-  routeWanted: optional(flag("True while the HTTPRoute may exist.")),
+  claimed: optional(flag("Whether Coder has its first user. Until then nothing exposes it.")),
+  claimedDatabase: optional(text("A keyed hash of the address of the database where that was seen.")),
+  signIn: optional(SignIn),
   workspaceAccess: optional(WorkspaceAccess),
   records: recordsField,
   ...ledgerFields,

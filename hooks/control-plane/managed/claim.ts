@@ -1,0 +1,55 @@
+// Whoever first reaches a Coder without users becomes its owner. This keeps track of whether that is still possible.
+import { type Deployment, hasOldPods } from "../../../src/kube/deployment.ts";
+import { annotation } from "../../../src/kube/objects.ts";
+import type { Marks } from "../../../src/ledger/marks.ts";
+import type { Status } from "../schema.ts";
+
+/** On the Deployment: a keyed hash of the address of the database that its template leads to. */
+export const DATABASE_ANNOTATION = "coder.com/database-hash";
+
+export type Claim = Pick<Status, "claimed" | "claimedDatabase">;
+
+/** The database that the spec asks for. */
+export interface Database {
+  hash: string | undefined;
+  /** False where it cannot be told. */
+  differsFrom(hash: string | undefined): boolean;
+}
+
+export function databaseAt(address: string | undefined, marks: Marks, uid: string): Database {
+  const keyIsKnown = (hash: string) =>
+    marks.mark(hash.slice(0, marks.fingerprint.length), uid, 0) !== undefined;
+  return {
+    hash: address && marks.hash(uid, address),
+    differsFrom: (hash) => Boolean(address && hash && keyIsKnown(hash) && !marks.matches(hash, uid, address)),
+  };
+}
+
+/** Otherwise an answer may have come from a pod on the earlier database. */
+function allPodsUse(database: Database, deployment: Deployment | undefined): boolean {
+  return (
+    deployment !== undefined &&
+    !database.differsFrom(annotation(deployment, DATABASE_ANNOTATION)) &&
+    (deployment.status?.observedGeneration ?? 0) >= (deployment.metadata.generation ?? 0) &&
+    !hasOldPods(deployment)
+  );
+}
+
+/** `hasUser` is undefined if Coder did not say. Another database may be empty, so it counts as unclaimed until seen. */
+export function nextClaim(
+  before: Claim,
+  hasUser: boolean | undefined,
+  database: Database,
+  deployment: Deployment | undefined,
+): Claim {
+  if (hasUser === false) return { claimed: false };
+  const moved = database.differsFrom(before.claimedDatabase);
+  if (hasUser && allPodsUse(database, deployment))
+    return { claimed: true, claimedDatabase: database.hash ?? before.claimedDatabase };
+  return moved ? { claimed: false } : { claimed: before.claimed, claimedDatabase: before.claimedDatabase };
+}
+
+/** While nothing is known, as in a take-over or a restore, what is open stays open and nothing else opens. */
+export function mayExpose({ claimed }: Claim, exposedNow: boolean): boolean {
+  return claimed ?? exposedNow;
+}

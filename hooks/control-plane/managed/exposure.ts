@@ -1,0 +1,79 @@
+// The Service and the Ingress.
+import { ready, reconciling, type Verdict } from "../../../src/kube/conditions.ts";
+import { normalize } from "../../../src/kube/normalize.ts";
+import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
+import { findBeside, type ResourceType, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { renderService } from "../../../src/kube/service.ts";
+import { childIdentity } from "../../../src/kube/workload.ts";
+import type { Spec } from "../schema.ts";
+import { labelsOf } from "../spec.ts";
+import { type Claim, mayExpose } from "./claim.ts";
+import { HTTP_LISTENER, HTTPS_LISTENER } from "./deployment.ts";
+import { hasTLS, httpPort, HTTPS_PORT } from "./endpoint.ts";
+
+export const INGRESSES: ResourceType = { apiVersion: "networking.k8s.io/v1", resource: "ingresses" };
+
+type Service = KubeObject & { spec?: { type?: string } };
+type IngressSettings = NonNullable<NonNullable<Spec["expose"]>["ingress"]>;
+
+export function findService({ parent, children }: SyncRequest): Service | undefined {
+  return findBeside<Service>(children, "Service.v1", parent, parent.metadata.name);
+}
+
+function hasIngress({ parent, children }: SyncRequest): boolean {
+  return findBeside(children, `Ingress.${INGRESSES.apiVersion}`, parent, parent.metadata.name) !== undefined;
+}
+
+function isPublic(service: { type?: string } | undefined): boolean {
+  return (service?.type ?? "ClusterIP") !== "ClusterIP";
+}
+
+function renderIngress(parent: KubeObject, settings: IngressSettings, port: number): Manifest {
+  const { name } = parent.metadata;
+  const { host, wildcardHost, tls } = settings;
+  const hosts = [
+    { host, secretName: tls?.secretName },
+    { host: wildcardHost, secretName: tls?.wildcardSecretName },
+  ].filter((each) => each.host);
+  const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: port } } } }];
+  return normalize({
+    apiVersion: INGRESSES.apiVersion,
+    kind: "Ingress",
+    metadata: { ...childIdentity(parent, name, labelsOf(parent)), annotations: settings.annotations },
+    spec: {
+      ingressClassName: settings.className,
+      rules: hosts.map((each) => ({ host: each.host, http: { paths } })),
+      tls: hosts.flatMap(({ secretName, ...each }) => (secretName ? { hosts: [each.host], secretName } : [])),
+    },
+  });
+}
+
+export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): Manifest[] {
+  const { parent } = request;
+  const ports = [
+    { name: "http", port: httpPort(spec), targetPort: HTTP_LISTENER },
+    ...(hasTLS(spec) ? [{ name: "https", port: HTTPS_PORT, targetPort: HTTPS_LISTENER }] : []),
+  ];
+  const open = mayExpose(claim, isPublic(findService(request)?.spec));
+  const settings = open ? spec.service : { ...spec.service, type: undefined };
+  const ingress = mayExpose(claim, hasIngress(request)) && spec.expose?.ingress;
+  return [
+    renderService(childIdentity(parent, parent.metadata.name, labelsOf(parent)), settings, ports),
+    ...(ingress ? [renderIngress(parent, ingress, httpPort(spec))] : []),
+  ];
+}
+
+/** Undefined if the spec asks for no way in. */
+export function exposureVerdict(request: SyncRequest, spec: Spec, { claimed }: Claim): Verdict | undefined {
+  const { ingress, gateway } = spec.expose ?? {};
+  if (!ingress && !gateway && !isPublic(spec.service)) return undefined;
+  if (!claimed) {
+    const message = "Nothing new leads to Coder until all its pods are on a database that has a user.";
+    return reconciling("WaitingForFirstUser", message);
+  }
+  if (ingress && !hasIngress(request)) {
+    const hint = "If this lasts, look at this object's events, and for another owner's Ingress of that name.";
+    return reconciling("WaitingForIngress", `Waiting for Ingress ${request.parent.metadata.name}. ${hint}`);
+  }
+  return ready("FirstUserExists", "Coder has a user, so it may be reached from outside.");
+}

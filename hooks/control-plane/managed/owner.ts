@@ -1,0 +1,109 @@
+// The first user of a new Coder, and the Secret with its password.
+import { attempt, CoderError } from "../../../src/coder/errors.ts";
+import type { Login } from "../../../src/coder/requests.ts";
+import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { isDeleting, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
+import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { restate } from "../../../src/kube/restate.ts";
+import { childIdentity, secretManifest } from "../../../src/kube/workload.ts";
+import { checkSecretName } from "../../../src/owner/adoption.ts";
+import { judgeReach } from "../judge.ts";
+import { labelsOf } from "../spec.ts";
+import { CHILD_TYPES } from "../token-secret.ts";
+import { ownerSecretName } from "./checks.ts";
+import { connect, type Visit } from "./endpoint.ts";
+
+const USERNAME = "coder-sync";
+const EMAIL = "owner@coder-sync.invalid";
+
+export interface FirstUser {
+  /** Undefined if Coder did not say. */
+  exists: boolean | undefined;
+  verdict: Verdict;
+  /** The Secret, when it gets a password. */
+  secret?: Manifest;
+}
+
+export function findOwnerSecret({ parent, children }: SyncRequest): Secret | undefined {
+  return findSecret(children, parent, ownerSecretName(parent));
+}
+
+/** It stays for as long as the control plane does, in every mode: it may be the only way into that Coder. */
+export function keepOwnerSecret(request: SyncRequest): Manifest[] {
+  const secret = findOwnerSecret(request);
+  return secret ? [restate(secret)] : [];
+}
+
+export function ownerLogin(request: SyncRequest): Login | undefined {
+  const secret = findOwnerSecret(request);
+  const password = secretText(secret, "password");
+  return password ? { email: secretText(secret, "email") ?? EMAIL, password } : undefined;
+}
+
+function howToSignIn(request: SyncRequest): Verdict {
+  if (!ownerLogin(request)) return ready("UsersExist", "Coder has users.");
+  const { parent } = request;
+  const template = '{{.data.email | base64decode}} {{.data.password | base64decode}}{{"\\n"}}';
+  const command = `kubectl -n ${parent.metadata.namespace} get secret ${ownerSecretName(parent)} -o go-template='${template}'`;
+  return ready("OwnerCreated", `Sign in to Coder with the e-mail address and password from: ${command}`);
+}
+
+function storePassword({ request, context }: Visit): FirstUser {
+  const { parent } = request;
+  const name = ownerSecretName(parent);
+  const labels = labelsOf(parent);
+  const field = "metadata.name, or delete that Secret";
+  const taken = checkSecretName(request, {
+    name,
+    field,
+    reason: "OwnerSecretNotOwned",
+    labels,
+    childTypes: CHILD_TYPES,
+  });
+  if (taken) return { exists: false, verdict: taken };
+  const stringData = {
+    username: USERNAME,
+    email: EMAIL,
+    password: context.randomBytes(24).toString("base64url"),
+  };
+  return {
+    exists: false,
+    verdict: reconciling("CreatingOwner", `Storing the owner's password in Secret ${name}.`),
+    secret: { ...secretManifest(childIdentity(parent, name, labels)), stringData },
+  };
+}
+
+async function createOwner(visit: Visit): Promise<FirstUser> {
+  const { request, context, endpoint } = visit;
+  const secret = findOwnerSecret(request);
+  if (secret && isDeleting(secret))
+    return { exists: false, verdict: reconciling("CreatingOwner", "The owner's Secret is being deleted.") };
+  // Only a password that a request has shown is used, so no lost write can lock us out.
+  const login = ownerLogin(request);
+  if (!login) return storePassword(visit);
+
+  const username = secretText(secret, "username") ?? USERNAME;
+  const made = await attempt(connect(visit).createFirstUser({ ...login, username }));
+  if (!(made instanceof CoderError)) {
+    context.record({
+      type: "created",
+      message: `created the first user (ID ${made.user_id}) at ${endpoint.url}`,
+    });
+  } else if (made.detail === "rejected") {
+    const advice = `Correct or delete Secret ${ownerSecretName(request.parent)}.`;
+    return { exists: false, verdict: stalled("OwnerRejected", `${made.message}. ${advice}`) };
+  } else if (made.kind !== "conflict") return { exists: false, verdict: judgeReach(endpoint.apiURL, made) };
+  return { exists: true, verdict: howToSignIn(request) };
+}
+
+export async function ensureFirstUser(visit: Visit, mayCreate: boolean): Promise<FirstUser> {
+  const exists = await attempt(connect(visit).hasFirstUser());
+  if (exists instanceof CoderError)
+    return { exists: undefined, verdict: judgeReach(visit.endpoint.apiURL, exists) };
+  if (exists) return { exists, verdict: howToSignIn(visit.request) };
+  if (mayCreate) return createOwner(visit);
+  const { namespace, name } = visit.request.parent.metadata;
+  const forward = `kubectl -n ${namespace} port-forward service/${name} 3000:http`;
+  const message = `Coder has no user, and operator access is disabled. Run ${forward}, and create one at http://localhost:3000.`;
+  return { exists, verdict: stalled("FirstUserNeeded", message) };
+}

@@ -1,0 +1,80 @@
+// Revokes our tokens before Coder's pods go: when the control plane is deleted, or becomes external.
+import { readGrant } from "../../../src/access/grant.ts";
+import { attempt, CoderError } from "../../../src/coder/errors.ts";
+import { conclude, findCondition, reconciling, report } from "../../../src/kube/conditions.ts";
+import { isDeleting } from "../../../src/kube/objects.ts";
+import { resyncAfter, type SyncRequest, type SyncResponse } from "../../../src/kube/protocol.ts";
+import { restateAll } from "../../../src/kube/restate.ts";
+import { describeRecord } from "../../../src/ledger/record.ts";
+import type { HookContext } from "../../../src/service/hook.ts";
+import { readCABundle } from "../ca-bundle.ts";
+import { parseSpec, parseStatus } from "../spec.ts";
+import { connect, type Endpoint, endpointOf } from "./endpoint.ts";
+import { findService } from "./exposure.ts";
+import { revokeTokens } from "./revoke.ts";
+import { fenced } from "./status.ts";
+import { adapter } from "./token-adapter.ts";
+import { readLedger } from "./token-chain.ts";
+import { tokenSecrets } from "./token-secrets.ts";
+
+const CONDITION = "TokensRevoked";
+const GIVE_UP_AFTER_MS = 2 * 60_000;
+const LOOK_AGAIN_MS = 5000;
+
+/** The token Secret says how to reach Coder even when the spec or the CA's ConfigMap no longer does. */
+function lastEndpoint(request: SyncRequest): Endpoint | undefined {
+  const grant = tokenSecrets(request).flatMap((secret) => readGrant(secret) ?? [])[0];
+  if (grant?.origins.length) return grant;
+  const { spec } = parseSpec(request.parent);
+  const ca = readCABundle(request, spec?.tls?.operatorAccess?.caBundleRef, "");
+  return spec && !ca.fault ? endpointOf(request.parent, spec, ca.pem) : undefined;
+}
+
+async function revokeAt(request: SyncRequest, context: HookContext, endpoint: Endpoint) {
+  const place = { request, context, endpoint };
+  const { deployment_id: deploymentID } = await connect(place).buildInfo();
+  return { deploymentID, ...(await revokeTokens({ ...place, deploymentID })) };
+}
+
+/** Undefined once no token is on record. What cannot be revoked in time is logged, and expires within a week. */
+export async function releaseTokens(
+  request: SyncRequest,
+  context: HookContext,
+): Promise<SyncResponse | undefined> {
+  const { parent } = request;
+  const { now } = context;
+  const observed = readLedger(parent);
+  if (observed.records.length === 0) return undefined;
+
+  // Without our Service, that name could lead to anyone.
+  const service = findService(request);
+  const endpoint = service && lastEndpoint(request);
+  const answer = endpoint && (await attempt(revokeAt(request, context, endpoint)));
+  const result = answer instanceof CoderError ? undefined : answer;
+  let ledger = result?.ledger ?? observed;
+
+  const since = findCondition(parent, CONDITION)?.lastTransitionTime ?? "";
+  const hopeless = result
+    ? ledger.records.every(({ deploymentID }) => deploymentID !== result.deploymentID)
+    : !service || isDeleting(service);
+  if (hopeless || now - Date.parse(since) >= GIVE_UP_AFTER_MS) {
+    for (const record of ledger.records)
+      context.record({
+        type: "leftover",
+        message: `left to expire: ${describeRecord(adapter.noun, record)}`,
+      });
+    ledger = { ...ledger, records: [] };
+  }
+  const verdict = reconciling("RevokingToken", "Revoking the operator token, for 2 minutes at most.");
+  const before = parseStatus(parent);
+  const status = {
+    ...before,
+    operatorAccessReady: undefined,
+    signIn: result ? result.signIn : before.signIn,
+  };
+  return {
+    status: { ...fenced(status, ledger), ...conclude(parent, verdict, [report(CONDITION, verdict)], now) },
+    children: restateAll(request.children),
+    ...resyncAfter(LOOK_AGAIN_MS),
+  };
+}

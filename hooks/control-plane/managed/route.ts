@@ -1,0 +1,78 @@
+// A controller with a child kind whose CRD is missing does not start. So the HTTPRoute has one of its own.
+import { findCondition, ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { CONTROL_PLANE } from "../../../src/kube/kinds.ts";
+import { normalize } from "../../../src/kube/normalize.ts";
+import { annotation, isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import { allObjects, type DecoratorRequest } from "../../../src/kube/protocol.ts";
+import { restateAll } from "../../../src/kube/restate.ts";
+import { childIdentity } from "../../../src/kube/workload.ts";
+import type { DecoratorHook } from "../../../src/service/hook.ts";
+import type { Spec } from "../schema.ts";
+import { labelsOf, parseSpec, parseStatus } from "../spec.ts";
+import { mayExpose } from "./claim.ts";
+import { httpPort } from "./endpoint.ts";
+
+const GROUP = "gateway.networking.k8s.io";
+const HTTP_ROUTES = { apiVersion: `${GROUP}/v1`, resource: "httproutes" };
+/** The control plane cannot watch routes, so this says that its own exists. It holds the UID, so a copy says nothing. */
+const ROUTED_ANNOTATION = "coder.com/http-route-for";
+export const ROUTE_CONDITION = "HTTPRouteReady";
+const PATIENCE_MS = 25_000;
+
+/** With the Gateway API's defaults spelled out, so that the stored route equals this one. */
+export function renderRoute(parent: KubeObject, spec: Spec): Manifest[] {
+  const gateway = spec.expose?.gateway;
+  if (!gateway) return [];
+  const { name } = parent.metadata;
+  const route = {
+    apiVersion: HTTP_ROUTES.apiVersion,
+    kind: "HTTPRoute",
+    metadata: childIdentity(parent, name, labelsOf(parent)),
+    spec: {
+      hostnames: [gateway.host, gateway.wildcardHost].filter(Boolean),
+      parentRefs: gateway.parentRefs.map((ref) => normalize({ group: GROUP, kind: "Gateway", ...ref })),
+      rules: [
+        {
+          matches: [{ path: { type: "PathPrefix", value: "/" } }],
+          backendRefs: [{ group: "", kind: "Service", name, port: httpPort(spec), weight: 1 }],
+        },
+      ],
+    },
+  };
+  return [route];
+}
+
+function wantedRoutes({ object, attachments }: DecoratorRequest): Manifest[] {
+  const { spec } = parseSpec(object);
+  if (!spec || isDeleting(object)) return restateAll(attachments);
+  const open = !spec.external && mayExpose(parseStatus(object), allObjects(attachments).length > 0);
+  return open ? renderRoute(object, spec) : [];
+}
+
+// It has no finalize hook, and so adds no finalizer that would be stuck once the CRD is gone.
+export const httpRoute: DecoratorHook = {
+  type: "decorator",
+  name: "coder-http-route",
+  resources: [CONTROL_PLANE.type],
+  attachments: [HTTP_ROUTES],
+  sync: (request) => ({
+    attachments: wantedRoutes(request),
+    annotations: {
+      [ROUTED_ANNOTATION]: allObjects(request.attachments).length > 0 ? request.object.metadata.uid : null,
+    },
+  }),
+};
+
+export function routeVerdict(parent: KubeObject, now: number): Verdict {
+  const { name, uid } = parent.metadata;
+  if (annotation(parent, ROUTED_ANNOTATION) === uid)
+    return ready("RouteCreated", `HTTPRoute ${name} exists.`);
+  const before = findCondition(parent, ROUTE_CONDITION);
+  if (before?.status !== "False" || now - Date.parse(before.lastTransitionTime) < PATIENCE_MS)
+    return reconciling("WaitingForRoute", `Waiting for HTTPRoute ${name}.`);
+  return stalled(
+    "GatewayAPIUnavailable",
+    `HTTPRoute ${name} has not been made. Install the Gateway API's CRDs (${HTTP_ROUTES.apiVersion}), or use expose.ingress. ` +
+      "If they are there, look at this object's events, and for another owner's route of that name.",
+  );
+}

@@ -1,0 +1,64 @@
+// The child Secrets that hold an operator token, and where each token came from.
+import { bindingAnnotations, CA_KEY, readGrant, TOKEN_KEY, WITHDRAWN } from "../../../src/access/grant.ts";
+import { annotation, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
+import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { restate, withAnnotations } from "../../../src/kube/restate.ts";
+import { OWNER_ANNOTATION } from "../../../src/ledger/secret.ts";
+import { findOwnerSecret } from "./owner.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+export const INHERITED = { "coder.com/token-source": "coder-k8s" };
+
+/** `made` here, `inherited` from the Go operator, or `copied` from a Secret that the spec names. */
+export type Source = "made" | "inherited" | "copied";
+
+export function tokenSecrets(request: SyncRequest): Secret[] {
+  return objectsOf<Secret>(request.children, "Secret.v1").filter(
+    (secret) => secret !== findOwnerSecret(request),
+  );
+}
+
+function sourceOf(secret: Secret): Source {
+  if (annotation(secret, OWNER_ANNOTATION)) return "made";
+  const bound = annotation(secret, "coder.com/url") !== undefined;
+  return bound && !annotation(secret, "coder.com/token-source") ? "copied" : "inherited";
+}
+
+/** The tokens from that source which may go to this database. The Go operator's Secret does not say which is its own. */
+export function heldTokens(request: SyncRequest, source: Source, deploymentID: string): string[] {
+  return tokenSecrets(request)
+    .filter((secret) => sourceOf(secret) === source)
+    .filter((secret) => (readGrant(secret)?.deploymentID ?? deploymentID) === deploymentID)
+    .flatMap((secret) => secretText(secret, TOKEN_KEY) ?? []);
+}
+
+/** Adds where the token may go, in the same write as any new value. */
+export function bind(
+  manifest: Manifest,
+  observed: Secret | undefined,
+  { caBundle, ...endpoint }: Endpoint,
+  deploymentID: string,
+): Manifest {
+  const { "coder.com/tls-server-name": _earlier, ...annotations } = manifest.metadata.annotations ?? {};
+  const bound = withAnnotations(
+    { ...manifest, metadata: { ...manifest.metadata, annotations } },
+    bindingAnnotations({ ...endpoint, deploymentID }),
+  );
+  if (secretText(observed, CA_KEY) === caBundle) return bound;
+  return { ...bound, stringData: { ...(bound.stringData as object | undefined), [CA_KEY]: caBundle ?? "" } };
+}
+
+/**
+ * A Secret whose token stays as it is. It follows the Service at once, so that no dependent goes on over plain HTTP
+ * while TLS is coming up. A copy follows nothing unchecked: it is withdrawn instead.
+ */
+export function follow(
+  secret: Secret,
+  endpoint: Endpoint,
+  { copyAllowed = false, manifest = restate(secret) } = {},
+): Manifest {
+  const grant = readGrant(secret);
+  if (!grant) return manifest;
+  if (sourceOf(secret) !== "copied") return bind(manifest, secret, endpoint, grant.deploymentID);
+  return copyAllowed && grant.apiURL === endpoint.apiURL ? manifest : withAnnotations(manifest, WITHDRAWN);
+}

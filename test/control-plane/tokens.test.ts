@@ -1,0 +1,170 @@
+import { expect, test } from "vitest";
+import { fakeLicense } from "../fake-coder/index.ts";
+import { credential, plainSecret, provisioner } from "../support/manifests.ts";
+import { MINUTE } from "../support/world.ts";
+import { DAY, emptyWorld, HOST, managed, PLANE, running } from "./support.ts";
+
+const named = (coder) =>
+  coder.tokens.filter(({ login_type }) => login_type === "token").map(({ secret }) => secret);
+const sessions = (coder) => coder.tokens.filter(({ login_type }) => login_type === "password");
+const licence = plainSecret("licence", { license: `${fakeLicense()}\n` });
+const licensed = { licenseSecretRef: { name: "licence" } };
+
+test("one apply of a control plane, a licence and a provisioner reaches Ready, and is then quiet", async () => {
+  const { world, coder, state, token } = await running(licensed, licence, provisioner());
+  await world.run(MINUTE);
+  expect(state()).toBe("Ready: Running");
+  expect(world.state("CoderProvisioner", "p")).toBe("Ready: Running");
+  expect(coder.users.map(({ password }) => password)).toEqual([world.secretValue("main-owner", "password")]);
+  expect(coder.tokens.map(({ secret }) => secret)).toEqual([token()]);
+  expect(world.condition(PLANE, "main", "FirstUserReady").message).toContain("get secret main-owner");
+  expect(await world.during(() => world.run(5 * MINUTE))).toMatchObject({ writes: [], sentWrites: [] });
+
+  world.store.delete("CoderProvisioner", "coder", "p");
+  await world.delete(PLANE, "main");
+  await world.until(() => !world.get(PLANE, "main"), MINUTE);
+  expect([coder.keys, coder.tokens]).toEqual([[], []]);
+});
+
+const STEPS = ["/users/first", "/users/login", "/keys/tokens", "/users/logout", "/licenses"];
+test.each(STEPS.flatMap((path) => ["lose-answer", "reset", "hang"].map((type) => [type, path])))(
+  "a %s at POST %s heals by itself",
+  async (type, path) => {
+    const { world, coder, state, token } = await emptyWorld();
+    const fault = coder.inject({ method: "POST", path }, { type }, { times: 1 });
+    await world.apply(licence, managed(licensed));
+    await world.run(4 * MINUTE);
+    expect([fault.hits, coder.users.length, coder.licenses.length]).toEqual([1, 1, 1]);
+    expect(state()).toBe("Ready: Running");
+    expect(named(coder)).toEqual([token()]);
+    expect(sessions(coder).length).toBeLessThanOrEqual(type === "reset" ? 0 : 1);
+  },
+);
+
+test.each(
+  [0, 1, 2, 3].flatMap((nth) => [
+    ["Secret", nth],
+    [PLANE, nth + 2],
+  ]),
+)("a lost write of a %s (number %i) heals by itself", async (kind, nth) => {
+  const { world, coder, state, token } = await emptyWorld();
+  let seen = 0;
+  world.store.intercept = (_verb, object) => (object.kind === kind && seen++ === nth ? "lose" : undefined);
+  await world.apply(managed());
+  await world.run(4 * MINUTE);
+  expect(seen).toBeGreaterThan(nth);
+  expect(state()).toBe("Ready: Running");
+  expect(coder.users[0].password).toBe(world.secretValue("main-owner", "password"));
+  expect(coder.tokens.map(({ secret }) => secret)).toEqual([token()]);
+});
+
+test("sign-ins whose answers keep getting lost slow down", async () => {
+  const { world, coder } = await emptyWorld();
+  coder.inject({ path: "/users/login" }, { type: "lose-answer" });
+  await world.apply(managed());
+  await world.run(20 * MINUTE);
+  expect(sessions(coder).length).toBeGreaterThan(1);
+  expect(sessions(coder).length).toBeLessThan(10);
+});
+
+test("renewal overlaps the tokens, and needs no password", async () => {
+  const { world, coder, state, token, skip } = await running();
+  const first = token();
+  coder.users[0].password = "changed by an admin";
+  await skip(3 * DAY);
+  expect(named(coder)).toEqual([first, token()]);
+  await world.run(2 * MINUTE);
+  expect(named(coder)).toEqual([token()]);
+  expect(state()).toBe("Ready: Running");
+});
+
+test("an expired token recovers by a sign-in, once the password is right", async () => {
+  const { world, coder, state, token, skip } = await running();
+  coder.users[0].password = "changed by an admin";
+  await skip(8 * DAY);
+  expect(state()).toBe("Stalled: SignInRefused");
+  await world.patch("Secret", "main-owner", { stringData: { password: "changed by an admin" } });
+  await world.run(2 * MINUTE);
+  expect(state()).toBe("Ready: Running");
+  expect(coder.tokens.map(({ secret }) => secret)).toEqual([token()]);
+});
+
+test("a deleted token Secret gets a new token, and the old one is revoked", async () => {
+  const { world, coder, token } = await running();
+  const first = token();
+  await world.delete("Secret", "main-operator-token");
+  await world.run(4 * MINUTE);
+  expect(named(coder)).toEqual([token()]);
+  expect(token()).not.toBe(first);
+});
+
+test("a lowered lifetime cap is met", async () => {
+  const { world, coder } = await emptyWorld({ settings: { maxOwnerTokenLifetimeMs: 2 * DAY } });
+  await world.apply(managed());
+  expect(coder.tokens.map(({ lifetimeMs }) => lifetimeMs)).toEqual([DAY]);
+});
+
+test("disabling access in mid-renewal revokes both tokens with no password, though answers are lost", async () => {
+  const { world, coder, state, skip } = await running();
+  coder.users[0].password = "changed by an admin";
+  await skip(3 * DAY);
+  const revokes = ({ method, path }) =>
+    method === "DELETE" && coder.tokens.some(({ id }) => path.endsWith(id));
+  const fault = coder.inject(revokes, { type: "lose-answer" });
+  await world.apply(managed({ operatorAccess: { disabled: true } }));
+  await world.run(3 * MINUTE);
+  expect([fault.hits, coder.tokens]).toEqual([2, []]);
+  expect(world.get("Secret", "main-operator-token")).toBeUndefined();
+  expect(world.get(PLANE, "main").status.records).toBeUndefined();
+  expect(state()).toBe("Ready: Running");
+});
+
+test("a control plane whose Coder is down still goes, and logs its token", async () => {
+  const { world, coder } = await running();
+  coder.inject({}, { type: "down" });
+  await world.delete(PLANE, "main");
+  await world.until(() => !world.get(PLANE, "main"), 3 * MINUTE);
+  expect(world.events.at(-1).message).toContain(coder.tokens[0].id);
+});
+
+test("a Coder with users asks for a token, and takes one only with consent", async () => {
+  const { world, coder, state, token } = await emptyWorld({ firstUser: true });
+  await world.apply(managed());
+  expect(state()).toBe("Stalled: OperatorTokenNeeded");
+  const spec = { operatorAccess: { tokenSecretRef: { name: "mine" } } };
+  await world.apply(credential("mine", { token: coder.token }), managed(spec));
+  expect(state()).toBe("Stalled: CredentialDestinationNotAllowed");
+  expect(coder.requests.filter((request) => request.token)).toEqual([]);
+  await world.apply(credential("mine", { token: coder.token }, `http://${HOST}`));
+  expect([state(), token()]).toEqual(["Ready: Running", coder.token]);
+  expect(coder.changes).toEqual([]);
+});
+
+test("a person's token takes the place of ours, which is revoked", async () => {
+  const { world, coder, token } = await running();
+  const mine = coder.person.issueToken({ role: "template-admin" });
+  const spec = { operatorAccess: { tokenSecretRef: { name: "mine" } } };
+  await world.apply(credential("mine", { token: mine }, `http://${HOST}`), managed(spec));
+  expect([token(), ...named(coder)]).toEqual([mine, mine]);
+});
+
+test("the Go operator's token and status are taken over once labelled, with no rotation", async () => {
+  const { world, coder, state, token, skip } = await emptyWorld({ firstUser: true });
+  const theirs = coder.person.issueToken({ lifetimeMs: 30 * DAY });
+  world.metacontroller.stop();
+  const plane = world.store.apply(managed());
+  world.store.setStatus(plane, {
+    phase: "Ready",
+    operatorAccessReady: true,
+    licenseLastAppliedHash: "ab".repeat(32),
+  });
+  const secret = plainSecret("main-operator-token", { token: theirs });
+  const labels = { "controller-uid": plane.metadata.uid };
+  world.store.apply({ ...secret, metadata: { ...secret.metadata, labels } });
+  await skip(0);
+  expect([state(), token()]).toEqual(["Ready: Running", theirs]);
+  expect(world.get(PLANE, "main").status.licenseLastAppliedHash).toBeUndefined();
+  await skip(25 * DAY);
+  expect(world.condition(PLANE, "main", "TokenExpiring").message).toContain("tokenSecretRef");
+  expect(coder.requests.filter(({ method, path }) => method !== "GET" && path !== "/authcheck")).toEqual([]);
+});
