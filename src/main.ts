@@ -32,5 +32,5 @@ export const hooks: Hook[] = [
 ];
 
 export function main(argv: string[]): Promise<unknown> {
-  return runCli(hooks, argv);
+  return runCli(hooks, argv, owningKinds);
 }

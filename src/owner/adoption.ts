@@ -35,15 +35,23 @@ export function checkSecretName(
   const { name, field, reason, labels } = wanted;
   const holder = findSecret(related, parent, name);
   if (!holder || findSecret(children, parent, name)) return undefined;
+  const { uid } = parent.metadata;
   const controller = controllerOf(holder);
-  if (controller?.uid === parent.metadata.uid) return undefined;
+  const labelled = holder.metadata.labels?.["controller-uid"];
+  // Metacontroller releases an owned Secret that lacks its label, though `related` may not show that yet.
+  if (controller?.uid === uid && labelled === uid) return undefined;
+  const other = controller?.uid === uid ? undefined : controller;
   const wasOurs = Object.entries(labels).every(([key, value]) => holder.metadata.labels?.[key] === value);
-  if (controller || !wasOurs) {
-    const owner = controller ? `${controller.kind} ${controller.name}` : "someone else";
+  if (other || !wasOurs) {
+    const owner = other ? `${other.kind} ${other.name}` : "someone else";
     return stalled(
       reason,
       `Secret ${name} belongs to ${owner}, and is left alone. Choose another name in ${field}.`,
     );
+  }
+  if (labelled === undefined && annotation(holder, OWNER_ANNOTATION) === undefined) {
+    const advice = `Run \`coder-sync migrate\`, or for this object alone: ${adoptionCommands(parent, holder, wanted)}`;
+    return stalled(reason, `Secret ${name} is left from the Go operator. ${advice}`);
   }
   return stalled(
     reason,
