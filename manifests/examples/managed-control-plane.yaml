@@ -1,0 +1,25 @@
+# Runs Coder itself. First store the database's URL:
+#   kubectl -n coder create secret generic coder-database --from-literal=uri=postgres://...
+# The condition FirstUserReady then says how to sign in.
+apiVersion: coder.com/v1alpha1
+kind: CoderControlPlane
+metadata:
+  name: managed
+  namespace: coder
+spec:
+  database:
+    connectionSecretRef:
+      name: coder-database
+      key: uri
+  extraEnv:
+    - name: CODER_ACCESS_URL
+      value: https://coder.example.com
+  # Made once Coder has its first user.
+  expose:
+    ingress:
+      host: coder.example.com
+      tls:
+        secretName: coder-example-com
+  # With the Role, any template could start a pod that reads this namespace's Secrets.
+  rbac:
+    workspacePerms: false
