@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { UNANSWERED } from "../../src/coder/outcome.ts";
+import { CoderError } from "../../src/coder/errors.ts";
+import { judgeReach } from "../../hooks/control-plane/judge.ts";
 import { testCertificate } from "../fake-coder/index.ts";
 import { CODER_URL, credential, externalPlane, plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
@@ -111,4 +114,12 @@ test("the token outlives its namespace's deletion long enough to revoke the keys
   await world.delete("Namespace", "coder");
   await world.until(() => !world.get("Namespace", "coder"), 2 * MINUTE);
   expect(world.coder.keys).toEqual([]);
+});
+
+test("a certificate that cannot be verified says where to name the CA", () => {
+  expect(judgeReach(CODER_URL, new CoderError(UNANSWERED.certificate))).toMatchObject({
+    state: "Stalled",
+    reason: "CertificateNotVerified",
+    message: expect.stringContaining("caBundleRef"),
+  });
 });

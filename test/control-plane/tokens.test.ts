@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fakeLicense } from "../fake-coder/index.ts";
-import { credential, plainSecret, provisioner } from "../support/manifests.ts";
+import { credential, externalPlane, plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
 import { DAY, emptyWorld, HOST, managed, PLANE, running } from "./support.ts";
 
@@ -167,4 +167,26 @@ test("the Go operator's token and status are taken over once labelled, with no r
   await skip(25 * DAY);
   expect(world.condition(PLANE, "main", "TokenExpiring").message).toContain("tokenSecretRef");
   expect(coder.requests.filter(({ method, path }) => method !== "GET" && path !== "/authcheck")).toEqual([]);
+});
+
+test("becoming external revokes the token, removes the pods and keeps the password", async () => {
+  const { world, coder, state } = await running();
+  await world.apply(...externalPlane({ token: world.coder.token }));
+  expect([state(), coder.tokens, world.get("Deployment", "main")]).toEqual([
+    "Ready: Connected",
+    [],
+    undefined,
+  ]);
+  expect(world.secretValue("main-owner", "password")).toBe(coder.users[0].password);
+});
+
+test("a renamed token Secret leaves one Secret and one token", async () => {
+  const { world, coder, state, token } = await running();
+  await world.apply(managed({ operatorAccess: { generatedTokenSecretName: "renamed" } }));
+  await world.run(4 * MINUTE);
+  expect([state(), token(), named(coder)]).toEqual([
+    "Ready: Running",
+    undefined,
+    [world.secretValue("renamed", "token")],
+  ]);
 });

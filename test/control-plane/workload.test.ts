@@ -135,3 +135,58 @@ test.each([
     expect(world.get(PLANE, "main")).toBeUndefined();
   },
 );
+
+test("an Ingress that is taken over stays while Coder cannot be asked", async () => {
+  const { world, coder, skip } = await emptyWorld({ firstUser: true });
+  coder.inject({}, { type: "down" });
+  world.metacontroller.stop();
+  const labels = { "controller-uid": world.store.apply(managed(ingress)).metadata.uid };
+  const metadata = { name: "main", namespace: "coder", labels };
+  world.store.apply({ apiVersion: "networking.k8s.io/v1", kind: "Ingress", metadata, spec: {} });
+  await skip(0);
+  expect(waysIn(world)).toEqual([true, "ClusterIP"]);
+});
+
+test("children have the Go operator's names, files and ports, and a changed certificate restarts Coder", async () => {
+  const cert = (value) => plainSecret("cert", { "tls.crt": value, "tls.key": "key" });
+  const certs = { secrets: ["a.crt", "b"].map((key) => ({ name: "cas", key })) };
+  const spec = {
+    service: { port: 443 },
+    tls: { secretNames: ["cert"] },
+    certs,
+    livenessProbe: { enabled: true },
+  };
+  const { world, state } = await running(spec, cert("one"), plainSecret("cas", { "a.crt": "a", b: "b" }));
+  const [pod] = world.pods.list("coder", "main");
+  expect(state()).toBe("Ready: Running");
+  expect(pod.env).toMatchObject({
+    CODER_ACCESS_URL: `https://${HOST}`,
+    CODER_TLS_KEY_FILE: "/etc/ssl/certs/coder/cert/tls.key",
+  });
+  expect(pod.template.spec.containers[0]).toMatchObject({
+    livenessProbe: { httpGet: { path: "/healthz", port: "http" } },
+    volumeMounts: ["coder/cert", "cas-a.crt", "cas-b.crt"].map((file) => ({
+      mountPath: `/etc/ssl/certs/${file}`,
+    })),
+  });
+  expect(world.get("Service", "main").spec.ports).toMatchObject([
+    { port: 80, targetPort: 8080 },
+    { port: 443, targetPort: 8443 },
+  ]);
+  expect(world.store.list("Role", "coder")[0].metadata.name).toMatch(/^main-[0-9a-f]{8}-workspace-perms$/);
+  await world.apply(cert("two"));
+  expect(pod.phase).toBe("gone");
+});
+
+test.each([
+  ["spec.expose", { expose: { ...ingress.expose, ...gateway.expose } }],
+  ["spec.database", { ...database, extraEnv: [{ name: "CODER_PG_CONNECTION_URL", value: "postgres://pg" }] }],
+  ["spec.tls.operatorAccess", { tls: { operatorAccess: { serverName: "coder" } } }],
+  ["spec.envFrom[0]", { envFrom: [{ configMapRef: { name: "a" }, secretRef: { name: "b" } }] }],
+])("the hook itself refuses a bad %s, and keeps the pods", async (field, spec) => {
+  const { world, state } = await running();
+  const before = world.get("Deployment", "main");
+  await world.apply(managed(spec));
+  expect([state(), world.get("Deployment", "main")]).toEqual(["Stalled: InvalidSpec", before]);
+  expect(world.condition(PLANE, "main").message).toContain(field);
+});
