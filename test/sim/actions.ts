@@ -14,10 +14,12 @@ const someOwner = (sim) =>
     sim,
     owners(sim).filter((object) => !isDeleting(object)),
   );
+const livePlanes = (sim) => sim.store.list(PLANE).filter((plane) => !isDeleting(plane));
+const anyPlane = (sim) => pickFrom(sim, livePlanes(sim));
 const somePlane = (sim) =>
   pickFrom(
     sim,
-    sim.store.list(PLANE).filter((plane) => plane.spec.external && !isDeleting(plane)),
+    livePlanes(sim).filter(({ spec }) => spec.external),
   );
 const kindOf = (sim, object) => sim.kinds.find(({ kind }) => kind === object.kind);
 
@@ -80,12 +82,35 @@ export const IN_CLUSTER = {
     4,
     (sim) => {
       const object = someOwner(sim);
-      if (!object) return undefined;
+      if (!object || kindOf(sim, object).staysPut) return undefined;
       const name = PLANE_NAMES.find((each) => each !== object.spec.controlPlaneRef.name);
       const { namespace } = object.metadata;
       if (!sim.store.get(PLANE, namespace, name) && sim.random.chance(0.9))
         applyPlane(sim, namespace, name, sim.random.pick(URLS));
       return patch(sim, object, { spec: { controlPlaneRef: { name } } });
+    },
+  ],
+  "import a thing": [
+    3,
+    (sim) => {
+      const object = someOwner(sim);
+      const kind = object && kindOf(sim, object);
+      const entry = pickFrom(
+        sim,
+        [...sim.ownership.entries.values()].filter(
+          (each) => each.kind === kind && !each.owner && !each.offeredTo,
+        ),
+      );
+      if (!entry || !kind.importable) return undefined;
+      entry.offeredTo = object;
+      return patch(sim, object, { metadata: { annotations: { "coder.com/import-id": entry.thing.id } } });
+    },
+  ],
+  "change a credential": [
+    8,
+    (sim) => {
+      const object = someOwner(sim);
+      return object && kindOf(sim, object).changeCredential?.(sim, object);
     },
   ],
   "delete an object": [
@@ -180,7 +205,7 @@ export const IN_CLUSTER = {
   "delete a control plane": [
     3,
     (sim) => {
-      const plane = somePlane(sim);
+      const plane = anyPlane(sim);
       if (!plane) return undefined;
       bringBack(sim, plane, sim.random.chance(0.5) ? urlOf(plane) : sim.random.pick(URLS));
       return remove(sim, plane, sim.random.chance(0.2) ? "Foreground" : "Background");
@@ -189,7 +214,7 @@ export const IN_CLUSTER = {
   "delete a namespace": [
     2,
     (sim) => {
-      const plane = somePlane(sim);
+      const plane = anyPlane(sim);
       if (!plane) return undefined;
       bringBack(sim, plane, urlOf(plane));
       return remove(sim, sim.store.get("Namespace", undefined, plane.metadata.namespace));

@@ -52,6 +52,10 @@ export class Faults {
   choose = undefined;
   /** When the last fault that is still playing out ends. */
   lastEffectAt = 0;
+  /** How many have struck. */
+  struck = 0;
+  /** The UIDs of the objects that had a write answered 400. */
+  rejected = new Set();
   #sim;
   #lose = false;
 
@@ -63,6 +67,7 @@ export class Faults {
     const fault = this.choose?.(site, subject);
     if (!fault) return undefined;
     const sim = this.#sim;
+    this.struck++;
     sim.count("fault", fault);
     const { method, path, kind, metadata } = subject;
     if (sim.trace) sim.note(`fault: ${fault} (${method ?? kind} ${path ?? metadata.name})`);
@@ -119,6 +124,7 @@ export class Faults {
       return { type: "commit-late", ms: this.#lasting(sim.random.pick([1, 500, 8000])) };
     }
     const played = WRITE_REQUEST[fault](sim.random);
+    if (played.status === 400 && request.caller) this.rejected.add(request.caller.call.object.metadata.uid);
     this.#lasting(played.ms ?? 0);
     return played;
   }

@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import { Tally } from "./tally.ts";
 
-/** Most of a run's objects die young, so a large nursery saves much collecting. */
-const NODE_FLAGS = ["--max-semi-space-size=64", "--min-semi-space-size=64", "--single-threaded-gc"];
+/** Most of a run's objects die young, and a nursery of this size still fits the processor's cache. */
+const NODE_FLAGS = ["--max-semi-space-size=8", "--min-semi-space-size=8", "--single-threaded-gc"];
 
 export function runTask(worker, task) {
   return new Promise((resolve, reject) => {

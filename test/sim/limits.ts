@@ -1,23 +1,25 @@
 // The design's known limits, each as narrow a test as the fakes allow. Nothing else is excused.
-import { cleanupOf, keyOf, live, recordsOf } from "./records.ts";
+import { cleanupOf, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 export const LIMITS = {
   replaced: "a key was replaced between our list and our delete by name",
+  copied: "a marked key was replaced by a copy between our list and our delete",
   late: "a write landed over 30 s late",
   unnoted: "a write landed late, and its note was lost",
   imitated: "a mark was imitated before its create's ID was stored",
   stripped: "a finalizer was stripped before the copy",
   released: "an object was released with no room in CoderCleanup",
+  expiring: "a deleted control plane's token was left to expire",
 };
 
 const LATE_MS = 30_000;
+/** A hook call, and the longest delay of its status write. */
+const LOOK_TO_STATUS_MS = 16_000;
 
 /** The call that sent a write noted that it got no answer, or died first, and that note was never stored. */
 function noteWasLost(sim, { call }) {
   if (call.aborted) return true;
-  const notes = recordsOf({ ...call.object, status: call.answer?.status })
-    .filter(({ unanswered }) => unanswered)
-    .map((record) => `${keyOf(record)}@${record.unanswered}`);
+  const notes = notesOf({ ...call.object, status: call.answer?.status });
   return notes.some((note) => !sim.ownership.everStored(call.object, note));
 }
 
@@ -40,7 +42,19 @@ export function excuseTouch(sim, entry, { action, caller, at }, what) {
     .find((each) => each?.name === entry.name && each.goneAt >= call.startedAt);
   if (!meant) return false;
   const byStranger = entry.owner?.metadata.uid !== meant.owner.metadata.uid;
-  return excused(sim, byStranger ? LIMITS.replaced : lateness(sim, caller, at), what);
+  return excused(
+    sim,
+    byStranger ? LIMITS[meant.marked ? "copied" : "replaced"] : lateness(sim, caller, at),
+    what,
+  );
+}
+
+/** An update of ours that landed late has overwritten a newer one, and so looks like someone else's. */
+export function excuseDrift(sim, entry) {
+  const limit = entry?.overtaken && lateness(sim, entry.overtaken.caller, entry.overtaken.at);
+  if (limit && !entry.driftExcused)
+    entry.driftExcused = excused(sim, limit, `a late update of ${entry.name}`);
+  return Boolean(limit);
 }
 
 /** The look-alike of something whose ID this holder had never stored. */
@@ -63,8 +77,27 @@ function neverCopied(sim, { thing, intent, owner }) {
   return noRoom && logged ? LIMITS.released : undefined;
 }
 
+/** Its intent was settled without it: by another create, or by a look that it had not yet landed for. */
+function cameTooLate(sim, entry) {
+  const { ownership, clock } = sim;
+  if (!entry.write || ownership.everStored(entry.owner, entry.thing.id)) return false;
+  const hasTwin = [...ownership.entries.values()].some(
+    (each) => each !== entry && (each.imitates ?? each).intent === entry.intent,
+  );
+  return hasTwin || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
+}
+
+/** A control plane's Coder goes with it, so it tries for 2 minutes, or until its Service goes, and then logs the token. */
+function leftToExpire(sim, { kind, thing, intent, owner }) {
+  const plane = live(sim, owner);
+  const logged = ({ message }) =>
+    message.startsWith("left to expire") && (message.includes(thing.id) || message.includes(intent));
+  return kind.thing === "token" && (!plane || isDeleting(plane)) && sim.events.some(logged)
+    ? LIMITS.expiring
+    : undefined;
+}
+
 export function excuseLoss(sim, entry, what) {
-  const recorded = sim.ownership.everStored(entry.owner, entry.thing.id);
-  const late = entry.write && !recorded ? lateness(sim, entry.write, entry.at) : undefined;
-  return excused(sim, neverCopied(sim, entry) ?? late, what);
+  const late = cameTooLate(sim, entry) ? lateness(sim, entry.write, entry.at) : undefined;
+  return excused(sim, neverCopied(sim, entry) ?? leftToExpire(sim, entry) ?? late, what);
 }

@@ -1,1 +1,130 @@
-export const MUTANTS = [];
+// Each mutant breaks one of the ledger's rules, by a patch that goes into a bundle and never into the source.
+const mutant = (name, ...patches) => ({
+  name,
+  patches: patches.map(([file, from, to]) => ({ file: `src/${file}`, from, to })),
+});
+
+export const MUTANTS = [
+  mutant("fence: the CRD accepts any revision", [
+    "ledger/record.ts",
+    'rule: "self == oldSelf || self.revision > oldSelf.revision"',
+    'rule: "true"',
+  ]),
+  mutant(
+    "write ahead: a create goes out with its intent",
+    [
+      "ledger/provide.ts",
+      "  return intend(pass, goal, found.cause);",
+      `const outcome = await intend(pass, goal, found.cause);
+     const [fresh] = pass.inState("intended");
+     return fresh ? create(pass, goal, fresh, signatureOf(pass, fresh)) : outcome;`,
+    ],
+    ["ledger/create.ts", 'if (pass.shown(intent)?.state !== "intended") return creating(pass);', ""],
+  ),
+  mutant("write ahead: a delete goes out with its retirement", [
+    "ledger/intend.ts",
+    'if (holder.state === "applied") pass.heldValue = undefined;',
+    "pass.heldValue = undefined; await pass.scene.adapter.remove(pass.scene.routeFor(holder).coder, thing);",
+  ]),
+  mutant(
+    "two witnesses: a Secret completes the intent of any attempt",
+    [
+      "ledger/witness.ts",
+      'if (said.stamp !== "this" || said.value === undefined) return;',
+      "if (said.value === undefined) return;",
+    ],
+    ["ledger/witness.ts", 'value === undefined || stamp === "other"', "value === undefined"],
+  ),
+  mutant("two witnesses: a Secret never completes an intent", [
+    "ledger/witness.ts",
+    "await completeIntent(pass, intent);",
+    ";",
+  ]),
+  mutant("applied means seen: a value counts as stored once it is sent", [
+    "ledger/witness.ts",
+    "if (!secret || (await heldValue(pass, record)) !== undefined) return apply(pass, record);",
+    "return apply(pass, record);",
+  ]),
+  mutant("applied means seen: a lost value is never found out", [
+    "ledger/witness.ts",
+    "if (hear(pass, record).awaited)",
+    "if (false)",
+  ]),
+  mutant("create before revoke: no wait for the rollout", [
+    "ledger/drain.ts",
+    "if (podsHaveLeft(pass, successor)) {",
+    "if (true) {",
+  ]),
+  mutant("create before revoke: no grace period", ["ledger/drain.ts", "now + graceMs + MARGIN_MS", "now"]),
+  mutant("delete by ID: the recorded name is deleted unseen", [
+    "ledger/remove.ts",
+    "if (adapter.deletesByName) {",
+    "if (false) {",
+  ]),
+  mutant("gone needs proof: a filtered list counts", ["ledger/evidence.ts", "if (!seesAll)", "if (false)"]),
+  mutant("gone needs proof: another database counts", [
+    "ledger/evidence.ts",
+    "    proveDeployment(route, record),",
+    "undefined,",
+  ]),
+  mutant("gone needs proof: a failed delete counts", [
+    "ledger/remove.ts",
+    'if (asFailure(error).kind !== "absent") throw error;',
+    "return pass.drop(record);",
+  ]),
+  mutant("late writes: an unanswered write is not waited for", [
+    "ledger/record.ts",
+    "return record.unanswered ?",
+    "return false ?",
+  ]),
+  mutant("late writes: an abandoned intent is dropped at once", [
+    "ledger/remove.ts",
+    "if (waitMs > 0) {",
+    "if (false) {",
+  ]),
+  mutant("finalize: the object goes with its records", [
+    "owner/finalize.ts",
+    "return { status, children, ...resyncAfter(recheckMs, LOOK_AGAIN_MS) };",
+    "return { status, children, finalized: true };",
+  ]),
+  mutant("finalize: the object goes before CoderCleanup has its records", [
+    "owner/finalize.ts",
+    "if (isHandedOver(related, records)) {",
+    "if (true) {",
+  ]),
+  mutant("fail static: a failed check drops the children", [
+    "kube/restate.ts",
+    "return allObjects(children).map(restate);",
+    "return [];",
+  ]),
+  mutant("quiet at rest: each sync stamps its conditions", [
+    "kube/conditions.ts",
+    "before?.status === status ? before.lastTransitionTime : timestamp(now)",
+    "timestamp(now)",
+  ]),
+  mutant("quiet at rest: a cached read may change status", [
+    "service/service.ts",
+    "if (sameJSON(response.status, request.parent.status)) return response;",
+    "return response;",
+  ]),
+  mutant(
+    "bounded: a call has no deadline",
+    ["coder/budget.ts", "CALL_MS = 8000;", "CALL_MS = 80_000;"],
+    ["coder/budget.ts", "REQUEST_MS = 4000;", "REQUEST_MS = 40_000;"],
+  ),
+  mutant("marks: a name alone proves a thing ours", [
+    "ledger/evidence.ts",
+    "return { name, proves: false };",
+    "return { name, proves: true };",
+  ]),
+  mutant("secrets: Coder's errors are quoted as they are", [
+    "coder/redact.ts",
+    "export function redact(",
+    "export const redact = (text) => text;\nfunction unused(",
+  ]),
+  mutant("secrets: a pod reads its URL from the spec", [
+    "owner/key-pods.ts",
+    "envFromSecret(wiring.urlVariable, name, urlKey(key)),",
+    "{ name: wiring.urlVariable, value: arguments[1].url },",
+  ]),
+];

@@ -1,7 +1,8 @@
 // The first two promises, judged by what the fake Coders know of who made what.
 import { KINDS } from "./kinds/index.ts";
+import { noteSignIn, operatorToken } from "./kinds/operator-token.ts";
 import { excuseClaim, excuseLoss, excuseTouch } from "./limits.ts";
-import { cleanupOf, describe, holdsRecords, isDeleting, keyOf, live, recordsOf } from "./records.ts";
+import { cleanupOf, describe, holdsRecords, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 const short = (id) => id.slice(0, 8);
 const label = ({ kind, thing, name }) => `${kind.thing} "${name}" ${short(thing.id)}`;
@@ -36,13 +37,15 @@ export class Ownership {
   onChange(coder, change) {
     const sim = this.#sim;
     if (change.by === "client") this.writes++;
-    const kind = KINDS.find(({ thing }) => thing === change.kind);
-    if (!kind) return sim.onOtherChange?.(coder, change);
+    const isToken = change.kind === "token" && operatorToken.covers(change.thing);
+    const kind = isToken ? operatorToken : KINDS.find(({ thing }) => thing === change.kind);
+    if (!kind) return noteSignIn(sim, change);
     const entry = this.entries.get(change.id) ?? this.#enter(coder, kind, change);
     const actor = change.caller ? describe(change.caller.call.object) : "a person";
     if (sim.trace) sim.note(`Coder ${coder.label}: ${actor} ${change.action}s ${label(entry)}`);
     if (change.thing.secret) sim.secrecy.issued(change.thing.secret, entry);
     if (change.by === "client" && change.action !== "create") this.#checkTouch(entry, change);
+    if (change.by === "client" && change.action !== "delete") kind.checkStored?.(sim, entry, change);
     if (change.action !== "delete") return;
     entry.goneAt = change.at;
     this.owed.delete(entry);
@@ -50,7 +53,7 @@ export class Ownership {
 
   #enter(coder, kind, { thing, caller, at }) {
     const name = kind.nameOf(thing);
-    const entry = { kind, coder, thing, name, at, deploymentID: coder.deploymentID, write: caller };
+    const entry = { kind, coder, thing, name, at, write: caller };
     this.entries.set(thing.id, entry);
     if (!caller) return entry;
     const owner = caller.call.object;
@@ -79,7 +82,11 @@ export class Ownership {
     if (sim.secrecy.namespaceOf(change.token) !== entry.owner.metadata.namespace) {
       return sim.violate("secret", `${what} with another namespace's token`);
     }
-    if (change.action !== "delete") return;
+    if (change.action === "update") {
+      if (change.caller.sentAt < entry.updatedAt) entry.overtaken = change;
+      entry.updatedAt = change.at;
+      return;
+    }
     // Only its own deletion lets an object delete the thing that its stored status still relies on.
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
@@ -123,8 +130,8 @@ export class Ownership {
     for (const record of recordsOf(object)) {
       if (record.id && !stored.has(record.id)) this.#checkClaim(object, record);
       stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
-      if (record.unanswered) stored.add(`${keyOf(record)}@${record.unanswered}`);
     }
+    for (const note of notesOf(object)) stored.add(note);
     if (isDeleting(object) && object.spec?.deletionPolicy === "Retain") this.#noteRetained(before, object);
   }
 
@@ -144,7 +151,7 @@ export class Ownership {
     const entry = this.entries.get(record.id);
     if (entry?.owner?.metadata.uid === record.ownerUID) return;
     const what = `${describe(holder)} recorded ${entry ? label(entry) : record.id} as its own`;
-    if (entry?.offeredTo?.has(record.ownerUID)) return this.own(entry, entry.offeredTo.get(record.ownerUID));
+    if (entry?.offeredTo?.metadata.uid === record.ownerUID) return this.own(entry, entry.offeredTo);
     if (entry && excuseClaim(sim, entry, holder, record, what)) return this.own(entry, entry.imitates.owner);
     sim.violate("touched", what);
   }
@@ -159,6 +166,7 @@ export class Ownership {
       const covers = (record) => record.id === entry.thing.id || keyOf(record) === entry.intent;
       if (recordsOf(live(sim, entry.owner)).some(covers) || copies.some(covers)) continue;
       this.owed.delete(entry);
+      if (entry.thing.expiresAt <= sim.clock.now()) continue;
       const what = `${label(entry)}, made by ${describe(entry.owner)}, is on no record`;
       if (this.forgotten.has(entry.thing.id) || this.forgotten.has(entry.intent))
         sim.count("by design", "forgotten");

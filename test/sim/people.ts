@@ -31,7 +31,8 @@ function imitate(sim, entry) {
 export function meddle(sim, coder, { method, caller }) {
   const { object } = caller.call;
   const ours = [...sim.ownership.entries.values()].filter(
-    (entry) => entry.coder === coder && entry.owner?.metadata.uid === object.metadata.uid,
+    (entry) =>
+      entry.kind.imitate && entry.coder === coder && entry.owner?.metadata.uid === object.metadata.uid,
   );
   const kind = sim.kinds.find((each) => each.kind === object.kind);
   const victim = pickFrom(
@@ -48,17 +49,14 @@ function breaks(sim, what, mend) {
 
 function someToken(sim) {
   const plane = pickFrom(sim, sim.store.list("CoderControlPlane"));
-  const source = plane && sourceOf(sim, plane);
+  const source = plane?.spec.external && sourceOf(sim, plane);
   const coder = source && sim.coders.get(urlOf(plane));
   const token = coder && tokenIn(coder, secretValue(source, "token"));
   return token && { plane, coder, token, what: `${plane.metadata.namespace}/${plane.metadata.name}` };
 }
 
 function someURL(sim) {
-  const plane = pickFrom(
-    sim,
-    sim.store.list("CoderControlPlane").filter(({ spec }) => spec.external),
-  );
+  const plane = pickFrom(sim, sim.store.list("CoderControlPlane"));
   return plane && urlOf(plane);
 }
 
@@ -83,9 +81,7 @@ export const IN_CODER = {
   "imitate a thing": [
     4,
     (sim) => {
-      const ours = [...sim.ownership.entries.values()].filter(
-        ({ owner, coder, deploymentID }) => owner && coder.deploymentID === deploymentID,
-      );
+      const ours = [...sim.ownership.entries.values()].filter(({ owner, kind }) => owner && kind.imitate);
       const entry = ours.at(-sim.random.int(1, 2));
       return entry && imitate(sim, entry);
     },
@@ -157,7 +153,7 @@ export const IN_CODER = {
     (sim) => {
       const url = someURL(sim);
       const coder = sim.coders.get(url);
-      if (!coder || coder.label === "C") return undefined;
+      if (!coder || !"AB".includes(coder.label)) return undefined;
       const other = sim.addCoder("C");
       // It accepts the same tokens, so that only its deployment ID gives it away.
       for (const { id, secret } of coder.tokens)

@@ -1,6 +1,7 @@
 // External control planes: how a run makes them, and what is really wrong with one.
 import { secretValue } from "../stand-in/index.ts";
 import { coderObject, credential } from "../support/manifests.ts";
+import { applyManagedPlane, MANAGED_URL, managedTroubles } from "./kinds/operator-token.ts";
 import { describe, live } from "./records.ts";
 
 const PLANE = "CoderControlPlane";
@@ -16,9 +17,10 @@ export function storeToken(sim, namespace, name, url) {
 }
 
 export function applyPlane(sim, namespace, name, url) {
+  if (url === MANAGED_URL) return applyManagedPlane(sim, SPEC);
   storeToken(sim, namespace, name, url);
   const external = { url, tokenSecretRef: { name: `${name}-token` } };
-  sim.store.apply(coderObject(PLANE, name, { external, ...SPEC }, { namespace }));
+  return sim.store.apply(coderObject(PLANE, name, { external, ...SPEC }, { namespace }));
 }
 
 export function renewToken(sim, plane) {
@@ -28,7 +30,7 @@ export function renewToken(sim, plane) {
 }
 
 export function urlOf(plane) {
-  return plane.spec.external?.url ?? plane.status?.url;
+  return plane.spec.external?.url ?? MANAGED_URL;
 }
 
 export function tokenIn(coder, value) {
@@ -41,6 +43,7 @@ export function sourceOf(sim, { metadata: { namespace, name } }) {
 
 /** The reasons that a control plane could truthfully give for not being ready. */
 export function troublesOf(sim, plane) {
+  if (!plane.spec.external) return managedTroubles(sim, plane);
   const url = urlOf(plane);
   const source = sourceOf(sim, plane);
   const token = source && tokenIn(sim.coders.get(url), secretValue(source, "token"));

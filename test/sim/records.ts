@@ -9,7 +9,8 @@ export const keyOf = ({ ownerUID, attempt }) => `${ownerUID}/${attempt}`;
 export const describe = ({ kind, metadata: { namespace, name } }) =>
   `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 
-export const holdsRecords = ({ kind }) => kind === "CoderCleanup" || READERS.has(kind);
+export const holdsRecords = ({ kind }) =>
+  kind === "CoderCleanup" || kind === "CoderControlPlane" || READERS.has(kind);
 
 /** Of an owner, or of CoderCleanup. */
 export function recordsOf(object) {
@@ -19,10 +20,21 @@ export function recordsOf(object) {
     records =
       object.kind === "CoderCleanup"
         ? (object.status.leftovers ?? []).flatMap((leftover) => leftover.records)
-        : READERS.get(object.kind).readLedger(object).records;
+        : ((READERS.get(object.kind)?.readLedger(object) ?? object.status).records ?? []);
     known.set(object.status, records);
   }
   return records;
+}
+
+/** What a status says of writes that got no answer. */
+export function notesOf(object) {
+  const updates = object.status?.held?.updates ?? [];
+  return [
+    ...recordsOf(object).flatMap((record) =>
+      record.unanswered ? `${keyOf(record)}@${record.unanswered}` : [],
+    ),
+    ...updates.flatMap(({ request, settlesAt }) => (settlesAt ? `${request}@${settlesAt}` : [])),
+  ];
 }
 
 export const cleanupOf = (sim) => sim.store.get("CoderCleanup", undefined, "cluster");

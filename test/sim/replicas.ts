@@ -54,6 +54,7 @@ export class Replicas {
     this.#running[index] = this.#boot();
     replica.alive = false;
     for (const [call, reject] of replica.serving) {
+      this.#sim.faults.struck++;
       call.abort();
       reject(new Error("connection reset"));
     }

@@ -1,6 +1,7 @@
 // Once faults stop, everything must settle, or stall for a reason that is true, and then write nothing.
 import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
+import { unexplainedManagedPlane } from "./kinds/operator-token.ts";
 import { organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
 import { cleanupOf, describe, isDeleting, recordsOf, verdictOf } from "./records.ts";
 import { Violation } from "./sim.ts";
@@ -8,8 +9,8 @@ import { Violation } from "./sim.ts";
 const LOOK_EVERY_MS = 2000;
 /** The longest wait of the design is 10 minutes, and one can follow another. */
 const DEADLINE_MS = 25 * 60_000;
-/** Longer than the resync of anything that is ready, and of anything that is stalled. */
-const QUIET_MS = { ready: 31_000, stalled: 125_000 };
+/** Longer than the slowest resync. */
+const QUIET_MS = 125_000;
 
 const planesIn = (sim, namespace) => sim.store.list("CoderControlPlane", namespace);
 
@@ -53,6 +54,16 @@ function unexplainedRecord(sim, kind, namespace, records, swept) {
   return record && `keeps a record that is ${record.state}, with problem ${JSON.stringify(record.problem)}`;
 }
 
+function importFits(sim, kind, object, coder) {
+  const id = object.metadata.annotations["coder.com/import-id"];
+  const thing = kind.things(coder).find((each) => each.id === id);
+  return (
+    thing !== undefined &&
+    kind.fits(coder, thing, object) &&
+    !recordsOf(object).some((record) => record.id === id)
+  );
+}
+
 /** The reasons that every kind shares. */
 function sharedReasonIsTrue(sim, kind, object, reason) {
   const plane = planeOf(sim, object);
@@ -60,9 +71,12 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
   if (!plane) return reason === kind.reasons.noPlane;
   const troubles = troublesOf(sim, plane);
   if (reason === kind.reasons.coderFailed) return troubles.includes("CoderUnavailable");
+  // A control plane that cannot ask its Coder keeps what it last heard.
   if (reason === "NotEntitled")
-    return coder.unlicensed || (troubles.length > 0 && plane.status.licenseTier === "none");
-  if (reason === "OrganizationNotFound") return !organizationIn(coder, object.spec.organizationName);
+    return troubles.length > 0 ? coder.unlicensed !== undefined : coder.unlicensed;
+  if (reason === "OrganizationNotFound")
+    return !organizationIn(coder, object.spec.organizationName ?? object.spec.organization);
+  if (reason === "ImportRefused") return !importFits(sim, kind, object, coder);
   return ["OperatorAccessNotReady", "OperatorTokenSecretUnavailable"].includes(reason) && troubles.length > 0;
 }
 
@@ -105,6 +119,7 @@ function unexplainedOwner(sim, kind, object) {
 
 function unexplainedPlane(sim, plane) {
   if (isDeleting(plane)) return "is still being deleted";
+  if (!plane.spec.external) return unexplainedManagedPlane(sim, plane);
   const { type, reason } = verdictOf(plane) ?? {};
   const troubles = troublesOf(sim, plane);
   if (type !== "Ready") return troubles.includes(reason) ? undefined : `says ${reason}, which is not so`;
@@ -151,14 +166,21 @@ const withoutRetries = (object) =>
   JSON.stringify(object, (key, value) => (RETRY_FIELDS.has(key) ? undefined : value));
 
 /** Runs for a while, and names the first write other than a failed cleanup's retry time. */
-async function firstWrite(sim, ms) {
+async function firstWrite(sim, everyResync) {
+  const { clock, metacontroller } = sim;
   const { writes } = sim.ownership;
   let found;
   const stop = sim.store.onWrite(({ verb, object, before }) => {
     if (verb !== "status" || withoutRetries(object) !== withoutRetries(before))
       found ??= `${describe(object)} is still written`;
   });
-  await sim.clock.runUntil(() => found || sim.ownership.writes > writes, ms);
+  if (!everyResync) {
+    // One sync of everything, after the same time, costs a fraction.
+    metacontroller.stop();
+    await clock.run(QUIET_MS);
+    await metacontroller.start();
+  }
+  await clock.runUntil(() => found || sim.ownership.writes > writes, everyResync ? QUIET_MS : 1000);
   stop();
   return sim.ownership.writes > writes ? "Coder is still written" : found;
 }
@@ -172,15 +194,12 @@ export async function explain(sim, deadline = sim.clock.now() + DEADLINE_MS) {
 }
 
 export async function comeToRest(sim) {
+  const everyResync = sim.random.chance(0.2);
   const deadline = sim.clock.now() + DEADLINE_MS;
   for (;;) {
     await explain(sim, deadline);
-    const objects = [...verdicts(sim)].map(([object]) => object);
-    const stalled = objects.some(
-      (object) => verdictOf(object)?.type !== "Ready" || recordsOf(object).length > 1,
-    );
-    const noise = (await firstWrite(sim, stalled ? QUIET_MS.stalled : QUIET_MS.ready)) ?? unexplained(sim);
-    if (!noise) return objects;
+    const noise = (await firstWrite(sim, everyResync)) ?? unexplained(sim);
+    if (!noise) return [...verdicts(sim)].map(([object]) => object);
     if (sim.clock.now() > deadline) throw new Violation("restless", noise);
   }
 }

@@ -4,6 +4,7 @@ import { cleanup } from "../support/manifests.ts";
 import { addOwner, IN_CLUSTER, mend } from "./actions.ts";
 import { randomFaults, SITES } from "./faults.ts";
 import { KINDS } from "./kinds/index.ts";
+import { MANAGED_URL, ON_MANAGED_PLANE } from "./kinds/operator-token.ts";
 import { LIMITS } from "./limits.ts";
 import { IN_CODER, unlessRefused } from "./people.ts";
 import { applyPlane } from "./planes.ts";
@@ -11,7 +12,7 @@ import { recordsOf, verdictOf } from "./records.ts";
 import { comeToRest, explain } from "./rest.ts";
 import { Sim, URLS, Violation } from "./sim.ts";
 
-export const ACTIONS = { ...IN_CLUSTER, ...IN_CODER };
+export const ACTIONS = { ...IN_CLUSTER, ...IN_CODER, ...ON_MANAGED_PLANE };
 const MAX_SKEW_MS = 5000;
 
 /** The counters that are printed even at zero, so that a dead branch of the generator shows. */
@@ -36,8 +37,15 @@ function act(sim, name, action) {
 }
 
 /** Mostly a few hook calls, so that the next action meets work under way. */
-function pause(sim) {
-  const { random, clock, replicas } = sim;
+async function pause(sim) {
+  const { random, clock, replicas, metacontroller } = sim;
+  if (sim.absenceMs > 0) {
+    sim.faults.struck++;
+    metacontroller.stop();
+    await clock.run(sim.absenceMs);
+    sim.absenceMs = 0;
+    await metacontroller.start();
+  }
   if (random.chance(0.4)) return clock.run(random.pick([300, 2500, 2500, 7000, 15_000, 40_000]));
   const until = replicas.calls + random.int(0, 7);
   return clock.runUntil(() => replicas.calls >= until, 3000);
@@ -54,8 +62,10 @@ async function populate(sim) {
     [2, undefined],
   ]);
   if (room) store.apply({ ...cleanup, ...room });
+  sim.managed = random.chance(0.1);
+  if (sim.managed) sim.namespaces = ["one"];
   for (const namespace of sim.namespaces)
-    applyPlane(sim, namespace, "main", random.chance(0.8) ? URLS[0] : URLS[1]);
+    applyPlane(sim, namespace, "main", sim.managed ? MANAGED_URL : URLS[random.chance(0.8) ? 0 : 1]);
   await sim.metacontroller.start();
   await sim.clock.run(200);
 }
@@ -65,7 +75,8 @@ async function disturb(sim) {
   const faults = randomFaults(random.fork());
   const calm = random.chance(0.4);
   if (!calm) sim.faults.choose = faults;
-  for (let left = random.pick([1, 1, 1, 2, 2, 3]); left > 0; left--) act(sim, "add an object", addOwner);
+  for (let left = random.pick(sim.managed ? [0, 0, 1] : [1, 1, 1, 1, 2, 2, 3]); left > 0; left--)
+    act(sim, "add an object", addOwner);
   await (calm ? sim.clock.run(1500) : pause(sim));
   sim.faults.choose = faults;
   // Each run leaves out some actions, so that the others meet more often.

@@ -19,7 +19,7 @@ export class Secrecy {
     sim.store.onWrite((write) => this.#onWrite(write));
   }
 
-  /** A value that a person put in a Secret of this namespace. The caller may add to `origins` later. */
+  /** A value that a person put in a Secret of this namespace. */
   entrust(value, what, namespace, origins) {
     this.#add(value, { what, namespace, origins: new Set(origins) });
   }
@@ -36,10 +36,6 @@ export class Secrecy {
       coder: entry.coder,
       origins: new Set(origins),
     });
-  }
-
-  allow(value, origin) {
-    this.#secrets.get(value).origins.add(origin);
   }
 
   namespaceOf(value) {

@@ -12,6 +12,11 @@ import { followWrites } from "./trace.ts";
 /** Two Coders. The first also answers under a second name. */
 export const URLS = ["https://a.test", "https://b.test", "https://alias.test"];
 
+/** Rights in other namespaces take no part in the ledger, and would be a fifth of all hook calls. */
+const LEDGER_CONTROLLERS = CONTROLLERS.filter(
+  ({ metadata }) => !metadata.name.startsWith("coder-workspace-"),
+);
+
 export class Violation extends Error {
   constructor(kind, message) {
     super(message);
@@ -34,6 +39,8 @@ export class Sim {
   counts = new Map();
   /** How long a pod stays busy after SIGTERM. */
   busyMs = 0;
+  /** Set by an action, for Metacontroller to be away for so long. */
+  absenceMs = 0;
   #violation;
   #start = this.clock.now();
   #serial = 0;
@@ -60,7 +67,7 @@ export class Sim {
     this.metacontroller = new Metacontroller({
       store: this.store,
       clock,
-      controllers: CONTROLLERS,
+      controllers: LEDGER_CONTROLLERS,
       call: (call) => this.replicas.call(call),
       lag: (resource, event) => this.faults.lag(resource, event),
       faults: this.faults,
@@ -80,8 +87,7 @@ export class Sim {
     const { clock } = this;
     const coder = new FakeCoder({ clock, random: () => random.next(), logRequests: false, ...options });
     coder.label = label;
-    if (options.firstUser !== false)
-      for (const name of ["red", "blue"]) coder.person.createOrganization(name);
+    for (const name of ["red", "blue"]) coder.person.createOrganization(name);
     coder.onChange = (change) => this.ownership.onChange(coder, change);
     coder.chooseFault = (request) => {
       this.secrecy.checkRequest(request);

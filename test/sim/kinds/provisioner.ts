@@ -3,6 +3,7 @@ import { secretValue } from "../../stand-in/index.ts";
 import { NAMES } from "../people.ts";
 import { organizationIn, targetOf } from "../planes.ts";
 import { recordsOf } from "../records.ts";
+import { flawOfPods, isForeign } from "./shared.ts";
 
 const ROTATE = "coder.com/rotate";
 const VALUE = "CODER_PROVISIONER_DAEMON_KEY";
@@ -13,12 +14,9 @@ const NO_RIGHTS = { rbac: { workspacePerms: false }, serviceAccount: { disableCr
 const secretOf = (sim, { metadata, spec }) =>
   sim.store.get("Secret", metadata.namespace, spec.key.secretName ?? `${metadata.name}-provisioner-key`);
 
-function flawOfReady(sim, object, { thing, marked, at }, applied) {
+function flawOfReady(sim, object, entry, applied) {
+  const { thing, marked, at } = entry;
   const { metadata, spec } = object;
-  const secret = secretOf(sim, object);
-  const pods = sim.pods
-    .list(metadata.namespace, `provisioner-${metadata.name}`)
-    .filter(({ phase }) => phase !== "terminating");
   if (thing.name !== (marked ? `${spec.key.name}-${marked}` : spec.key.name))
     return "its key has another name";
   if (Boolean(marked) !== (spec.key.naming === "Unique")) return "its key has the other naming";
@@ -27,14 +25,12 @@ function flawOfReady(sim, object, { thing, marked, at }, applied) {
     return "its key is in another organization";
   if (at < Number(metadata.annotations?.[ROTATE]?.split("/")[0]))
     return "its key is older than the request to rotate";
-  if (!secret || secretValue(secret, spec.key.secretKey ?? "key") !== thing.secret)
-    return "its Secret lacks the key";
-  if (
-    pods.length !== spec.replicas ||
-    pods.some(({ phase, env }) => phase !== "running" || env[VALUE] !== thing.secret)
-  )
-    return "its pods do not all run on the key";
-  return undefined;
+  const key = spec.key.secretKey ?? "key";
+  return flawOfPods(sim, object, entry, {
+    secret: secretOf(sim, object),
+    key,
+    deployment: `provisioner-${metadata.name}`,
+  });
 }
 
 function nameIsTaken(sim, object) {
@@ -42,12 +38,18 @@ function nameIsTaken(sim, object) {
   const records = recordsOf(object);
   const intent = records.find(({ state }) => state === "intended");
   const organization = intent?.organizationID ?? organizationIn(coder, object.spec.organizationName)?.id;
+  // A key whose value reached the Secret needs no person.
+  const stored = secretValue(secretOf(sim, object) ?? {}, object.spec.key.secretKey ?? "key");
   const blocks = ({ id, name }) =>
     object.spec.key.naming === "Unique"
       ? sim.ownership.entries.get(id).imitates
       : name === object.spec.key.name;
   return coder.keys.some(
-    (key) => key.organization === organization && blocks(key) && !records.some(({ id }) => id === key.id),
+    (key) =>
+      key.organization === organization &&
+      blocks(key) &&
+      key.secret !== stored &&
+      !records.some(({ id }) => id === key.id),
   );
 }
 
@@ -113,10 +115,7 @@ export const provisioner = {
   reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "ProvisionerKeyFailed" },
   stalls: {
     KeyNameInUse: nameIsTaken,
-    KeySecretNotOwned: (sim, object) => {
-      const secret = secretOf(sim, object);
-      return secret && secret.metadata.ownerReferences?.[0].uid !== object.metadata.uid;
-    },
+    KeySecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
   },
   /** Whether this stall stops every call to Coder. */
   freezes: (reason) => reason === "KeySecretNotOwned",
