@@ -152,7 +152,12 @@ export class Cluster {
 
   /** Every write that Metacontroller has sent, also those that were refused or changed nothing. */
   writes(): ApiCall[] {
-    return this.#kubernetes.calls().filter(({ verb }) => verb !== "list" && verb !== "watch");
+    // Without the Gateway CRDs, Metacontroller keeps reporting that this one controller cannot start.
+    const isRouteEvent = ({ resource, name }: ApiCall) =>
+      resource === "events" && name?.startsWith("coder-http-route.");
+    return this.#kubernetes
+      .calls()
+      .filter((call) => !["list", "watch"].includes(call.verb) && !isRouteEvent(call));
   }
 
   /** What the API server has answered Metacontroller with 403. */
