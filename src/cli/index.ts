@@ -1,6 +1,7 @@
 // Each command's code is loaded when it runs, so that the service holds nothing else in memory.
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import type { OwningKind } from "../owner/owning-kind.ts";
 import { type Setting, SETTINGS } from "../server/settings.ts";
 import type { Hook } from "../service/hook.ts";
 
@@ -16,7 +17,11 @@ function settingsHelp(): string {
 }
 
 /** `argv` is shaped like `process.argv`. Sets `process.exitCode`. */
-export async function runCli(hooks: readonly Hook[], argv: readonly string[]): Promise<void> {
+export async function runCli(
+  hooks: readonly Hook[],
+  argv: readonly string[],
+  kinds: readonly OwningKind[],
+): Promise<void> {
   const program = new Command("coder-sync").description(description).version(version);
   program.showHelpAfterError("Run with --help for usage.").exitOverride();
 
@@ -42,6 +47,31 @@ export async function runCli(hooks: readonly Hook[], argv: readonly string[]): P
       // Unlike a write to the stream, this survives a reader that leaves early, as `head` does.
       if (output) console.log("%s", output.slice(0, -1));
       process.exitCode = exitCode;
+    });
+
+  program
+    .command("migrate")
+    .description(
+      "take over from the Go operator coder-k8s; shows a plan, and changes nothing without --apply",
+    )
+    .option("--apply", "carry out the plan")
+    .option("--uninstall", "plan instead to remove our finalizers, once the controllers are deleted")
+    .option("--keep-workloads", "with --uninstall: let pods and Secrets outlive their objects")
+    .option("--kubeconfig <file>", "as for kubectl")
+    .option("--context <name>", "as for kubectl")
+    .option("-n, --namespace <name>", "only the objects of this namespace (default: all)")
+    .option("--operator-namespace <name>", "where the Go operator ran", "coder-system")
+    .action(async (options, command) => {
+      if (options.keepWorkloads && !options.uninstall)
+        command.error("error: --keep-workloads needs --uninstall");
+      // An unset shell variable must not come to mean the current cluster, or every namespace.
+      if (Object.values(options).includes("")) command.error("error: an option's value is empty");
+      const [{ migrate }, { Kubectl }] = await Promise.all([
+        import("./migrate/index.ts"),
+        import("./migrate/kubectl.ts"),
+      ]);
+      const io = { api: new Kubectl(options), now: Date.now, print: console.log, complain: console.error };
+      process.exitCode = await migrate({ hooks, kinds, ...io }, options);
     });
 
   try {

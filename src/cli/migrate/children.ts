@@ -1,0 +1,102 @@
+// Makes the Go operator's children Metacontroller's.
+import { sameJSON } from "../../kube/canonical.ts";
+import { INSTANCE_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.ts";
+import { annotation, controllerOf, isDeleting, type KubeObject, type Manifest } from "../../kube/objects.ts";
+import { OWNER_ANNOTATION } from "../../ledger/secret.ts";
+import { CHILD_LABEL, DECORATOR_ANNOTATION, decoratorFor, LAST_APPLIED } from "./metacontroller.ts";
+import { ofKind, type Parent, patchMetadata, remove, type Scene, type Step } from "./plan.ts";
+
+/** Secrets come last: a hook that runs already holds still until it sees its Secret, and then must see the rest too. */
+export const CHILD_KINDS = [
+  "ServiceAccount",
+  "Role",
+  "RoleBinding",
+  "Service",
+  "Ingress",
+  "HTTPRoute",
+  "Deployment",
+  "Secret",
+];
+const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
+
+type Labels = Record<string, string>;
+interface WorkloadSpec {
+  selector?: { matchLabels?: Labels };
+  template?: { metadata?: { labels?: Labels; annotations?: Labels } };
+  ports?: { nodePort?: number }[];
+}
+
+const specOf = (object: KubeObject | Manifest) => (object.spec ?? {}) as WorkloadSpec;
+
+function wantedChildren({ object, hook }: Parent): Manifest[] {
+  const preview = hook.preview?.(object, [], { allowExtraRules: true });
+  return preview && "children" in preview ? preview.children : [];
+}
+
+/** A child that the hook does not want is deleted once it is labelled, so a look-alike must not pass. */
+function belongsTo(parent: KubeObject, child: KubeObject, wanted: Manifest | undefined): boolean {
+  const labels = child.metadata.labels ?? {};
+  const owner = controllerOf(child);
+  if (owner)
+    return owner.uid === parent.metadata.uid && (!!wanted || labels[MANAGED_BY_LABEL] === MANAGED_BY);
+  // Metacontroller has released it. One that a restore of ours left has these marks, and needs a person's word.
+  if (!wanted || labels[CHILD_LABEL] || annotation(child, OWNER_ANNOTATION)) return false;
+  return [MANAGED_BY_LABEL, INSTANCE_LABEL].every((key) => labels[key] === wanted.metadata.labels?.[key]);
+}
+
+/** Metacontroller removes only fields that it applied itself. This counts the Go operator's among them. */
+function asLastApplied(child: KubeObject): object | undefined {
+  const { template, ports } = specOf(child);
+  if (annotation(child, LAST_APPLIED)) return undefined;
+  if (child.kind === "Service")
+    return { spec: { ports: ports?.map((port) => ({ ...port, nodePort: undefined })) } };
+  if (child.kind !== "Deployment") return undefined;
+  const { labels, annotations } = template?.metadata ?? {};
+  const metadata = { labels, annotations: annotations && { ...annotations, [RESTARTED_AT]: undefined } };
+  return { spec: { template: { ...template, metadata } } };
+}
+
+/** A selector cannot be changed. If the new one matches the pods, the new Deployment takes them over. */
+function replaceDeployment(child: KubeObject, wanted: Manifest): Step {
+  const podLabels = specOf(child).template?.metadata?.labels ?? {};
+  const selected = Object.entries(specOf(wanted).selector?.matchLabels ?? {});
+  return selected.every(([key, value]) => podLabels[key] === value)
+    ? remove(child, "it has another selector. Its pods keep running", "Orphan")
+    : remove(child, "it has another selector. ITS PODS STOP until coder-sync makes it again");
+}
+
+function takeChild(
+  scene: Scene,
+  { object, hook }: Parent,
+  child: KubeObject,
+  wanted: Manifest | undefined,
+): Step[] {
+  const { uid } = object.metadata;
+  const decorator = decoratorFor(scene.hooks, hook.resource.plural, `${child.kind.toLowerCase()}s`);
+  if (decorator) {
+    if (!controllerOf(child) || annotation(child, DECORATOR_ANNOTATION)) return [];
+    return [
+      patchMetadata(child, `hand to ${decorator}`, { annotations: { [DECORATOR_ANNOTATION]: decorator } }),
+    ];
+  }
+  if (child.metadata.labels?.[CHILD_LABEL] === uid) return [];
+  if (child.kind === "Deployment" && wanted && !sameJSON(specOf(child).selector, specOf(wanted).selector))
+    return [replaceDeployment(child, wanted)];
+  const applied = asLastApplied(child);
+  const annotations = applied && { [LAST_APPLIED]: JSON.stringify(applied) };
+  const summary = `label as a child of ${object.kind} ${object.metadata.name}`;
+  return [patchMetadata(child, summary, { labels: { [CHILD_LABEL]: uid }, annotations })];
+}
+
+export function takeChildren(scene: Scene, parent: Parent): Step[] {
+  const { object } = parent;
+  const manifests = wantedChildren(parent);
+  return CHILD_KINDS.flatMap((kind) => ofKind(scene, kind))
+    .filter((child) => child.metadata.namespace === object.metadata.namespace && !isDeleting(child))
+    .flatMap((child) => {
+      const wanted = manifests.find(
+        ({ kind, metadata }) => kind === child.kind && metadata.name === child.metadata.name,
+      );
+      return belongsTo(object, child, wanted) ? takeChild(scene, parent, child, wanted) : [];
+    });
+}

@@ -1,0 +1,90 @@
+// Gives CoderCleanup the records that no object will be there to delete.
+import { CLEANUP } from "../../kube/kinds.ts";
+import { annotation, isDeleting, type KubeObject } from "../../kube/objects.ts";
+import type { LedgerRecord } from "../../ledger/record.ts";
+import { IMPORT_ANNOTATION } from "../../ledger/settle.ts";
+import { CLEANUP_NAME, type Leftover } from "../../owner/handover.ts";
+import { readableRecords } from "../../owner/owning-kind.ts";
+import { patchStatus } from "./go-records.ts";
+import { joinPlans, nameOf, noteOn, ofKind, type Plan, type Scene, type Step } from "./plan.ts";
+
+/** Leaves room in one etcd object for what CoderCleanup copies and notes by itself. */
+const MAX_BYTES = 500_000;
+
+export interface Bequest {
+  owner: KubeObject;
+  records: readonly LedgerRecord[];
+  /** What may be done once the records are stored. */
+  afterwards: Step[];
+}
+
+export function leftoversOf(cleanup: KubeObject | undefined): Leftover[] {
+  return (cleanup?.status as { leftovers?: Leftover[] } | undefined)?.leftovers ?? [];
+}
+
+/** After a restore, a live object may stand for the very thing that a record of the earlier one names. */
+function findHeir(scene: Scene, { owner, records }: Bequest): KubeObject | undefined {
+  const ids = records.flatMap(({ id }) => id ?? []);
+  const kind = scene.kinds.find((each) => each.kind === owner.kind);
+  return ofKind(scene, owner.kind).find(
+    (object) =>
+      kind &&
+      !isDeleting(object) &&
+      (ids.includes(annotation(object, IMPORT_ANNOTATION)?.trim().toLowerCase() ?? "") ||
+        readableRecords(kind, object).some(({ id }) => id && ids.includes(id))),
+  );
+}
+
+function withBequest(leftovers: Leftover[], { owner, records }: Bequest): Leftover[] {
+  const { namespace = "", name, uid } = owner.metadata;
+  const stored = leftovers.find((each) => each.uid === uid)?.records ?? [];
+  const isStored = (record: LedgerRecord) =>
+    stored.some((each) =>
+      record.id
+        ? each.id === record.id
+        : each.name === record.name && each.legacyLabel === record.legacyLabel,
+    );
+  const last = Math.max(0, ...stored.map(({ attempt }) => attempt));
+  const added = records
+    .filter((record) => !isStored(record))
+    .map((each) => ({ ...each, attempt: last + each.attempt }));
+  if (added.length === 0) return leftovers;
+  const others = leftovers.filter((each) => each.uid !== uid);
+  return [...others, { kind: owner.kind, namespace, name, uid, records: [...stored, ...added] }];
+}
+
+export function bequeath(scene: Scene, bequests: Bequest[]): Plan {
+  const cleanup = ofKind(scene, CLEANUP.kind).find(
+    (each) => each.metadata.name === CLEANUP_NAME && !isDeleting(each),
+  );
+  let leftovers = leftoversOf(cleanup);
+  const owners: string[] = [];
+  const afterwards: Step[] = [];
+  const parts = bequests.map((bequest): Partial<Plan> => {
+    const { owner } = bequest;
+    const next = withBequest(leftovers, bequest);
+    if (next === leftovers) return { tasks: [bequest.afterwards] };
+    const heir = findHeir(scene, bequest);
+    if (heir)
+      return noteOn(
+        owner,
+        `the records of UID ${owner.metadata.uid} are left alone, since the live ${nameOf(heir)} uses the same thing in Coder.`,
+      );
+    if (!cleanup)
+      return noteOn(
+        owner,
+        "it is deleted, and its records go to CoderCleanup in another run, once coder-sync is installed.",
+      );
+    if (JSON.stringify(next).length > MAX_BYTES)
+      return noteOn(owner, "CoderCleanup has no room for its records. Run this again once it has swept.");
+    leftovers = next;
+    owners.push(nameOf(owner));
+    afterwards.push(...bequest.afterwards);
+    return {};
+  });
+  if (!cleanup || owners.length === 0) return joinPlans(...parts);
+  const store = patchStatus(cleanup, `take on, TO DELETE IN CODER, what is left of ${owners.join(", ")}`, {
+    leftovers,
+  });
+  return joinPlans(...parts, { tasks: [[store, ...afterwards]] });
+}

@@ -1,0 +1,126 @@
+// The plan that takes over from the Go operator: only what a hook cannot do without Kubernetes credentials.
+import { AI_PROVIDER, CONTROL_PLANE, MCP_SERVER, PROVISIONER } from "../../kube/kinds.ts";
+import { type ConfigMap, isDeleting, type KubeObject } from "../../kube/objects.ts";
+import { MalformedRequest } from "../../kube/parse.ts";
+import { hasOurFinalizer } from "../../kube/protocol.ts";
+import { takeChildren } from "./children.ts";
+import { type GoRecord, orphanedRecords, patchStatus, readGoRecord, statusChanges } from "./go-records.ts";
+import { bequeath, type Bequest } from "./leftovers.ts";
+import { finalizerOf } from "./metacontroller.ts";
+import {
+  inScope,
+  joinPlans,
+  noteOn,
+  ofKind,
+  type Parent,
+  parentsIn,
+  patchMetadata,
+  type Plan,
+  remove,
+  type Scene,
+  type Step,
+} from "./plan.ts";
+import { checkReadiness } from "./readiness.ts";
+import { takeWorkspaceRoles } from "./workspace-roles.ts";
+
+const GO_FINALIZERS = new Map([
+  [CONTROL_PLANE.kind, "coder.com/workspace-rbac-cleanup"],
+  [PROVISIONER.kind, "coder.com/provisioner-key-cleanup"],
+  [AI_PROVIDER.kind, "coder.com/ai-provider-cleanup"],
+  [MCP_SERVER.kind, "coder.com/mcp-server-cleanup"],
+]);
+
+type Part = Partial<Plan> & { bequest?: Bequest };
+
+/** One write, so the object is never without either. The API server adds none to an object that is being deleted. */
+function swapFinalizer({ object, hook }: Parent): Step[] {
+  const { finalizers = [] } = object.metadata;
+  const theirs = GO_FINALIZERS.get(object.kind) ?? "";
+  if (!finalizers.includes(theirs)) return [];
+  const kept = finalizers.filter((each) => each !== theirs);
+  return isDeleting(object) || kept.includes(finalizerOf(hook))
+    ? [patchMetadata(object, `remove the finalizer ${theirs}`, { finalizers: kept })]
+    : [
+        patchMetadata(object, `swap the finalizer ${theirs} for ours`, {
+          finalizers: [...kept, finalizerOf(hook)],
+        }),
+      ];
+}
+
+const dropRecord = (record: GoRecord | undefined) =>
+  record ? [remove(record.source, "its record is carried over")] : [];
+
+/** No hook finalizes an object that lacks our finalizer, so CoderCleanup does its deletes. */
+function takeDoomed(scene: Scene, parent: Parent, record: GoRecord | undefined, changes: object): Part {
+  const { object } = parent;
+  const afterwards = [...dropRecord(record), ...swapFinalizer(parent)];
+  if (afterwards.length === 0) return {};
+  const kind = scene.kinds.find((each) => each.kind === object.kind);
+  if (!kind) {
+    const warning = "its deletion ends now, and its Coder stops. What its dependents left there stays.";
+    return { tasks: [afterwards], ...noteOn(object, warning) };
+  }
+  const retain = (object.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
+  const records = kind
+    .readLedger({ ...object, status: { ...(object.status as object | undefined), ...changes } })
+    .records.filter(
+      ({ ownerUID, state }) => ownerUID === object.metadata.uid && !(retain && state === "applied"),
+    );
+  return { bequest: { owner: object, records, afterwards } };
+}
+
+function takeParent(scene: Scene, parent: Parent, found: GoRecord | undefined): Part[] {
+  const { object, hook } = parent;
+  const changes = found && statusChanges(object, found);
+  const record = changes && found;
+  const dispute =
+    found && !changes
+      ? noteOn(
+          found.source,
+          `left alone, since the status of ${object.metadata.name} names something else in Coder. Check both there.`,
+        )
+      : {};
+  if (isDeleting(object) && !hasOurFinalizer(object, hook.resource.plural))
+    return [dispute, takeDoomed(scene, parent, record, changes ?? {})];
+  const copy =
+    Object.keys(changes ?? {}).length > 0
+      ? [patchStatus(object, "copy its cleanup record into its status", changes ?? {})]
+      : [];
+  return [
+    dispute,
+    { tasks: [[...copy, ...dropRecord(record), ...swapFinalizer(parent)], takeChildren(scene, parent)] },
+  ];
+}
+
+function unlessUnreadable(object: KubeObject, plan: () => Part[]): Part[] {
+  try {
+    return plan();
+  } catch (error) {
+    if (!(error instanceof MalformedRequest)) throw error;
+    return [noteOn(object, `left alone until its status is corrected (${error.message}).`)];
+  }
+}
+
+export function planTakeOver(scene: Scene): Plan {
+  const parts: Part[] = [];
+  const records = new Map<string, GoRecord>();
+  for (const source of ofKind<ConfigMap>(scene, "ConfigMap")) {
+    if (!inScope(scene, source.data?.namespace) || isDeleting(source)) continue;
+    const record = readGoRecord(source, scene.kinds);
+    if (typeof record === "string") parts.push(noteOn(source, `left alone, since ${record}.`));
+    else records.set(record.owner.metadata.uid, record);
+  }
+  for (const parent of parentsIn(scene)) {
+    const record = records.get(parent.object.metadata.uid);
+    parts.push(...unlessUnreadable(parent.object, () => takeParent(scene, parent, record)));
+  }
+  const living = new Set(scene.objects.map(({ metadata }) => metadata.uid));
+  for (const [uid, record] of records) {
+    if (living.has(uid)) continue;
+    parts.push({
+      bequest: { owner: record.owner, records: orphanedRecords(record), afterwards: dropRecord(record) },
+    });
+  }
+  const bequests = parts.flatMap(({ bequest }) => bequest ?? []);
+  return joinPlans(checkReadiness(scene), ...parts, bequeath(scene, bequests), ...takeWorkspaceRoles(scene));
+}
