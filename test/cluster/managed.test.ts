@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { cluster, describeCluster } from "../cluster/support/suite.ts";
+import { cluster, describeCluster } from "./support/suite.ts";
 import { fakeLicense } from "../fake-coder/index.ts";
 import { coderObject, plainSecret } from "../support/manifests.ts";
-import { PLANE } from "./support.ts";
+import { PLANE } from "../control-plane/support.ts";
 
-const env = { NODE_OPTIONS: `--import=${new URL("cluster-dns.mjs", import.meta.url)}` };
+const env = { NODE_OPTIONS: `--import=${new URL("support/cluster-dns.mjs", import.meta.url)}` };
 const gateway = { expose: { gateway: { host: "coder.example.com", parentRefs: [{ name: "edge" }] } } };
 const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
 const ROUTE_CRD = {
@@ -48,11 +48,7 @@ describeCluster("A managed control plane without the Gateway CRDs", { env }, () 
     const { users, tokens, licenses } = started.coder;
     expect([users.length, tokens.length, licenses.length]).toEqual([1, 1, 1]);
     expect(await cluster.api.get("Ingress", "plain", "main")).toBeDefined();
-    // Metacontroller keeps reporting, ever more rarely, that the route's controller cannot start.
-    const isStartFailure = ({ resource, name }) =>
-      resource === "events" && name?.startsWith("coder-http-route.");
-    const writes = await cluster.writesOfAnotherSync(started.plane);
-    expect(writes.filter((write) => !isStartFailure(write))).toEqual([]);
+    expect(await cluster.writesOfAnotherSync(started.plane)).toEqual([]);
     await expectCleanEnd(started);
   });
 
