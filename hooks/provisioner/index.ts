@@ -13,7 +13,7 @@ import { blankSecret, renderPods, renderRights } from "./children.ts";
 import { finalize } from "./finalize.ts";
 import { resource } from "./schema.ts";
 import { parseSpec, secretRefOf } from "./spec.ts";
-import { seemsAtRest } from "./status.ts";
+import { saysOfCoder, seemsAtRest } from "./status.ts";
 import { sync } from "./sync.ts";
 
 export { provisionerKeys } from "./adapter.ts";
@@ -48,4 +48,5 @@ export const provisioner: CompositeHook = {
   finalize,
   preview,
   seemsAtRest,
+  saysOfCoder,
 };

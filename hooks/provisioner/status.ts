@@ -25,6 +25,12 @@ const WORDS: Vocabulary = {
   role: "organization-template-admin or above",
 };
 
+const CODER_CONDITIONS = [
+  "ProvisionerKeyReady",
+  "ProvisionerKeySecretReady",
+  "DaemonsConnected",
+  "Autoscaling",
+];
 const NOT_CONNECTED = "DaemonsNotConnected";
 /** Daemons mostly connect within seconds, so only for this long are they worth fresh reads. */
 const CONNECT_MS = 60_000;
@@ -67,6 +73,13 @@ export function seemsAtRest(parent: KubeObject, now: number): boolean {
     findCondition(parent, "Stalled")?.status !== "True" &&
     !awaitsDaemons(parent, now)
   );
+}
+
+/** The rest of the status follows from these and the request, so a change in pod counts needs no fresh read. */
+export function saysOfCoder(parent: KubeObject): unknown {
+  const { fence, connectedDaemons, autoscaling } = (parent.status ?? {}) as Status;
+  const conditions = CODER_CONDITIONS.map((type) => findCondition(parent, type));
+  return { fence, connectedDaemons, autoscaling, conditions };
 }
 
 export interface Findings extends Pick<Status, "connectedDaemons" | "autoscaling" | "workspaceAccess"> {

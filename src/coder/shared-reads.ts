@@ -6,6 +6,9 @@ import { ABORTED, OUT_OF_TIME, type Outcome } from "./outcome.ts";
 const RECENT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
 const ENTRY_BYTES = 512;
+/** Coder allows 512 requests a minute on a path. Past a burst, one read's requests are spaced, so more callers share each. */
+const SPACING_MS = 150;
+const BURST = 8;
 
 export interface Read {
   /** Equal only for reads that must get the same answer. */
@@ -25,6 +28,8 @@ interface Waiter {
 interface Answer {
   readonly order: number;
   readonly askedAt: number;
+  /** When the burst is whole again. */
+  readonly restedAt: number;
   readonly outcome: Outcome;
 }
 
@@ -59,7 +64,7 @@ export class SharedReads {
       const abort = () => waiter.settle({ failure: ABORTED });
       // The transport ends each request in time, so a caller with time to spare needs no timer.
       const cancelTimer =
-        queue || read.remainingMs < REQUEST_MS
+        queue || read.remainingMs < REQUEST_MS + SPACING_MS
           ? this.#clock.after(read.remainingMs, () => waiter.settle({ failure: OUT_OF_TIME }))
           : undefined;
       const waiter: Waiter = {
@@ -77,16 +82,27 @@ export class SharedReads {
     });
   }
 
+  /** Bounded, since the clock can be set back. */
+  #owedMs(key: string): number {
+    const owedMs = (this.#answers.peek(key)?.restedAt ?? 0) - this.#clock.now();
+    return Math.min(Math.max(owedMs, 0), BURST * SPACING_MS);
+  }
+
   /** Each round answers those for whom it started late enough. All the others share the next one. */
   async #serve(key: string, waiters: Set<Waiter>): Promise<void> {
     this.#inFlight.set(key, waiters);
-    for (let [first] = waiters; first; [first] = waiters) {
+    while (waiters.size > 0) {
+      const pauseMs = this.#owedMs(key) - (BURST - 1) * SPACING_MS;
+      if (pauseMs > 0) await new Promise<void>((resume) => this.#clock.after(pauseMs, resume));
+      const [first] = waiters;
+      if (!first) break;
       const order = this.#sequence.next();
       const askedAt = this.#clock.now();
+      const restedAt = askedAt + this.#owedMs(key) + SPACING_MS;
       const sent = first.read.send();
       const outcome = await sent.catch(() => undefined);
       if (outcome && outcome.failure?.detail !== "failing-fast") {
-        this.#answers.set(key, { order, askedAt, outcome });
+        this.#answers.set(key, { order, askedAt, restedAt, outcome });
       }
       for (const waiter of waiters) {
         // Without an outcome, `sent` holds a bug, which each caller should see.

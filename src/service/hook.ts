@@ -28,7 +28,7 @@ export interface HookContext {
   now: number;
   clock: Clock;
   coder: CoderCall;
-  /** Reads may be up to 30 s old. The service repeats the call afresh unless it changes nothing. */
+  /** Reads may be up to 30 s old. The service repeats the call afresh unless they only confirm status. */
   recent: boolean;
   marks: Marks;
   policy: Policy;
@@ -80,6 +80,8 @@ export interface CompositeHook {
   preview?: (parent: KubeObject, neighbours: KubeObject[], policy: Policy) => Preview;
   /** True if a sync will probably change nothing, so that cached reads are worth a try. */
   seemsAtRest?: (parent: KubeObject, now: number) => boolean;
+  /** The part of a status that Coder's answers decide; by default all of it. Cached reads never change that part. */
+  saysOfCoder?: (parent: KubeObject) => unknown;
 }
 
 /** Served at /hooks/<name>/…, by a DecoratorController of that name. */

@@ -4,7 +4,7 @@ import type { Clock } from "../coder/clock.ts";
 import { NeedsFreshRead } from "../coder/errors.ts";
 import type { CoderGateway } from "../coder/gateway.ts";
 import { sameJSON } from "../kube/canonical.ts";
-import type { Condition } from "../kube/conditions.ts";
+import { type Condition, findCondition } from "../kube/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
 import { CustomizeRequest, DecoratorRequest, SyncRequest, type SyncResponse } from "../kube/protocol.ts";
@@ -53,18 +53,29 @@ export interface Route {
 type Body = SyncRequest & DecoratorRequest;
 type Respond = (body: Body, context: HookContext) => object | Promise<object>;
 
-/** Cached reads may confirm what status says, and no more: otherwise replicas would undo each other for ever. */
-async function syncQuietly(hook: CompositeHook, request: SyncRequest, context: HookContext) {
-  if (hook.seemsAtRest?.(request.parent, context.now)) {
-    try {
-      const response = await hook.sync(request, { ...context, recent: true, record: () => {} });
-      if (sameJSON(response.status, request.parent.status)) return response;
-    } catch (error) {
-      if (!(error instanceof NeedsFreshRead)) throw error;
+/** Cached reads may confirm what status says of Coder, and no more: otherwise replicas would undo each other for ever. */
+function quietly(
+  respond: CompositeHook["sync"],
+  isWaiting: CompositeHook["seemsAtRest"],
+  saysOfCoder: CompositeHook["saysOfCoder"] = ({ status }) => status,
+): Respond {
+  return async (request: SyncRequest, context: HookContext) => {
+    const { parent } = request;
+    if (isWaiting?.(parent, context.now)) {
+      try {
+        const response = await respond(request, { ...context, recent: true, record: () => {} });
+        const says = saysOfCoder({ ...parent, status: response.status });
+        if (sameJSON(says, saysOfCoder(parent))) return response;
+      } catch (error) {
+        if (!(error instanceof NeedsFreshRead)) throw error;
+      }
     }
-  }
-  return hook.sync(request, context);
+    return respond(request, context);
+  };
 }
+
+/** Each draining object looks every 10 s. Without the cache, a hundred of them use up Coder's rate limit. */
+const isDraining = (parent: KubeObject) => findCondition(parent, "Ready")?.reason === "Draining";
 
 function actionsOf(hook: Hook): [Route["action"], TSchema, Respond | undefined][] {
   const { customize } = hook;
@@ -73,9 +84,9 @@ function actionsOf(hook: Hook): [Route["action"], TSchema, Respond | undefined][
     [
       "sync",
       schema,
-      hook.type === "composite" ? (body, context) => syncQuietly(hook, body, context) : hook.sync,
+      hook.type === "composite" ? quietly(hook.sync, hook.seemsAtRest, hook.saysOfCoder) : hook.sync,
     ],
-    ["finalize", schema, hook.finalize],
+    ["finalize", schema, hook.type === "composite" ? quietly(hook.finalize, isDraining) : hook.finalize],
     ["customize", CustomizeRequest, customize && (({ parent }) => ({ relatedResources: customize(parent) }))],
   ];
 }
