@@ -49,6 +49,8 @@ spec:
               value: "9090"
             - name: LOG_LEVEL
               value: info
+            - name: NODE_OPTIONS
+              value: --max-semi-space-size=4 --v8-pool-size=1
             - name: HOOK_TOKEN_FILE
               value: /etc/coder-sync/secret/accepted-tokens
             - name: MARK_KEY_FILE

@@ -1,9 +1,11 @@
 import { startServer } from "../server/server.ts";
 import { SetupError } from "../server/settings.ts";
+import { tuneEngine } from "../service/engine.ts";
 import type { Hook } from "../service/hook.ts";
 
 /** Serves until SIGTERM or SIGINT, and resolves to the exit code. */
 export async function serve(hooks: readonly Hook[]): Promise<number> {
+  tuneEngine();
   // The listeners stay: npm and a terminal can each pass on the same signal, and the second must not cut calls off.
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   try {

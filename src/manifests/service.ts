@@ -38,6 +38,8 @@ function container(values: Values) {
     PORT: String(HOOK_PORT),
     METRICS_PORT: String(METRICS_PORT),
     LOG_LEVEL: values.text("logLevel"),
+    // Node sizes these for the machine, which costs about 25 MB.
+    NODE_OPTIONS: "--max-semi-space-size=4 --v8-pool-size=1",
     HOOK_TOKEN_FILE: `${SECRET_FOLDER}/accepted-tokens`,
     MARK_KEY_FILE: `${SECRET_FOLDER}/mark-keys`,
     TLS_CERT_FILE: `${TLS_FOLDER}/tls.crt`,
