@@ -47,11 +47,11 @@ export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
   }
   // Coder lists the ID here, so a record of the Go operator gains what it lacks.
   const record = pass.update(applied, {
-    ...placeOf(goal.route),
     organizationID: thing.organizationID,
     traits: applied.traits ?? thing.traits,
     intendedAt: applied.intendedAt ?? timestamp(now),
     unconfirmed: undefined,
+    ...placeOf(goal.route),
   });
   if (differs || (await valueIsLost(pass, goal))) return { cause: "lost" };
   const dueInMs = rotationDueInMs(record, goal, now);

@@ -90,7 +90,7 @@ export async function reconcile<C, R>(
     return { ...progressOf(pass), outcome: { state: "working", step: "creating", message } };
   }
   const result: Outcome<R> = outcome ?? (unheard ? failed(pass, unheard) : { state: "idle" });
-  return { ...progressOf(pass), outcome: result };
+  return { outcome: result, ...progressOf(pass) };
 }
 
 /** For an object whose spec or credentials failed their checks. Nothing is sent to Coder. */

@@ -36,9 +36,9 @@ export function testimony(secret: Secret | undefined, record: LedgerRecord): Tes
     (owner === record.ownerUID || owner === markScope(record)) &&
     annotation(secret, ATTEMPT_ANNOTATION) === String(record.attempt);
   return {
-    ...readValue(secret, record.secretRef),
     stamp: isThis ? "this" : owner === undefined ? "none" : "other",
     awaited: annotation(secret, AWAITED_ANNOTATION) === recordKey(record),
+    ...readValue(secret, record.secretRef),
   };
 }
 

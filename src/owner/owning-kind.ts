@@ -27,7 +27,7 @@ export function storeLedger(observed: StoredLedger, ledger: Ledger, alsoFenced?:
     budgetFullAt: ledger.budgetFullAt,
     records: ledger.records.length > 0 ? [...ledger.records] : undefined,
   };
-  return { ...stored, fence: nextFence(observed.fence, { ...stored, ...alsoFenced }) };
+  return { fence: nextFence(observed.fence, { ...stored, ...alsoFenced }), ...stored };
 }
 
 export function loadLedger({ attempts = 0, budgetFullAt, records = [] }: StoredLedger): Ledger {

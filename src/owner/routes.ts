@@ -23,7 +23,7 @@ export function targetOf(grant: Grant): Target {
 
 /** `redact` lists further secret values that Coder might echo. */
 export function routeOver(grant: Grant, context: HookContext, redact?: readonly string[]): CoderRoute {
-  const coder = context.coder.connect({ ...targetOf(grant), redact }, { recent: context.recent });
+  const coder = context.coder.connect({ redact, ...targetOf(grant) }, { recent: context.recent });
   return {
     coder,
     controlPlaneRefName: grant.controlPlaneName,
