@@ -53,7 +53,8 @@ const dropRecord = (record: GoRecord | undefined) =>
 /** No hook finalizes an object that lacks our finalizer, so CoderCleanup does its deletes. */
 function takeDoomed(scene: Scene, parent: Parent, record: GoRecord | undefined, changes: object): Part {
   const { object } = parent;
-  const afterwards = [...dropRecord(record), ...swapFinalizer(parent)];
+  // The ConfigMap goes last: without it, another run would take the status for a create under the older nonce.
+  const afterwards = [...swapFinalizer(parent), ...dropRecord(record)];
   if (afterwards.length === 0) return {};
   const kind = scene.kinds.find((each) => each.kind === object.kind);
   if (!kind) {
