@@ -178,8 +178,8 @@ describe("a run", () => {
     expect((await cluster.migrate()).output).toMatch(/has changed, which adds:\n.*TO DELETE IN CODER/);
     expect(cluster.writes).toEqual([
       "patch-status CoderCleanup",
-      "delete ConfigMap",
       "patch CoderAIProvider",
+      "delete ConfigMap",
     ]);
   });
 
