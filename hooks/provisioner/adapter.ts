@@ -21,17 +21,26 @@ const UUID = /^[0-9a-f-]{36}$/;
 // One list is shared by every provisioner of its organization, so it is translated once.
 const translated = new WeakMap<readonly Key[], Thing<Key>[]>();
 
-function asThing(key: Key): Thing<Key> {
-  return {
-    id: key.id,
-    name: key.name,
-    organizationID: key.organization,
-    get traits() {
-      return tagsHash(key.tags);
-    },
-    remote: key,
-  };
+/** A class, since an object literal with a getter is slow to make and to search, and a list can hold thousands. */
+class KeyThing implements Thing<Key> {
+  readonly id: string;
+  readonly name: string;
+  readonly organizationID: string;
+  readonly remote: Key;
+
+  constructor(key: Key) {
+    this.id = key.id;
+    this.name = key.name;
+    this.organizationID = key.organization;
+    this.remote = key;
+  }
+
+  get traits(): string {
+    return tagsHash(this.remote.tags);
+  }
 }
+
+const asThing = (key: Key): Thing<Key> => new KeyThing(key);
 
 async function list(coder: CoderClient, organization = ""): Promise<Thing<Key>[]> {
   const keys = await coder.listKeys(organization);

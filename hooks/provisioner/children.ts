@@ -69,7 +69,7 @@ export function renderRights(parent: KubeObject, spec: Spec): Manifest[] {
   const account = { name: serviceAccountName(parent, spec), namespace: parent.metadata.namespace };
   const role = childIdentity(parent, workloadName(parent), labels);
   return [
-    ...renderServiceAccount({ ...account, labels }, spec.serviceAccount),
+    ...renderServiceAccount({ labels, ...account }, spec.serviceAccount),
     ...(spec.rbac?.workspacePerms === false ? [] : renderRole(role, WORKSPACE_RULES, account)),
   ];
 }

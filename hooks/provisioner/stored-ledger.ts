@@ -11,10 +11,10 @@ type Numbering = () => Pick<LedgerRecord, "ownerUID" | "attempt">;
 
 function readApplied(status: Status, next: Numbering): LedgerRecord[] {
   if (!status.provisionerKeyID) return [];
+  // On Node 20, a literal that adds fields after a leading spread is many times slower.
   return [
-    {
-      ...(status.appliedKey ?? next()),
-      state: "applied",
+    Object.assign({}, status.appliedKey ?? next(), {
+      state: "applied" as const,
       id: status.provisionerKeyID,
       name: status.provisionerKeyName ?? "",
       traits: status.tagsHash || undefined,
@@ -24,7 +24,7 @@ function readApplied(status: Status, next: Numbering): LedgerRecord[] {
       controlPlaneUID: status.controlPlaneUID || undefined,
       coderURL: status.controlPlaneURL ?? "",
       secretRef: status.secretRef && { key: "key", ...status.secretRef },
-    },
+    }),
   ];
 }
 
@@ -86,8 +86,8 @@ export function writeLedger(observed: Status, ledger: Ledger): Status {
   const applied = ledger.records.find(({ state }) => state === "applied");
   const pending = ledger.records.filter((record) => record !== applied);
   return {
+    pendingKeys: pending.length > 0 ? pending.map(writePending) : undefined,
     ...counters,
     ...(applied && writeApplied(applied)),
-    pendingKeys: pending.length > 0 ? pending.map(writePending) : undefined,
   };
 }

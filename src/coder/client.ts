@@ -6,6 +6,9 @@ import type * as wire from "./types.ts";
 /** Coder has no paging for jobs. So many still fit in one answer; a longer queue is cut, oldest first. */
 export const MAX_JOBS = 5000;
 
+// One answer is shared by every provisioner of its organization, so it is translated once.
+const withDaemons = new WeakMap<object, readonly wire.KeyDaemons[]>();
+
 /** Typed calls to one Coder. Each rejects with a CoderError. Get one from `CoderCall.connect`. */
 export class CoderClient {
   readonly url: string;
@@ -67,7 +70,10 @@ export class CoderClient {
   /** Includes the reserved keys, and daemons that stopped up to 3 minutes ago. */
   async listKeyDaemons(orgID: string): Promise<readonly wire.KeyDaemons[]> {
     const entries = await this.#coder.read({ ...routes.listKeyDaemons, params: [orgID] });
-    return entries.map(({ key, daemons }) => ({ key, daemons: daemons ?? [] }));
+    const known =
+      withDaemons.get(entries) ?? entries.map(({ key, daemons }) => ({ key, daemons: daemons ?? [] }));
+    withDaemons.set(entries, known);
+    return known;
   }
 
   /** Returns the secret, which Coder shows only this once. `lookupKey` gives its ID. */

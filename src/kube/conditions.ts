@@ -77,9 +77,10 @@ export function conclude(
 ): { observedGeneration: number; conditions: Condition[] } {
   const observedGeneration = parent.metadata.generation ?? 0;
   const summary = ["Ready", "Reconciling", "Stalled"].map((type): Report => ({
-    ...verdict,
     type,
     status: type === verdict.state ? "True" : "False",
+    reason: verdict.reason,
+    message: verdict.message,
   }));
   const conditions = [...summary, ...own].map(({ type, status, reason, message }) => {
     const before = findCondition(parent, type);

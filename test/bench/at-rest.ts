@@ -12,8 +12,9 @@ import { inParallel, type Stage, type Team } from "./stage.ts";
 
 const REST_MS = 60_000;
 const CACHE_MS = 30_000;
-const WARM_UP_MS = 2000;
-const ROUND_MS = 1500;
+/** Counted in calls, so that both servers' code is compiled as far when the timing starts. */
+const WARM_UP_CALLS = 8000;
+const ROUND_CALLS = 3000;
 
 export async function untilReady({ api }: Cluster, { namespace }: Team): Promise<void> {
   const allReady = async () =>
@@ -60,13 +61,9 @@ async function replay(cluster: Cluster, body: string, rounds: number) {
   const authorization = `Bearer ${(await secret("coder-sync", "hook-token")).trim()}`;
   const headers = { authorization, "content-type": "application/json" };
   const request = { method: "POST", path: "/hooks/coderprovisioners/sync", headers, body: Buffer.from(body) };
-  async function round(ms: number) {
+  async function round(calls: number) {
     const [start, cpu] = [performance.now(), cpuSecondsOf(pid!)];
-    let calls = 0;
-    function* turns() {
-      while (performance.now() - start < ms) yield calls++;
-    }
-    await inParallel(turns(), async () => {
+    await inParallel(Array.from({ length: calls }), async () => {
       const response = await pool.request(request);
       await response.body.dump();
       assert.equal(response.statusCode, 200);
@@ -74,9 +71,9 @@ async function replay(cluster: Cluster, body: string, rounds: number) {
     const cpuMicroseconds = ((cpuSecondsOf(pid!) - cpu) * 1e6) / calls;
     return { perSecond: (calls * 1000) / (performance.now() - start), cpuMicroseconds };
   }
-  await round(WARM_UP_MS);
+  await round(WARM_UP_CALLS);
   const results = [];
-  while (results.length < rounds) results.push(await round(ROUND_MS));
+  while (results.length < rounds) results.push(await round(ROUND_CALLS));
   const answer = await (await pool.request(request)).body.text();
   await pool.close();
   return { results, answer };

@@ -19,10 +19,10 @@ export interface Team {
 }
 
 /** Takes the items in order, ten at a time. */
-export async function inParallel<T>(items: Iterable<T>, work: (item: T) => Promise<unknown>): Promise<void> {
-  const queue = items[Symbol.iterator]();
+export async function inParallel<T>(items: T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  const queue = items.values();
   const client = async () => {
-    for (let next = queue.next(); !next.done; next = queue.next()) await work(next.value);
+    for (const item of queue) await work(item);
   };
   await Promise.all(Array.from({ length: CLIENTS }, client));
 }

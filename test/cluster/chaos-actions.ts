@@ -3,7 +3,7 @@ import type { Fault, FaultChooser } from "../fake-coder/index.ts";
 import type { KubeObject } from "../stand-in/index.ts";
 import type { Random } from "../stand-in/random.ts";
 import { StoreError } from "../stand-in/store.ts";
-import type { Count } from "./chaos-judge.ts";
+import { type Count, organizationID } from "./chaos-judge.ts";
 import type { Cluster, RunningCoder } from "./support/cluster.ts";
 import { provisioner } from "./support/objects.ts";
 import { sleep } from "./support/wait.ts";
@@ -46,7 +46,7 @@ function loseSecret({ cluster }: Scene, { namespace, name }: Slot) {
 
 function personMakesKey({ coder, random }: Scene, slot: Slot) {
   const [name, organization] = [random.pick(keyNames(slot)), random.pick(ORGANIZATIONS)];
-  const { id } = coder.organizations.find((each) => each.name === organization)!;
+  const id = organizationID(coder, organization);
   if (coder.keys.some((key) => key.name === name && key.organization === id)) return false;
   return coder.person.createKey(name, { organization });
 }

@@ -11,6 +11,10 @@ const WATCHED = [...HOLDERS, "CoderControlPlane", "Event", "Deployment", "Secret
 
 export type Count = (what: string) => void;
 
+/** "default" stands for the default organization, whatever its name. */
+export const organizationID = ({ person }: RunningCoder, name: string): string =>
+  person.call("GET", `/organizations/${name}`).id;
+
 const nameOf = ({ kind, metadata }: KubeObject) => `${kind} ${metadata.namespace ?? ""}/${metadata.name}`;
 
 export class Judge {
@@ -127,7 +131,7 @@ export class Judge {
     const truth: Truth = {
       keys: this.#coder.keys,
       now: Date.now(),
-      organizationID: (name) => this.#coder.organizations.find((each) => each.name === name)?.id,
+      organizationID: (name) => organizationID(this.#coder, name),
       held: ({ metadata: { namespace }, status: { secretRef } }) => {
         const isIt = ({ metadata }) => metadata.namespace === namespace && metadata.name === secretRef.name;
         return secretValue(secrets.find(isIt), secretRef.key);
