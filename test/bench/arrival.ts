@@ -25,8 +25,13 @@ export interface Cost {
 
 const ownerOf = ({ metadata }: KubeObject) => metadata.ownerReferences?.[0]?.name ?? "";
 
-/** Times `objects` from the first create until the `count` in `namespace` are complete. */
-async function time(cluster: Cluster, objects: KubeObject[], namespace: string, limitMs = 120_000) {
+/** Times `objects` from the first create until those in `namespace` are complete, or until `stopAt`. */
+async function time(
+  cluster: Cluster,
+  objects: KubeObject[],
+  namespace: string,
+  stopAt = performance.now() + 120_000,
+) {
   const count = objects.filter(({ metadata }) => metadata.namespace === namespace).length;
   const seen = { Secret: new Set<string>(), Deployment: new Set<string>() };
   const arrived = () => Math.min(seen.Secret.size, seen.Deployment.size);
@@ -40,8 +45,9 @@ async function time(cluster: Cluster, objects: KubeObject[], namespace: string, 
   );
   const before = cpuSeconds(cluster);
   const start = performance.now();
-  await inParallel(objects, (object) => cluster.api.create(object));
-  while (arrived() < count && performance.now() - start < limitMs) await sleep(10);
+  const hasTime = () => performance.now() < stopAt;
+  await inParallel(objects, async (object) => hasTime() && cluster.api.create(object));
+  while (arrived() < count && hasTime()) await sleep(10);
   const seconds = (performance.now() - start) / 1000;
   for (const watch of watches) watch.stop();
   return { seconds, arrived: arrived(), cpuSeconds: cpuSince(before, cluster) };
@@ -62,10 +68,10 @@ export function countRoutes(requests: LoggedRequest[], per: number): Record<stri
   return counts;
 }
 
-export async function baselineArrival(stage: Stage, count: number, limitMs?: number): Promise<Arrival> {
+export async function baselineArrival(stage: Stage, count: number, stopAt?: number): Promise<Arrival> {
   await stage.begin("baseline");
   const { namespace } = await stage.team("baseline");
-  return time(stage.cluster, pools(namespace, count), namespace, limitMs);
+  return time(stage.cluster, pools(namespace, count), namespace, stopAt);
 }
 
 /** `settled` waits for whatever else belongs to the provisioners' cost. */
@@ -102,11 +108,11 @@ export async function ourArrival(stage: Stage, count: number): Promise<Arrival &
 }
 
 /** Coder's own 512 requests a minute would decide this run, so the fake's limit is lifted. */
-export async function largeArrival(stage: Stage, count: number, limitMs: number) {
+export async function largeArrival(stage: Stage, count: number, stopAt: number) {
   await stage.begin("ours");
   const team = await stage.team("ours", { rateLimit: Infinity });
   team.coder.logRequests = false;
-  const arrival = await time(stage.cluster, pools(team.namespace, count), team.namespace, limitMs);
+  const arrival = await time(stage.cluster, pools(team.namespace, count), team.namespace, stopAt);
   if (arrival.arrived === count) await checkKeys(stage.cluster, team);
   return { ...arrival, residentMB: peakResidentMB(stage.cluster) };
 }

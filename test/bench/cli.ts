@@ -67,7 +67,7 @@ const plan = {
   wanted: new Set(asked.filter((row) => !whySkipped(row))),
   runs: options.runs,
   profileTo: options.profile && resolve(options.profile),
-  timeLeftMs: () => options.seconds * 1000 - performance.now(),
+  stopAt: options.seconds * 1000,
   report(row: Row) {
     rows.push(row);
     console.error(`[${Math.round(performance.now() / 1000)} s] ${cellsOf(row).filter(Boolean).join(" | ")}`);

@@ -30,8 +30,8 @@ export interface Plan {
   wanted: Set<RowName>;
   runs: number;
   profileTo: string | undefined;
-  /** How long a run of 2,000 may still take. */
-  timeLeftMs(): number;
+  /** When a run of 2,000 is cut short, in milliseconds since this process began. */
+  stopAt: number;
   report(row: Row): void;
 }
 
@@ -108,23 +108,23 @@ async function arrivalRows(stage: Stage, plan: Plan): Promise<number> {
 }
 
 const largeWork = ({ arrived }: { arrived: number }, whose = "") =>
-  `${LARGE} new provisioners${whose}${arrived < LARGE ? ` (stopped with ${arrived} done)` : ""}`;
+  `${LARGE} new provisioners${whose}${arrived < LARGE ? ` (cut short with ${arrived} done)` : ""}`;
 
 export async function rowsWithoutPods(plan: Plan): Promise<void> {
-  const { wanted, report, timeLeftMs, profileTo } = plan;
+  const { wanted, report, stopAt, profileTo } = plan;
   const needsOurs = (["new", "scale", "calls", "memory", "hang"] as const).some((row) => wanted.has(row));
   if (!needsOurs && !wanted.has(EXTRA_ROW)) return;
   await Stage.open({ pods: false, profileTo }, async (stage) => {
     const seconds = needsOurs ? await arrivalRows(stage, plan) : 0;
     if (wanted.has("scale")) {
-      const detail = await largeArrival(stage, LARGE, timeLeftMs());
+      const detail = await largeArrival(stage, LARGE, stopAt);
       const verdict = atMost(12, detail.seconds, seconds);
       const met = verdict.met && detail.arrived === LARGE;
       report({ row: "scale", work: largeWork(detail), unit: "s", ...verdict, met, detail });
     }
     if (wanted.has(EXTRA_ROW)) {
       const small = await baselineArrival(stage, MANY);
-      const large = await baselineArrival(stage, LARGE, timeLeftMs());
+      const large = await baselineArrival(stage, LARGE, stopAt);
       const figures = { unit: "s", measured: large.seconds, baseline: small.seconds, target: "none" };
       report({
         row: EXTRA_ROW,
