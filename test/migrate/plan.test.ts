@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { checkSecretName } from "../../src/owner/adoption.ts";
 import {
+  cleanup,
   DELETING,
   ID,
   namespace,
@@ -210,6 +211,17 @@ describe("an uninstall", () => {
       ]);
     },
   );
+
+  test("lists a control plane's tokens, and what CoderCleanup has not swept", async () => {
+    const records = [{ id: ID, name: "old", coderURL: "https://coder.test" }];
+    const leftovers = [{ kind: "CoderAIProvider", namespace: "team", name: "models", records }];
+    const cluster = new Snapshot(plane({}, { records }), { ...cleanup(), status: { records: 1, leftovers } });
+    const { output } = await cluster.migrate({ uninstall: true });
+    expect(output).toContain(`token "old" (ID ${ID}) at https://coder.test, of CoderControlPlane team/coder`);
+    expect(output).toContain(
+      `AI provider "old" (ID ${ID}) at https://coder.test, of the deleted CoderAIProvider`,
+    );
+  });
 
   test("leaves other namespaces alone", async () => {
     const cluster = installed();

@@ -1,4 +1,5 @@
 // The plan that lets go of everything once the controllers are gone. It sends nothing to Coder.
+import { CONTROL_PLANE } from "../../kube/kinds.ts";
 import { annotation, controllerOf, isDeleting, type KubeObject } from "../../kube/objects.ts";
 import { describeRecord } from "../../ledger/record.ts";
 import { readableRecords, type StoredLedger } from "../../owner/owning-kind.ts";
@@ -33,10 +34,9 @@ function checkControllers(scene: Scene): string[] {
 function whatStays(scene: Scene, object: KubeObject): string[] {
   const kindNamed = (name: string) => scene.kinds.find(({ kind }) => kind === name);
   const kind = kindNamed(object.kind);
-  // The only other kind with a ledger is the control plane.
-  const records = kind
-    ? readableRecords(kind, object)
-    : ((object.status as StoredLedger | undefined)?.records ?? []);
+  const tokens =
+    object.kind === CONTROL_PLANE.kind ? (object.status as StoredLedger | undefined)?.records : [];
+  const records = kind ? readableRecords(kind, object) : (tokens ?? []);
   return [
     ...records.map(
       (record) => `${describeRecord(kind?.adapter.noun ?? "token", record)}, of ${nameOf(object)}`,
