@@ -7,7 +7,7 @@ const RECENT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
 const ENTRY_BYTES = 512;
 /** Coder allows 512 requests a minute on a path. Past a burst, one read's requests are spaced, so more callers share each. */
-const SPACING_MS = 150;
+const SPACING_MS = 200;
 const BURST = 8;
 
 export interface Read {
