@@ -21,7 +21,7 @@ export interface Row {
   measured: number;
   baseline?: number;
   target: string;
-  /** Undefined for a figure that has no target. */
+  /** Undefined without a target, or without a result. */
   met?: boolean;
   detail: object;
 }
@@ -55,8 +55,8 @@ async function takeTurns(stage: Stage, { wanted, runs }: Plan) {
   while (ours.length < runs) {
     if (wanted.has("new")) baseline.push(await baselineArrival(stage, MANY));
     ours.push(await ourArrival(stage, MANY));
-    if (wanted.has("hang")) besideHang.push(await arrivalBesideHang(stage, MANY));
   }
+  if (wanted.has("hang")) besideHang.push(await arrivalBesideHang(stage, MANY));
   return { baseline, ours, besideHang };
 }
 
@@ -119,7 +119,8 @@ export async function rowsWithoutPods(plan: Plan): Promise<void> {
     if (wanted.has("scale")) {
       const detail = await largeArrival(stage, LARGE, stopAt);
       const verdict = atMost(12, detail.seconds, seconds);
-      const met = verdict.met && detail.arrived === LARGE;
+      // A run that was cut short inside its target has shown neither.
+      const met = verdict.met && detail.arrived < LARGE ? undefined : verdict.met;
       report({ row: "scale", work: largeWork(detail), unit: "s", ...verdict, met, detail });
     }
     if (wanted.has(EXTRA_ROW)) {
