@@ -2,7 +2,7 @@
 import type { Route, Thing } from "./adapter.ts";
 import { asFailure, Unproven } from "./failure.ts";
 import type { Pass } from "./pass.ts";
-import { type LedgerRecord, markScope } from "./record.ts";
+import { type LedgerRecord, markScope, mayBeCreatedAgain } from "./record.ts";
 
 export const MARK_LABEL_PREFIX = "coder-k8s:";
 
@@ -72,6 +72,10 @@ export async function listAt<C, R>(
   }
 }
 
+export function isAtRecordedURL<C>(route: Route<C>, { coderURL }: LedgerRecord): boolean {
+  return coderURL === "" || coderURL === route.coderURL || (route.alsoServes?.(coderURL) ?? false);
+}
+
 /** A control plane's status can be half a minute behind what its URL leads to. */
 export async function proveDeployment<C>(route: Route<C>, record: LedgerRecord): Promise<void> {
   const deploymentID = await route.liveDeploymentID();
@@ -90,6 +94,13 @@ export async function completeList<C, R>(
   record: LedgerRecord,
 ): Promise<Thing<R>[]> {
   const { adapter } = pass.scene;
+  // The same deployment ID at another URL may be an older copy of the database.
+  if (!isAtRecordedURL(route, record)) {
+    throw new Unproven(
+      "ControlPlaneChanged",
+      `${route.coderURL} does not list it, which says nothing of ${record.coderURL}`,
+    );
+  }
   const [, seesAll] = await Promise.all([
     proveDeployment(route, record),
     adapter.seesAll(route.coder, organizationOf(record)),
@@ -106,7 +117,10 @@ export async function findByID<C, R>(pass: Pass<C, R>, route: Route<C>, record: 
   return found.thing ? found : search(await completeList(pass, route, record));
 }
 
-/** The record once its ID is known. From then on its mark proves nothing, so its name may show it. */
+/**
+ * The record once its ID is known. From then on its mark proves nothing, so its name may show it. The note of an
+ * unanswered create stays: this thing may come from an earlier create, whose own note was lost.
+ */
 export function identified<C, R>(
   pass: Pass<C, R>,
   record: LedgerRecord,
@@ -120,7 +134,6 @@ export function identified<C, R>(
     ...(marked && { name: thing.name, requestedName: record.requestedName ?? record.name }),
     unconfirmed: true,
     legacyLabel: undefined,
-    unanswered: undefined,
     abandonedAt: undefined,
     retryAt: undefined,
     problem: undefined,
@@ -130,12 +143,13 @@ export function identified<C, R>(
 /**
  * Drops a record whose ID is proved gone, with one exception. Until a request has shown the ID, a stale view can
  * repeat the create, and that succeeds if someone has just deleted the first thing. The fence then refuses the
- * second ID. So a look-alike in that place may be ours: it stays on record, but is never claimed.
+ * second ID. So a look-alike in that place may be ours: it stays on record, but is never claimed. So may one
+ * that an unanswered create is still to make.
  */
 export function settleGone<C, R>(pass: Pass<C, R>, record: LedgerRecord, things: Thing<R>[]): void {
   const signature = record.unconfirmed ? signatureOf(pass, record) : undefined;
   const twin = signature && things.find((thing) => bears(signature, thing) && couldBe(record, thing));
-  if (!twin || pass.withID(twin.id)) return pass.drop(record);
+  if ((!twin || pass.withID(twin.id)) && !mayBeCreatedAgain(record, pass.scene.now)) return pass.drop(record);
   const forgotten = { id: undefined, markKey: undefined, valueHash: undefined, unconfirmed: undefined };
   pass.update(record, { ...forgotten, state: "abandoned", retryAt: undefined, problem: undefined });
 }

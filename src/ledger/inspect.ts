@@ -5,7 +5,7 @@ import { findByID, settleGone } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import type { Pass } from "./pass.ts";
 import { misfit, placeOf, rotationDueInMs } from "./plan.ts";
-import type { LedgerRecord } from "./record.ts";
+import { type LedgerRecord, unsettledForMs } from "./record.ts";
 
 export type Inspection<R> = { cause: Cause } | { cause?: undefined; record: LedgerRecord; thing: Thing<R> };
 
@@ -50,9 +50,10 @@ export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
     organizationID: thing.organizationID,
     traits: applied.traits ?? thing.traits,
     intendedAt: applied.intendedAt ?? timestamp(now),
-    unconfirmed: undefined,
+    ...(unsettledForMs(applied, now) === 0 && { unconfirmed: undefined, unanswered: undefined }),
     ...placeOf(goal.route),
   });
+  if (record.unanswered) pass.recheckIn(unsettledForMs(record, now));
   if (differs || (await valueIsLost(pass, goal))) return { cause: "lost" };
   const dueInMs = rotationDueInMs(record, goal, now);
   if (dueInMs <= 0) return { cause: "rotation" };

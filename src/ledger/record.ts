@@ -132,3 +132,8 @@ export function describeRecord(noun: string, record: LedgerRecord): string {
 export function unsettledForMs(record: LedgerRecord, now: number): number {
   return record.unanswered ? Math.max(0, Date.parse(record.unanswered) + SETTLE_MS - now) : 0;
 }
+
+/** A second create of the record's thing may still land, and would succeed once the first is gone. */
+export function mayBeCreatedAgain(record: LedgerRecord, now: number): boolean {
+  return record.unconfirmed === true && unsettledForMs(record, now) > 0;
+}

@@ -7,6 +7,7 @@ import {
   couldBe,
   findByID,
   identified,
+  isAtRecordedURL,
   listAt,
   occupantOf,
   organizationOf,
@@ -16,7 +17,8 @@ import {
 } from "./evidence.ts";
 import { asFailure, Unproven } from "./failure.ts";
 import type { Pass } from "./pass.ts";
-import { type LedgerRecord, SETTLE_MS, unsettledForMs } from "./record.ts";
+import { placeOf } from "./plan.ts";
+import { type LedgerRecord, mayBeCreatedAgain, SETTLE_MS, unsettledForMs } from "./record.ts";
 
 const LOOK_AGAIN_MS = 5000;
 export const UNVERIFIED_RECHECK_MS = 120_000;
@@ -35,13 +37,19 @@ export async function deleteRetired<C, R>(
   id: string,
 ) {
   const { adapter } = pass.scene;
+  if (!isAtRecordedURL(route, record)) {
+    // Listed here, it moves here first, so that a delete whose answer is lost can still be proved.
+    await findByID(pass, route, record);
+    pass.update(record, { problem: undefined, retryAt: undefined, ...placeOf(route) });
+    return pass.recheckIn(1000);
+  }
   let { name } = record;
   if (adapter.deletesByName) {
     const thing = await findOrSettle(pass, route, record);
     if (!thing) return;
     if (unsettledName(pass, record)) return pass.recheckIn(LOOK_AGAIN_MS);
     name = thing.name;
-  }
+  } else if (mayBeCreatedAgain(record, pass.scene.now)) return pass.recheckIn(LOOK_AGAIN_MS);
   try {
     await adapter.remove(route.coder, { id, name, organizationID: organizationOf(record) });
   } catch (error) {

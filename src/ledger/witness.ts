@@ -74,7 +74,7 @@ export function supersede<C, R>(pass: Pass<C, R>, record: LedgerRecord, state: "
 
 function apply<C, R>(pass: Pass<C, R>, record: LedgerRecord): void {
   for (const earlier of pass.inState("applied")) supersede(pass, earlier, "replaced");
-  pass.update(record, { state: "applied", reissue: undefined, unanswered: undefined, problem: undefined });
+  pass.update(record, { state: "applied", reissue: undefined, problem: undefined });
 }
 
 async function settleUnpublished<C, R>(pass: Pass<C, R>, record: LedgerRecord): Promise<void> {

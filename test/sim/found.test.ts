@@ -26,12 +26,31 @@ test("does not count a key as gone when the right to see it comes back just afte
   await world.apply(provisioner("p", { replicas: 0, terminationGracePeriodSeconds: 0 }));
   const { coder } = world;
   const { user } = coder.person.token(coder.token);
-  Object.assign(user, { siteRoles: [], memberships: { [coder.organization.id]: "member" } });
+  Object.assign(user, { siteRoles: [], memberships: {} });
   const race = coder.inject(AUTHCHECK, { type: "before", run: () => (user.siteRoles = ["owner"]) });
 
   await world.delete(KIND, "p");
   await world.run(MINUTE);
   expect(race.hits).toBeGreaterThan(0);
+  expect(world.get(KIND, "p")).toBeUndefined();
+  expect(coder.keys).toEqual([]);
+});
+
+test("keeps a key's record while a repeat of its create may still land", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  const create = { method: "POST", path: "/provisionerkeys" };
+  coder.inject(create, { type: "slow", ms: 1 }, { times: 1 });
+  coder.inject(create, { type: "commit-late", ms: 25_000, reset: true }, { times: 1 });
+  let lost = false;
+  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = coder.keys.length > 0) };
+
+  await world.apply(
+    provisioner("p", { key: { naming: "Unique" }, replicas: 0, terminationGracePeriodSeconds: 0 }),
+  );
+  await world.delete(KIND, "p");
+  await world.run(2 * MINUTE);
+  expect(coder.requests.filter(({ fault }) => fault === "commit-late")).toHaveLength(1);
   expect(world.get(KIND, "p")).toBeUndefined();
   expect(coder.keys).toEqual([]);
 });

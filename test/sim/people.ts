@@ -111,8 +111,9 @@ export const IN_CODER = {
     (sim) => {
       const { token, coder, what } = someToken(sim) ?? {};
       if (!token?.user.siteRoles.length) return undefined;
-      // A plain member gets lists that are empty, not refused.
-      const memberships = Object.fromEntries(coder.organizations.map(({ id }) => [id, "member"]));
+      // Neither a plain member nor an outsider is refused every list: some are just empty, or not found.
+      const organizations = sim.random.pick([coder.organizations, []]);
+      const memberships = Object.fromEntries(organizations.map(({ id }) => [id, "member"]));
       Object.assign(token.user, { siteRoles: [], memberships });
       return breaks(sim, `rights of ${what}`, () => (token.user.siteRoles = ["owner"]));
     },

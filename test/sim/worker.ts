@@ -22,6 +22,7 @@ const TASKS = {
   },
 };
 
+process.once("disconnect", () => process.exit());
 process.once("message", async ({ task, ...options }) => {
   const before = process.cpuUsage();
   const result = await TASKS[task](options);
