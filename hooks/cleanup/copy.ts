@@ -2,7 +2,7 @@
 import { findCondition } from "../../src/kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
-import { DELETE_PENDING, type Leftover } from "../../src/owner/handover.ts";
+import { DELETE_PENDING, type Leftover, owedRecords } from "../../src/owner/handover.ts";
 import { type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts";
 
 /** etcd takes 1.5 MiB. The rest is room for what the sweep notes in each record. */
@@ -21,7 +21,7 @@ export function ownersAtWork(kinds: readonly OwningKind[], related: Groups): Own
       .map((object) => {
         const { namespace = "", name, uid } = object.metadata;
         // The owner's retry times change all the time, and each change here wakes every object being deleted.
-        const records = readableRecords(kind, object)
+        const records = owedRecords(readableRecords(kind, object))
           .filter(({ ownerUID }) => ownerUID === uid)
           .map((record) => ({ ...record, retryAt: undefined, unanswered: undefined }));
         return { object, copy: { kind: kind.kind, namespace, name, uid, records } };

@@ -6,7 +6,7 @@ import {
   stalled,
   type Verdict,
 } from "../../src/kube/conditions.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
 import { describeRecord, type LedgerRecord } from "../../src/ledger/record.ts";
 import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
@@ -16,7 +16,14 @@ import { countRecords } from "./copy.ts";
 import type { Status } from "./schema.ts";
 
 const MAX_NAMED = 10;
-const NEEDS_A_PERSON = ["Unverified", "NoAccess", "ControlPlaneChanged", "Forbidden", "Unlicensed"];
+const NEEDS_A_PERSON = [
+  "Unverified",
+  "NoAccess",
+  "ControlPlaneChanged",
+  "Forbidden",
+  "Unlicensed",
+  "Rejected",
+];
 
 interface Entry {
   leftover: Leftover;
@@ -25,7 +32,7 @@ interface Entry {
 
 function describe(entries: Entry[]): string {
   const named = entries.slice(0, MAX_NAMED).map(({ leftover: { kind, namespace, name }, record }) => {
-    return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${record.problem?.message ?? "being checked"}`;
+    return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${record.problem?.message.replace(/\.$/, "") ?? "being checked"}`;
   });
   return (
     named.join("; ") +
@@ -58,7 +65,7 @@ export function statusOf(
   const verdict = judge(cleanup, entries, manual);
   const reports: Report[] =
     manual.length > 0 ? [{ ...verdict, type: "ManualCleanupNeeded", status: "True" }] : [];
-  if (refused.length > 0) {
+  if (refused.length > 0 && !isDeleting(cleanup)) {
     const namespaces = [...new Set(refused.map(({ namespace }) => namespace))].sort().join(", ");
     const message = `There is no room for ${countRecords(refused)} more records, from: ${namespaces}. Settle some, or raise spec.maxRecordsPerNamespace.`;
     reports.push({ type: "QuotaReached", status: "True", reason: "QuotaReached", message });

@@ -1,5 +1,5 @@
 // Deletes what objects left behind, by the same rules as they would have.
-import { type Access, accessIn, boundGrant, targetGrant } from "../../src/access/binding.ts";
+import { type Access, accessIn, boundGrant } from "../../src/access/binding.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Groups } from "../../src/kube/protocol.ts";
 import type { Users } from "../../src/ledger/adapter.ts";
@@ -7,7 +7,7 @@ import { windDown } from "../../src/ledger/lifecycle.ts";
 import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
 import type { Leftover } from "../../src/owner/handover.ts";
 import type { OwningKind } from "../../src/owner/owning-kind.ts";
-import { routeOver, type Router, sceneFor } from "../../src/owner/routes.ts";
+import { cleanupRoute, neighbouringGrants, type Router, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 
 const RETRY_MS = 60_000;
@@ -18,14 +18,12 @@ const WORTH_STARTING_MS = 4000;
 /** The Deployment went with its owner. A pod may still be finishing, for as long as its record says. */
 const NO_PODS: Users = { stopped: true, graceSeconds: 0, rolloutUnderWay: false, rolledOutTo: () => false };
 
-/** Only a control plane in the owner's namespace will do: anyone can run a server that claims another's IDs. */
 function sweepRouter(access: Access, namespace: string, context: HookContext): Router {
-  const working = access.planes.flatMap((plane) => targetGrant(access, plane, { closing: true }).grant ?? []);
   return (record) => {
     const own = boundGrant(access, record, true);
-    const matching = working.filter(({ deploymentID }) => deploymentID === record.deploymentID);
+    const matching = neighbouringGrants(access, record);
     const grant = matching.find((each) => each === own) ?? matching[0] ?? own;
-    if ("token" in grant) return routeOver(grant, context);
+    if ("token" in grant) return cleanupRoute(grant, context);
     const wanted = record.deploymentID ? `deployment ID ${record.deploymentID}` : "its URL";
     return {
       reason: "NoAccess",

@@ -1,7 +1,7 @@
 // A Coder that already runs: checks the user's token there, and only then hands it to dependents.
 import { controlPlanesIn } from "../../src/access/control-plane.ts";
-import { checkConsent, lacksConsent, readCredential, type ValueUse } from "../../src/access/credential.ts";
-import { readGrant, TOKEN_KEY, WITHDRAWN } from "../../src/access/grant.ts";
+import { readCredential } from "../../src/access/credential.ts";
+import { TOKEN_KEY } from "../../src/access/grant.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
 import { CoderError } from "../../src/coder/errors.ts";
 import {
@@ -12,17 +12,11 @@ import {
   report,
   type Verdict,
 } from "../../src/kube/conditions.ts";
-import { type Manifest, timestamp } from "../../src/kube/objects.ts";
-import {
-  allObjects,
-  findSecret,
-  resyncAfter,
-  type SyncRequest,
-  type SyncResponse,
-} from "../../src/kube/protocol.ts";
-import { restate, withAnnotations } from "../../src/kube/restate.ts";
+import { timestamp } from "../../src/kube/objects.ts";
+import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { readCABundle } from "./ca-bundle.ts";
+import { restateWithConsent } from "./consent.ts";
 import { expiryReports, judgeReach, judgeToken, licenseFacts, licenseReports } from "./judge.ts";
 import { keepOwnerSecret } from "./managed/owner.ts";
 import { probe, type Probe } from "./probe.ts";
@@ -31,24 +25,6 @@ import { parseStatus } from "./spec.ts";
 import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret, tokenUse } from "./token-secret.ts";
 
 export const PROBE_EVERY_MS = 30_000;
-
-function sourceUse({ tokenSecretRef }: External, url: string): ValueUse {
-  return tokenUse("spec.external.tokenSecretRef", tokenSecretRef, [url]);
-}
-
-/**
- * The children as they are, except that a token whose owner has withdrawn consent may go nowhere. A source that is
- * merely gone withdraws nothing: deleting a namespace removes it first, and the keys must still be revoked.
- */
-function restateChildren({ parent, children, related }: SyncRequest, external: External): Manifest[] {
-  const source = findSecret(related, parent, external.tokenSecretRef.name);
-  const planes = controlPlanesIn(related, parent.metadata.namespace);
-  return allObjects(children).map((child) => {
-    const grant = readGrant(child);
-    const withdrawn = grant && lacksConsent(checkConsent(source, sourceUse(external, grant.url), planes));
-    return withdrawn ? withAnnotations(restate(child), WITHDRAWN) : restate(child);
-  });
-}
 
 /** What status already says stands for as long as the URL does. */
 function knownFacts(observed: Status, url: string, now: number): Status {
@@ -97,7 +73,7 @@ export async function syncExternal(
   const url = canonicalURL(external.url);
   const known = knownFacts(parseStatus(parent), url, now);
   const reports: Report[] = [];
-  const respond = (facts: Status, verdict: Verdict, wanted = restateChildren(request, external)) => ({
+  const respond = (facts: Status, verdict: Verdict, wanted = restateWithConsent(request)) => ({
     status: { ...facts, ...conclude(parent, verdict, [...reports, ...licenseReports(facts)], now) },
     children: wanted,
     ...resyncAfter(PROBE_EVERY_MS),
@@ -107,7 +83,7 @@ export async function syncExternal(
   const source = findSecret(related, parent, external.tokenSecretRef.name);
   const credential = readCredential(
     source,
-    sourceUse(external, url),
+    tokenUse("spec.external.tokenSecretRef", external.tokenSecretRef, [url]),
     controlPlanesIn(related, parent.metadata.namespace),
   );
   const ca = readCABundle(request, external.caBundleRef, "spec.external.caBundleRef");
@@ -125,7 +101,7 @@ export async function syncExternal(
   // An outage says nothing about the token, and dependents see it for themselves.
   if (answers instanceof CoderError) return respond(known, reach);
 
-  const facts = probedFacts(known, answers, now);
+  const facts = { ...probedFacts(known, answers, now), caBundle: ca.published };
   const accepted = judgeToken(url, answers.permittedKinds);
   reports.push(report("OperatorAccessReady", accepted));
   if (!(answers.token instanceof CoderError))
@@ -148,7 +124,6 @@ export async function syncExternal(
   return respond(
     {
       ...facts,
-      caBundle: ca.published,
       operatorAccessReady: true,
       operatorTokenSecretRef: { name, key: TOKEN_KEY },
     },

@@ -1,4 +1,5 @@
 // A control plane that is being deleted keeps its token, so that its dependents can still clean up in Coder.
+import type { ControlPlane } from "../../src/access/control-plane.ts";
 import { readGrant } from "../../src/access/grant.ts";
 import { conclude, reconciling, type Verdict } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
@@ -11,10 +12,12 @@ import {
   type SyncRequest,
   type SyncResponse,
 } from "../../src/kube/protocol.ts";
-import { restate, restateAll, withAnnotations } from "../../src/kube/restate.ts";
+import { restate, withAnnotations } from "../../src/kube/restate.ts";
+import type { LedgerRecord } from "../../src/ledger/record.ts";
 import { controlPlaneNameOf, type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { releaseTokens } from "./managed/release.ts";
+import { restateWithConsent } from "./consent.ts";
 import { FREE_ANNOTATION } from "./token-hold.ts";
 
 /** `kubectl delete -f` removes a control plane and its dependents one after another. */
@@ -28,12 +31,15 @@ function holders(
   elapsedMs: number,
 ): KubeObject[] {
   const { name, uid } = parent.metadata;
+  const ours = (parent as ControlPlane).status?.deploymentID;
+  // A bootstrapped proxy has no control plane, but falls back on one of its namespace for the same Coder.
+  const mayNeedUs = ({ controlPlaneUID, deploymentID }: LedgerRecord) =>
+    controlPlaneUID === uid || (deploymentID !== undefined && deploymentID === ours && !controlPlaneUID);
   return kinds.flatMap((kind) =>
     objectsOf(related, kind.group).filter(
       (object) =>
         (isDeleting(object) ? hasOurFinalizer(object, kind.plural) : elapsedMs < LIVE_HOLD_MS) &&
-        (controlPlaneNameOf(object) === name ||
-          readableRecords(kind, object).some(({ controlPlaneUID }) => controlPlaneUID === uid)),
+        (controlPlaneNameOf(object) === name || readableRecords(kind, object).some(mayNeedUs)),
     ),
   );
 }
@@ -54,7 +60,7 @@ export async function finalize(
 ): Promise<SyncResponse> {
   const { now } = context;
   const { parent } = request;
-  const observed = { status: parent.status ?? {}, children: restateAll(request.children) };
+  const observed = { status: parent.status ?? {}, children: restateWithConsent(request) };
   const elapsedMs = deletingForMs(parent, now);
   if (!hasOurFinalizer(parent, CONTROL_PLANE.plural)) return { ...observed, finalized: true };
   const saying = (verdict: Verdict) => ({ ...observed.status, ...conclude(parent, verdict, [], now) });

@@ -9,10 +9,10 @@ import {
   type SyncRequest,
   type SyncResponse,
 } from "../../src/kube/protocol.ts";
-import { restateAll } from "../../src/kube/restate.ts";
 import type { OwningKind } from "../../src/owner/owning-kind.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
 import type { CompositeHook, HookContext, Policy, Preview } from "../../src/service/hook.ts";
+import { restateWithConsent, tokenSourceName } from "./consent.ts";
 import { syncExternal } from "./external.ts";
 import { finalize } from "./finalize.ts";
 import { CHILD_RESOURCES, managedInputs, previewManaged } from "./managed/index.ts";
@@ -25,13 +25,14 @@ import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
 export { httpRoute } from "./managed/route.ts";
 export { tokenHold } from "./token-hold.ts";
 
-function failStatic({ parent, children }: SyncRequest, fault: Verdict, now: number): SyncResponse {
+function failStatic(request: SyncRequest, fault: Verdict, now: number): SyncResponse {
+  const { parent } = request;
   const status = {
     ...parseStatus(parent),
     operatorAccessReady: undefined,
     ...conclude(parent, fault, [], now),
   };
-  return { status, children: restateAll(children) };
+  return { status, children: restateWithConsent(request) };
 }
 
 async function sync(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
@@ -43,7 +44,7 @@ async function sync(request: SyncRequest, context: HookContext): Promise<SyncRes
 
 function inputRules(parent: KubeObject): RelatedRule[] {
   const { spec } = parseSpec(parent);
-  if (!spec) return [];
+  if (!spec) return relatedByName(SECRETS, parent, [tokenSourceName(parent)]);
   const { external } = spec;
   const { secrets, configMaps } = external
     ? { secrets: [external.tokenSecretRef.name], configMaps: [external.caBundleRef?.name ?? ""] }

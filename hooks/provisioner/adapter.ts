@@ -104,6 +104,7 @@ export function goalFor(parent: KubeObject, spec: Spec, route: CoderRoute): Goal
     traits: tagsHash(spec.tags),
     marked: spec.key?.naming === "Unique",
     secretRef: secretRefOf(parent, spec),
+    retains: spec.deletionPolicy === "Retain",
     rotation: rotate ? hash("sha256", rotate).slice(0, 16) : undefined,
     rotateAfterMs: spec.key?.rotateAfter ? durationMs(spec.key.rotateAfter) : undefined,
     async survey() {

@@ -12,11 +12,11 @@ import {
   stalled,
   type Verdict,
 } from "../../src/kube/conditions.ts";
-import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
+import { findBeside, findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkSecretName } from "../../src/owner/adoption.ts";
 import { findPlane } from "../../src/owner/target.ts";
 import type { Spec } from "./schema.ts";
-import { labelsOf, secretRefOf } from "./spec.ts";
+import { chosenAccountName, labelsOf, secretRefOf } from "./spec.ts";
 
 export const RESERVED = { env: ["CODER_URL", "CODER_PROVISIONER_DAEMON_KEY"], flags: ["url", "key"] };
 
@@ -34,6 +34,15 @@ export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, ur
   return checkPodCredentials(spec, url, (name) => findSecret(related, parent, name), access.planes);
 }
 
+/** Metacontroller counts a create that meets another's account as a success, and the pods would run as that. */
+function checkAccountName({ parent, related }: SyncRequest, spec: Spec): Verdict | undefined {
+  const name = chosenAccountName(spec);
+  const holder = findBeside(related, "ServiceAccount.v1", parent, name);
+  if (!holder || holder.metadata.labels?.["controller-uid"] === parent.metadata.uid) return undefined;
+  const advice = "Choose another name, or set spec.serviceAccount.disableCreate to share it as it is.";
+  return stalled("ServiceAccountNotOwned", `ServiceAccount ${name} belongs to someone else. ${advice}`);
+}
+
 function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefined, access: Access) {
   const { parent } = request;
   return (
@@ -45,6 +54,7 @@ function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefi
       labels: labelsOf(parent),
       childTypes: "secret,serviceaccount,role,rolebinding,deployment",
     }) ??
+    checkAccountName(request, spec) ??
     (url === undefined ? undefined : checkPodSecrets(request, spec, url, access))
   );
 }

@@ -63,14 +63,18 @@ export function renderPods(parent: KubeObject, spec: Spec, { key, plane, replica
   return renderDeployment(childIdentity(parent, workloadName(parent), labelsOf(parent)), workload, spec);
 }
 
-/** The ServiceAccount, Role and RoleBinding. */
-export function renderRights(parent: KubeObject, spec: Spec): Manifest[] {
+/** The ServiceAccount, Role and RoleBinding. Pods that still run as `formerAccounts` keep their rights. */
+export function renderRights(parent: KubeObject, spec: Spec, formerAccounts: string[] = []): Manifest[] {
   const labels = labelsOf(parent);
   const account = { name: serviceAccountName(parent, spec), namespace: parent.metadata.namespace };
+  const subjects = [...new Set([account.name, ...formerAccounts])].map((name) => ({
+    name,
+    namespace: account.namespace,
+  }));
   const role = childIdentity(parent, workloadName(parent), labels);
   return [
     ...renderServiceAccount({ labels, ...account }, spec.serviceAccount),
-    ...(spec.rbac?.workspacePerms === false ? [] : renderRole(role, WORKSPACE_RULES, account)),
+    ...(spec.rbac?.workspacePerms === false ? [] : renderRole(role, WORKSPACE_RULES, subjects)),
   ];
 }
 

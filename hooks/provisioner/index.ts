@@ -3,7 +3,7 @@ import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import { SECRETS } from "../../src/kube/protocol.ts";
+import { relatedByName, SECRETS } from "../../src/kube/protocol.ts";
 import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/workload.ts";
 import { OWNER_RELATED, ownerRules } from "../../src/owner/target.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
@@ -12,7 +12,7 @@ import { RESERVED } from "./checks.ts";
 import { blankSecret, renderPods, renderRights } from "./children.ts";
 import { finalize } from "./finalize.ts";
 import { resource } from "./schema.ts";
-import { parseSpec, secretRefOf } from "./spec.ts";
+import { chosenAccountName, parseSpec, secretRefOf } from "./spec.ts";
 import { saysOfCoder, seemsAtRest } from "./status.ts";
 import { sync } from "./sync.ts";
 
@@ -21,7 +21,11 @@ export { provisionerKeys } from "./adapter.ts";
 function customize(parent: KubeObject) {
   const { spec } = parseSpec(parent);
   const secrets = spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : [];
-  return [...ownerRules(parent, secrets), ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces)];
+  return [
+    ...ownerRules(parent, secrets, { imports: false }),
+    ...relatedByName(SERVICE_ACCOUNTS, parent, spec ? [chosenAccountName(spec)] : []),
+    ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces),
+  ];
 }
 
 function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
@@ -42,7 +46,7 @@ export const provisioner: CompositeHook = {
   type: "composite",
   resource,
   children: [SECRETS, SERVICE_ACCOUNTS, ROLES, ROLE_BINDINGS, DEPLOYMENTS],
-  related: [...OWNER_RELATED, ...WORKSPACE_RELATED],
+  related: [...OWNER_RELATED, SERVICE_ACCOUNTS, ...WORKSPACE_RELATED],
   customize,
   sync,
   finalize,

@@ -3,6 +3,7 @@ import { durationMs } from "../../src/kube/duration.ts";
 import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
+import { checkPodSettings } from "../../src/kube/pod-checks.ts";
 import { Spec } from "./schema.ts";
 
 export const MAX_KEY_NAME_BYTES = 64;
@@ -30,7 +31,7 @@ export const parseSpec = specParser(Spec, (spec, object) => {
   if (spec.autoscaling && (spec.autoscaling.minReplicas ?? 0) > spec.autoscaling.maxReplicas) {
     return "spec.autoscaling.minReplicas: must not be above maxReplicas";
   }
-  return undefined;
+  return checkPodSettings(spec);
 });
 
 export function labelsOf({ metadata }: KubeObject): Record<string, string> {
@@ -65,4 +66,9 @@ export function graceSecondsOf(spec: Spec | undefined): number {
 export function tagsHash(tags: Readonly<Record<string, string>> = {}): string {
   const keys = Object.keys(tags).sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
   return shortHash(keys.map((key) => `${key}\0${tags[key]}\0`).join(""));
+}
+
+/** A name that the spec chose for an account that we make, which another pool may have chosen too. */
+export function chosenAccountName({ serviceAccount }: Spec): string {
+  return serviceAccount?.disableCreate ? "" : (serviceAccount?.name ?? "");
 }

@@ -1,37 +1,22 @@
-import { type Access, accessIn } from "../../src/access/binding.ts";
+import { accessIn } from "../../src/access/binding.ts";
 import { firstUnready, ready, type Report, report, type Verdict } from "../../src/kube/conditions.ts";
-import { anyPodReady, type Deployment, findDeployment } from "../../src/kube/deployment.ts";
-import type { Manifest } from "../../src/kube/objects.ts";
-import {
-  findBeside,
-  findSecret,
-  resyncAfter,
-  type SyncRequest,
-  type SyncResponse,
-} from "../../src/kube/protocol.ts";
-import { restate, restateAll } from "../../src/kube/restate.ts";
+import { anyPodReady, findDeployment, rolloutVerdict } from "../../src/kube/deployment.ts";
+import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
+import { restateAll } from "../../src/kube/restate.ts";
 import { reconcile } from "../../src/ledger/lifecycle.ts";
-import {
-  clearLiteralURL,
-  keySecrets,
-  type PodKey,
-  onlyResized,
-  podKey,
-  podsVerdict,
-  podUsers,
-} from "../../src/owner/key-pods.ts";
+import { keySecrets, podKey, podUsers } from "../../src/owner/key-pods.ts";
 import { keptReports } from "../../src/owner/reports.ts";
 import { heldLedger, routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { workspaceReports } from "../../src/owner/workspace-access.ts";
 import { adapter, goalFor, provisionerKeys } from "./adapter.ts";
-import { checkPodSecrets, runChecks } from "./checks.ts";
-import { blankSecret, renderPods, renderRights, WIRING, workspaceAccessOf } from "./children.ts";
+import { runChecks } from "./checks.ts";
+import { blankSecret, WIRING, workspaceAccessOf } from "./children.ts";
 import { countDaemons, QUEUE_POLL_MS, sizePool } from "./observe.ts";
-import type { Spec } from "./schema.ts";
-import { graceSecondsOf, parseSpec, secretRefOf, serviceAccountName, workloadName } from "./spec.ts";
+import { graceSecondsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
 import { awaitsDaemons, daemonVerdict, keyStanding, statusOf } from "./status.ts";
 import { parseStatus, readLedger } from "./stored-ledger.ts";
+import { workloadChildren } from "./workload.ts";
 
 /** With reads cached for 30 s, this notices a dead key within a minute. */
 const AT_REST_MS = 25_000;
@@ -52,36 +37,6 @@ function failStatic(
     status: statusOf(request, { ledger, verdict, reports: all }, context.now),
     children: restateAll(children),
   };
-}
-
-/**
- * Everything but the Secrets. The pods' settings follow the Coder that their key belongs to, which in mid-move is
- * not the spec's. If that Coder is unknown, or the spec's Secrets may not go there, only their number changes.
- */
-function workloadChildren(
-  request: SyncRequest,
-  spec: Spec,
-  access: Access,
-  {
-    key,
-    replicas,
-    deployment,
-  }: { key: PodKey | undefined; replicas: number; deployment: Deployment | undefined },
-): Manifest[] {
-  const { parent, children } = request;
-  const named = access.planes.find(({ metadata }) => metadata.name === spec.controlPlaneRef.name);
-  const url = key && (key.url ?? named?.status?.url);
-  const plane = [named, ...access.planes].find((each) => url && each?.status?.url === url);
-  if (!key || !url || !plane || checkPodSecrets(request, spec, url, access)) {
-    return onlyResized(children, deployment, replicas);
-  }
-  // Turning `disableCreate` on must not take away the account that the pods run as.
-  const account = findBeside(children, "ServiceAccount.v1", parent, serviceAccountName(parent, spec));
-  return [
-    ...(account && spec.serviceAccount?.disableCreate ? [restate(account)] : []),
-    ...renderRights(parent, spec),
-    clearLiteralURL(WIRING, renderPods(parent, spec, { key, plane, replicas }), deployment),
-  ];
 }
 
 export async function sync(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
@@ -119,12 +74,19 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   ]);
   const key = podKey(WIRING, progress, deployment, secret);
   const connected = daemonVerdict(deployment, daemons);
-  const pods = podsVerdict(WIRING, workloadName(parent), deployment, {
-    checksum: key?.checksum,
-    replicas: size.replicas,
-  });
+  const workload = workloadChildren(
+    request,
+    spec,
+    access,
+    { key, replicas: size.replicas, deployment },
+    context.now,
+  );
+  const pods = rolloutVerdict(workloadName(parent), deployment, workload);
+  // A key that waits for the rollout must not hide that the rollout needs a person.
+  const blocking =
+    standing?.verdict.reason === "WaitingForRollout" && pods?.state === "Stalled" ? pods : undefined;
   const verdict =
-    firstUnready(checks.fault, standing?.verdict, pods, connected, size.verdict) ??
+    firstUnready(checks.fault, blocking, standing?.verdict, pods, connected, size.verdict) ??
     (size.replicas === 0
       ? ready("ScaledToZero", "The key is ready, and no daemon is wanted.")
       : ready("Running", "The daemons are connected."));
@@ -158,7 +120,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     status,
     children: [
       ...keySecrets(WIRING, secretRefOf(parent, spec).name, blank, progress, deployment, secret),
-      ...workloadChildren(request, spec, access, { key, replicas: size.replicas, deployment }),
+      ...workload,
     ],
     ...resyncAfter(
       standing?.recheckMs ?? AT_REST_MS,

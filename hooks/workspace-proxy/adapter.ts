@@ -62,6 +62,7 @@ export function goalFor(wanted: Registration, route: CoderRoute): Goal<CoderClie
     name: wanted.name,
     marked: true,
     secretRef: wanted.secretRef,
+    retains: wanted.retains,
     followsDeployment: true,
     async create({ name, label }) {
       const { proxy, proxy_token } = await forbiddenIfNot(

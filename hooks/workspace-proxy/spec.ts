@@ -3,6 +3,7 @@ import { BAD_URL, canonicalURL, originOf } from "../../src/access/origins.ts";
 import { fitName, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
+import { checkPodSettings } from "../../src/kube/pod-checks.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { SecretRef } from "../../src/ledger/record.ts";
 import { Spec, Status } from "./schema.ts";
@@ -26,6 +27,7 @@ export interface Registration {
   displayName: string | undefined;
   icon: string | undefined;
   secretRef: KeyRef;
+  retains: boolean;
 }
 
 export function registrationOf({ metadata }: KubeObject, spec: Spec): Registration {
@@ -38,6 +40,7 @@ export function registrationOf({ metadata }: KubeObject, spec: Spec): Registrati
     displayName: field("displayName"),
     icon: field("icon"),
     secretRef: { name: secretName, key: TOKEN_KEY },
+    retains: spec.deletionPolicy === "Retain",
   };
 }
 
@@ -51,6 +54,8 @@ function checkRegistration({ name, displayName }: Registration): string | undefi
 
 export const parseSpec = specParser(Spec, (spec, object) => {
   const { accessURL, bootstrap } = spec;
+  const badPods = checkPodSettings(spec);
+  if (badPods) return badPods;
   if (bootstrap && spec.controlPlaneRef)
     return "spec.bootstrap: cannot be used together with spec.controlPlaneRef";
   if (accessURL && !originOf(accessURL)) return `spec.accessURL: ${BAD_URL}`;

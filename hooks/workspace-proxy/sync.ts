@@ -1,6 +1,6 @@
 import { type Access, accessIn } from "../../src/access/binding.ts";
 import { firstUnready, ready, type Report, report, type Verdict } from "../../src/kube/conditions.ts";
-import { findDeployment, isRolledOut, podAnnotation } from "../../src/kube/deployment.ts";
+import { findDeployment, isRolledOut, rolloutVerdict, podAnnotation } from "../../src/kube/deployment.ts";
 import type { Manifest } from "../../src/kube/objects.ts";
 import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
 import { restateAll } from "../../src/kube/restate.ts";
@@ -8,7 +8,9 @@ import { reconcile, relinquish } from "../../src/ledger/lifecycle.ts";
 import { isRoute } from "../../src/ledger/pass.ts";
 import { sameDeployment } from "../../src/ledger/plan.ts";
 import type { LedgerRecord } from "../../src/ledger/record.ts";
-import { clearLiteralURL, onlyResized, podsVerdict, podUsers } from "../../src/owner/key-pods.ts";
+import { clearLiteralURL, onlyResized, podUsers } from "../../src/owner/key-pods.ts";
+import { leftoverIDs } from "../../src/owner/handover.ts";
+import { isDescribed } from "../../src/owner/image.ts";
 import { keptReports } from "../../src/owner/reports.ts";
 import { type CoderRoute, heldLedger, type Router, routerFor, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
@@ -73,15 +75,16 @@ function workloadChildren(
   { deployment }: Seen,
   token: PodToken | undefined,
 ): Manifest[] {
-  if (!token) return onlyResized(request.children, deployment, spec.replicas ?? 1);
+  const awaitsPlane = deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
+  if (!token || awaitsPlane) return onlyResized(request.children, deployment, spec.replicas ?? 1);
   const [pods, service] = renderWorkload(request.parent, spec, token, plane);
   return [token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, service];
 }
 
-function workloadVerdict({ parent, deployment }: Seen, spec: Spec, token: PodToken | undefined): Verdict {
+function workloadVerdict({ parent, deployment }: Seen, spec: Spec, workload: Manifest[]): Verdict {
   const replicas = spec.replicas ?? 1;
   return (
-    podsVerdict(WIRING, workloadName(parent), deployment, { checksum: token?.checksum, replicas }) ??
+    rolloutVerdict(workloadName(parent), deployment, workload) ??
     (replicas === 0
       ? ready("ScaledToZero", "No pod is wanted.")
       : ready("Running", "The proxy's pods are ready."))
@@ -102,7 +105,13 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   const { goal, obstacle } = await takeAim(request, wanted, checks, context);
   const routeFor = proxyRouter(request, spec, access, goal?.route, context);
   const users = podUsers(WIRING, deployment, secret, 0);
-  const scene = sceneFor(parent.metadata, context, { adapter, routeFor, secret, users });
+  const scene = sceneFor(parent.metadata, context, {
+    adapter,
+    routeFor,
+    secret,
+    users,
+    leftoverIDs: leftoverIDs(related),
+  });
   const progress = await reconcile(workspaceProxies.readLedger(parent), scene, goal);
   const { outcome } = progress;
   const standing = (await finishRegistration(request, wanted, outcome, goal?.route)) ?? obstacle;
@@ -116,9 +125,10 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     checks.source?.type === "given"
       ? relinquish(progress.ledger, scene, farewell(seen, spec, checks.source.token, token))
       : progress.ledger;
+  const workload = workloadChildren(request, spec, checks, seen, token);
   const findings = {
     ledger,
-    verdict: firstUnready(checks.fault, standing?.verdict) ?? workloadVerdict(seen, spec, token),
+    verdict: firstUnready(checks.fault, standing?.verdict) ?? workloadVerdict(seen, spec, workload),
     reports: [...found, ...keptReports(parent, adapter.noun, ledger.records)],
     health: outcome.state === "current" ? outcome.thing.remote.status?.status : undefined,
   };
@@ -127,7 +137,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     status: statusOf(request, findings, context.now),
     children: [
       ...tokenSecrets(seen, generates ? wanted.secretRef.name : "", checks.primaryURL, progress),
-      ...workloadChildren(request, spec, checks, seen, token),
+      ...workload,
     ],
     ...resyncAfter(standing?.recheckMs ?? (generates ? AT_REST_MS : undefined), progress.recheckMs),
   };

@@ -72,5 +72,5 @@ export function renderGrant(namespace: string, { owner, role, access }: Wish, po
   const identity = { name: access.roleName, namespace, labels, annotations: { [OWNER_UID_MARK]: uid } };
   const rules = access.rules.filter((rule) => policy.allowExtraRules || isWorkspaceRule(rule));
   const account = { name: access.serviceAccountName, namespace: home };
-  return renderRole(identity, rules, account, access.roleBindingName);
+  return renderRole(identity, rules, [account], access.roleBindingName);
 }

@@ -567,6 +567,9 @@ spec:
                       reissue:
                         description: Its secret value is lost, and Coder is to issue another.
                         type: boolean
+                      lostAt:
+                        description: When the value of a thing that is to be retained was first missed.
+                        type: string
                       abandonedAt:
                         description: When a sync first saw it abandoned.
                         type: string

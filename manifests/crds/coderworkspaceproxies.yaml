@@ -208,7 +208,7 @@ spec:
                   items:
                     type: string
                 extraEnv:
-                  description: Environment variables added after ours.
+                  description: Environment variables added after ours. One that is added later goes last, so `$(NAME)` in an earlier one cannot see it.
                   type: array
                   items:
                     description: An environment variable.
@@ -541,6 +541,9 @@ spec:
                       reissue:
                         description: Its secret value is lost, and Coder is to issue another.
                         type: boolean
+                      lostAt:
+                        description: When the value of a thing that is to be retained was first missed.
+                        type: string
                       abandonedAt:
                         description: When a sync first saw it abandoned.
                         type: string

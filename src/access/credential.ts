@@ -29,11 +29,9 @@ export interface ValueUse extends SecretUse {
   form?: "text" | "header";
 }
 
-const CONSENT_REASONS = ["CredentialRefused", "CredentialNotOptedIn", "CredentialDestinationNotAllowed"];
-
-/** The Secret exists, and may not be used this way. */
+/** For what `checkConsent` returned: the Secret exists, and may not be used this way. */
 export function lacksConsent(verdict: Verdict | undefined): boolean {
-  return verdict !== undefined && CONSENT_REASONS.includes(verdict.reason);
+  return verdict !== undefined && verdict.reason !== "CredentialSecretNotFound";
 }
 
 function refusal(secret: Secret, use: SecretUse, planes: readonly ControlPlane[]): string | undefined {

@@ -144,7 +144,10 @@ export class BudgetedConnection implements Connection {
 
   /** Scrubs again, since a shared failure was scrubbed only of its sender's secrets. */
   #error(failure: Failure): CoderError {
-    return new CoderError(failure, this.#secrets());
+    return new CoderError(
+      this.#target.quotes === false ? { ...failure, quote: undefined } : failure,
+      this.#secrets(),
+    );
   }
 
   #secrets(): string[] {

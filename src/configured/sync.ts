@@ -4,16 +4,19 @@ import { reconciling, type Verdict } from "../kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
 import { asFailure, problemOf } from "../ledger/failure.ts";
+import { leftoverIDs } from "../owner/handover.ts";
 import { controlPlaneNameOf } from "../owner/owning-kind.ts";
 import { keptReports, problemStanding } from "../owner/reports.ts";
 import { routeOver } from "../owner/routes.ts";
 import { ACCESS_RECHECK_MS, findPlane } from "../owner/target.ts";
 import type { HookContext } from "../service/hook.ts";
 import type { Call, Result } from "./call.ts";
+import type { Order } from "./converge.ts";
 import {
   checkURLs,
   type Credentials,
   isWithdrawn,
+  rawValues,
   readCredentials,
   sourcesOf,
   type Vault,
@@ -22,7 +25,7 @@ import { freeze } from "./freeze.ts";
 import { sealFor } from "./held.ts";
 import type { ConfiguredKind, Obstacle, Site } from "./kind.ts";
 import { liveRecord, readMemory, statusOf } from "./stored.ts";
-import { runLedger, work } from "./work.ts";
+import { type Place, runLedger, work } from "./work.ts";
 
 /** With reads cached for 30 s, an edit in Coder is noticed within a minute and a half. */
 const AT_REST_MS = 60_000;
@@ -64,6 +67,23 @@ function siteOf<S, R>({ parent, access, target, ledger }: Call<S, R>, spec: S): 
   return { spec, plane, coder: target.coder, pinnedID: here ? live?.organizationID : undefined };
 }
 
+/** One after another, the reads of a slow Coder would leave no time for a write. */
+function readAhead<S, R>({ kind, parent, ledger, target }: Call<S, R>, site: Site<S>): void {
+  const record = liveRecord(ledger, parent) ?? ledger.records.find(({ state }) => state === "intended");
+  if (record?.ownerUID !== parent.metadata.uid || record.controlPlaneUID !== target?.controlPlaneUID) return;
+  // A failure is met again by the step that needs the answer.
+  void Promise.allSettled(kind.readAhead?.(site, record) ?? []);
+}
+
+/** If the ledger never gets as far as the thing, no update can replace a withdrawn value. */
+async function workOrStop<S, R>(call: Call<S, R>, place: Place, order: Order<R>): Promise<Result<R>> {
+  const result = await work(call, place, order);
+  const { ledger, memory, standing, remote } = result;
+  const [before, after] = [call.ledger, ledger].map((each) => liveRecord(each, call.parent)?.id);
+  if (!order.withdrawn || remote || !before || before !== after) return result;
+  return freeze({ ...call, ledger, memory }, { ...standing, withdraws: true });
+}
+
 interface Checked<Spec> {
   spec: Spec | undefined;
   credentials: Credentials;
@@ -83,13 +103,16 @@ async function decide<S, R>(call: Call<S, R>, checked: Checked<S>): Promise<Resu
     const first = obstacle && spec && !kind.credentialsFirst ? obstacle : { verdict: credentials.fault };
     return freeze(call, { ...first, withdraws: withdrawn || obstacle?.withdraws });
   }
-  if (obstacle) return obstacle.withdraws ? freeze(call, obstacle) : wait(call, obstacle);
+  const halt = (at: Obstacle) =>
+    withdrawn || at.withdraws ? freeze(call, { ...at, withdraws: true }) : wait(call, at);
+  if (obstacle) return halt(obstacle);
   if (!site || !target) throw new Error("Every check passed, but there is no control plane");
 
+  readAhead(call, site);
   const organizationID = await ask(call, kind.locate?.(site));
-  if (typeof organizationID === "object") return wait(call, organizationID);
+  if (typeof organizationID === "object") return halt(organizationID);
   const { values } = credentials;
-  return work(
+  return workOrStop(
     call,
     { plane: site.plane, route: target, organizationID },
     {
@@ -97,6 +120,7 @@ async function decide<S, R>(call: Call<S, R>, checked: Checked<S>): Promise<Resu
       wish: kind.wish(parent, site.spec, values),
       values,
       sources: sourcesOf(kind.uses(site.spec)),
+      withdrawn,
     },
   );
 }
@@ -113,17 +137,32 @@ export async function sync<S, R>(
   const fault = spec ? checkURLs(kind.urls(spec)) : invalid;
   const credentials = fault ? { fault } : readCredentials(uses, vault);
   const { values } = credentials as Credentials;
-  const memory = readMemory(
+  const seal = sealFor(context.marks, parent.metadata.uid);
+  const memory = readMemory(kind, parent, { uses, values, vault }, seal);
+  const ledger = kind.readLedger(parent);
+  const sources = memory.held?.sources ?? sourcesOf(uses);
+  const found = findGrant(access, parent);
+  const route = (quotes?: false) =>
+    found.fault
+      ? undefined
+      : routeOver(found.grant, context, rawValues([...uses, ...sources], vault), { quotes });
+  // A value that no Secret shows any more cannot be redacted.
+  const seesAllValues =
+    values && (!liveRecord(ledger, parent) || seal.matches(memory.held?.credential, values));
+  const target = route(seesAllValues ? undefined : false);
+
+  const call = {
     kind,
     parent,
-    { uses, values, vault },
-    sealFor(context.marks, parent.metadata.uid),
-  );
-  const found = findGrant(access, parent);
-  const target = found.fault ? undefined : routeOver(found.grant, context, Object.values(values ?? {}));
-
-  const call = { kind, parent, context, access, target, ledger: kind.readLedger(parent), memory };
-  const withdrawn = !values && isWithdrawn(memory.held?.sources ?? sourcesOf(uses), vault);
+    context,
+    access,
+    target,
+    quoting: route()?.coder,
+    ledger,
+    memory,
+    leftoverIDs: leftoverIDs(related),
+  };
+  const withdrawn = isWithdrawn(sources, vault);
   const result = await decide(call, { spec, credentials, accessFault: found.fault, withdrawn });
   const { standing, dueInMs = [] } = result;
   const reports = keptReports(parent, kind.adapter.noun, result.ledger.records);

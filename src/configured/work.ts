@@ -51,7 +51,11 @@ function doubleChecking<S, R>({ kind, parent, ledger }: Call<S, R>): Adapter<Cod
 /** One pass of the ledger. Without a goal, only earlier records are cleaned up. */
 export async function runLedger<S, R>(call: Call<S, R>, goal: Goal<CoderClient, R> | undefined) {
   const { parent, context, access, target } = call;
-  const parts = { adapter: doubleChecking(call), routeFor: routerFor(access, context, target) };
+  const parts = {
+    adapter: doubleChecking(call),
+    routeFor: routerFor(access, context, target),
+    leftoverIDs: call.leftoverIDs,
+  };
   const progress = await reconcile(call.ledger, sceneFor(parent.metadata, context, parts), goal);
   // Anyone can work out the Go operator's label, so it stops counting once a stranger is seen to hold the name.
   const records = progress.ledger.records.map((record) =>
@@ -123,7 +127,14 @@ export async function work<S, R>(call: Call<S, R>, place: Place, order: Order<R>
   const result = (standing: Standing, memory: Memory) => ({ ledger, memory, standing, dueInMs: [recheckMs] });
 
   if (outcome.state === "current") {
-    const at = { kind, parent, context, coder: place.route.coder, thing: outcome.thing };
+    const at = {
+      kind,
+      parent,
+      context,
+      coder: place.route.coder,
+      quoting: call.quoting,
+      thing: outcome.thing,
+    };
     const updater = new Updater(at, call.memory);
     const standing = await converge(at, updater, order);
     const applied = standing.verdict.state === "Ready" && { appliedGeneration: parent.metadata.generation };

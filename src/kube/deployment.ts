@@ -1,8 +1,11 @@
 // Reads an observed Deployment.
 import { ready, reconciling, stalled, type Verdict } from "./conditions.ts";
-import type { KubeObject } from "./objects.ts";
+import { annotation, type KubeObject, type Manifest } from "./objects.ts";
 import type { EnvVar } from "./pod-schema.ts";
 import { findBeside, type Groups } from "./protocol.ts";
+
+/** On a Deployment: a hash of the pod template as we rendered it. */
+export const TEMPLATE_ANNOTATION = "coder.com/template-hash";
 
 export type Deployment = KubeObject & {
   spec?: {
@@ -61,12 +64,27 @@ export function anyPodReady(deployment: Deployment | undefined): Verdict {
     : reconciling("NoReplicasReady", "No pod is ready.");
 }
 
-/** What keeps the pods from being all there, if anything. */
-export function rolloutVerdict(name: string, deployment: Deployment | undefined): Verdict | undefined {
+function hasLanded(wanted: Manifest, observed: Deployment): boolean {
+  return (
+    wanted.metadata.annotations?.[TEMPLATE_ANNOTATION] === annotation(observed, TEMPLATE_ANNOTATION) &&
+    (wanted.spec as Deployment["spec"])?.replicas === observed.spec?.replicas
+  );
+}
+
+/** What keeps the pods from being all there as this response's `children` ask, if anything. */
+export function rolloutVerdict(
+  name: string,
+  deployment: Deployment | undefined,
+  children: readonly Manifest[],
+): Verdict | undefined {
   if (!deployment) {
     const hint =
       "If this lasts, look at this object's events, and for another owner's Deployment of that name.";
     return reconciling("NoReplicasReady", `Waiting for Deployment ${name}. ${hint}`);
+  }
+  if (children.some((child) => child.kind === "Deployment" && !hasLanded(child, deployment))) {
+    const hint = "If this lasts, the API server refuses the change: see this object's events.";
+    return reconciling("RolloutInProgress", `Deployment ${name} is being updated. ${hint}`);
   }
   if (isRolledOut(deployment)) return undefined;
   const look = `Run: kubectl -n ${deployment.metadata.namespace} describe deployment ${name}`;

@@ -34,6 +34,13 @@ export function canonicalQuantity(quantity: string | number): string {
 const MAPS = new Set(["labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes", "options"]);
 const QUANTITY_MAPS = new Set(["requests", "limits"]);
 
+/** Inside a list that is replaced whole, such as a projected volume's sources, a default must be spelled out. */
+const DEFAULTS = new Map<string, object>([
+  ["serviceAccountToken", { expirationSeconds: 3600 }],
+  ["fieldRef", { apiVersion: "v1" }],
+  ["resourceFieldRef", { divisor: "0" }],
+]);
+
 function normalizeField(key: string, value: unknown): unknown {
   if (value === null || value === undefined) return undefined;
   // An empty storage class is the one text that differs from none.
@@ -42,6 +49,7 @@ function normalizeField(key: string, value: unknown): unknown {
   if (key === "sizeLimit") return canonicalQuantity(value as string);
   if (typeof value !== "object") return value;
   if (Array.isArray(value)) return value.length > 0 ? value.map(normalize) : undefined;
+  if (DEFAULTS.has(key)) return { ...DEFAULTS.get(key), ...normalize(value) };
   if (!MAPS.has(key) && !QUANTITY_MAPS.has(key)) return normalize(value);
   const entries = Object.entries(value as Record<string, string>);
   if (entries.length === 0) return undefined;

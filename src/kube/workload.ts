@@ -1,4 +1,6 @@
 // Renders the children that kinds with pods share.
+import { hash } from "node:crypto";
+import { TEMPLATE_ANNOTATION } from "./deployment.ts";
 import { normalize } from "./normalize.ts";
 import type { KubeObject, Manifest } from "./objects.ts";
 import type { EnvVar, PodSettings, ServiceAccountSettings, Volume, VolumeMount } from "./pod-schema.ts";
@@ -51,7 +53,7 @@ export function renderDeployment(
   settings: PodSettings,
 ): Manifest {
   const { container, pod } = workload;
-  const template = {
+  const template = normalize({
     metadata: {
       labels: { ...settings.podLabels, ...identity.labels },
       annotations: { ...settings.podAnnotations, ...workload.annotations },
@@ -75,15 +77,16 @@ export function renderDeployment(
         }),
       ],
     }),
-  };
+  });
+  const annotations = { [TEMPLATE_ANNOTATION]: hash("sha256", JSON.stringify(template)).slice(0, 16) };
   return {
     apiVersion: DEPLOYMENTS.apiVersion,
     kind: "Deployment",
-    metadata: { ...identity },
+    metadata: { annotations, ...identity },
     spec: {
       replicas: workload.replicas,
       selector: { matchLabels: identity.labels },
-      template: normalize(template),
+      template,
     },
   };
 }
@@ -107,7 +110,7 @@ export interface PolicyRule {
 export function renderRole(
   identity: ChildIdentity,
   rules: readonly PolicyRule[],
-  account: { name: string; namespace: string | undefined },
+  accounts: { name: string; namespace: string | undefined }[],
   bindingName = identity.name,
 ): Manifest[] {
   return [
@@ -117,7 +120,7 @@ export function renderRole(
       kind: "RoleBinding",
       metadata: { ...identity, name: bindingName },
       roleRef: { apiGroup: RBAC_GROUP, kind: "Role", name: identity.name },
-      subjects: [{ kind: "ServiceAccount", ...account }],
+      subjects: accounts.map((account) => ({ kind: "ServiceAccount", ...account })),
     },
   ];
 }

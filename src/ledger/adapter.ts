@@ -20,6 +20,8 @@ export interface Route<Client> {
   controlPlaneUID: string | undefined;
   coderURL: string;
   deploymentID: string | undefined;
+  /** Whether another URL than `coderURL` is known to be this very server. */
+  alsoServes?: (url: string) => boolean;
   /** Asks Coder itself. */
   liveDeploymentID: () => Promise<string>;
 }
@@ -58,6 +60,8 @@ export interface Goal<Client, Remote = unknown> {
   traits?: string;
   marked: boolean;
   secretRef?: LedgerRecord["secretRef"];
+  /** The applied thing is to outlive its owner. */
+  retains?: boolean;
   /** A hash of the current rotation request. */
   rotation?: string;
   rotateAfterMs?: number;

@@ -3,7 +3,7 @@ import { timestamp } from "../kube/objects.ts";
 import type { Route } from "./adapter.ts";
 import { noteFailure } from "./create.ts";
 import { drain } from "./drain.ts";
-import { asFailure, ranOutOfTime } from "./failure.ts";
+import { asFailure } from "./failure.ts";
 import { isRoute, type Pass } from "./pass.ts";
 import type { LedgerRecord, Problem } from "./record.ts";
 import { deleteRetired, waitOutAbandoned } from "./remove.ts";
@@ -58,7 +58,7 @@ export async function cleanUp<C, R>(
     await drainAndStep(pass, route, record, urgency);
   } catch (error) {
     const failure = asFailure(error);
-    if (ranOutOfTime(failure)) return pass.recheckIn(1000);
+    // Running out of time counts too: a Coder that is always slow must not hold a deletion for ever.
     pass.update(noteFailure(pass, record, failure), {
       retryAt: timestamp(clock.now() + urgency.retryMs + 999),
     });

@@ -15,7 +15,7 @@ import {
 import { asFailure, type Failure, problemOf, ranOutOfTime, Unproven } from "./failure.ts";
 import { clearWay, nameInUse } from "./intend.ts";
 import type { Pass } from "./pass.ts";
-import { contendForName } from "./plan.ts";
+import { contendForName, standsInWay } from "./plan.ts";
 import { type LedgerRecord, markScope, unsettledForMs } from "./record.ts";
 import { matchesIntent } from "./witness.ts";
 
@@ -61,7 +61,7 @@ async function meetOccupant<C, R>(
   occupant: Thing<R>,
 ): Promise<Outcome<R>> {
   const holder = pass.withID(occupant.id);
-  if (holder) return (await clearWay(pass, holder, occupant)) ?? creating(pass);
+  if (holder) return (await clearWay(pass, goal, holder, occupant)) ?? creating(pass);
   const ageMs = pass.scene.now - Date.parse(intent.intendedAt ?? "");
   if (ageMs < STALE_VIEW_MS && !intent.problem) throw new StaleView("The name was taken a moment ago");
   if (provesOurs(intent, signature, occupant)) {
@@ -109,9 +109,9 @@ export async function create<C, R>(
     return occupant && meetOccupant(pass, goal, intent, signature, occupant);
   };
   if (pass.shown(intent)?.state !== "intended") return creating(pass);
-  const undeleted = pass
-    .inState("retired")
-    .find((record) => contendForName(record, intent, adapter.markName !== undefined));
+  const undeleted = pass.records.find((record) =>
+    standsInWay(record, intent, adapter.markName !== undefined),
+  );
   if (undeleted) return waitFor(pass, undeleted);
 
   // After any failure, the create may have landed all the same.

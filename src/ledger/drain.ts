@@ -1,6 +1,7 @@
 // Create before revoke: a replaced thing is retired only once no pod can still need it.
 import { timestamp } from "../kube/objects.ts";
 import type { Route } from "./adapter.ts";
+import { asFailure } from "./failure.ts";
 import { isRoute, type Pass } from "./pass.ts";
 import type { LedgerRecord, Problem } from "./record.ts";
 
@@ -41,4 +42,17 @@ export async function drain<C, R>(
     return;
   }
   if (adapter.inUse && isRoute(route) && !(await adapter.inUse(route.coder, record))) retire();
+}
+
+/** A retained thing is never deleted, but its owner stays while builds finish, since the pods' rights go with it. */
+export async function podsStillRun<C, R>(
+  pass: Pass<C, R>,
+  record: LedgerRecord,
+  since: number,
+): Promise<boolean> {
+  const { adapter, users, now } = pass.scene;
+  const route = pass.scene.routeFor(record);
+  if (!users || !adapter.inUse || !isRoute(route)) return false;
+  if (now >= since + Math.max(record.graceSeconds ?? 0, users.graceSeconds) * 1000) return false;
+  return !users.stopped || adapter.inUse(route.coder, record).catch((error) => Boolean(asFailure(error)));
 }

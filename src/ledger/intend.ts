@@ -64,6 +64,7 @@ async function rolloutIsDoomed<C, R>(pass: Pass<C, R>): Promise<boolean> {
 /** Retires the record of ours that holds the wanted name, unless pods would suffer for it. */
 export async function clearWay<C, R>(
   pass: Pass<C, R>,
+  goal: Goal<C, R>,
   holder: LedgerRecord,
   thing: Thing,
 ): Promise<Outcome<R> | undefined> {
@@ -76,7 +77,9 @@ export async function clearWay<C, R>(
     return { state: "working", step: "rollout", message };
   }
   if (holder.state === "applied") pass.heldValue = undefined;
-  supersede(pass, pass.update(holder, { name: thing.name, organizationID: thing.organizationID }), "retired");
+  // The target lists it under its recorded ID, so it is deleted there, whichever control plane made it.
+  const here = { name: thing.name, organizationID: thing.organizationID, ...placeOf(goal.route) };
+  supersede(pass, pass.update(holder, here), "retired");
   return undefined;
 }
 
@@ -111,6 +114,10 @@ function importThing<C, R>(
     };
   }
   if (pass.withID(thing.id)) return { state: "import-refused", message: `That ${noun} is being deleted` };
+  if (pass.scene.leftoverIDs?.includes(thing.id)) {
+    const message = `CoderCleanup is about to delete that ${noun}. To keep it, forget its record there first`;
+    return { state: "import-refused", message };
+  }
   const record = nextRecord(pass, goal, organizationID);
   pass.tell("imported", pass.add({ ...record, state: "unpublished", id: thing.id, markKey: undefined }));
   return { state: "working", step: "publishing", message: `Recording the imported ${noun}.` };
@@ -135,7 +142,7 @@ async function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey
     return { state: "failed", problem: nameInUse(pass, goal, occupant, mayBeOurs) };
   }
   const { budgetFullAt } = pass;
-  const held = spendAllowance(pass) ?? (holder && (await clearWay(pass, holder, occupant)));
+  const held = spendAllowance(pass) ?? (holder && (await clearWay(pass, goal, holder, occupant)));
   if (held) {
     pass.budgetFullAt = budgetFullAt;
     return held;

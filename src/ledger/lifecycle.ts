@@ -5,9 +5,10 @@
 import { sameJSON } from "../kube/canonical.ts";
 import { type Goal, type Outcome, StaleView } from "./adapter.ts";
 import { cleanUp, RETRY_MS, URGENT_RETRY_MS } from "./cleanup.ts";
+import { podsStillRun } from "./drain.ts";
 import { asFailure, type Failure, problemOf, ranOutOfTime } from "./failure.ts";
 import { Pass, type Scene } from "./pass.ts";
-import { contendForName } from "./plan.ts";
+import { standsInWay } from "./plan.ts";
 import { provide } from "./provide.ts";
 import type { Ledger, LedgerRecord } from "./record.ts";
 import type { Publication } from "./secret.ts";
@@ -45,7 +46,6 @@ function rememberGrace<C, R>(pass: Pass<C, R>): void {
 
 async function workAtTarget<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, inTheWay: LedgerRecord[]) {
   try {
-    // The target listed these under their recorded IDs, so they are deleted there, whichever control plane made them.
     const urgency = { retryMs: URGENT_RETRY_MS, deleting: false };
     for (const record of inTheWay) await cleanUp(pass, record, goal.route, urgency);
     return (await adoptSecret(pass, goal)) ?? (await provide(pass, goal));
@@ -71,9 +71,7 @@ export async function reconcile<C, R>(
   const [intent] = target ? pass.inState("intended") : [];
   const marksNames = scene.adapter.markName !== undefined;
   const unwanted = pass.inState("abandoned", "replaced", "retired");
-  const inTheWay = unwanted.filter(
-    (record) => intent && record.state === "retired" && contendForName(record, intent, marksNames),
-  );
+  const inTheWay = unwanted.filter((record) => intent && standsInWay(record, intent, marksNames));
   // Side by side, so that a Coder that hangs starves neither.
   const [outcome] = await Promise.all([
     target && workAtTarget(pass, target, inTheWay),
@@ -103,9 +101,17 @@ export function holdStill<C, R>(observed: Ledger, scene: Scene<C, R>): Ledger {
 export interface Farewell {
   /** Leaves the applied thing in Coder. */
   retain?: boolean;
-  /** The way to Coder is about to close, so nothing waits for pods. */
-  skipDrain?: boolean;
+  /** When the deletion began. */
+  since?: number;
+  /** The record's way to Coder is about to close, so it does not wait for pods. */
+  skipsDrain?: (record: LedgerRecord) => boolean;
   retryMs?: number;
+}
+
+/** A thing that only waits for a new value under its ID is still the one that the owner stands for. */
+function isCurrent<C, R>(pass: Pass<C, R>, { state }: LedgerRecord): boolean {
+  const awaitsValue = state === "unpublished" && pass.scene.adapter.reissue !== undefined;
+  return state === "applied" || (awaitsValue && pass.inState("applied").length === 0);
 }
 
 /** One step towards an empty ledger, for an object that is being deleted or is gone. */
@@ -122,13 +128,15 @@ export async function windDown<C, R>(
 
   for (const record of pass.inState("intended", "unpublished", "applied", "replaced")) {
     if (record.state === "intended") pass.update(record, { state: "abandoned", problem: undefined });
-    else if (record.state === "applied" && farewell.retain) {
+    else if (farewell.retain && isCurrent(pass, record)) {
+      if (!farewell.skipsDrain?.(record) && (await podsStillRun(pass, record, farewell.since ?? 0))) continue;
       pass.drop(record);
       pass.tell("retained", record);
-    } else supersede(pass, record, farewell.skipDrain ? "retired" : "replaced");
+    } else supersede(pass, record, farewell.skipsDrain?.(record) ? "retired" : "replaced");
   }
   const urgency = { retryMs: farewell.retryMs ?? URGENT_RETRY_MS, deleting: true };
-  await Promise.all(pass.records.map((record) => cleanUp(pass, record, scene.routeFor(record), urgency)));
+  const unwanted = pass.inState("abandoned", "replaced", "retired");
+  await Promise.all(unwanted.map((record) => cleanUp(pass, record, scene.routeFor(record), urgency)));
   return progressOf(pass);
 }
 

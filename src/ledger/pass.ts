@@ -20,6 +20,8 @@ export interface Scene<Client, Remote> {
   /** For kinds with a secret value: the observed child Secret of that name. */
   secret?(name: string): Secret | undefined;
   users?: Users;
+  /** For kinds that import: the IDs that CoderCleanup is to delete. */
+  leftoverIDs?: readonly (string | undefined)[];
 }
 
 /** A secret value that Coder has just issued. It exists only in this call, until the response carries it. */

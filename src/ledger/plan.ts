@@ -74,6 +74,15 @@ export function contendForName(left: LedgerRecord, right: LedgerRecord, marksNam
   );
 }
 
+/** A retired record that must be gone before the intent's create can succeed. */
+export function standsInWay(record: LedgerRecord, intent: LedgerRecord, marksNames: boolean): boolean {
+  return (
+    record.state === "retired" &&
+    record.coderURL === intent.coderURL &&
+    contendForName(record, intent, marksNames)
+  );
+}
+
 /** The fields of a record that say where it is, and whose token reaches it. */
 export function placeOf({ controlPlaneRefName, controlPlaneUID, coderURL, deploymentID }: Route<unknown>) {
   return { controlPlaneRefName, controlPlaneUID, coderURL, deploymentID };

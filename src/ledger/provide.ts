@@ -1,5 +1,6 @@
 // The work at the target: one step towards an applied thing that fits the goal.
-import type { Goal, Outcome } from "./adapter.ts";
+import { timestamp } from "../kube/objects.ts";
+import type { Cause, Goal, Outcome } from "./adapter.ts";
 import { create, publishing } from "./create.ts";
 import { signatureOf } from "./evidence.ts";
 import { inspect } from "./inspect.ts";
@@ -9,6 +10,8 @@ import { misfit, sameSecret } from "./plan.ts";
 import type { LedgerRecord } from "./record.ts";
 import { intendReissue, reissue } from "./reissue.ts";
 import { giveUpValue } from "./witness.ts";
+
+const DELETION_LAG_MS = 30_000;
 
 /** Nothing is created while a value may still be on its way into the Secret. */
 async function awaitPublication<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, record: LedgerRecord) {
@@ -20,12 +23,32 @@ async function awaitPublication<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, record
   return publishing(pass);
 }
 
+/** Deleting a namespace may remove the Secret before its owner. What is to be retained must not be replaced in between. */
+function awaitsDeletion<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, cause: Cause | undefined): boolean {
+  const { now, secret } = pass.scene;
+  const [applied] = pass.inState("applied");
+  const vanished =
+    goal.retains && cause === "lost" && applied?.secretRef && !secret?.(applied.secretRef.name);
+  if (!applied || (!vanished && !applied.lostAt)) return false;
+  const { lostAt } = pass.update(applied, {
+    lostAt: vanished ? (applied.lostAt ?? timestamp(now)) : undefined,
+  });
+  return lostAt !== undefined && now < Date.parse(lostAt) + DELETION_LAG_MS;
+}
+
 export async function provide<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise<Outcome<R>> {
   const { adapter } = pass.scene;
   const [unpublished] = pass.inState("unpublished");
   if (unpublished) return awaitPublication(pass, goal, unpublished);
 
   const found = await inspect(pass, goal);
+  if (awaitsDeletion(pass, goal, found.cause)) {
+    return {
+      state: "working",
+      step: "creating",
+      message: "Its Secret is gone. A new value follows within a minute.",
+    };
+  }
   for (const intent of pass.inState("intended")) {
     const signature = signatureOf(pass, intent);
     const imports = goal.importID !== undefined && found.cause === "first";

@@ -64,6 +64,7 @@ export const recordFields = {
   unconfirmed: optional(flag("Coder has not listed it since its ID was stored.")),
   neverApplied: optional(flag("No pod template ever named it.")),
   reissue: optional(flag("Its secret value is lost, and Coder is to issue another.")),
+  lostAt: optional(text("When the value of a thing that is to be retained was first missed.")),
   abandonedAt: optional(text("When a sync first saw it abandoned.")),
   drainUntil: optional(text("When the last pod that uses it must have stopped.")),
   retryAt: optional(text("When a failed cleanup is tried again.")),

@@ -2,17 +2,18 @@
 import { type Access, accessIn, isGoing, planeNamed, targetGrant } from "../access/binding.ts";
 import type { CoderClient } from "../coder/client.ts";
 import { findCondition, reconciling, type Report, type Verdict } from "../kube/conditions.ts";
-import { deletingForMs, type KubeObject, type Manifest } from "../kube/objects.ts";
+import { annotation, deletingForMs, type KubeObject, type Manifest } from "../kube/objects.ts";
 import { hasOurFinalizer, resyncAfter, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
 import { restateAll } from "../kube/restate.ts";
 import { windDown } from "../ledger/lifecycle.ts";
-import type { Scene } from "../ledger/pass.ts";
+import { isRoute, type Scene } from "../ledger/pass.ts";
 import { describeRecord, type Ledger, type LedgerRecord } from "../ledger/record.ts";
+import { FORGET_ANNOTATION, isForgotten } from "../ledger/settle.ts";
 import type { HookContext } from "../service/hook.ts";
-import { DELETE_PENDING, isHandedOver } from "./handover.ts";
+import { copiesOf, DELETE_PENDING, isHandedOver, owedRecords } from "./handover.ts";
 import { controlPlaneNameOf, type OwningKind } from "./owning-kind.ts";
 import { keptReports, listKept } from "./reports.ts";
-import { routeOver, type Router, routerFor, sceneFor } from "./routes.ts";
+import { cleanupRoute, neighbouringGrants, type Router, routerFor, sceneFor } from "./routes.ts";
 
 /** How long an object retries by itself before it leaves its records to CoderCleanup. */
 const RETRY_FOR_MS = 2 * 60_000;
@@ -32,7 +33,7 @@ export interface Ending<Remote> extends Pick<Scene<CoderClient, Remote>, "secret
 function closingRouter(parent: KubeObject, access: Access, context: HookContext): Router {
   const plane = planeNamed(access, controlPlaneNameOf(parent));
   const grant = plane && targetGrant(access, plane, { closing: true }).grant;
-  return routerFor(access, context, grant && routeOver(grant, context), { lastChance: true });
+  return routerFor(access, context, grant && cleanupRoute(grant, context), { lastChance: true });
 }
 
 function mayRelease(
@@ -42,8 +43,8 @@ function mayRelease(
   now: number,
 ) {
   const pending = findCondition(parent, DELETE_PENDING);
-  if (!pending) return "no";
-  if (isHandedOver(related, records)) {
+  if (!pending || records.some((record) => isForgotten(record, parent.metadata.annotations))) return "no";
+  if (isHandedOver(related, parent, records)) {
     return going || now - Date.parse(pending.lastTransitionTime) >= RETRY_FOR_MS ? "handed over" : "no";
   }
   return going && deletingForMs(parent, now) >= GIVE_UP_AFTER_MS ? "given up" : "no";
@@ -59,8 +60,8 @@ function describeEnding(
     const pending: Report = { ...verdict, type: DELETE_PENDING, status: "True" };
     return [verdict, [pending, ...keptReports(parent, noun, records)]];
   }
-  if (records.some(({ state }) => state === "replaced")) {
-    return [reconciling("Draining", `The ${noun} is deleted once its pods have finished their work.`), []];
+  if (records.some(({ state }) => state === "replaced" || state === "applied")) {
+    return [reconciling("Draining", `The pods keep their ${noun} until they have finished their work.`), []];
   }
   return [reconciling("Deleting", "Making sure that nothing is left in Coder."), []];
 }
@@ -78,21 +79,31 @@ export async function finalizeOwner<Remote>(
   const released = { status: parent.status ?? {}, children, finalized: true };
   if (!hasOurFinalizer(parent, kind.plural)) return released;
   const observed = kind.readLedger(parent);
-  if (observed.records.length === 0) return released;
+  if (observed.records.length === 0) {
+    // CoderCleanup would sweep a copy that it still has of a forgotten record.
+    const mustWait = annotation(parent, FORGET_ANNOTATION) && copiesOf(related, parent).length > 0;
+    return mustWait ? { status: released.status, children, ...resyncAfter(LOOK_AGAIN_MS) } : released;
+  }
 
   const access = accessIn(related, parent.metadata.namespace);
-  const going = observed.records.map((record) => ending.ownRoute?.(record)?.going ?? isGoing(access, record));
-  const release = mayRelease(request, observed.records, going.every(Boolean), context.now);
+  const going = (record: LedgerRecord) => ending.ownRoute?.(record)?.going ?? isGoing(access, record);
+  const owed = owedRecords(observed.records);
+  const release = mayRelease(request, owed, owed.every(going), context.now);
   if (release !== "no") {
     const fate = release === "handed over" ? "left to CoderCleanup" : "ControlPlaneGone: no longer on record";
-    for (const record of observed.records) {
+    for (const record of owed) {
       context.record({ type: "leftover", message: `${fate}: ${describeRecord(adapter.noun, record)}` });
     }
     return released;
   }
 
   const router = closingRouter(parent, access, context);
-  const routeFor: Router = (record) => ending.ownRoute?.(record)?.route ?? router(record);
+  const routeFor: Router = (record) => {
+    const own = ending.ownRoute?.(record)?.route;
+    // Deleting a namespace removes a record's own credential at once, but holds a control plane's token.
+    const [grant] = own && !isRoute(own) ? neighbouringGrants(access, record) : [];
+    return grant ? cleanupRoute(grant, context) : (own ?? router(record));
+  };
   const scene = sceneFor(parent.metadata, context, {
     adapter,
     routeFor,
@@ -100,7 +111,8 @@ export async function finalizeOwner<Remote>(
     users: ending.users,
   });
   const retain = (parent.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
-  const { ledger, recheckMs } = await windDown(observed, scene, { retain, skipDrain: going.some(Boolean) });
+  const since = context.now - deletingForMs(parent, context.now);
+  const { ledger, recheckMs } = await windDown(observed, scene, { retain, since, skipsDrain: going });
   const status = ending.status(ledger, ...describeEnding(parent, adapter.noun, ledger.records));
   return { status, children, ...resyncAfter(recheckMs, LOOK_AGAIN_MS) };
 }

@@ -1,7 +1,7 @@
 // What objects that are being deleted and CoderCleanup know of each other.
 import type { Static } from "@sinclair/typebox";
 import { CLEANUP } from "../kube/kinds.ts";
-import { isDeleting } from "../kube/objects.ts";
+import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { type Groups, objectsOf } from "../kube/protocol.ts";
 import { block, list, text } from "../kube/schema.ts";
 import { LedgerRecord, recordKey } from "../ledger/record.ts";
@@ -20,14 +20,34 @@ export const Leftover = block("What one deleted object left in Coder.", {
 });
 export type Leftover = Static<typeof Leftover>;
 
-/** Whether CoderCleanup has stored all of these. One that is itself being deleted promises nothing. */
-export function isHandedOver(related: Groups, records: readonly LedgerRecord[]): boolean {
-  const cleanup = objectsOf(related, CLEANUP.group).find(({ metadata }) => metadata.name === CLEANUP_NAME);
-  if (!cleanup || isDeleting(cleanup)) return false;
-  const copies = ((cleanup.status as { leftovers?: Leftover[] } | undefined)?.leftovers ?? []).flatMap(
-    (leftover) => leftover.records,
-  );
+function findCleanup(related: Groups): KubeObject | undefined {
+  return objectsOf(related, CLEANUP.group).find(({ metadata }) => metadata.name === CLEANUP_NAME);
+}
+
+function leftoversIn(related: Groups): Leftover[] {
+  return (findCleanup(related)?.status as { leftovers?: Leftover[] } | undefined)?.leftovers ?? [];
+}
+
+export function copiesOf(related: Groups, owner: KubeObject): LedgerRecord[] {
+  return leftoversIn(related).find(({ uid }) => uid === owner.metadata.uid)?.records ?? [];
+}
+
+/** The IDs that CoderCleanup is to delete. */
+export function leftoverIDs(related: Groups): (string | undefined)[] {
+  return leftoversIn(related).flatMap(({ records }) => records.map(({ id }) => id));
+}
+
+/** Whether CoderCleanup has stored exactly these. One that is itself being deleted promises nothing. */
+export function isHandedOver(related: Groups, owner: KubeObject, records: readonly LedgerRecord[]): boolean {
+  const cleanup = findCleanup(related);
+  const copies = copiesOf(related, owner);
+  if (!cleanup || isDeleting(cleanup) || copies.length !== records.length) return false;
   return records.every((record) =>
     copies.some((copy) => recordKey(copy) === recordKey(record) && (record.id ?? copy.id) === copy.id),
   );
+}
+
+/** Of an object that has reported `DeletePending`, only a retained thing is still applied. */
+export function owedRecords(records: readonly LedgerRecord[]): LedgerRecord[] {
+  return records.filter(({ state }) => state !== "applied");
 }

@@ -4,6 +4,11 @@ import type { Volume, VolumeMount } from "../kube/pod-schema.ts";
 const STOCK_REPOSITORY = "ghcr.io/coder/coder";
 export const STOCK_IMAGE = `${STOCK_REPOSITORY}:latest`;
 
+/** Until a control plane has reached its Coder, its status would give pods the wrong image and no CA. */
+export function isDescribed(plane: ControlPlane): boolean {
+  return plane.status?.coderVersion !== undefined;
+}
+
 /** Daemons and proxies must match their Coder, so unless it runs an image of its own they get the stock one at its version. */
 export function imageFor(plane: ControlPlane | undefined): string {
   const own = plane?.spec?.image;

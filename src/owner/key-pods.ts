@@ -1,13 +1,5 @@
 // The pods of a kind whose secret value comes from the ledger. Their template changes only for a value that is applied.
-import { reconciling, type Verdict } from "../kube/conditions.ts";
-import {
-  type Deployment,
-  envVar,
-  hasOldPods,
-  isRolledOut,
-  podAnnotation,
-  rolloutVerdict,
-} from "../kube/deployment.ts";
+import { type Deployment, envVar, hasOldPods, isRolledOut, podAnnotation } from "../kube/deployment.ts";
 import { shortHash } from "../kube/names.ts";
 import { isDeleting, type Manifest, type Secret } from "../kube/objects.ts";
 import type { EnvVar } from "../kube/pod-schema.ts";
@@ -122,22 +114,6 @@ export function keySecrets(
   const wired = envVar(deployment, wiring.container, wiring.valueVariable)?.valueFrom?.secretKeyRef?.name;
   const names = new Set([wanted, wired, ...progress.records.map(({ secretRef }) => secretRef?.name)]);
   return [...names].flatMap((name) => (name && renderSecret(blank(name), secret(name), progress)) || []);
-}
-
-/** An observed Deployment that this response changes is not rolled out, whatever its status says. */
-export function podsVerdict(
-  wiring: Wiring,
-  name: string,
-  deployment: Deployment | undefined,
-  wanted: { checksum: string | undefined; replicas: number },
-): Verdict | undefined {
-  const behind =
-    podAnnotation(deployment, wiring.checksumAnnotation) !== wanted.checksum ||
-    deployment?.spec?.replicas !== wanted.replicas;
-  return (
-    rolloutVerdict(name, deployment) ??
-    (behind ? reconciling("RolloutInProgress", `Deployment ${name} is rolling out.`) : undefined)
-  );
 }
 
 /** Every child but the Secrets as it is, with only the number of pods changed. */

@@ -112,7 +112,7 @@ export function outcomeStanding(
 /** Each record with its problem, and how a person lets go of it. */
 export function listKept(object: KubeObject, noun: string, records: readonly LedgerRecord[]): string {
   const each = records.map(
-    (record) => `${describeRecord(noun, record)}: ${record.problem?.message ?? "waiting"}`,
+    (record) => `${describeRecord(noun, record)}: ${record.problem?.message.replace(/\.$/, "") ?? "waiting"}`,
   );
   const handles = records.map((record) => record.id?.match(/^[\w-]+$/)?.[0] ?? recordKey(record));
   const forget = kubectl(object, "annotate", `${FORGET_ANNOTATION}=${handles.join(",")} --overwrite`);

@@ -1,6 +1,6 @@
 // Turns the tokens that src/access grants into the routes that the ledger may take.
-import { type Access, boundGrant } from "../access/binding.ts";
-import type { Grant } from "../access/grant.ts";
+import { type Access, boundGrant, targetGrant } from "../access/binding.ts";
+import { type Grant, mayGoTo } from "../access/grant.ts";
 import type { CoderClient } from "../coder/client.ts";
 import type { Target } from "../coder/target.ts";
 import type { KubeObject } from "../kube/objects.ts";
@@ -22,16 +22,35 @@ export function targetOf(grant: Grant): Target {
 }
 
 /** `redact` lists further secret values that Coder might echo. */
-export function routeOver(grant: Grant, context: HookContext, redact?: readonly string[]): CoderRoute {
-  const coder = context.coder.connect({ redact, ...targetOf(grant) }, { recent: context.recent });
+export function routeOver(
+  grant: Grant,
+  context: HookContext,
+  redact?: readonly string[],
+  { quotes }: Pick<Target, "quotes"> = {},
+): CoderRoute {
+  const coder = context.coder.connect({ redact, quotes, ...targetOf(grant) }, { recent: context.recent });
   return {
     coder,
     controlPlaneRefName: grant.controlPlaneName,
     controlPlaneUID: grant.controlPlaneUID,
     coderURL: grant.url,
     deploymentID: grant.deploymentID,
+    alsoServes: (url) => url === grant.apiURL,
     liveDeploymentID: async () => (await coder.buildInfo()).deployment_id,
   };
+}
+
+/** What is being cleaned up may hold values whose Secrets are gone, so Coder's words cannot be scrubbed and are left out. */
+export function cleanupRoute(grant: Grant, context: HookContext): CoderRoute {
+  return routeOver(grant, context, undefined, { quotes: false });
+}
+
+/** Any token of this namespace for the record's database. Anyone can run a server that claims another's IDs, so no other namespace will do. */
+export function neighbouringGrants(access: Access, record: LedgerRecord): Grant[] {
+  const working = access.planes.flatMap((plane) => targetGrant(access, plane, { closing: true }).grant ?? []);
+  // A control plane reports no access once its source Secret is gone, though its copy of the token still works.
+  const usable = working.length > 0 ? working : access.grants.filter((grant) => mayGoTo(grant, grant.apiURL));
+  return usable.filter(({ deploymentID }) => deploymentID === record.deploymentID);
 }
 
 /** A record's own control plane. Failing that, the target, if it serves the same database. */
@@ -44,7 +63,7 @@ export function routerFor(
   return (record) => {
     const grant = boundGrant(access, record, lastChance);
     if ("token" in grant) {
-      return grant.controlPlaneUID === target?.controlPlaneUID ? target : routeOver(grant, context);
+      return grant.controlPlaneUID === target?.controlPlaneUID ? target : cleanupRoute(grant, context);
     }
     return target && grant.reason === "ControlPlaneChanged" && sameDeployment(record, target)
       ? target
@@ -57,7 +76,7 @@ export function sceneFor<Remote>(
   context: HookContext,
   parts: { adapter: Adapter<CoderClient, Remote> } & Pick<
     Scene<CoderClient, Remote>,
-    "routeFor" | "secret" | "users"
+    "routeFor" | "secret" | "users" | "leftoverIDs"
   >,
 ): Scene<CoderClient, Remote> {
   const { marks, now, clock, record } = context;

@@ -17,12 +17,16 @@ export const controlPlaneRef = block("The control plane whose Coder this is for.
 
 export const OWNER_RELATED: ResourceType[] = [CONTROL_PLANE.type, SECRETS, CLEANUP.type];
 
-/** What an owner relates to: its namespace's control planes and tokens, the Secrets that it names, and at its end CoderCleanup. */
-export function ownerRules(parent: KubeObject, secretNames: Iterable<string>): RelatedRule[] {
+/** What an owner relates to. It needs CoderCleanup at its end, and all along if its kind can import. */
+export function ownerRules(
+  parent: KubeObject,
+  secretNames: Iterable<string>,
+  { imports = true } = {},
+): RelatedRule[] {
   return [
     ...controlPlaneRules(parent.metadata.namespace),
     ...relatedByName(SECRETS, parent, secretNames),
-    ...(isDeleting(parent) ? [{ ...CLEANUP.type, names: [CLEANUP_NAME] }] : []),
+    ...(imports || isDeleting(parent) ? [{ ...CLEANUP.type, names: [CLEANUP_NAME] }] : []),
   ];
 }
 

@@ -50,7 +50,13 @@ export function withProps(stage, given, say) {
     const dependents = manifests.filter(({ spec }) => spec?.controlPlaneRef?.name === plane.metadata.name);
     for (const name of new Set(dependents.map(({ spec }) => spec.organizationName ?? spec.organization))) {
       const known = coder.person.call("GET", "/organizations").map((organization) => organization.name);
-      if (name && ![...known, "default"].includes(name.toLowerCase())) coder.person.createOrganization(name);
+      // A name that Coder would refuse is left for the object's condition to explain.
+      if (
+        /^[a-z0-9]+(-[a-z0-9]+)*$/i.test(name ?? "") &&
+        name.length <= 32 &&
+        ![...known, "default"].includes(name.toLowerCase())
+      )
+        coder.person.createOrganization(name);
     }
   }
   return [...manifests, ...tokens];

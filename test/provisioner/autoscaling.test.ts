@@ -85,3 +85,9 @@ test("many pools share their reads of the queue", async () => {
   // Three job states, by two replicas, every 10 s.
   expect(sent.filter(({ path }) => path.endsWith("/provisionerjobs")).length).toBeLessThanOrEqual(3 * 2 * 30);
 });
+
+test("a delay longer than any date simply never ends", async () => {
+  const { world } = await pool({ minReplicas: 1, scaleDownDelay: "999999999d" });
+  await edit(world, { autoscaling: { minReplicas: 0 } });
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: Running", 1]);
+});

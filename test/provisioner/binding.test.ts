@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { CODER_URL, plainSecret } from "../support/manifests.ts";
+import { CODER_URL, externalPlane, plainSecret } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
 import {
   addPlane,
@@ -51,6 +51,7 @@ describe.each([
     const { world, old, next, first } = await remade();
     await world.delete(KIND, "p");
     await world.until(() => !world.get(KIND, "p"), 10 * MINUTE);
+    await world.run(3 * MINUTE);
     expect([old.keys, next.keys, usedToken(old, next.token)]).toEqual([[first], [], []]);
     expect(world.get("CoderCleanup", "cluster").status.leftovers[0].records).toMatchObject([
       { id: first.id },
@@ -165,4 +166,73 @@ describe("with a key at an earlier target whose delete failed", () => {
     expect([a.keys, message("CleanupPending")]).toEqual([[], undefined]);
     expect(statusOf(world).pendingKeys).toHaveLength(2);
   });
+});
+
+describe("the same deployment ID at another URL", () => {
+  test("proves nothing by lacking the key, since it may be an older copy", async () => {
+    const { world, coder, first } = await running();
+    const copy = world.addCoder("https://copy.test");
+    copy.setDeploymentID(world.get("CoderControlPlane", "main").status.deploymentID);
+    await world.apply(...externalPlane({ url: "https://copy.test", token: copy.token }));
+    await world.run(15 * MINUTE);
+    expect([coder.keys, keyNames(copy)]).toEqual([[first], ["p"]]);
+    expect(world.condition(KIND, "p", "ControlPlaneChangedKeyKept").message).toContain(first.id);
+  });
+
+  test.each(["Exact", "Unique"])(
+    "settles a listed %s key even if the delete's answer is lost",
+    async (naming) => {
+      const { world, coder } = await running({ key: { naming } });
+      world.coders.set("https://new.test", coder);
+      coder.inject(DELETE, { type: "lose-answer" }, { times: 1 });
+      await world.apply(...externalPlane({ url: "https://new.test", token: coder.token }));
+      await world.run(10 * MINUTE);
+      expect([coder.keys.length, statusOf(world).pendingKeys]).toEqual([1, undefined]);
+    },
+  );
+});
+
+test("a control plane that has not reached its Coder yet leaves the pods as they are", async () => {
+  const { world, coder } = await running();
+  const pods = world.pods.list();
+  await remakePlane(world, { token: `${coder.token}\n` });
+  await world.run(MINUTE);
+  expect(world.state("CoderControlPlane", "main")).toBe("Stalled: CredentialMalformed");
+  expect(world.pods.list()).toEqual(pods);
+});
+
+test.each([
+  [
+    "by a list that names no origin",
+    { annotations: { "coder.com/credential-destinations": "none" } },
+    () => {},
+  ],
+  [
+    "while the control plane's spec is bad",
+    { labels: { "coder.com/credential": null } },
+    (world) => world.patch("CoderControlPlane", "main", { spec: { external: { url: "coder.test" } } }),
+  ],
+  [
+    "while the control plane is being deleted",
+    { labels: { "coder.com/credential": null } },
+    (world) => world.delete("CoderControlPlane", "main"),
+  ],
+])("a token whose consent is withdrawn %s is not used even to clean up", async (_, metadata, prepare) => {
+  const { world } = await running();
+  await prepare(world);
+  await world.patch("Secret", "main-token", { metadata });
+  const { sent } = await world.during(() => world.delete(KIND, "p"));
+  expect(sent).toEqual([]);
+});
+
+test("a kept record elsewhere does not cut the drain of the current key short", async () => {
+  const { world } = await running();
+  const next = world.addCoder("https://new.test");
+  await remakePlane(world, { url: "https://new.test", token: next.token });
+  world.busyMs = 8 * MINUTE;
+  await world.delete(KIND, "p");
+  await world.run(7 * MINUTE);
+  expect(next.keys).toHaveLength(1);
+  await world.run(5 * MINUTE);
+  expect(next.keys).toEqual([]);
 });

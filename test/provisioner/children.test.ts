@@ -104,6 +104,8 @@ describe("a bad spec names its field and keeps the children", () => {
     [{ key: { naming: "unique" } }, "spec.key.naming: must be one of Exact, Unique"],
     [{ key: { rotateAfter: "1 week" } }, "spec.key.rotateAfter: must be a duration"],
     [{ key: { rotateAfter: "5s" } }, "spec.key.rotateAfter: must be at least 10m"],
+    [{ podLabels: { team: "platform eng" } }, 'spec.podLabels: "team"'],
+    [{ volumeMounts: [{ name: "v", mountPath: "/v" }] }, "spec.volumeMounts[0].name"],
     [{ replicas: -1 }, "spec.replicas"],
     [{ tags: { gpu: true } }, "spec.tags.gpu: expected string"],
     [{ extraEnv: [{ value: "x" }] }, "spec.extraEnv[0].name: is required"],
@@ -156,4 +158,42 @@ test.each([
   ["v2.37.2 && true", "latest"],
 ])("Coder %s gets the stock image %s", (coderVersion, tag) => {
   expect(imageFor({ status: { coderVersion } })).toBe(`ghcr.io/coder/coder:${tag}`);
+});
+
+test("a change that the Deployment has not taken is never Ready", async () => {
+  const { world } = await running();
+  world.store.intercept = (_, { kind }) =>
+    kind === "Deployment" ? new Error("denied by policy") : undefined;
+  const { writes } = await world.during(() => edit(world, { image: "example.com/coder:2" }));
+  const statuses = writes
+    .filter(({ verb }) => verb === "status")
+    .map(({ object }) => object.status.conditions[0]);
+  expect(statuses).toMatchObject([
+    { status: "False", reason: "RolloutInProgress", message: expect.stringContaining("events") },
+  ]);
+});
+
+test("a renamed ServiceAccount keeps its rights until the old pods' grace period is over", async () => {
+  const { world } = await running();
+  const subjects = () =>
+    world
+      .get("RoleBinding", "provisioner-p")
+      .subjects.map(({ name }) => name)
+      .sort();
+  await edit(world, { serviceAccount: { name: "new" } });
+  await world.run(9 * MINUTE);
+  expect(subjects()).toEqual(["new", "p-provisioner"]);
+  await world.run(2 * MINUTE);
+  expect([subjects(), world.get("ServiceAccount", "p-provisioner")]).toEqual([["new"], undefined]);
+});
+
+test("another pool's ServiceAccount is used only if the spec says to share it", async () => {
+  const { world } = await running({ serviceAccount: { name: "cloud" } });
+  await world.apply(provisioner("q", { serviceAccount: { name: "cloud" } }));
+  expect([world.state(KIND, "p"), world.state(KIND, "q")]).toEqual([
+    "Ready: Running",
+    "Stalled: ServiceAccountNotOwned",
+  ]);
+  await edit(world, { serviceAccount: { disableCreate: true } }, "q");
+  expect(world.state(KIND, "q")).toBe("Ready: Running");
 });

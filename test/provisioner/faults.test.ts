@@ -42,6 +42,7 @@ describe("a create whose answer is lost", () => {
   test("heals by itself under Unique, with exactly one key", async () => {
     const { world, coder } = await afterLostAnswer(UNIQUE);
     expect(world.state(KIND, "p")).toBe("Ready: Running");
+    await world.run(MINUTE);
     expect(coder.keys).toMatchObject([{ secret: secretKey(world) }]);
   });
 

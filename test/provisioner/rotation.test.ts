@@ -109,3 +109,22 @@ test("deleting a provisioner lets its build finish before the key goes", async (
   await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
   expect(coder.keys).toEqual([]);
 });
+
+test("under Retain, a build under way keeps its ServiceAccount too", async () => {
+  const { world, coder, first } = await running({ deletionPolicy: "Retain" });
+  world.busyMs = 5 * MINUTE;
+  await world.delete(KIND, "p");
+  await world.run(4 * MINUTE);
+  expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+  await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
+  expect(coder.keys).toEqual([first]);
+});
+
+test("a key that waits for a stalled rollout does not hide the stall", async () => {
+  const { world } = await running();
+  world.pods.stall(true);
+  await edit(world, { image: "example.com/coder:2" });
+  await edit(world, { tags: { a: "b" } });
+  await world.run(15 * MINUTE);
+  expect(world.state(KIND, "p")).toBe("Stalled: RolloutStalled");
+});

@@ -222,7 +222,7 @@ test("a preview shows the children that the object then gets, or why it gets non
   const { children } = preview(world.get(KIND, "eu"));
   expect(children.map(({ kind }) => kind)).toEqual(["Secret", "Deployment", "Service"]);
   for (const { kind, metadata } of children)
-    expect(world.get(kind, metadata.name).metadata).toMatchObject(metadata);
+    expect(world.get(kind, metadata.name).metadata.labels).toMatchObject(metadata.labels);
   expect(world.get("Deployment", "wsproxy-eu").spec.template.spec).toMatchObject(
     children[1].spec.template.spec,
   );

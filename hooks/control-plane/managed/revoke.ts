@@ -57,7 +57,7 @@ export async function revokeTokens(visit: Visit, fallback?: string): Promise<Rev
   const others = ledger.records.some((each) => !isInHand(each) && each.deploymentID === deploymentID);
   const waiting = others ? ledger.records.filter(isInHand) : [];
   const due = { ...ledger, records: ledger.records.filter((each) => !waiting.includes(each)) };
-  const progress = await windDown(due, scene, { skipDrain: true }).finally(() => session.close());
+  const progress = await windDown(due, scene, { skipsDrain: () => true }).finally(() => session.close());
   const records = [...progress.records, ...waiting].sort((a, b) => a.attempt - b.attempt);
   return {
     ledger: dropExpired({ ...progress.ledger, records }, context),

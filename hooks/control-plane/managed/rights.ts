@@ -62,7 +62,7 @@ function renderWorkspaceRole(parent: KubeObject, spec: Spec, policy: Policy): Ma
   return renderRole(
     childIdentity(parent, grant.roleName, labels),
     grant.rules,
-    account,
+    [account],
     grant.roleBindingName,
   ).map((manifest) => withAnnotations(manifest, { [OWNER_UID_MARK]: uid }));
 }

@@ -12,7 +12,6 @@ import {
   anyPodReady,
   type Deployment,
   findDeployment,
-  podAnnotation,
   podStatus,
   rolloutVerdict,
 } from "../../../src/kube/deployment.ts";
@@ -37,7 +36,7 @@ import { exposureVerdict, findService, renderExposure } from "./exposure.ts";
 import { applyLicense } from "./license.ts";
 import { operate, type Operation, operationReports } from "./operate.ts";
 import { keepOwnerSecret } from "./owner.ts";
-import { CHECKSUM_ANNOTATION, restartFor } from "./restart.ts";
+import { restartFor } from "./restart.ts";
 import { renderRights, workspaceAccessOf } from "./rights.ts";
 import { ROUTE_CONDITION, routeVerdict } from "./route.ts";
 import { fenced, knownFacts, NO_ACCESS } from "./status.ts";
@@ -61,14 +60,7 @@ function planPods(
     ...annotations,
     ...(hash && { [DATABASE_ANNOTATION]: hash }),
   });
-  // A Deployment that this response changes is not rolled out, whatever its status says.
-  const behind =
-    podAnnotation(deployment, CHECKSUM_ANNOTATION) !== checksum ||
-    parseStatus(request.parent).observedGeneration !== request.parent.metadata.generation;
-  const verdict =
-    rolloutVerdict(name, deployment) ??
-    (behind ? reconciling("RolloutInProgress", `Deployment ${name} is rolling out.`) : undefined);
-  return { database, manifest, verdict };
+  return { database, manifest, verdict: rolloutVerdict(name, deployment, [manifest]) };
 }
 
 /** The CA stays in the token Secret while its ConfigMap is unusable: deleting a namespace removes that first. */

@@ -50,6 +50,8 @@ function routeOf(session: Session): Route<Session> {
     controlPlaneUID: request.parent.metadata.uid,
     coderURL: endpoint.url,
     deploymentID,
+    // Whatever its scheme and port were, the record was made at our own Service.
+    alsoServes: () => true,
     liveDeploymentID: async () => (await (await session.client()).buildInfo()).deployment_id,
   };
 }

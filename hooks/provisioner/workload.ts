@@ -1,0 +1,62 @@
+// Every child but the Secrets.
+import { type Access, planeNamed } from "../../src/access/binding.ts";
+import { findCondition } from "../../src/kube/conditions.ts";
+import type { Deployment } from "../../src/kube/deployment.ts";
+import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
+import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
+import { restate } from "../../src/kube/restate.ts";
+import { isDescribed } from "../../src/owner/image.ts";
+import { clearLiteralURL, onlyResized, type PodKey } from "../../src/owner/key-pods.ts";
+import { checkPodSecrets } from "./checks.ts";
+import { renderPods, renderRights, WIRING } from "./children.ts";
+import type { Spec } from "./schema.ts";
+import { graceSecondsOf, serviceAccountName } from "./spec.ts";
+
+/** Our ServiceAccounts that the spec no longer makes, for as long as a pod may still run as one. */
+function formerAccounts({ parent, children }: SyncRequest, spec: Spec, now: number): KubeObject[] {
+  const ready = findCondition(parent, "Ready");
+  const rolledOut = ready?.status === "True" && ready.observedGeneration === parent.metadata.generation;
+  const oldPodsGone = rolledOut && now - Date.parse(ready.lastTransitionTime) > graceSecondsOf(spec) * 1000;
+  return objectsOf(children, "ServiceAccount.v1").filter(({ metadata }) =>
+    metadata.name === serviceAccountName(parent, spec) ? spec.serviceAccount?.disableCreate : !oldPodsGone,
+  );
+}
+
+export interface Pods {
+  key: PodKey | undefined;
+  replicas: number;
+  deployment: Deployment | undefined;
+}
+
+/**
+ * The pods' settings follow the Coder that their key belongs to, which in mid-move is not the spec's. If that Coder
+ * is unknown, or the spec's Secrets may not go there, only their number changes.
+ */
+export function workloadChildren(
+  request: SyncRequest,
+  spec: Spec,
+  access: Access,
+  pods: Pods,
+  now: number,
+): Manifest[] {
+  const { parent, children } = request;
+  const { key, replicas, deployment } = pods;
+  const named = planeNamed(access, spec.controlPlaneRef.name);
+  const url = key && (key.url ?? named?.status?.url);
+  const plane = [named, ...access.planes].find(
+    (each) => each && each.status?.url === url && isDescribed(each),
+  );
+  if (!key || !url || !plane || checkPodSecrets(request, spec, url, access)) {
+    return onlyResized(children, deployment, replicas);
+  }
+  const former = formerAccounts(request, spec, now);
+  return [
+    ...former.map(restate),
+    ...renderRights(
+      parent,
+      spec,
+      former.map(({ metadata }) => metadata.name),
+    ),
+    clearLiteralURL(WIRING, renderPods(parent, spec, { key, plane, replicas }), deployment),
+  ];
+}
