@@ -1,11 +1,12 @@
 import type { CoderClient } from "../../src/coder/client.ts";
 import type { MCPServer } from "../../src/coder/types.ts";
 import { configuredHook } from "../../src/configured/hook.ts";
-import type { ConfiguredKind, StatusReader } from "../../src/configured/kind.ts";
+import type { ConfiguredKind, Site, StatusReader } from "../../src/configured/kind.ts";
 import { readLedgerBy, UUID } from "../../src/configured/stored.ts";
 import { MCP_SERVER } from "../../src/kube/kinds.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import { organizationOf } from "../../src/ledger/evidence.ts";
+import type { LedgerRecord } from "../../src/ledger/record.ts";
 import { checkOptIn, locate } from "./organization.ts";
 import { resource, type Spec, Status } from "./schema.ts";
 import { parseSpec, urls, uses } from "./spec.ts";
@@ -33,6 +34,12 @@ async function seesAll(coder: CoderClient, organization = ""): Promise<boolean> 
   const organizationID = UUID.test(organization) ? organization : (await coder.organization(organization)).id;
   return (await coder.can({ read: { action: "read", resourceType: "mcp_server_config", organizationID } }))
     .read;
+}
+
+function readAhead({ spec, coder }: Site<Spec>, { id, organizationID }: LedgerRecord): Promise<unknown>[] {
+  if (!organizationID) return [];
+  const list = coder.listMCPServers(organizationID);
+  return id && spec.access ? [list, coder.getMCPAccess(organizationID, id)] : [list];
 }
 
 export const mcpServers: ConfiguredKind<Spec, MCPServer> = {
@@ -65,6 +72,7 @@ export const mcpServers: ConfiguredKind<Spec, MCPServer> = {
   wish,
   checkOptIn,
   locate,
+  readAhead,
   show,
   get: async (coder, record) =>
     asThing(await coder.getMCPServer(organizationOf(record) ?? "", record.id ?? "")),

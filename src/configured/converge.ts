@@ -15,6 +15,8 @@ export interface Order<Remote> {
   wish: Wish<Remote>;
   values: Values;
   sources: Source[];
+  /** The Secrets of the values that Coder holds no longer consent. */
+  withdrawn: boolean;
 }
 
 export const UNTIL_EDITED =
@@ -78,8 +80,8 @@ async function align<S, R>(at: Sighting<S, R>, updater: Updater<S, R>, order: Or
     return updater.enableInDoubt ? { verdict: UPDATING.verdict } : UPDATING;
   }
   if (fault) {
-    const disabling = await updater.pursue(updater.shown.enabled && !wish.enabled ? DISABLE : undefined);
-    return disabling ?? { verdict: fault };
+    await updater.pursue(undefined);
+    return { verdict: fault };
   }
   const update = planUpdate(updater, order, thing.remote);
   // The same value may have moved to another Secret.
@@ -93,11 +95,7 @@ async function align<S, R>(at: Sighting<S, R>, updater: Updater<S, R>, order: Or
   };
 }
 
-export async function converge<S, R>(
-  at: Sighting<S, R>,
-  updater: Updater<S, R>,
-  order: Order<R>,
-): Promise<Standing> {
+async function step<S, R>(at: Sighting<S, R>, updater: Updater<S, R>, order: Order<R>): Promise<Standing> {
   const { kind, thing } = at;
   if (!isAsOrdered(kind, order.identity, thing)) {
     const message = `Coder shows another name or type for the ${kind.adapter.noun} with ID ${thing.id}`;
@@ -105,16 +103,36 @@ export async function converge<S, R>(
     return problemStanding({ reason: "AnswerMismatch", message }, kind.words);
   }
   const act = adminAct(at, updater, order.wish);
-  if (act) {
-    const repair = order.wish.isUnsafe?.(thing.remote)
-      ? { credential: credentialOf(order, thing.remote) }
-      : undefined;
-    return (await updater.pursue(repair)) ?? { verdict: act };
-  }
+  const repair = order.wish.isUnsafe?.(thing.remote)
+    ? { credential: credentialOf(order, thing.remote) }
+    : undefined;
+  if (act) return (await updater.pursue(repair)) ?? { verdict: act };
+  // These go alone and first, so that no trouble with the rest of the spec holds them up.
+  const urgent = updater.shown.enabled && !order.wish.enabled ? DISABLE : repair;
+  const hurrying = urgent && (await updater.pursue(urgent));
+  if (hurrying) return hurrying;
   try {
     return await align(at, updater, order);
   } catch (error) {
     const failure = asFailure(error);
     return problemStanding(problemOfWrite(failure), kind.words, failure.retryAfterMs);
   }
+}
+
+/** A value whose consent is withdrawn stays in use only while the update that replaces it makes headway. */
+export async function converge<S, R>(
+  at: Sighting<S, R>,
+  updater: Updater<S, R>,
+  order: Order<R>,
+): Promise<Standing> {
+  if (!order.withdrawn) return step(at, updater, order);
+  const { enabled } = updater.shown;
+  if (!enabled || !updater.isDisabling) {
+    const standing = await step(at, updater, order);
+    const { verdict } = standing;
+    if (standing === UPDATING || verdict.state === "Ready") return standing;
+    const note = `The ${at.kind.adapter.noun} is disabled until then, since its earlier Secret no longer consents.`;
+    if (!enabled) return { ...standing, verdict: { ...verdict, message: `${verdict.message} ${note}` } };
+  }
+  return (await updater.pursue(DISABLE)) ?? UPDATING;
 }

@@ -38,6 +38,11 @@ export function sourcesOf(uses: readonly CredentialUse[]): Source[] {
   }));
 }
 
+/** Whatever their consent or form: these are only kept out of messages. */
+export function rawValues(refs: readonly Pick<Source, "name" | "key">[], vault: Vault): string[] {
+  return refs.flatMap(({ name, key }) => secretBytes(vault.secret(name), key)?.toString() ?? []);
+}
+
 /** A Secret or key that is gone consents to nothing. A badly stored new value takes nothing back. */
 export function isWithdrawn(sources: readonly Source[], vault: Vault): boolean {
   return sources.some(({ name, key, origins }) => {

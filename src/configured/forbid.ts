@@ -52,7 +52,8 @@ function checkCause<S, R>(
     memory.held?.id === live?.id &&
     memory.held?.generation === parent.metadata.generation
   ) {
-    const advice = "To create it again, edit any field of the spec.";
+    const first = importIDOf(parent) ? `remove the annotation ${IMPORT_ANNOTATION} and ` : "";
+    const advice = `To create it again, ${first}edit any field of the spec.`;
     return stalled("DeletedExternally", `Someone deleted the ${noun} in Coder. ${UNTIL_EDITED} ${advice}`);
   }
   const inherited = ledger.records.find(({ legacyLabel }) => legacyLabel);

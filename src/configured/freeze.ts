@@ -49,6 +49,15 @@ async function disable<S, R>(
   return { memory: updater.memory, standing, dueInMs: [updater.settlesInMs] };
 }
 
+/** Emptying a value looks like a way to revoke it, and is none. */
+function leftRunning<S, R>({ kind, memory }: Call<S, R>, obstacle: Obstacle): Obstacle {
+  const { verdict } = obstacle;
+  if (!memory.enabled || !memory.held?.sources?.length || !verdict.reason.startsWith("Credential"))
+    return obstacle;
+  const note = `Until then the ${kind.adapter.noun} stays enabled in Coder, with the value that it was last sent.`;
+  return { ...obstacle, verdict: { ...verdict, message: `${verdict.message} ${note}` } };
+}
+
 export async function freeze<S, R>(call: Call<S, R>, obstacle: Obstacle): Promise<Result<R>> {
   const { kind, parent, context, access, target, memory } = call;
   const routeFor = routerFor(access, context, target);
@@ -60,6 +69,6 @@ export async function freeze<S, R>(call: Call<S, R>, obstacle: Obstacle): Promis
   const step =
     obstacle.withdraws && record
       ? await disable(call, record, routeFor, obstacle)
-      : { memory, standing: obstacle };
+      : { memory, standing: leftRunning(call, obstacle) };
   return { ledger, ...step };
 }

@@ -102,6 +102,8 @@ export interface ConfiguredKind<Spec, Remote> extends OwningKind<Remote>, Status
   checkOptIn?(site: Site<Spec>): Promise<Obstacle | undefined>;
   /** The ID of the spec's organization. */
   locate?(site: Site<Spec>): Promise<string | Obstacle>;
+  /** Starts the reads that the sync will come to, which then share these answers. */
+  readAhead?(site: Site<Spec>, record: LedgerRecord): Promise<unknown>[];
   checkNewName?(object: KubeObject, plane: ControlPlane): Verdict | undefined;
   /** The name is one of the settings, so a changed one is put back. */
   renamable?: boolean;

@@ -2,6 +2,7 @@
 // shows that note and Coder still shows what the note was based on. So a stale view sends nothing over a newer
 // write, and whatever may have been sent is on record when Coder's state is judged.
 import type { CoderClient } from "../coder/client.ts";
+import { CoderError } from "../coder/errors.ts";
 import { sameJSON } from "../kube/canonical.ts";
 import { reconciling } from "../kube/conditions.ts";
 import { type KubeObject, timestamp } from "../kube/objects.ts";
@@ -35,6 +36,15 @@ const CONFIRMING = reconciling(
   "An earlier update may still land, so the next one waits for it.",
 );
 
+const TOO_SLOW = "Coder is too slow: its answers leave no time to send the update.";
+
+/** Coder may echo the value that is being replaced, so it is quoted only where its reason is needed. */
+function unquotedUnlessRejected(failure: Failure): Failure {
+  if (!(failure instanceof CoderError) || failure.detail === "rejected") return failure;
+  const quoted = failure.status !== undefined && failure.detail !== "not-coder";
+  return quoted ? new CoderError({ ...failure, message: `Coder answered ${failure.status}` }) : failure;
+}
+
 function bodyOf({ settings, enabled, credential }: Update): Fields {
   return { ...settings, ...credential?.fields, enabled };
 }
@@ -54,6 +64,8 @@ export interface Sighting<Spec, Remote> {
   parent: KubeObject;
   context: HookContext;
   coder: CoderClient;
+  /** For an update with a credential, if `coder` does not say why Coder rejects one. */
+  quoting?: CoderClient | undefined;
   /** As Coder has just shown it, under an ID that the request shows. */
   thing: Thing<Remote>;
 }
@@ -104,6 +116,10 @@ export class Updater<Spec, Remote> {
   /** While this holds, any other write of ours would look like that enable followed by an admin's disable. */
   get enableInDoubt(): boolean {
     return this.#notes.some(({ enabled }) => enabled);
+  }
+
+  get isDisabling(): boolean {
+    return this.#notes.some(({ enabled }) => enabled === false);
   }
 
   /** Takes one step towards the update. Without one, it only gives up what was noted, and returns nothing. */
@@ -166,17 +182,21 @@ export class Updater<Spec, Remote> {
     this.#keep([...this.#notes, note]);
     if (!credential) return;
     // Until the answer is recorded, Coder may hold either the old values or the new.
-    const sources = sameJSON(this.held.sources, credential.sources) ? credential.sources : undefined;
+    const earlier = this.held.sources ?? [];
+    const added = credential.sources.filter((source) => !earlier.some((each) => sameJSON(each, source)));
+    const sources = [...earlier, ...added];
     this.held = { ...this.held, credential: undefined, sources };
   }
 
   async #send(note: Note, update: Update): Promise<Standing> {
     const { kind, coder, thing } = this.#at;
+    const quoting = update.credential && this.#at.quoting;
     try {
-      this.#accept(note, update, await kind.update(coder, thing, bodyOf(update)));
+      this.#accept(note, update, await kind.update(quoting ?? coder, thing, bodyOf(update)));
       return UPDATING;
     } catch (error) {
-      return this.#fail(note, update, asFailure(error));
+      const failure = asFailure(error);
+      return this.#fail(note, update, quoting ? unquotedUnlessRejected(failure) : failure);
     }
   }
 
@@ -202,7 +222,7 @@ export class Updater<Spec, Remote> {
 
   /** A note stays open if nothing happened and a repeat may work, so that the repeat writes no status. */
   #fail(note: Note, update: Update, failure: Failure): Standing {
-    if (ranOutOfTime(failure)) return UPDATING;
+    if (ranOutOfTime(failure)) return this.#standing({ reason: "CoderFailed", message: TOO_SLOW });
     const problem = problemOfWrite(failure);
     const mismatch = problem.reason === "AnswerMismatch";
     const final = update !== DISABLE && (mismatch || problem.reason === "Rejected");

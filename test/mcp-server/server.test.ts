@@ -11,8 +11,9 @@ import {
   ORIGIN,
   OTHER_ORIGIN,
   PATCH,
+  SECOND_VALUE,
 } from "../ai-provider/common/stage.ts";
-import { externalPlane } from "../support/manifests.ts";
+import { credential, externalPlane } from "../support/manifests.ts";
 import { subject } from "./subject.ts";
 
 const headers = (...names) => ({
@@ -189,6 +190,65 @@ describe("a server's lists", () => {
     await s.edit({ toolAllowList: [] });
     expect(s.seen().tool_allow_list).toEqual([]);
     expect(s.coder.requests.filter(({ path }) => path.includes("/acl"))).toEqual([]);
+  });
+});
+
+describe("a server whose update is held up", () => {
+  const access = { groups: ["Everyone"] };
+
+  it("is disabled when its old Secret withdraws while the organization is missing", async () => {
+    const s = await appliedStage(
+      subject,
+      { organization: "coder" },
+      { mcpServers: { organizations: ["coder"] } },
+    );
+    s.coder.person.renameOrganization("coder", "renamed");
+    await s.world.apply(credential("next", { value: SECOND_VALUE }, ORIGIN));
+    await s.edit(subject.aimedAt(ORIGIN, { ...keyRef, name: "next" }));
+    expect([s.state(), s.seen().enabled]).toEqual(["Reconciling: OrganizationNotFound", true]);
+    await s.consent(false);
+    expect(s.seen()).toMatchObject({ enabled: false, value: FIRST });
+    s.coder.person.renameOrganization("renamed", "coder");
+    await s.world.run(2 * NOTICE_MS);
+    expect(s.seen()).toMatchObject({ enabled: true, value: SECOND_VALUE });
+  });
+
+  it.each(["fail", "hang"])("is disabled by its spec although reads of the access list %s", async (type) => {
+    const s = await appliedStage(subject, { access });
+    s.coder.inject({ path: "/acl" }, { type });
+    await s.edit({ enabled: false });
+    await s.world.run(NOTICE_MS);
+    expect(s.seen().enabled).toBe(false);
+  });
+
+  it("is set back from user_oidc while a group is missing", async () => {
+    const s = await appliedStage(subject, { auth: { type: "none" }, access });
+    await s.edit({ access: { groups: ["Everyone", "gone"] } });
+    s.admin({ auth_type: "user_oidc" });
+    await s.world.run(NOTICE_MS);
+    expect([s.state(), s.seen().auth_type]).toEqual(["Stalled: GroupNotFound", "none"]);
+  });
+
+  it("is created and gets a new value when each request takes over two seconds", async () => {
+    const s = await emptyStage(subject);
+    s.coder.inject({}, { type: "slow", ms: 2100 });
+    await s.create({ access });
+    await s.world.run(NOTICE_MS);
+    await s.world.apply(keySecret(SECOND_VALUE));
+    await s.world.run(NOTICE_MS);
+    expect([s.state(), s.seen().enabled, s.seen().value]).toEqual(["Ready: Applied", true, SECOND_VALUE]);
+  });
+
+  it("says that Coder is too slow when the reads leave no time to write", async () => {
+    const organization = "coder";
+    const s = await appliedStage(subject, { organization, access });
+    s.coder.inject({ method: "GET" }, { type: "slow", ms: 2600 });
+    await s.world.apply(keySecret(SECOND_VALUE));
+    await s.world.run(NOTICE_MS);
+    expect([s.state(), s.message()]).toEqual([
+      "Reconciling: CoderUnavailable",
+      expect.stringContaining("too slow"),
+    ]);
   });
 });
 

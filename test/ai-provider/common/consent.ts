@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { externalPlane, plainSecret } from "../../support/manifests.ts";
+import { credential, externalPlane, plainSecret } from "../../support/manifests.ts";
 import {
   appliedStage,
   bodies,
@@ -11,6 +11,7 @@ import {
   ORIGIN,
   OTHER_ORIGIN,
   PATCH,
+  SECOND_VALUE,
 } from "./stage.ts";
 
 const withMetadata = (metadata) => ({ ...keySecret(), metadata: { ...keySecret().metadata, ...metadata } });
@@ -95,6 +96,59 @@ export function describeConsent(subject) {
       expect(await s.stirring()).toEqual([]);
       expect(bodies((await s.world.during(() => restore(s))).sentWrites)).toEqual([{ enabled: true }]);
       expect(s.state()).toBe("Ready: Applied");
+    });
+
+    it.each([
+      ["loses its label", (s) => s.consent(false)],
+      ["is deleted", (s) => s.world.delete("Secret", "key")],
+      ["gets another value", (s) => s.world.apply(keySecret(SECOND_VALUE))],
+    ])("keeps an echo of the held value out of status when the Secret %s", async (_name, change) => {
+      const s = await appliedStage(subject);
+      s.coder.inject(PATCH, { type: "fail", status: 500, message: `bad ${FIRST}` });
+      await change(s);
+      expect(s.message()).toContain("Coder answered 500");
+      expect(JSON.stringify(s.object())).not.toContain(FIRST);
+    });
+
+    const nextSecret = credential("next", { value: SECOND_VALUE }, ORIGIN);
+    const toNext = subject.aimedAt(ORIGIN, { ...keyRef, name: "next" });
+
+    it("disables it when the old Secret withdraws while the new one's value is rejected", async () => {
+      const s = await appliedStage(subject);
+      const fault = s.coder.inject(({ body }) => body?.includes(SECOND_VALUE), {
+        type: "fail",
+        status: 400,
+        message: `unlike ${FIRST}`,
+      });
+      await s.world.apply(nextSecret, subject.manifest(toNext));
+      expect([s.message(), s.seen().enabled]).toEqual([expect.stringContaining("unlike [REDACTED]"), true]);
+      await s.consent(false);
+      await s.world.run(NOTICE_MS);
+      expect([s.state(), s.seen().enabled, await s.stirring()]).toEqual([
+        "Stalled: CoderRejected",
+        false,
+        [],
+      ]);
+      fault.remove();
+      await s.edit({ displayName: "Edited" });
+      expect([s.state(), s.seen().enabled, s.seen().value]).toEqual(["Ready: Applied", true, SECOND_VALUE]);
+    });
+
+    it("does not disable it when the value can be replaced at once", async () => {
+      const s = await appliedStage(subject);
+      await s.world.apply(nextSecret);
+      const { sentWrites } = await s.world.during(async () => {
+        s.world.store.apply(subject.manifest(toNext));
+        await s.world.delete("Secret", "key");
+      });
+      expect(bodies(sentWrites).map(({ enabled }) => enabled)).toEqual([undefined]);
+      expect([s.state(), s.seen().value]).toEqual(["Ready: Applied", SECOND_VALUE]);
+    });
+
+    it("says that an emptied value revokes nothing", async () => {
+      const s = await appliedStage(subject);
+      await s.world.apply(keySecret(""));
+      expect([s.message(), s.seen().enabled]).toEqual([expect.stringContaining("stays enabled"), true]);
     });
 
     it("does not undo an admin's earlier disable when consent returns", async () => {

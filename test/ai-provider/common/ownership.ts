@@ -169,6 +169,18 @@ export function describeOwnership(subject) {
       expect(s.things()).toEqual([]);
     });
 
+    it("gives advice that works once the imported thing is deleted", async () => {
+      const s = await emptyStage(subject, { allowImports: true });
+      const theirs = subject.makeByHand(s.coder);
+      await s.create({}, importing(theirs.id));
+      subject.deleteByHand(s.coder, theirs);
+      await s.world.run(NOTICE_MS);
+      expect(s.message()).toContain("remove the annotation coder.com/import-id and edit");
+      await s.world.patch(subject.kind, "it", { metadata: importing(null) });
+      await s.edit({ displayName: "Edited" });
+      expect(s.state()).toBe("Ready: Applied");
+    });
+
     it("refuses the ID of one with another name", async () => {
       const s = await emptyStage(subject, { allowImports: true });
       const { id } = subject.makeByHand(s.coder, {}, "other");

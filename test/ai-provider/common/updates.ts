@@ -159,6 +159,23 @@ export function describeUpdates(subject) {
       await expectRest(s, { value: THIRD });
     });
 
+    it("sends the spec's disable although its new value is rejected", async () => {
+      const s = await appliedStage(subject);
+      s.coder.inject(({ body }) => body?.includes(SECOND_VALUE), {
+        type: "fail",
+        status: 400,
+        message: "no",
+      });
+      await s.world.apply(keySecret(SECOND_VALUE));
+      await s.edit({ enabled: false });
+      await s.world.run(NOTICE_MS);
+      expect([s.state(), s.seen().enabled, await s.stirring()]).toEqual([
+        "Stalled: CoderRejected",
+        false,
+        [],
+      ]);
+    });
+
     it("does not hammer a Coder that ignores an update", async () => {
       const s = await appliedStage(subject);
       const keepName = (answer) => {
