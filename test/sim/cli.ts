@@ -67,6 +67,13 @@ async function runMutants({ seeds, only, seed, verbose }) {
       seed ? replay(worker, seed, verbose) : runTask(worker, task),
     );
     const [first] = failures;
+    if (
+      first &&
+      (await withBundle([], (worker) => runTask(worker, { task: "replay", id: first.id }))).failures.length >
+        0
+    ) {
+      throw new Error(`Seed ${first.id} fails without any patch, so it says nothing about a mutant`);
+    }
     if (!first) missed++;
     console.log(
       `${name}\n    ${first ? `seed ${first.id}: ${first.violation.slice(0, 150)}` : "NOT CAUGHT"}`,

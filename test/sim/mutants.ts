@@ -89,7 +89,7 @@ export const MUTANTS = [
   ]),
   mutant("finalize: the object goes before CoderCleanup has its records", [
     "owner/finalize.ts",
-    "if (isHandedOver(related, records)) {",
+    "if (isHandedOver(related, parent, records)) {",
     "if (true) {",
   ]),
   mutant("fail static: a failed check drops the children", [
@@ -104,7 +104,7 @@ export const MUTANTS = [
   ]),
   mutant("quiet at rest: a cached read may change status", [
     "service/service.ts",
-    "if (sameJSON(response.status, request.parent.status)) return response;",
+    "if (sameJSON(says, saysOfCoder(parent))) return response;",
     "return response;",
   ]),
   mutant(

@@ -121,6 +121,7 @@ export class Ownership {
       else if (object.metadata.labels?.["coder.com/operator-token"])
         this.closing.add(object.metadata.ownerReferences?.[0].uid);
     }
+    if (verb === "delete" && object.kind === "Deployment") this.#checkPodsMayGo(object);
     if (!holdsRecords(object)) return;
     if (verb === "delete") this.#dirty = true;
     if (verb !== "status" || object.status.fence === before.status?.fence) return;
@@ -133,6 +134,15 @@ export class Ownership {
     }
     for (const note of notesOf(object)) stored.add(note);
     if (isDeleting(object) && object.spec?.deletionPolicy === "Retain") this.#noteRetained(before, object);
+  }
+
+  #checkPodsMayGo(deployment) {
+    const sim = this.#sim;
+    const { namespace, ownerReferences } = deployment.metadata;
+    const [{ kind, name, uid }] = ownerReferences;
+    const owner = live(sim, { kind, metadata: { namespace, name, uid } });
+    if (!owner || isDeleting(owner) || isDeleting(sim.store.get("Namespace", undefined, namespace))) return;
+    sim.violate("cut off", `${describe(deployment)} was deleted, but not its owner`);
   }
 
   #noteRetained(before, after) {

@@ -21,6 +21,9 @@ function hasRefusedToken(sim, namespace) {
   });
 }
 
+/** Only the recorded URL can prove that, so another URL of the same Coder leaves such a record open. */
+const isUnlisted = (kind, coder, { id }) => !kind.things(coder).some((thing) => thing.id === id);
+
 /** Whether the problem that a record states is so. A swept record may use any control plane of its namespace. */
 function problemIsTrue(sim, kind, namespace, record, swept) {
   const { coderURL, deploymentID, controlPlaneUID } = record;
@@ -28,12 +31,14 @@ function problemIsTrue(sim, kind, namespace, record, swept) {
   const own = planesIn(sim, namespace).find(({ metadata }) => metadata.uid === controlPlaneUID);
   const leadsHome = (plane) => sim.coders.get(urlOf(plane)) === home && troublesOf(sim, plane).length === 0;
   const ownWorks = own !== undefined && urlOf(own) === coderURL && leadsHome(own);
+  const isAtItsURL = (plane) => urlOf(plane) === coderURL && leadsHome(plane);
   const noWay = swept ? !planesIn(sim, namespace).some(leadsHome) : !ownWorks;
   const bearsName = (thing) =>
     kind.nameOf(thing) === record.name &&
     (kind.organizationOf?.(thing) ?? record.organizationID) === record.organizationID;
   switch (record.problem?.reason) {
     case "ControlPlaneChanged":
+      return noWay || (isUnlisted(kind, home, record) && !planesIn(sim, namespace).some(isAtItsURL));
     case "NoAccess":
       return noWay;
     case "Forbidden":
@@ -76,6 +81,9 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
     return troubles.length > 0 ? coder.unlicensed !== undefined : coder.unlicensed;
   if (reason === "OrganizationNotFound")
     return !organizationIn(coder, object.spec.organizationName ?? object.spec.organization);
+  const movedOn = (record) =>
+    record.state === "applied" && record.coderURL !== urlOf(plane) && isUnlisted(kind, coder, record);
+  if (reason === "CoderDeploymentChanged") return recordsOf(object).some(movedOn);
   if (reason === "ImportRefused") return !importFits(sim, kind, object, coder);
   return ["OperatorAccessNotReady", "OperatorTokenSecretUnavailable"].includes(reason) && troubles.length > 0;
 }
