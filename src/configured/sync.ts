@@ -71,8 +71,10 @@ function siteOf<S, R>({ parent, access, target, ledger }: Call<S, R>, spec: S): 
 function readAhead<S, R>({ kind, parent, ledger, target }: Call<S, R>, site: Site<S>): void {
   const record = liveRecord(ledger, parent) ?? ledger.records.find(({ state }) => state === "intended");
   if (record?.ownerUID !== parent.metadata.uid || record.controlPlaneUID !== target?.controlPlaneUID) return;
+  const reads = kind.readAhead?.(site, record);
+  if (reads && record.state === "intended" && !record.problem) reads.push(site.coder.buildInfo());
   // A failure is met again by the step that needs the answer.
-  void Promise.allSettled(kind.readAhead?.(site, record) ?? []);
+  void Promise.allSettled(reads ?? []);
 }
 
 /** If the ledger never gets as far as the thing, no update can replace a withdrawn value. */

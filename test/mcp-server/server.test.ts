@@ -229,9 +229,9 @@ describe("a server whose update is held up", () => {
     expect([s.state(), s.seen().auth_type]).toEqual(["Stalled: GroupNotFound", "none"]);
   });
 
-  it("is created and gets a new value when each request takes over two seconds", async () => {
+  it("is created and gets a new value when each request takes three seconds", async () => {
     const s = await emptyStage(subject);
-    s.coder.inject({}, { type: "slow", ms: 2100 });
+    s.coder.inject({}, { type: "slow", ms: 3000 });
     await s.create({ access });
     await s.world.run(NOTICE_MS);
     await s.world.apply(keySecret(SECOND_VALUE));
