@@ -149,7 +149,7 @@ describeCluster("A provisioner", {}, () => {
   test.for(["background", "foreground"])(
     "leaves no key and no child when deleted in the %s",
     async (cascade) => {
-      // Coder lists a daemon for 90 s after it stops, so only a short grace period makes the drain quick.
+      // Coder lists a daemon for 3 minutes after it stops, so only a short grace period makes the drain quick.
       const pool = await ready(cascade, { terminationGracePeriodSeconds: 1 });
       expect(keysNamed(cascade)).toHaveLength(1);
 

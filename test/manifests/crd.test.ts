@@ -19,13 +19,20 @@ describe("A field's schema", () => {
     expect(convert(textMap("Tags."))).toEqual(expected);
   });
 
-  test("keeps a quantity's limits beside a bare int-or-string", () => {
-    expect(convert(podFields.resources).properties.limits.additionalProperties).toMatchObject({
+  test("keeps its members' limits beside a bare int-or-string", () => {
+    const members = [Type.Integer({ minimum: 0 }), Type.String({ pattern: "%$" })];
+    expect(convert(Type.Union(members, { "x-kubernetes-int-or-string": true }))).toEqual({
       "x-kubernetes-int-or-string": true,
       anyOf: [{ type: "integer" }, { type: "string" }],
       minimum: 0,
-      pattern: expect.any(String),
+      pattern: "%$",
     });
+  });
+
+  test("gives a quantity no type, so that it may be a fraction", () => {
+    const quantity = convert(podFields.resources).properties.limits.additionalProperties;
+    expect(quantity["x-kubernetes-preserve-unknown-fields"]).toBe(true);
+    expect(Object.keys(quantity).filter((key) => /^type$|anyOf|int-or-string/.test(key))).toEqual([]);
   });
 
   test("keeps defaults and rules, and drops our hints", () => {

@@ -58,10 +58,10 @@ test("No GitOps tool prunes a CRD or CoderCleanup", () => {
   }
 });
 
-test("The pods get only settings that the service knows, on the ports that it is reached at", () => {
+test("The pods get only settings that the service or Node knows, on the ports that it is reached at", () => {
   const [deployment] = objectsUnder("install/service");
   const { env, ports } = deployment.spec.template.spec.containers[0];
-  expect(Object.keys(SETTINGS)).toEqual(expect.arrayContaining(env.map(({ name }) => name)));
+  expect([...Object.keys(SETTINGS), "NODE_OPTIONS"]).toEqual(expect.arrayContaining(env.map(({ name }) => name)));
   const { PORT, METRICS_PORT } = readSettings(Object.fromEntries(env.map(({ name, value }) => [name, value])));
   expect(ports).toEqual([
     { name: "hooks", containerPort: PORT },
