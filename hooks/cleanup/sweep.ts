@@ -22,7 +22,9 @@ function sweepRouter(access: Access, namespace: string, context: HookContext): R
   return (record) => {
     const own = boundGrant(access, record, true);
     const matching = neighbouringGrants(access, record);
-    const grant = matching.find((each) => each === own) ?? matching[0] ?? own;
+    // Only the recorded URL can prove a thing gone.
+    const atItsURL = matching.find(({ url }) => url === record.coderURL);
+    const grant = matching.find((each) => each === own) ?? atItsURL ?? matching[0] ?? own;
     if ("token" in grant) return cleanupRoute(grant, context);
     const wanted = record.deploymentID ? `deployment ID ${record.deploymentID}` : "its URL";
     return {
