@@ -55,17 +55,17 @@ export interface Size {
 }
 
 /**
- * Grows at once. Shrinks after the delay, and only while none of its daemons is busy: Kubernetes chooses which
- * pod stops, and a build may outlast the grace period.
+ * Grows at once. Shrinks only after the delay has passed with no daemon busy and no job about to start: Kubernetes
+ * chooses which pod stops, and a build may outlast the grace period.
  */
 export function sizeFor(settings: Autoscaling, load: Load, current: Size, now: number): Size {
   const wanted = withinBounds(load.pending + load.running, settings);
   const status = { pendingJobs: load.pending, runningJobs: load.running };
-  if (wanted >= current.replicas) return { replicas: wanted, status };
+  if (load.busy) return { replicas: Math.max(wanted, current.replicas), status };
+  const allowed = Math.min(current.replicas, settings.maxReplicas);
+  if (wanted >= allowed || load.pending > 0) return { replicas: Math.max(wanted, allowed), status };
   const scaleDownAt =
     current.status?.scaleDownAt ?? timestamp(now + durationMs(settings.scaleDownDelay ?? "5m"));
-  const mayShrink = now >= Date.parse(scaleDownAt) && !load.busy;
-  return mayShrink
-    ? { replicas: wanted, status }
-    : { replicas: current.replicas, status: { ...status, scaleDownAt } };
+  if (now >= Date.parse(scaleDownAt)) return { replicas: wanted, status };
+  return { replicas: allowed, status: { ...status, scaleDownAt } };
 }

@@ -45,7 +45,7 @@ function queueFault(error: CoderError): Verdict {
 
 export async function sizePool(
   spec: Spec,
-  key: LiveKey | undefined,
+  { key, hasToken }: { key: LiveKey | undefined; hasToken: boolean },
   deployment: Deployment | undefined,
   observed: Status,
   context: HookContext,
@@ -55,6 +55,7 @@ export async function sizePool(
   const current = { replicas: deployment?.spec?.replicas ?? 0, status: observed.autoscaling };
   // Blind, a pool at zero would leave every job waiting.
   const blind = { ...current, replicas: Math.max(current.replicas, withinBounds(1, autoscaling)) };
+  if (!hasToken) return blind;
   if (!key) return { ...current, replicas: Math.max(current.replicas, withinBounds(0, autoscaling)) };
 
   const coder = context.coder.connect(targetOf(key.grant), {

@@ -70,7 +70,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   const liveKey = grant && outcome.state === "current" ? { grant, record: outcome.record } : undefined;
   const [daemons, size] = await Promise.all([
     countDaemons(liveKey, deployment, observed, context),
-    sizePool(spec, liveKey, deployment, observed, context),
+    sizePool(spec, { key: liveKey, hasToken: grant !== undefined }, deployment, observed, context),
   ]);
   const key = podKey(WIRING, progress, deployment, secret);
   const connected = daemonVerdict(deployment, daemons);

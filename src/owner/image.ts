@@ -1,4 +1,5 @@
 import type { ControlPlane } from "../access/control-plane.ts";
+import { CA_VOLUME } from "../kube/pod-checks.ts";
 import type { Volume, VolumeMount } from "../kube/pod-schema.ts";
 
 const STOCK_REPOSITORY = "ghcr.io/coder/coder";
@@ -26,7 +27,7 @@ export function trustFor(plane: ControlPlane | undefined): {
 } {
   const bundle = plane?.status?.caBundle;
   if (!bundle) return { annotations: {}, volumes: [], volumeMounts: [] };
-  const name = "coder-ca";
+  const name = CA_VOLUME;
   return {
     annotations: { "checksum/coder-ca": bundle.checksum },
     volumes: [{ name, configMap: { name: bundle.name } }],

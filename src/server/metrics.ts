@@ -56,7 +56,8 @@ export class Metrics {
     for (const hook of hooks) {
       const kind = hook.type === "composite" ? hook.resource.kind : hook.name;
       this.#kinds.set(hookName(hook), kind);
-      for (const action of ["sync", "finalize"]) calls.inc({ kind, action, reason: "InternalError" }, 0);
+      for (const action of ["sync", "finalize"])
+        for (const reason of this.#reasons) calls.inc({ kind, action, reason }, 0);
       if (hook.type === "composite") for (const type of EVENT_TYPES) events.inc({ kind, type }, 0);
     }
   }

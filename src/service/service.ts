@@ -111,6 +111,16 @@ function summarize(answer: Answer, subject: KubeObject): Pick<CallReport, "reaso
   return { reason, changed: status !== undefined && !sameJSON(status, subject.status) };
 }
 
+/** The reason, if this answer is the first to stall the object for it. */
+function newRefusal({ body }: Answer, subject: KubeObject): string | undefined {
+  const stalledFor = (object: KubeObject) => {
+    const condition = findCondition(object, "Stalled");
+    return condition?.status === "True" ? condition.reason : undefined;
+  };
+  const reason = stalledFor({ ...subject, status: (body as Partial<SyncResponse>).status });
+  return reason === stalledFor(subject) ? undefined : reason;
+}
+
 export function createRoutes(options: ServiceOptions): Route[] {
   const { clock, gateway, policy, randomBytes, onCall, onEvent } = options;
 
@@ -131,6 +141,8 @@ export function createRoutes(options: ServiceOptions): Route[] {
         randomBytes,
         record: (event) => onEvent?.({ ...event, hook, object }),
       });
+      const refusal = newRefusal(result, subject);
+      if (refusal) onEvent?.({ type: "refused", message: `stalled: ${refusal}`, hook, object });
       const durationMs = clock.now() - now;
       onCall?.({ hook, action, object, status: result.status, durationMs, ...summarize(result, subject) });
       return result;

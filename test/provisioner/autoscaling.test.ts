@@ -56,7 +56,9 @@ test("the pool does not shrink while one of its daemons builds, but another pool
   await world.run(30 * MINUTE);
   expect(size(world)).toBe(3);
   coder.person.finishJob(ours);
-  await world.run(30_000);
+  await world.run(110_000);
+  expect(size(world)).toBe(3);
+  await world.run(MINUTE);
   expect(size(world)).toBe(1);
 });
 
@@ -90,4 +92,22 @@ test("a delay longer than any date simply never ends", async () => {
   const { world } = await pool({ minReplicas: 1, scaleDownDelay: "999999999d" });
   await edit(world, { autoscaling: { minReplicas: 0 } });
   expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: Running", 1]);
+});
+
+test("the pool does not shrink while a job waits, except to a lowered maximum", async () => {
+  const { world, coder } = await pool();
+  const [, ...done] = queue(coder, 3);
+  await world.run(30_000);
+  for (const job of done) coder.person.finishJob(job);
+  await world.run(10 * MINUTE);
+  expect(size(world)).toBe(3);
+  await edit(world, { autoscaling: { maxReplicas: 2 } });
+  expect(size(world)).toBe(2);
+});
+
+test("a pool at zero gets a daemon while the token has lapsed, since it cannot see its jobs", async () => {
+  const { world, coder } = await pool();
+  coder.person.expireToken(coder.token);
+  await world.run(MINUTE);
+  expect(size(world)).toBe(1);
 });

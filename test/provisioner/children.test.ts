@@ -106,6 +106,8 @@ describe("a bad spec names its field and keeps the children", () => {
     [{ key: { rotateAfter: "5s" } }, "spec.key.rotateAfter: must be at least 10m"],
     [{ podLabels: { team: "platform eng" } }, 'spec.podLabels: "team"'],
     [{ volumeMounts: [{ name: "v", mountPath: "/v" }] }, "spec.volumeMounts[0].name"],
+    [{ volumes: [{ name: "v" }, { name: "v" }] }, "spec.volumes[1].name"],
+    [{ extraEnv: [{ name: "A", value: "a", valueFrom: {} }] }, "spec.extraEnv[0]: cannot have both"],
     [{ replicas: -1 }, "spec.replicas"],
     [{ tags: { gpu: true } }, "spec.tags.gpu: expected string"],
     [{ extraEnv: [{ value: "x" }] }, "spec.extraEnv[0].name: is required"],

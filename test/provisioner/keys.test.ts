@@ -111,6 +111,9 @@ describe("a name that another key holds", () => {
     expect(deploymentOf(world)).toBeUndefined();
     const { writes, sent, sentWrites } = await world.during(() => world.run(10 * MINUTE));
     expect([writes, sentWrites]).toEqual([[], []]);
+    expect(world.events.filter(({ type }) => type === "refused")).toMatchObject([
+      { object: "coder/p", message: "stalled: KeyNameInUse" },
+    ]);
     expect(sent.filter(({ path }) => path === "/organizations/default/provisionerkeys")).toHaveLength(5);
 
     await world.delete(KIND, "q");
