@@ -908,7 +908,7 @@ spec:
                   description: A keyed hash of that licence.
                   type: string
                 claimed:
-                  description: Whether Coder has its first user. Until then nothing exposes it.
+                  description: Whether Coder has its first user, in a database that outlasts a pod. Until then nothing exposes it.
                   type: boolean
                 claimedDatabase:
                   description: A keyed hash of the address of the database where that was seen.

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { cluster, describeCluster } from "./support/suite.ts";
 import { fakeLicense } from "../fake-coder/index.ts";
 import { coderObject, plainSecret } from "../support/manifests.ts";
-import { PLANE } from "../control-plane/support.ts";
+import { lasting, PLANE } from "../control-plane/support.ts";
 
 const env = { NODE_OPTIONS: `--import=${new URL("support/cluster-dns.mjs", import.meta.url)}` };
 const gateway = { expose: { gateway: { host: "coder.example.com", parentRefs: [{ name: "edge" }] } } };
@@ -28,6 +28,7 @@ async function start(namespace, spec) {
   await cluster.api.create({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } });
   await cluster.api.create(plainSecret("licence", { license: fakeLicense() }, namespace));
   const common = {
+    ...lasting,
     service: { port: Number(new URL(coder.url).port) },
     licenseSecretRef: { name: "licence" },
   };

@@ -4,6 +4,19 @@ import { World } from "../support/world.ts";
 export const PLANE = "CoderControlPlane";
 export const HOST = `main.${NAMESPACE}.svc.cluster.local`;
 export const DAY = 86_400_000;
+/** Only a Coder whose database outlasts its pod is exposed. */
+export const lasting = { extraEnv: [{ name: "CODER_PG_CONNECTION_URL", value: "postgres://pg/coder" }] };
+export const ingress = {
+  expose: { ingress: { host: "coder.example.com" } },
+  service: { type: "LoadBalancer" },
+};
+export const database = { database: { connectionSecretRef: { name: "db", key: "uri" } } };
+export const waysIn = (world) => [
+  Boolean(world.get("Ingress", "main")),
+  world.get("Service", "main").spec.type,
+];
+export const OPEN = [true, "LoadBalancer"];
+export const CLOSED = [false, "ClusterIP"];
 export const managed = (spec = {}) => coderObject(PLANE, "main", spec);
 
 /** A world with a fresh Coder where the pods of control plane `main` will be. */

@@ -190,3 +190,65 @@ test("a renamed token Secret leaves one Secret and one token", async () => {
     [world.secretValue("renamed", "token")],
   ]);
 });
+
+async function inheritedOnEmptyDatabase() {
+  const scene = await emptyWorld({ firstUser: true });
+  const { world, coder, skip } = scene;
+  world.metacontroller.stop();
+  const labels = { "controller-uid": world.store.apply(managed()).metadata.uid };
+  const secret = plainSecret("main-operator-token", { token: coder.token });
+  world.store.apply({ ...secret, metadata: { ...secret.metadata, labels } });
+  await skip(0);
+  const empty = world.addCoder(`http://${HOST}`, { firstUser: false });
+  await world.run(MINUTE);
+  return { ...scene, empty };
+}
+
+test("the Go operator's token outlasts a visit to an empty database", async () => {
+  const { world, coder, state, token } = await inheritedOnEmptyDatabase();
+  expect([state(), token()]).toEqual(["Stalled: TokenForOtherDatabase", coder.token]);
+  world.coders.set(`http://${HOST}`, coder);
+  await world.run(MINUTE);
+  expect([state(), token()]).toEqual(["Ready: Running", coder.token]);
+  expect(world.condition(PLANE, "main", "FirstUserReady").reason).toBe("UsersExist");
+});
+
+test("deleting the Go operator's token, as the message says, settles on the new database", async () => {
+  const { world, empty, state, token } = await inheritedOnEmptyDatabase();
+  expect(world.condition(PLANE, "main").message).toContain("delete secret main-operator-token");
+  await world.delete("Secret", "main-operator-token");
+  await world.run(2 * MINUTE);
+  expect([state(), named(empty)]).toEqual(["Ready: Running", [token()]]);
+  expect(world.condition(PLANE, "main", "FirstUserReady").reason).toBe("OwnerCreated");
+});
+
+test("a restore of the owner's Secret alone says how to adopt it", async () => {
+  const original = await running();
+  const { metadata, ...secret } = original.world.get("Secret", "main-owner");
+  const { world, state } = await emptyWorld();
+  world.coders.set(`http://${HOST}`, original.coder);
+  const labels = { ...metadata.labels, "controller-uid": "earlier" };
+  await world.apply(
+    { ...secret, metadata: { name: metadata.name, namespace: metadata.namespace, labels } },
+    managed(),
+  );
+  expect(state()).toBe("Stalled: OwnerSecretNotOwned");
+  const { uid } = world.get(PLANE, "main").metadata;
+  expect(world.condition(PLANE, "main").message).toContain(`controller-uid=${uid}`);
+  await world.patch("Secret", "main-owner", { metadata: { labels: { "controller-uid": uid } } });
+  await world.run(MINUTE);
+  expect(state()).toBe("Ready: Running");
+});
+
+test("access that is disabled with no pod running is not Ready until the token is revoked", async () => {
+  const { world, coder, state } = await running();
+  const scale = async (replicas) => {
+    await world.apply(managed({ replicas, operatorAccess: { disabled: true } }));
+    await world.run(MINUTE);
+    return [state(), coder.tokens.length];
+  };
+  await world.apply(managed({ replicas: 0 }));
+  expect(await scale(0)).toEqual(["Reconciling: RevokingToken", 1]);
+  await scale(1);
+  expect(await scale(0)).toEqual(["Ready: ScaledToZero", 0]);
+});

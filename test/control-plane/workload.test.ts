@@ -5,17 +5,24 @@ import { Marks } from "../../src/ledger/marks.ts";
 import { fakeLicense, testCertificate } from "../fake-coder/index.ts";
 import { plainSecret } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
-import { emptyWorld, HOST, managed, PLANE, running } from "./support.ts";
+import {
+  CLOSED,
+  database,
+  emptyWorld,
+  HOST,
+  ingress,
+  lasting,
+  managed,
+  OPEN,
+  PLANE,
+  running,
+  waysIn,
+} from "./support.ts";
 
 const SAMPLES = new URL("../../../shared/samples/", import.meta.url);
-const ingress = { expose: { ingress: { host: "coder.example.com" } }, service: { type: "LoadBalancer" } };
 const gateway = { expose: { gateway: { host: "coder.example.com", parentRefs: [{ name: "edge" }] } } };
-const database = { database: { connectionSecretRef: { name: "db", key: "uri" } } };
 const db = (password, host = "pg") =>
   plainSecret("db", { uri: `postgres://coder:${password}@${host}/coder` });
-const waysIn = (world) => [Boolean(world.get("Ingress", "main")), world.get("Service", "main").spec.type];
-const OPEN = [true, "LoadBalancer"];
-const CLOSED = [false, "ClusterIP"];
 
 test.skipIf(!existsSync(SAMPLES)).each(["coder_v1alpha1", "cloudnativepg"])(
   "the Go operator's %s sample runs unchanged (needs ../shared/samples)",
@@ -29,7 +36,11 @@ test.skipIf(!existsSync(SAMPLES)).each(["coder_v1alpha1", "cloudnativepg"])(
 );
 
 test("nothing leads to a Coder without users, and an outage closes nothing", async () => {
-  const { world, coder, state } = await running({ ...ingress, operatorAccess: { disabled: true } });
+  const { world, coder, state } = await running({
+    ...ingress,
+    ...lasting,
+    operatorAccess: { disabled: true },
+  });
   expect([state(), waysIn(world)]).toEqual(["Stalled: FirstUserNeeded", CLOSED]);
   coder.person.createUser({ role: "owner" });
   await world.run(MINUTE);
@@ -128,9 +139,10 @@ test.each([
   "a route with the Gateway CRDs installed=%s ends as %s, and deletes cleanly",
   async (httpRoutes, expected) => {
     const { world, state } = await emptyWorld({}, { httpRoutes });
-    await world.apply(managed(gateway));
+    await world.apply(managed({ ...gateway, ...lasting }));
     await world.run(MINUTE);
     expect(state()).toBe(expected);
+    expect(world.condition(PLANE, "main").message.includes("delete httproute main")).toBe(!httpRoutes);
     await world.delete(PLANE, "main");
     expect(world.get(PLANE, "main")).toBeUndefined();
   },
@@ -140,7 +152,7 @@ test("an Ingress that is taken over stays while Coder cannot be asked", async ()
   const { world, coder, skip } = await emptyWorld({ firstUser: true });
   coder.inject({}, { type: "down" });
   world.metacontroller.stop();
-  const labels = { "controller-uid": world.store.apply(managed(ingress)).metadata.uid };
+  const labels = { "controller-uid": world.store.apply(managed({ ...ingress, ...lasting })).metadata.uid };
   const metadata = { name: "main", namespace: "coder", labels };
   world.store.apply({ apiVersion: "networking.k8s.io/v1", kind: "Ingress", metadata, spec: {} });
   await skip(0);
@@ -182,6 +194,7 @@ test.each([
   ["spec.expose", { expose: { ...ingress.expose, ...gateway.expose } }],
   ["spec.database", { ...database, extraEnv: [{ name: "CODER_PG_CONNECTION_URL", value: "postgres://pg" }] }],
   ["spec.tls.operatorAccess", { tls: { operatorAccess: { serverName: "coder" } } }],
+  ["spec.serviceAccount.labels", { serviceAccount: { labels: { "controller-uid": "x" } } }],
   ["spec.envFrom[0]", { envFrom: [{ configMapRef: { name: "a" }, secretRef: { name: "b" } }] }],
 ])("the hook itself refuses a bad %s, and keeps the pods", async (field, spec) => {
   const { world, state } = await running();

@@ -77,6 +77,7 @@ export class GoOperator {
       service: { port },
       rbac: { workspaceNamespaces: [elsewhere] },
       mcpServers: { organizations: [this.coder.organization.name] },
+      extraEnv: [{ name: "CODER_PG_CONNECTION_URL", value: "postgres://pg/coder" }],
       expose: { ingress: { host: "coder.test" } },
     };
     const plane = await this.#parent("CoderControlPlane", "coder", spec, "workspace-rbac");

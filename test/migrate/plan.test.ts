@@ -78,6 +78,18 @@ describe("a take-over", () => {
     expect(output).toContain("coderaigatewaykeys.coder.com is not taken over");
   });
 
+  test.each([
+    [{}, {}, "team/coder: THE TAKE-OVER ERASES"],
+    [{ envFrom: [{ secretRef: { name: "env" } }] }, {}, "team/coder: unless envFrom sets"],
+    [{ database: { connectionSecretRef: { name: "db", key: "uri" } } }, {}, undefined],
+    [{ external: { url: "https://coder.test", tokenSecretRef: { name: "t" } } }, {}, undefined],
+    [{}, { claimed: false }, undefined],
+  ])("warns if it would erase the database of %j with status %j", async (spec, status, warning) => {
+    const { output } = await new Snapshot(plane(spec, status)).migrate({ apply: false });
+    const line = output.split("\n").find((each) => each.includes("ERASES"));
+    expect(line).toEqual(warning && expect.stringContaining(warning));
+  });
+
   test("refuses a namespace that does not exist", async () => {
     const { code, output } = await new Snapshot(pool()).migrate({ namespace: "taem" });
     expect([code, output]).toEqual([1, expect.stringContaining("There is no namespace taem.")]);

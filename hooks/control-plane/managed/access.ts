@@ -2,7 +2,14 @@
 import { controlPlanesIn } from "../../../src/access/control-plane.ts";
 import { checkConsent, lacksConsent, readCredential } from "../../../src/access/credential.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
-import { ready, reconciling, type Report, report, type Verdict } from "../../../src/kube/conditions.ts";
+import {
+  ready,
+  reconciling,
+  type Report,
+  report,
+  stalled,
+  type Verdict,
+} from "../../../src/kube/conditions.ts";
 import type { Manifest } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { withAnnotations } from "../../../src/kube/restate.ts";
@@ -15,7 +22,7 @@ import { connect, type Endpoint, type Visit } from "./endpoint.ts";
 import { revokeTokens } from "./revoke.ts";
 import type { SignIn } from "./schema.ts";
 import { keepChain, workingToken } from "./token-chain.ts";
-import { follow, INHERITED, tokenSecrets } from "./token-secrets.ts";
+import { follow, INHERITED, inheritedElsewhere, tokenSecrets } from "./token-secrets.ts";
 
 /** What is left out stays as it is. */
 export interface OperatorAccess {
@@ -116,12 +123,34 @@ async function disable(visit: Visit): Promise<OperatorAccess> {
       };
 }
 
+/** For while no pod runs that could revoke them. */
+export function pendingRevocation(
+  spec: Spec,
+  { records }: Ledger,
+  deploymentID: string | undefined,
+): Verdict | undefined {
+  return spec.operatorAccess?.disabled && records.some((each) => each.deploymentID === deploymentID)
+    ? reconciling("RevokingToken", "The operator token is not revoked until Coder runs. Raise spec.replicas.")
+    : undefined;
+}
+
+/** A chain would overwrite the only copy of a token that nothing here could make again. */
+function spareInherited({ request, deploymentID }: Visit): OperatorAccess | undefined {
+  const secret = inheritedElsewhere(request, deploymentID);
+  if (!secret) return undefined;
+  const { namespace, name } = secret.metadata;
+  const message =
+    `Secret ${name} holds the Go operator's token for another database, and is kept. Point Coder back at that database. ` +
+    `To stay on this one and give that token up, set spec.operatorAccess.tokenSecretRef, or run: kubectl -n ${namespace} delete secret ${name}`;
+  return { verdict: stalled("TokenForOtherDatabase", message), current: "none" };
+}
+
 async function choose(visit: Visit, spec: Spec): Promise<OperatorAccess> {
   if (spec.operatorAccess?.disabled) return disable(visit);
   const supplied = suppliedToken(visit.request, spec, visit.endpoint)?.value;
   if (supplied) return useSupplied(visit, supplied);
   const inherited = await workingToken(visit, "inherited");
-  if (!inherited) return useChain(visit);
+  if (!inherited) return spareInherited(visit) ?? useChain(visit);
   const advice =
     "The Go operator made it, so it is not renewed. Name a new one in spec.operatorAccess.tokenSecretRef";
   return publish(visit, inherited.value, advice, INHERITED);

@@ -26,6 +26,10 @@ export function checkManaged(spec: Spec, parent: KubeObject): string | undefined
       spec.database && spec.extraEnv?.some(({ name }) => name === DATABASE_VARIABLE),
       `spec.database: extraEnv sets ${DATABASE_VARIABLE} too; give only one of them`,
     ],
+    [
+      spec.serviceAccount?.labels?.["controller-uid"] !== undefined,
+      "spec.serviceAccount.labels: controller-uid is Metacontroller's own label; remove it",
+    ],
     [trust && !hasTLS(spec), "spec.tls.operatorAccess: needs tls.secretNames"],
     [
       trust && !trust.caBundleRef && !trust.serverName,

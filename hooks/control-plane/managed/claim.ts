@@ -3,6 +3,7 @@ import { type Deployment, hasOldPods } from "../../../src/kube/deployment.ts";
 import { annotation } from "../../../src/kube/objects.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import type { Status } from "../schema.ts";
+import { BUILT_IN } from "./database.ts";
 
 /** On the Deployment: a keyed hash of the address of the database that its template leads to. */
 export const DATABASE_ANNOTATION = "coder.com/database-hash";
@@ -12,6 +13,8 @@ export type Claim = Pick<Status, "claimed" | "claimedDatabase">;
 /** The database that the spec asks for. */
 export interface Database {
   hash: string | undefined;
+  /** Each new pod starts without users. */
+  ephemeral: boolean;
   /** False where it cannot be told. */
   differsFrom(hash: string | undefined): boolean;
 }
@@ -20,6 +23,7 @@ export function databaseAt(address: string | undefined, marks: Marks, uid: strin
   const keyIsKnown = (hash: string) =>
     marks.mark(hash.slice(0, marks.fingerprint.length), uid, 0) !== undefined;
   return {
+    ephemeral: address === BUILT_IN,
     hash: address && marks.hash(uid, address),
     differsFrom: (hash) => Boolean(address && hash && keyIsKnown(hash) && !marks.matches(hash, uid, address)),
   };
@@ -42,7 +46,7 @@ export function nextClaim(
   database: Database,
   deployment: Deployment | undefined,
 ): Claim {
-  if (hasUser === false) return { claimed: false };
+  if (hasUser === false || database.ephemeral) return { claimed: false };
   const moved = database.differsFrom(before.claimedDatabase);
   if (hasUser && allPodsUse(database, deployment))
     return { claimed: true, claimedDatabase: database.hash ?? before.claimedDatabase };

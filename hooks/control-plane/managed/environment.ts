@@ -3,11 +3,10 @@ import { ready, stalled, type Verdict } from "../../../src/kube/conditions.ts";
 import { type ConfigMap, secretBytes } from "../../../src/kube/objects.ts";
 import { findBeside, findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Spec } from "../schema.ts";
-import { DATABASE_VARIABLE } from "./schema.ts";
 
 type Source = { name?: string } | undefined;
 
-function valueIn({ parent, related }: SyncRequest, key: string, secret: Source, configMap?: Source) {
+export function valueIn({ parent, related }: SyncRequest, key: string, secret: Source, configMap?: Source) {
   if (secret) return secretBytes(findSecret(related, parent, secret.name ?? ""), key)?.toString();
   const data = findBeside<ConfigMap>(related, "ConfigMap.v1", parent, configMap?.name ?? "")?.data ?? {};
   return Object.hasOwn(data, key) ? data[key] : undefined;
@@ -23,7 +22,9 @@ export function variable(
   if (own) {
     const { secretKeyRef, configMapKeyRef } = own.valueFrom ?? {};
     const ref = secretKeyRef ?? configMapKeyRef;
-    return { value: ref ? valueIn(request, ref.key, secretKeyRef, configMapKeyRef) : own.value };
+    if (!ref) return { value: own.valueFrom ? undefined : (own.value ?? "") };
+    const value = valueIn(request, ref.key, secretKeyRef, configMapKeyRef);
+    if (value !== undefined || !ref.optional) return { value };
   }
   const value = (spec.envFrom ?? [])
     .filter(({ prefix = "" }) => name.startsWith(prefix))
@@ -55,20 +56,4 @@ export function checkDatabase(request: SyncRequest, { database }: Spec): Verdict
         "InvalidURL",
         `${subject} must hold a postgres:// or postgresql:// URL under ${key}, without white space or a final newline.`,
       );
-}
-
-/** Which database Coder will use, whatever the credentials. Undefined if that cannot be told. */
-export function databaseAddress(request: SyncRequest, spec: Spec): string | undefined {
-  const ref = spec.database?.connectionSecretRef;
-  const given = ref ? { value: valueIn(request, ref.key, ref) } : variable(request, spec, DATABASE_VARIABLE);
-  if (!given) return spec.envFrom?.length ? undefined : "built-in";
-  const url = parseDatabaseURL(given.value);
-  return url && `${url.hostname}:${url.port || 5432}${url.pathname}`;
-}
-
-export function configMapNames({ envFrom = [], extraEnv = [] }: Spec): string[] {
-  return [
-    ...envFrom.flatMap(({ configMapRef }) => configMapRef?.name ?? []),
-    ...extraEnv.flatMap(({ valueFrom }) => valueFrom?.configMapKeyRef?.name ?? []),
-  ];
 }

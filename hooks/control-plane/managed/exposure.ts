@@ -1,5 +1,5 @@
 // The Service and the Ingress.
-import { ready, reconciling, type Verdict } from "../../../src/kube/conditions.ts";
+import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
 import { normalize } from "../../../src/kube/normalize.ts";
 import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
 import { findBeside, type ResourceType, type SyncRequest } from "../../../src/kube/protocol.ts";
@@ -7,7 +7,8 @@ import { renderService } from "../../../src/kube/service.ts";
 import { childIdentity } from "../../../src/kube/workload.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
-import { type Claim, mayExpose } from "./claim.ts";
+import { type Claim, type Database, mayExpose } from "./claim.ts";
+import { CONFIG_DIRECTORY } from "./database.ts";
 import { HTTP_LISTENER, HTTPS_LISTENER } from "./deployment.ts";
 import { hasTLS, httpPort, HTTPS_PORT } from "./endpoint.ts";
 
@@ -64,9 +65,20 @@ export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): 
 }
 
 /** Undefined if the spec asks for no way in. */
-export function exposureVerdict(request: SyncRequest, spec: Spec, { claimed }: Claim): Verdict | undefined {
+export function exposureVerdict(
+  request: SyncRequest,
+  spec: Spec,
+  { claimed }: Claim,
+  database: Database,
+): Verdict | undefined {
   const { ingress, gateway } = spec.expose ?? {};
   if (!ingress && !gateway && !isPublic(spec.service)) return undefined;
+  if (database.ephemeral)
+    return stalled(
+      "DatabaseNotPersistent",
+      "Coder is not exposed: with the built-in database each new pod has no users, and a stranger could become its owner. " +
+        `Set spec.database, or mount a PersistentVolumeClaim at CODER_CONFIG_DIR (${CONFIG_DIRECTORY}).`,
+    );
   if (!claimed) {
     const message = "Nothing new leads to Coder until all its pods are on a database that has a user.";
     return reconciling("WaitingForFirstUser", message);

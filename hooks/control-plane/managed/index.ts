@@ -8,9 +8,8 @@ import type { Spec } from "../schema.ts";
 import { blankTokenSecret } from "../token-secret.ts";
 import { checkExtraRules, ownerSecretName } from "./checks.ts";
 import { renderPods } from "./deployment.ts";
-import { configMapNames } from "./environment.ts";
 import { INGRESSES, renderExposure } from "./exposure.ts";
-import { secretInputs } from "./restart.ts";
+import { configMapInputs, secretInputs } from "./inputs.ts";
 import { renderRights } from "./rights.ts";
 import { renderRoute } from "./route.ts";
 
@@ -28,7 +27,9 @@ export function managedInputs(parent: KubeObject, spec: Spec): { secrets: string
   const refs = [spec.operatorAccess?.tokenSecretRef, spec.licenseSecretRef, ...secretInputs(spec)];
   return {
     secrets: [ownerSecretName(parent), ...refs.flatMap((ref) => ref?.name ?? [])],
-    configMaps: [spec.tls?.operatorAccess?.caBundleRef?.name ?? "", ...configMapNames(spec)],
+    configMaps: [spec.tls?.operatorAccess?.caBundleRef, ...configMapInputs(spec)].flatMap(
+      (ref) => ref?.name ?? [],
+    ),
   };
 }
 

@@ -7,8 +7,9 @@ import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate } from "../../../src/kube/restate.ts";
 import { childIdentity, secretManifest } from "../../../src/kube/workload.ts";
 import { checkSecretName } from "../../../src/owner/adoption.ts";
+import { loadLedger } from "../../../src/owner/owning-kind.ts";
 import { judgeReach } from "../judge.ts";
-import { labelsOf } from "../spec.ts";
+import { labelsOf, parseStatus } from "../spec.ts";
 import { CHILD_TYPES } from "../token-secret.ts";
 import { ownerSecretName } from "./checks.ts";
 import { connect, type Visit } from "./endpoint.ts";
@@ -40,26 +41,32 @@ export function ownerLogin(request: SyncRequest): Login | undefined {
   return password ? { email: secretText(secret, "email") ?? EMAIL, password } : undefined;
 }
 
-function howToSignIn(request: SyncRequest): Verdict {
+/** Someone else may have come first. A token on record for this database shows that the password has worked there. */
+function howToSignIn({ request, deploymentID }: Visit, justCreated = false): Verdict {
   if (!ownerLogin(request)) return ready("UsersExist", "Coder has users.");
   const { parent } = request;
   const template = '{{.data.email | base64decode}} {{.data.password | base64decode}}{{"\\n"}}';
   const command = `kubectl -n ${parent.metadata.namespace} get secret ${ownerSecretName(parent)} -o go-template='${template}'`;
-  return ready("OwnerCreated", `Sign in to Coder with the e-mail address and password from: ${command}`);
+  const { records } = loadLedger(parseStatus(parent));
+  return justCreated || records.some((each) => each.deploymentID === deploymentID)
+    ? ready("OwnerCreated", `Sign in to Coder with the e-mail address and password from: ${command}`)
+    : ready("UsersExist", `Coder has users. If the first was made here, its sign-in is shown by: ${command}`);
+}
+
+export function checkOwnerSecretName(request: SyncRequest): Verdict | undefined {
+  return checkSecretName(request, {
+    name: ownerSecretName(request.parent),
+    field: "metadata.name, or delete that Secret",
+    reason: "OwnerSecretNotOwned",
+    labels: labelsOf(request.parent),
+    childTypes: CHILD_TYPES,
+  });
 }
 
 function storePassword({ request, context }: Visit): FirstUser {
   const { parent } = request;
   const name = ownerSecretName(parent);
-  const labels = labelsOf(parent);
-  const field = "metadata.name, or delete that Secret";
-  const taken = checkSecretName(request, {
-    name,
-    field,
-    reason: "OwnerSecretNotOwned",
-    labels,
-    childTypes: CHILD_TYPES,
-  });
+  const taken = checkOwnerSecretName(request);
   if (taken) return { exists: false, verdict: taken };
   const stringData = {
     username: USERNAME,
@@ -69,7 +76,7 @@ function storePassword({ request, context }: Visit): FirstUser {
   return {
     exists: false,
     verdict: reconciling("CreatingOwner", `Storing the owner's password in Secret ${name}.`),
-    secret: { ...secretManifest(childIdentity(parent, name, labels)), stringData },
+    secret: { ...secretManifest(childIdentity(parent, name, labelsOf(parent))), stringData },
   };
 }
 
@@ -93,14 +100,14 @@ async function createOwner(visit: Visit): Promise<FirstUser> {
     const advice = `Correct or delete Secret ${ownerSecretName(request.parent)}.`;
     return { exists: false, verdict: stalled("OwnerRejected", `${made.message}. ${advice}`) };
   } else if (made.kind !== "conflict") return { exists: false, verdict: judgeReach(endpoint.apiURL, made) };
-  return { exists: true, verdict: howToSignIn(request) };
+  return { exists: true, verdict: howToSignIn(visit, !(made instanceof CoderError)) };
 }
 
 export async function ensureFirstUser(visit: Visit, mayCreate: boolean): Promise<FirstUser> {
   const exists = await attempt(connect(visit).hasFirstUser());
   if (exists instanceof CoderError)
     return { exists: undefined, verdict: judgeReach(visit.endpoint.apiURL, exists) };
-  if (exists) return { exists, verdict: howToSignIn(visit.request) };
+  if (exists) return { exists, verdict: howToSignIn(visit) };
   if (mayCreate) return createOwner(visit);
   const { namespace, name } = visit.request.parent.metadata;
   const forward = `kubectl -n ${namespace} port-forward service/${name} 3000:http`;

@@ -6,26 +6,14 @@ import { annotation } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import type { Spec } from "../schema.ts";
-import { tlsSecrets } from "./endpoint.ts";
+import { type Database, DATABASE_ANNOTATION } from "./claim.ts";
 import { checkDatabase } from "./environment.ts";
+import { missingInputs, secretInputs } from "./inputs.ts";
 
 export const CHECKSUM_ANNOTATION = "checksum/secrets";
 // These two are on the Deployment itself, where they can change without a restart.
 const HASH_ANNOTATION = "coder.com/secrets-hash";
 const VERSIONS_ANNOTATION = "coder.com/secrets-versions";
-
-/** Without `key`, the whole Secret is read. */
-type Input = { name?: string; key?: string; optional?: boolean };
-
-export function secretInputs(spec: Spec): Input[] {
-  return [
-    spec.database?.connectionSecretRef ?? [],
-    ...tlsSecrets(spec).flatMap((name) => ["tls.crt", "tls.key"].map((key) => ({ name, key }))),
-    ...(spec.certs?.secrets ?? []),
-    ...(spec.extraEnv ?? []).map(({ valueFrom }) => valueFrom?.secretKeyRef ?? []),
-    ...(spec.envFrom ?? []).map(({ secretRef }) => secretRef ?? []),
-  ].flat();
-}
 
 export interface Restart {
   checksum: string;
@@ -34,26 +22,30 @@ export interface Restart {
 
 function observedRestart(deployment: Deployment | undefined): Restart | undefined {
   const checksum = podAnnotation(deployment, CHECKSUM_ANNOTATION);
-  const kept = [HASH_ANNOTATION, VERSIONS_ANNOTATION].map((key) => [key, annotation(deployment, key) ?? ""]);
+  const kept = [HASH_ANNOTATION, VERSIONS_ANNOTATION, DATABASE_ANNOTATION]
+    .map((key) => [key, annotation(deployment, key)])
+    .filter(([, value]) => value);
   return checksum ? { checksum, annotations: Object.fromEntries(kept) } : undefined;
 }
 
+/** The database annotation moves only along with the checksum, so it never speaks for pods on the earlier database. */
 export function restartFor(
   request: SyncRequest,
   spec: Spec,
   deployment: Deployment | undefined,
+  database: Database,
   marks: Marks,
 ): Restart {
   const { parent, related } = request;
-  const inputs = secretInputs(spec).map(({ name = "", key, optional }) => {
+  const inputs = secretInputs(spec).map(({ name = "", key }) => {
     const secret = findSecret(related, parent, name);
     const value = key === undefined ? secret && (secret.data ?? {}) : secret?.data?.[key];
     const version = [secret?.metadata.uid, secret?.metadata.resourceVersion, key].join();
-    return { value: value ?? null, version, missing: value === undefined && !optional };
+    return { value: value ?? null, version };
   });
   const before = observedRestart(deployment);
   // Pods that work are not traded for pods that cannot start.
-  const broken = inputs.some(({ missing }) => missing) || checkDatabase(request, spec)?.state === "Stalled";
+  const broken = missingInputs(request, spec).length > 0 || checkDatabase(request, spec)?.state === "Stalled";
   if (before && broken) return before;
 
   const { uid } = parent.metadata;
@@ -64,8 +56,15 @@ export function restartFor(
   const unchanged =
     before?.annotations[VERSIONS_ANNOTATION] === versions ||
     marks.matches(before?.annotations[HASH_ANNOTATION], uid, values);
+  const earlierDatabase = annotation(deployment, DATABASE_ANNOTATION);
+  const databaseHash = database.hash ?? earlierDatabase;
+  const stays = before && unchanged && !database.differsFrom(earlierDatabase);
   return {
-    checksum: before && unchanged ? before.checksum : hash,
-    annotations: { [HASH_ANNOTATION]: hash, [VERSIONS_ANNOTATION]: versions },
+    checksum: stays ? before.checksum : marks.hash(uid, `${hash}${databaseHash}`),
+    annotations: {
+      [HASH_ANNOTATION]: hash,
+      [VERSIONS_ANNOTATION]: versions,
+      ...(databaseHash && { [DATABASE_ANNOTATION]: databaseHash }),
+    },
   };
 }

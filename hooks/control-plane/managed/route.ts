@@ -64,7 +64,7 @@ export const httpRoute: DecoratorHook = {
 };
 
 export function routeVerdict(parent: KubeObject, now: number): Verdict {
-  const { name, uid } = parent.metadata;
+  const { namespace, name, uid } = parent.metadata;
   if (annotation(parent, ROUTED_ANNOTATION) === uid)
     return ready("RouteCreated", `HTTPRoute ${name} exists.`);
   const before = findCondition(parent, ROUTE_CONDITION);
@@ -72,7 +72,8 @@ export function routeVerdict(parent: KubeObject, now: number): Verdict {
     return reconciling("WaitingForRoute", `Waiting for HTTPRoute ${name}.`);
   return stalled(
     "GatewayAPIUnavailable",
-    `HTTPRoute ${name} has not been made. Install the Gateway API's CRDs (${HTTP_ROUTES.apiVersion}), or use expose.ingress. ` +
-      "If they are there, look at this object's events, and for another owner's route of that name.",
+    `HTTPRoute ${name} has not been made. If the Gateway API's CRDs (${HTTP_ROUTES.apiVersion}) are missing, install them or use expose.ingress. ` +
+      "If they are there, look at this object's events, and for a route of that name. One that a restore left is never adopted, " +
+      `so have it made again: kubectl -n ${namespace} delete httproute ${name}`,
   );
 }

@@ -204,7 +204,11 @@ export const managedStatusFields = {
   operatorTokenID: optional(text("The ID of the token in use.")),
   licenseLastApplied: optional(text("When the licence was uploaded.")),
   licenseLastAppliedHash: optional(text("A keyed hash of that licence.")),
-  claimed: optional(flag("Whether Coder has its first user. Until then nothing exposes it.")),
+  claimed: optional(
+    flag(
+      "Whether Coder has its first user, in a database that outlasts a pod. Until then nothing exposes it.",
+    ),
+  ),
   claimedDatabase: optional(text("A keyed hash of the address of the database where that was seen.")),
   signIn: optional(SignIn),
   workspaceAccess: optional(WorkspaceAccess),

@@ -8,7 +8,7 @@ import { Unproven } from "../../../src/ledger/failure.ts";
 import { parseStatus } from "../spec.ts";
 import { ownerSecretName } from "./checks.ts";
 import { connect, type Visit } from "./endpoint.ts";
-import { findOwnerSecret, ownerLogin } from "./owner.ts";
+import { checkOwnerSecretName, findOwnerSecret, ownerLogin } from "./owner.ts";
 import type { SignIn } from "./schema.ts";
 
 const FIRST_PAUSE_MS = 5000;
@@ -58,7 +58,10 @@ export class Session {
     const { request } = this.visit;
     const ownToken = "Name a Secret with an owner's token in spec.operatorAccess.tokenSecretRef";
     if (!ownerLogin(request))
-      return stalled("OperatorTokenNeeded", `Coder has users, and no token here works. ${ownToken}.`);
+      return (
+        checkOwnerSecretName(request) ??
+        stalled("OperatorTokenNeeded", `Coder has users, and no token here works. ${ownToken}.`)
+      );
     if (this.pauseMs === undefined) return undefined;
     const secret = `Secret ${ownerSecretName(request.parent)}`;
     return this.signIn?.refused

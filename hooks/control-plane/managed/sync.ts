@@ -15,7 +15,6 @@ import {
   podStatus,
   rolloutVerdict,
 } from "../../../src/kube/deployment.ts";
-import { annotation } from "../../../src/kube/objects.ts";
 import { resyncAfter, type SyncRequest, type SyncResponse } from "../../../src/kube/protocol.ts";
 import { withAnnotations } from "../../../src/kube/restate.ts";
 import { keptReports } from "../../../src/owner/reports.ts";
@@ -26,13 +25,15 @@ import { PROBE_EVERY_MS } from "../external.ts";
 import { licenseFacts, licenseReports } from "../judge.ts";
 import type { Spec } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
-import { checkAccess, standingSecrets } from "./access.ts";
+import { checkAccess, pendingRevocation, standingSecrets } from "./access.ts";
 import { checkExtraRules } from "./checks.ts";
-import { DATABASE_ANNOTATION, databaseAt, nextClaim } from "./claim.ts";
+import { databaseAt, nextClaim } from "./claim.ts";
+import { databaseAddress } from "./database.ts";
 import { renderPods } from "./deployment.ts";
 import { endpointOf } from "./endpoint.ts";
-import { checkDatabase, databaseAddress } from "./environment.ts";
+import { checkDatabase } from "./environment.ts";
 import { exposureVerdict, findService, renderExposure } from "./exposure.ts";
+import { checkInputs } from "./inputs.ts";
 import { applyLicense } from "./license.ts";
 import { operate, type Operation, operationReports } from "./operate.ts";
 import { keepOwnerSecret } from "./owner.ts";
@@ -54,12 +55,8 @@ function planPods(
 ) {
   const { name, uid } = request.parent.metadata;
   const database = databaseAt(databaseAddress(request, spec), marks, uid);
-  const { checksum, annotations } = restartFor(request, spec, deployment, marks);
-  const hash = database.hash ?? annotation(deployment, DATABASE_ANNOTATION);
-  const manifest = withAnnotations(renderPods(request, spec, checksum), {
-    ...annotations,
-    ...(hash && { [DATABASE_ANNOTATION]: hash }),
-  });
+  const { checksum, annotations } = restartFor(request, spec, deployment, database, marks);
+  const manifest = withAnnotations(renderPods(request, spec, checksum), annotations);
   return { database, manifest, verdict: rolloutVerdict(name, deployment, [manifest]) };
 }
 
@@ -136,7 +133,8 @@ export async function syncManaged(
 
   const claim = nextClaim(observed, firstUser?.exists, pods.database, deployment);
   const database = checkDatabase(request, spec);
-  const exposed = exposureVerdict(request, spec, claim);
+  const inputs = checkInputs(request, spec);
+  const exposed = exposureVerdict(request, spec, claim, pods.database);
   const route = spec.expose?.gateway && claim.claimed ? routeVerdict(parent, now) : undefined;
   const running = [
     pods.verdict,
@@ -148,13 +146,18 @@ export async function syncManaged(
     exposed,
     route,
   ];
-  const faults = [checkExtraRules(spec, policy), database, ca.fault, fault];
-  const verdict = summarize(spec, [...faults, ...(spec.replicas === 0 ? [pods.verdict] : running)]);
-
   const ledger = access?.tokens?.ledger ?? readLedger(parent);
+  const idle = [pods.verdict, pendingRevocation(spec, ledger, operation.facts.deploymentID)];
+  const faults = [checkExtraRules(spec, policy), database, ca.fault, fault, inputs];
+  const verdict = summarize(spec, [...faults, ...(spec.replicas === 0 ? idle : running)]);
+
   const workspaceAccess = workspaceAccessOf(parent, spec, policy);
   const reports = [
-    ...reportsOf({ DeploymentReady: anyPodReady(deployment), DatabaseSecretResolved: database }),
+    ...reportsOf({
+      DeploymentReady: anyPodReady(deployment),
+      DatabaseSecretResolved: database,
+      InputsResolved: inputs,
+    }),
     ...accessReports,
     ...(spec.tls?.operatorAccess ? [tlsReport(ca.fault, reach)] : []),
     ...operationReports(operation),

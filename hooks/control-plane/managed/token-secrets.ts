@@ -32,6 +32,13 @@ export function heldTokens(request: SyncRequest, source: Source, deploymentID: s
     .flatMap((secret) => secretText(secret, TOKEN_KEY) ?? []);
 }
 
+export function inheritedElsewhere(request: SyncRequest, deploymentID: string): Secret | undefined {
+  return tokenSecrets(request).find(
+    (secret) =>
+      sourceOf(secret) === "inherited" && (readGrant(secret)?.deploymentID ?? deploymentID) !== deploymentID,
+  );
+}
+
 /** Adds where the token may go, in the same write as any new value. */
 export function bind(
   manifest: Manifest,
