@@ -10,7 +10,7 @@ import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
 import { describeRecord, type LedgerRecord } from "../../src/ledger/record.ts";
 import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
-import type { Leftover } from "../../src/owner/handover.ts";
+import { type Leftover, QUOTA_REACHED } from "../../src/owner/handover.ts";
 import { kubectl } from "../../src/owner/reports.ts";
 import { countRecords } from "./copy.ts";
 import type { Status } from "./schema.ts";
@@ -68,7 +68,7 @@ export function statusOf(
   if (refused.length > 0 && !isDeleting(cleanup)) {
     const namespaces = [...new Set(refused.map(({ namespace }) => namespace))].sort().join(", ");
     const message = `There is no room for ${countRecords(refused)} more records, from: ${namespaces}. Settle some, or raise spec.maxRecordsPerNamespace.`;
-    reports.push({ type: "QuotaReached", status: "True", reason: "QuotaReached", message });
+    reports.push({ type: QUOTA_REACHED, status: "True", reason: QUOTA_REACHED, message });
   }
   const stored = { leftovers: leftovers.length > 0 ? leftovers : undefined };
   return {

@@ -75,7 +75,7 @@ export class BudgetedConnection implements Connection {
       const read = { key, horizon, remainingMs, signal: budget.signal, send: () => this.#send(call) };
       outcome = await call.breaker.holding(budget, reads.ask(read));
     }
-    if (outcome.failure) throw this.#error({ ...outcome.failure, mayHaveLanded: false });
+    if (outcome.failure) throw this.#error(ofRead(outcome.failure));
     // The key names the route, and a route has one shape.
     return outcome.value as T;
   }
@@ -158,4 +158,10 @@ export class BudgetedConnection implements Connection {
 function labelOf({ failure }: Outcome): string {
   if (!failure) return "ok";
   return failure.kind === "unknown" ? failure.detail : failure.kind;
+}
+
+/** A read changes nothing, and carries nothing of a spec that Coder could reject for good. */
+function ofRead(failure: Failure): Failure {
+  const detail = failure.detail === "rejected" && failure.status ? "answered" : failure.detail;
+  return { ...failure, detail, mayHaveLanded: false };
 }

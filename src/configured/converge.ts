@@ -36,14 +36,15 @@ function adminAct<S, R>(
   wish: Wish<R>,
 ): Verdict | undefined {
   const { noun } = kind.adapter;
-  if (wish.enabled && held.enabled && !shown.enabled) {
-    const advice = "Enable it in Coder, or edit any field of the spec.";
-    return stalled("DisabledExternally", `Someone disabled the ${noun} in Coder. ${UNTIL_EDITED} ${advice}`);
+  // First, since a changed key can make an enable that never landed look as if it had been undone.
+  if (keysChanged(held, shown)) {
+    const advice = "Put the right value in the Secret, then edit any field of the spec.";
+    const message = `Someone changed or removed the credential of the ${noun} in Coder. ${UNTIL_EDITED} ${advice}`;
+    return stalled(kind.words.keyChanged, message);
   }
-  if (!keysChanged(held, shown)) return undefined;
-  const advice = "Put the right value in the Secret, then edit any field of the spec.";
-  const message = `Someone changed or removed the credential of the ${noun} in Coder. ${UNTIL_EDITED} ${advice}`;
-  return stalled(kind.words.keyChanged, message);
+  if (!wish.enabled || !held.enabled || shown.enabled) return undefined;
+  const advice = "Enable it in Coder, or edit any field of the spec.";
+  return stalled("DisabledExternally", `Someone disabled the ${noun} in Coder. ${UNTIL_EDITED} ${advice}`);
 }
 
 function credentialOf<R>({ wish, values, sources }: Order<R>, remote: R): Update["credential"] {

@@ -10,9 +10,11 @@ const LOOK_AGAIN_MS = 10_000;
 const MARGIN_MS = 6000;
 
 /** Whether every pod has been told to stop using the replaced things. */
-function podsHaveLeft<C, R>(pass: Pass<C, R>, applied: LedgerRecord | undefined): boolean {
+function podsHaveLeft<C, R>(pass: Pass<C, R>, applied: LedgerRecord | undefined, deleting: boolean): boolean {
   const { users } = pass.scene;
-  return users === undefined || users.stopped || (applied !== undefined && users.rolledOutTo(applied));
+  if (!users) return true;
+  // For a live owner, no Deployment in view may only mean that its cache lags.
+  return (deleting && users.stopped) || (applied !== undefined && users.rolledOutTo(applied));
 }
 
 function successorOf<C, R>(pass: Pass<C, R>): LedgerRecord | undefined {
@@ -31,13 +33,16 @@ export async function drain<C, R>(
   if (!successor && !deleting) return;
   const retire = () => void pass.update(record, { state: "retired", drainUntil: undefined });
 
-  if (podsHaveLeft(pass, successor)) {
+  if (podsHaveLeft(pass, successor, deleting)) {
     const graceMs = Math.max(record.graceSeconds ?? 0, users?.graceSeconds ?? 0) * 1000;
     const drainUntil = record.drainUntil ?? timestamp(now + graceMs + MARGIN_MS);
     if (graceMs === 0 || now >= Date.parse(drainUntil)) return retire();
     pass.update(record, { drainUntil });
     pass.recheckIn(Math.min(LOOK_AGAIN_MS, Date.parse(drainUntil) - now));
-  } else if (!record.neverApplied || deleting) {
+  } else if (deleting) {
+    // The grace period starts only when the pods are told to stop.
+    return void pass.update(record, { drainUntil: undefined });
+  } else if (!record.neverApplied) {
     // Only a pod that restarted at the wrong moment can have read a value that was never applied.
     return;
   }

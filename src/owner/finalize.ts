@@ -10,7 +10,7 @@ import { isRoute, type Scene } from "../ledger/pass.ts";
 import { describeRecord, type Ledger, type LedgerRecord } from "../ledger/record.ts";
 import { FORGET_ANNOTATION, isForgotten } from "../ledger/settle.ts";
 import type { HookContext } from "../service/hook.ts";
-import { copiesOf, DELETE_PENDING, isHandedOver, owedRecords } from "./handover.ts";
+import { copiesOf, DELETE_PENDING, hasNoRoom, isHandedOver, owedRecords } from "./handover.ts";
 import { controlPlaneNameOf, type OwningKind } from "./owning-kind.ts";
 import { keptReports, listKept } from "./reports.ts";
 import { cleanupRoute, neighbouringGrants, type Router, routerFor, sceneFor } from "./routes.ts";
@@ -47,7 +47,8 @@ function mayRelease(
   if (isHandedOver(related, parent, records)) {
     return going || now - Date.parse(pending.lastTransitionTime) >= RETRY_FOR_MS ? "handed over" : "no";
   }
-  return going && deletingForMs(parent, now) >= GIVE_UP_AFTER_MS ? "given up" : "no";
+  // Time alone proves nothing: Metacontroller may have been away, and the copy be moments off.
+  return going && hasNoRoom(related) && deletingForMs(parent, now) >= GIVE_UP_AFTER_MS ? "given up" : "no";
 }
 
 function describeEnding(

@@ -1,5 +1,6 @@
 // What objects that are being deleted and CoderCleanup know of each other.
 import type { Static } from "@sinclair/typebox";
+import { findCondition } from "../kube/conditions.ts";
 import { CLEANUP } from "../kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { type Groups, objectsOf } from "../kube/protocol.ts";
@@ -10,6 +11,7 @@ export const CLEANUP_NAME = "cluster";
 export const CLEANUP_LABEL = "coder.com/cleanup";
 /** The condition by which an object offers its records. */
 export const DELETE_PENDING = "DeletePending";
+export const QUOTA_REACHED = "QuotaReached";
 
 export const Leftover = block("What one deleted object left in Coder.", {
   kind: text("The object's kind."),
@@ -50,4 +52,10 @@ export function isHandedOver(related: Groups, owner: KubeObject, records: readon
 /** Of an object that has reported `DeletePending`, only a retained thing is still applied. */
 export function owedRecords(records: readonly LedgerRecord[]): LedgerRecord[] {
   return records.filter(({ state }) => state !== "applied");
+}
+
+/** CoderCleanup is missing, going or full. */
+export function hasNoRoom(related: Groups): boolean {
+  const cleanup = findCleanup(related);
+  return !cleanup || isDeleting(cleanup) || findCondition(cleanup, QUOTA_REACHED) !== undefined;
 }

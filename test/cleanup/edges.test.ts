@@ -116,3 +116,21 @@ test.each(SEEDS)(
     expect(world.coder.proxies).toEqual([]);
   },
 );
+
+test("an object does not give up on a CoderCleanup that has room, however long ago it was deleted", async () => {
+  const { world, coder, id } = await withProvider();
+  coder.inject({}, { type: "down" });
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanup" ? new Error("busy") : undefined);
+  await world.delete("Namespace", "coder");
+  await world.run(15 * MINUTE);
+  world.store.intercept = undefined;
+  await world.until(() => !world.get("Namespace", "coder"), 20 * MINUTE);
+  expect(world.get("CoderCleanup", "cluster").status.leftovers[0].records).toMatchObject([{ id }]);
+});
+
+test("a 400 to a read is not blamed on the spec", async () => {
+  const { world, coder } = await withProvider();
+  coder.inject({ method: "GET", path: "/ai/providers" }, { type: "fail", status: 400, message: "no" });
+  await world.run(2 * MINUTE);
+  expect(world.state(PROVIDER, "ai")).toBe("Reconciling: CoderUnavailable");
+});

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { MINUTE } from "../support/world.ts";
+import { provisioner } from "../support/manifests.ts";
+import { MINUTE, World } from "../support/world.ts";
 import {
   annotate,
   createsIn,
@@ -127,4 +128,14 @@ test("a key that waits for a stalled rollout does not hide the stall", async () 
   await edit(world, { tags: { a: "b" } });
   await world.run(15 * MINUTE);
   expect(world.state(KIND, "p")).toBe("Stalled: RolloutStalled");
+});
+
+test("a Deployment that a lagging cache does not show yet starts no grace period", async () => {
+  const world = await World.withControlPlane();
+  world.metacontroller.options.lag = ({ kind }) => (kind === "Deployment" ? 50_000 : 0);
+  forbidGaps(world);
+  await world.apply(provisioner("p", { ...UNIQUE, terminationGracePeriodSeconds: 5 }));
+  await rotate(world, "now");
+  await world.run(10 * MINUTE);
+  expect(world.coder.keys).toMatchObject([{ secret: podKeys(world)[0] }]);
 });

@@ -52,7 +52,7 @@ export const MUTANTS = [
   ]),
   mutant("create before revoke: no wait for the rollout", [
     "ledger/drain.ts",
-    "if (podsHaveLeft(pass, successor)) {",
+    "if (podsHaveLeft(pass, successor, deleting)) {",
     "if (true) {",
   ]),
   mutant("create before revoke: no grace period", ["ledger/drain.ts", "now + graceMs + MARGIN_MS", "now"]),
