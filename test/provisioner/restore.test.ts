@@ -27,7 +27,7 @@ const CHILDREN = [
 
 /** As a backup tool brings it back: no UID, status or owner. */
 function backedUp(
-  { metadata: { name, namespace, labels, annotations }, status: _, ...rest },
+  { metadata: { name, namespace, labels, annotations }, status: _status, ...rest },
   into = namespace,
 ) {
   return { ...rest, metadata: { name, namespace: into, labels, annotations } };
