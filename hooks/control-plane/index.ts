@@ -18,6 +18,7 @@ import { finalize } from "./finalize.ts";
 import { CHILD_RESOURCES, managedInputs, previewManaged } from "./managed/index.ts";
 import { releaseTokens } from "./managed/release.ts";
 import { syncManaged } from "./managed/sync.ts";
+import { takeOverNote } from "./managed/take-over-note.ts";
 import { resource } from "./schema.ts";
 import { parseSpec, parseStatus } from "./spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
@@ -88,5 +89,6 @@ export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
     sync,
     finalize: (request, context) => finalize(dependents, request, context),
     preview,
+    takeOverNote,
   };
 }

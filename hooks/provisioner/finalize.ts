@@ -6,18 +6,24 @@ import { podUsers } from "../../src/owner/key-pods.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { provisionerKeys } from "./adapter.ts";
 import { WIRING } from "./children.ts";
-import type { Spec } from "./schema.ts";
+import type { Spec, Status } from "./schema.ts";
 import { graceSecondsOf, workloadName } from "./spec.ts";
 import { statusOf } from "./status.ts";
+
+const CACHE_LAG_SECONDS = 60;
 
 /** The Deployment goes first. Its pods keep their key, Secret and rights while they finish their builds. */
 export function finalize(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
   const { parent, children } = request;
   const deployment = findDeployment(children, parent, workloadName(parent));
   const secret = (name: string) => findSecret(children, parent, name);
+  // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
+  const mayBeUnseen = !deployment && !(parent.status as Status | undefined)?.replicas;
+  const graceSeconds =
+    graceSecondsOf(parent.spec as Spec | undefined) + (mayBeUnseen ? CACHE_LAG_SECONDS : 0);
   return finalizeOwner(provisionerKeys, request, context, {
     secret,
-    users: podUsers(WIRING, deployment, secret, graceSecondsOf(parent.spec as Spec | undefined)),
+    users: podUsers(WIRING, deployment, secret, graceSeconds),
     children: allObjects(children)
       .filter((child) => child !== deployment)
       .map(restate),

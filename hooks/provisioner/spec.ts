@@ -31,6 +31,9 @@ export const parseSpec = specParser(Spec, (spec, object) => {
   if (spec.autoscaling && (spec.autoscaling.minReplicas ?? 0) > spec.autoscaling.maxReplicas) {
     return "spec.autoscaling.minReplicas: must not be above maxReplicas";
   }
+  if (spec.serviceAccount?.labels?.["controller-uid"] !== undefined) {
+    return "spec.serviceAccount.labels: controller-uid is Metacontroller's own label; remove it";
+  }
   return checkPodSettings(spec);
 });
 

@@ -13,7 +13,7 @@ import {
   type Signature,
 } from "./evidence.ts";
 import { asFailure, type Failure, problemOf, ranOutOfTime, Unproven } from "./failure.ts";
-import { clearWay, nameInUse } from "./intend.ts";
+import { clearWay, nameInUse, survey } from "./intend.ts";
 import type { Pass } from "./pass.ts";
 import { contendForName, standsInWay } from "./plan.ts";
 import { type LedgerRecord, markScope, unsettledForMs } from "./record.ts";
@@ -70,7 +70,9 @@ async function meetOccupant<C, R>(
   }
   const mayBeOurs = couldBe(intent, occupant);
   const problem = nameInUse(pass, goal, occupant, mayBeOurs);
-  pass.update(intent, mayBeOurs ? { problem } : { state: "abandoned", problem: undefined });
+  // An intent that waits for its name must not wait in an organization that the spec's name has left.
+  const stays = mayBeOurs && (await survey(pass, goal)).organizationID === intent.organizationID;
+  pass.update(intent, stays ? { problem } : { state: "abandoned", problem: undefined });
   return { state: "failed", problem };
 }
 

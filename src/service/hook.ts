@@ -78,6 +78,8 @@ export interface CompositeHook {
   finalize: Handler<SyncRequest, SyncResponse>;
   /** The children that an object would get, without Coder or a cluster. `neighbours` share its namespace. */
   preview?: (parent: KubeObject, neighbours: KubeObject[], policy: Policy) => Preview;
+  /** What a person must know before `migrate` takes this object over from the Go operator. */
+  takeOverNote?: (parent: KubeObject) => string | undefined;
   /** True if a sync will probably change nothing, so that cached reads are worth a try. */
   seemsAtRest?: (parent: KubeObject, now: number) => boolean;
   /** The part of a status that Coder's answers decide; by default all of it. Cached reads never change that part. */

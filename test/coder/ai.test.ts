@@ -104,7 +104,7 @@ describe("MCP servers", () => {
       enabled: false,
     });
     expect(await coder().getMCPServer(org, made.id)).toEqual(made);
-    expect((await failure(coder().getMCPServer(org, "docs"))).detail).toBe("rejected");
+    expect(await failure(coder().getMCPServer(org, "docs"))).toMatchObject({ kind: "unknown", status: 400 });
     expect(
       (await failure(coder().getMCPServer(fake.person.createOrganization("other").id, made.id))).kind,
     ).toBe("absent");

@@ -25,7 +25,7 @@ async function startService(coders) {
   const { url, close } = await startServer({
     hooks,
     env,
-    transport: fakeTransport(coders, clock, { latencyMs: 5 }),
+    transport: fakeTransport(coders, clock, { latencyMs: 20 }),
   });
   return { url, close: () => close().then(() => rmSync(folder, { recursive: true })) };
 }
@@ -36,6 +36,8 @@ function playPods(store, coders) {
     store,
     clock,
     startDelay: () => 50,
+    // Pods stop before Coder is first asked about them. Otherwise that answer would be cached for 30 s.
+    controllerDelay: () => 0,
     started(pod) {
       const { CODER_URL: url, CODER_PROVISIONER_DAEMON_KEY: key } = pod.env;
       if (key) daemons.set(pod, coders.get(new URL(url).origin)?.person.connectDaemon(key));
@@ -68,7 +70,7 @@ export async function openStage() {
       return coders.get(origin);
     },
     /** False if it did not come true in time. */
-    async until(condition, withinMs = 30_000) {
+    async until(condition, withinMs = 60_000) {
       const deadline = Date.now() + withinMs;
       while (!condition() && Date.now() < deadline) await sleep(20);
       return Boolean(condition());

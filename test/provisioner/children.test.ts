@@ -108,6 +108,7 @@ describe("a bad spec names its field and keeps the children", () => {
     [{ volumeMounts: [{ name: "v", mountPath: "/v" }] }, "spec.volumeMounts[0].name"],
     [{ volumes: [{ name: "v" }, { name: "v" }] }, "spec.volumes[1].name"],
     [{ extraEnv: [{ name: "A", value: "a", valueFrom: {} }] }, "spec.extraEnv[0]: cannot have both"],
+    [{ serviceAccount: { labels: { "controller-uid": "x" } } }, "spec.serviceAccount.labels"],
     [{ replicas: -1 }, "spec.replicas"],
     [{ tags: { gpu: true } }, "spec.tags.gpu: expected string"],
     [{ extraEnv: [{ value: "x" }] }, "spec.extraEnv[0].name: is required"],

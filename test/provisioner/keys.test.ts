@@ -159,6 +159,22 @@ describe("a name that another key holds", () => {
     expect(world.coder.keys).toEqual([theirs]);
   });
 
+  test("is no longer waited for once the organization's name leads to another", async () => {
+    const world = await World.withControlPlane();
+    const { person } = world.coder;
+    const old = person.createOrganization("team");
+    world.coder.inject(
+      CREATE,
+      { type: "before", run: () => person.createKey("p", { organization: old.id }) },
+      { times: 1 },
+    );
+    await world.apply(provisioner("p", { organizationName: "team" }));
+    person.renameOrganization(old.id, "old-team");
+    const next = person.createOrganization("team");
+    await world.run(3 * MINUTE);
+    expect([world.state(KIND, "p"), statusOf(world).organizationID]).toEqual(["Ready: Running", next.id]);
+  });
+
   test("does not keep an earlier replaced key alive", async () => {
     const { world, coder, first } = await running();
     coder.person.createKey("taken");

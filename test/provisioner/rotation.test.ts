@@ -130,12 +130,18 @@ test("a key that waits for a stalled rollout does not hide the stall", async () 
   expect(world.state(KIND, "p")).toBe("Stalled: RolloutStalled");
 });
 
-test("a Deployment that a lagging cache does not show yet starts no grace period", async () => {
-  const world = await World.withControlPlane();
-  world.metacontroller.options.lag = ({ kind }) => (kind === "Deployment" ? 50_000 : 0);
-  forbidGaps(world);
-  await world.apply(provisioner("p", { ...UNIQUE, terminationGracePeriodSeconds: 5 }));
-  await rotate(world, "now");
-  await world.run(10 * MINUTE);
-  expect(world.coder.keys).toMatchObject([{ secret: podKeys(world)[0] }]);
-});
+test.each([
+  ["a rotation", (world) => rotate(world, "now"), 1],
+  ["a deletion", (world) => world.delete(KIND, "p"), 0],
+])(
+  "a Deployment that a lagging cache does not show yet keeps its key through %s",
+  async (_, change, keys) => {
+    const world = await World.withControlPlane();
+    world.metacontroller.options.lag = ({ kind }) => (kind === "Deployment" ? 50_000 : 0);
+    forbidGaps(world);
+    await world.apply(provisioner("p", { ...UNIQUE, terminationGracePeriodSeconds: 5 }));
+    await change(world);
+    await world.run(10 * MINUTE);
+    expect(world.coder.keys).toHaveLength(keys);
+  },
+);

@@ -1,7 +1,5 @@
 // Whether the cluster is ready for a take-over, and what its stored objects stand to lose.
 import { Value } from "@sinclair/typebox/value";
-import { BUILT_IN, databaseAddress } from "../../../hooks/control-plane/managed/database.ts";
-import { parseSpec } from "../../../hooks/control-plane/spec.ts";
 import { API_GROUP } from "../../kube/kinds.ts";
 import type { KubeObject, Manifest } from "../../kube/objects.ts";
 import { fieldPath } from "../../kube/parse.ts";
@@ -108,26 +106,16 @@ function checkStored({ object, hook: { resource, preview } }: Parent): Plan {
   return joinPlans(...notes.map((note) => (note ? noteOn(object, note) : {})));
 }
 
-/** Users' Secrets are not read, so what `envFrom` sets is not known. Once coder-sync has synced it, the warning is too late. */
-function checkBuiltInDatabase({ object }: Parent): Partial<Plan> {
-  if (object.kind !== "CoderControlPlane") return {};
-  const { spec } = parseSpec(object);
-  const synced = (object.status as { claimed?: unknown } | undefined)?.claimed !== undefined;
-  if (!spec || spec.external || synced) return {};
-  if (databaseAddress({ parent: object, related: {} }, { ...spec, envFrom: [] }) !== BUILT_IN) return {};
-  const unless = spec.envFrom?.length ? "unless envFrom sets CODER_PG_CONNECTION_URL, " : "";
-  return noteOn(
-    object,
-    `${unless}THE TAKE-OVER ERASES THIS CODER'S USERS, TEMPLATES AND WORKSPACES. Its built-in database lives in its pod, ` +
-      "which restarts. It also loses any Ingress, route or public Service. Copy the data to PostgreSQL and set spec.database first.",
-  );
+function kindsNote({ object, hook }: Parent): Partial<Plan> {
+  const note = hook.takeOverNote?.(object);
+  return note ? noteOn(object, note) : {};
 }
 
 export function checkReadiness(scene: Scene): Plan {
   return joinPlans(
     { blockers: operatorSigns(scene) },
     checkCrds(scene),
-    ...parentsIn(scene).map(checkBuiltInDatabase),
+    ...parentsIn(scene).map(kindsNote),
     ...parentsIn(scene).map(checkStored),
   );
 }
