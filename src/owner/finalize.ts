@@ -2,13 +2,13 @@
 import { type Access, accessIn, isGoing, planeNamed, targetGrant } from "../access/binding.ts";
 import type { CoderClient } from "../coder/client.ts";
 import { findCondition, reconciling, type Report, type Verdict } from "../kube/conditions.ts";
-import { annotation, deletingForMs, type KubeObject, type Manifest } from "../kube/objects.ts";
+import { deletingForMs, type KubeObject, type Manifest } from "../kube/objects.ts";
 import { hasOurFinalizer, resyncAfter, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
 import { restateAll } from "../kube/restate.ts";
 import { windDown } from "../ledger/lifecycle.ts";
 import { isRoute, type Scene } from "../ledger/pass.ts";
 import { describeRecord, type Ledger, type LedgerRecord } from "../ledger/record.ts";
-import { FORGET_ANNOTATION, isForgotten } from "../ledger/settle.ts";
+import { isForgotten } from "../ledger/settle.ts";
 import type { HookContext } from "../service/hook.ts";
 import { copiesOf, DELETE_PENDING, hasNoRoom, isHandedOver, owedRecords } from "./handover.ts";
 import { controlPlaneNameOf, type OwningKind } from "./owning-kind.ts";
@@ -81,8 +81,8 @@ export async function finalizeOwner<Remote>(
   if (!hasOurFinalizer(parent, kind.plural)) return released;
   const observed = kind.readLedger(parent);
   if (observed.records.length === 0) {
-    // CoderCleanup would sweep a copy that it still has of a forgotten record.
-    const mustWait = annotation(parent, FORGET_ANNOTATION) && copiesOf(related, parent).length > 0;
+    // CoderCleanup would sweep a copy that it still has of a record that was forgotten or retained.
+    const mustWait = copiesOf(related, parent).length > 0;
     return mustWait ? { status: released.status, children, ...resyncAfter(LOOK_AGAIN_MS) } : released;
   }
 

@@ -134,3 +134,20 @@ test("a 400 to a read is not blamed on the spec", async () => {
   await world.run(2 * MINUTE);
   expect(world.state(PROVIDER, "ai")).toBe("Reconciling: CoderUnavailable");
 });
+
+test("a retained thing that CoderCleanup had copied as an intent is not swept", async () => {
+  const world = await World.withControlPlane();
+  await world.apply(credential("key", { key: API_KEY }, "https://api.test"));
+  const { coder } = world;
+  coder.inject({ method: "POST", path: "/ai/providers" }, { type: "commit-late", ms: 25_000, reset: true });
+  await world.apply(coderObject(PROVIDER, "ai", { ...providerSpec, deletionPolicy: "Retain" }));
+  const outage = coder.inject({ method: "GET", path: "/ai/providers" }, { type: "fail" });
+  await world.delete(PROVIDER, "ai");
+  expect(world.get("CoderCleanup", "cluster").status.records).toBe(1);
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanup" ? new Error("busy") : undefined);
+  outage.remove();
+  await world.run(MINUTE);
+  world.store.intercept = undefined;
+  await world.run(20 * MINUTE);
+  expect([world.get(PROVIDER, "ai"), coder.providers.length]).toEqual([undefined, 1]);
+});
