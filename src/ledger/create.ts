@@ -53,6 +53,20 @@ export function waitFor<C, R>(pass: Pass<C, R>, obstacle: LedgerRecord): Outcome
   return obstacle.problem ? { state: "failed", problem: obstacle.problem } : wait;
 }
 
+/** An intent that waits for its name must not wait in an organization that the spec's name has left. */
+async function isStillNamed<C, R>(
+  pass: Pass<C, R>,
+  goal: Goal<C, R>,
+  intent: LedgerRecord,
+): Promise<boolean> {
+  try {
+    return (await survey(pass, goal)).organizationID === intent.organizationID;
+  } catch (error) {
+    if (asFailure(error).kind === "absent") return false;
+    throw error;
+  }
+}
+
 async function meetOccupant<C, R>(
   pass: Pass<C, R>,
   goal: Goal<C, R>,
@@ -70,8 +84,7 @@ async function meetOccupant<C, R>(
   }
   const mayBeOurs = couldBe(intent, occupant);
   const problem = nameInUse(pass, goal, occupant, mayBeOurs);
-  // An intent that waits for its name must not wait in an organization that the spec's name has left.
-  const stays = mayBeOurs && (await survey(pass, goal)).organizationID === intent.organizationID;
+  const stays = mayBeOurs && (await isStillNamed(pass, goal, intent));
   pass.update(intent, stays ? { problem } : { state: "abandoned", problem: undefined });
   return { state: "failed", problem };
 }
