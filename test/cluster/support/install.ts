@@ -17,7 +17,11 @@ export async function createCrds(api: Client, crds: KubeObject[]): Promise<void>
   await Promise.all(crds.map((crd) => api.create(crd)));
   for (const { spec } of crds) {
     const apiVersion = `${spec.group}/${spec.versions[0].name}`;
-    await waitFor(`${spec.names.kind} to be served`, () => api.store.discover(apiVersion, spec.names.kind));
+    // Discovery is remembered, so for a CRD that is made again only a list shows that it is served.
+    await waitFor(`${spec.names.kind} to be served`, async () => {
+      const resource = await api.store.discover(apiVersion, spec.names.kind);
+      return resource && api.store.readAll(resource);
+    });
   }
 }
 
