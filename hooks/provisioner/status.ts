@@ -7,6 +7,7 @@ import {
   type Verdict,
 } from "../../src/kube/conditions.ts";
 import { type Deployment, findDeployment, podStatus } from "../../src/kube/deployment.ts";
+import { selectorText } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import type { Outcome } from "../../src/ledger/adapter.ts";
@@ -97,9 +98,7 @@ export function statusOf({ parent, children }: SyncRequest, findings: Findings, 
     ...conclude(parent, verdict, reports, now),
     ...podStatus(deployment),
     replicas: deployment?.status?.replicas ?? 0,
-    selector: Object.entries(labelsOf(parent))
-      .map((label) => label.join("="))
-      .join(","),
+    selector: selectorText(labelsOf(parent)),
     ...seen,
     ...writeLedger(observed, ledger),
   };

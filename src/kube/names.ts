@@ -28,3 +28,10 @@ export function standardLabels(application: string, instance: string): Record<st
     [MANAGED_BY_LABEL]: MANAGED_BY,
   };
 }
+
+/** As kubectl's `-l` and the scale subresource take it. */
+export function selectorText(labels: Record<string, string>): string {
+  return Object.entries(labels)
+    .map((label) => label.join("="))
+    .join(",");
+}

@@ -13,7 +13,7 @@ import {
   type Signature,
 } from "./evidence.ts";
 import { asFailure, type Failure, problemOf, ranOutOfTime, Unproven } from "./failure.ts";
-import { clearWay, nameInUse, survey } from "./intend.ts";
+import { clearWay, createUnderWay, nameInUse, survey } from "./intend.ts";
 import type { Pass } from "./pass.ts";
 import { contendForName, standsInWay } from "./plan.ts";
 import { type LedgerRecord, markScope, unsettledForMs } from "./record.ts";
@@ -25,7 +25,7 @@ const LOOK_AGAIN_MS = 5000;
 
 function creating<C, R>(pass: Pass<C, R>): Outcome<R> {
   pass.recheckIn(LOOK_AGAIN_MS);
-  return { state: "working", step: "creating", message: `Creating the ${pass.scene.adapter.noun}.` };
+  return createUnderWay(pass);
 }
 
 export function publishing<C, R>({ scene }: Pass<C, R>): Outcome<R> {

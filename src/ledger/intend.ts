@@ -14,6 +14,10 @@ export async function survey<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise<
   return goal.survey ? goal.survey() : { things: await pass.scene.adapter.list(goal.route.coder, undefined) };
 }
 
+export function createUnderWay<C, R>(pass: Pass<C, R>): Outcome<R> {
+  return { state: "working", step: "creating", message: `Creating the ${pass.scene.adapter.noun}.` };
+}
+
 /** A record of what the goal asks for, under the next attempt number. */
 export function nextRecord<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, organizationID?: string): LedgerRecord {
   const { ownerUID, marks, now } = pass.scene;
@@ -148,7 +152,7 @@ async function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey
     return held;
   }
   pass.add(nextRecord(pass, goal, found.organizationID));
-  return { state: "working", step: "creating", message: `Creating the ${pass.scene.adapter.noun}.` };
+  return createUnderWay(pass);
 }
 
 export async function intend<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, cause: Cause): Promise<Outcome<R>> {

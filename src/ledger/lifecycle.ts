@@ -7,6 +7,7 @@ import { type Goal, type Outcome, StaleView } from "./adapter.ts";
 import { cleanUp, RETRY_MS, URGENT_RETRY_MS } from "./cleanup.ts";
 import { podsStillRun } from "./drain.ts";
 import { asFailure, type Failure, problemOf, ranOutOfTime } from "./failure.ts";
+import { createUnderWay } from "./intend.ts";
 import { Pass, type Scene } from "./pass.ts";
 import { standsInWay } from "./plan.ts";
 import { provide } from "./provide.ts";
@@ -84,8 +85,7 @@ export async function reconcile<C, R>(
     // A 429 stores nothing, so it will not do if there is something to store.
     if (sameJSON(pass.ledger.records, observed.records)) throw outcome;
     pass.recheckIn(1000);
-    const message = `Creating the ${scene.adapter.noun}.`;
-    return { ...progressOf(pass), outcome: { state: "working", step: "creating", message } };
+    return { ...progressOf(pass), outcome: createUnderWay(pass) };
   }
   const result: Outcome<R> = outcome ?? (unheard ? failed(pass, unheard) : { state: "idle" });
   return { outcome: result, ...progressOf(pass) };

@@ -2,6 +2,7 @@
 import { stringify } from "yaml";
 import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
+import { CLEANUP_NAME } from "../owner/handover.ts";
 import type { Hook, ResourceDefinition } from "../service/hook.ts";
 import { controllerFor } from "./controllers.ts";
 import { crdFor, NEVER_PRUNE } from "./crd.ts";
@@ -38,7 +39,7 @@ const cleanupSingleton: Manifest = {
   apiVersion: API_VERSION,
   kind: CLEANUP.kind,
   metadata: {
-    name: "cluster",
+    name: CLEANUP_NAME,
     annotations: {
       ...NEVER_PRUNE,
       // It is not healthy until Metacontroller and the service run, so nothing may wait behind it.

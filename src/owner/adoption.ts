@@ -1,5 +1,6 @@
 // A generated Secret's name may be taken, by a stranger's Secret or by one that a restore left without an owner.
 import { stalled, type Verdict } from "../kube/conditions.ts";
+import { selectorText } from "../kube/names.ts";
 import { annotation, controllerOf, type KubeObject } from "../kube/objects.ts";
 import { findSecret, type SyncRequest } from "../kube/protocol.ts";
 import { OWNER_ANNOTATION } from "../ledger/secret.ts";
@@ -21,8 +22,7 @@ function adoptionCommands(
   { labels, childTypes }: GeneratedSecret,
 ): string {
   const { namespace, uid } = parent.metadata;
-  const selector = Object.entries(labels).map((label) => label.join("="));
-  const label = `kubectl -n ${namespace} label ${childTypes} -l ${selector.join(",")} controller-uid=${uid} --overwrite`;
+  const label = `kubectl -n ${namespace} label ${childTypes} -l ${selectorText(labels)} controller-uid=${uid} --overwrite`;
   const earlier = annotation(orphan, OWNER_ANNOTATION) ?? uid;
   return earlier === uid ? label : `${adoptCommand(parent, earlier)}; ${label}`;
 }
