@@ -5,7 +5,8 @@ import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { relatedByName, SECRETS } from "../../src/kube/protocol.ts";
 import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/workload.ts";
-import { OWNER_RELATED, ownerRules } from "../../src/owner/target.ts";
+import { isDraining } from "../../src/owner/finalize.ts";
+import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
 import type { CompositeHook, Preview } from "../../src/service/hook.ts";
 import { RESERVED } from "./checks.ts";
@@ -22,7 +23,7 @@ function customize(parent: KubeObject) {
   const { spec } = parseSpec(parent);
   const secrets = spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : [];
   return [
-    ...ownerRules(parent, secrets, { imports: false }),
+    ...ownerRules(resource, parent, secrets, { imports: false }),
     ...relatedByName(SERVICE_ACCOUNTS, parent, spec ? [chosenAccountName(spec)] : []),
     ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces),
   ];
@@ -46,11 +47,12 @@ export const provisioner: CompositeHook = {
   type: "composite",
   resource,
   children: [SECRETS, SERVICE_ACCOUNTS, ROLES, ROLE_BINDINGS, DEPLOYMENTS],
-  related: [...OWNER_RELATED, SERVICE_ACCOUNTS, ...WORKSPACE_RELATED],
+  related: [...ownerRelated(resource), SERVICE_ACCOUNTS, ...WORKSPACE_RELATED],
   customize,
   sync,
   finalize,
   preview,
   seemsAtRest,
+  waitsToEnd: isDraining,
   saysOfCoder,
 };

@@ -7,7 +7,7 @@ import { SERVICES } from "../../src/kube/service.ts";
 import { DEPLOYMENTS } from "../../src/kube/workload.ts";
 import { finalizeOwner } from "../../src/owner/finalize.ts";
 import { readableRecords } from "../../src/owner/owning-kind.ts";
-import { OWNER_RELATED, ownerRules } from "../../src/owner/target.ts";
+import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
 import type { CompositeHook, HookContext, Preview } from "../../src/service/hook.ts";
 import { workspaceProxies } from "./adapter.ts";
 import { bootstrapRoute, recordedLogin } from "./bootstrap.ts";
@@ -31,7 +31,7 @@ function customize(parent: KubeObject) {
     (record) => recordedLogin(record)?.secretRef,
   );
   const refs = [spec && tokenRefOf(parent, spec), spec?.bootstrap?.credentialsSecretRef, ...recorded];
-  return ownerRules(parent, [...refs.map((ref) => ref?.name ?? ""), ...podSecretNames(spec ?? {})]);
+  return ownerRules(resource, parent, [...refs.map((ref) => ref?.name ?? ""), ...podSecretNames(spec ?? {})]);
 }
 
 /** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */
@@ -64,7 +64,7 @@ export const workspaceProxy: CompositeHook = {
   type: "composite",
   resource,
   children: [SECRETS, SERVICES, DEPLOYMENTS],
-  related: OWNER_RELATED,
+  related: ownerRelated(resource),
   customize,
   sync,
   finalize,

@@ -1,7 +1,7 @@
 import { findCondition } from "../kube/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { finalizeOwner } from "../owner/finalize.ts";
-import { OWNER_RELATED, ownerRules } from "../owner/target.ts";
+import { ownerRelated, ownerRules } from "../owner/target.ts";
 import type { CompositeHook, ResourceDefinition } from "../service/hook.ts";
 import { checkURLs } from "./credentials.ts";
 import type { ConfiguredKind } from "./kind.ts";
@@ -34,8 +34,8 @@ export function configuredHook<S, R>(
     type: "composite",
     resource,
     children: [],
-    related: OWNER_RELATED,
-    customize: (parent) => ownerRules(parent, secretNames(kind, parent)),
+    related: ownerRelated(resource),
+    customize: (parent) => ownerRules(resource, parent, secretNames(kind, parent)),
     sync: (request, context) => sync(kind, request, context),
     finalize: (request, context) =>
       finalizeOwner(kind, request, context, {

@@ -122,5 +122,5 @@ export interface LedgerEvent {
   message: string;
 }
 
-/** The request is probably older than our own last answer. */
+/** The request is probably out of order with our other answers, so nothing is done about it. */
 export class StaleView extends Error {}

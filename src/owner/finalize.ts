@@ -20,6 +20,7 @@ const RETRY_FOR_MS = 2 * 60_000;
 /** How long an object whose control plane is going waits for CoderCleanup to copy its records. */
 const GIVE_UP_AFTER_MS = 10 * 60_000;
 const LOOK_AGAIN_MS = 10_000;
+const DRAINING = "Draining";
 
 export interface Ending<Remote> extends Pick<Scene<CoderClient, Remote>, "secret" | "users"> {
   /** The observed children that should stay for now. Defaults to all of them. */
@@ -28,6 +29,11 @@ export interface Ending<Remote> extends Pick<Scene<CoderClient, Remote>, "secret
   ownRoute?(record: LedgerRecord): { route: ReturnType<Router>; going: boolean } | undefined;
   /** The whole status for this ledger. */
   status(ledger: Ledger, verdict: Verdict, reports: Report[]): object;
+}
+
+/** Each draining object looks every 10 s. Without cached reads, a hundred of them use up Coder's rate limit. */
+export function isDraining(parent: KubeObject): boolean {
+  return findCondition(parent, "Ready")?.reason === DRAINING;
 }
 
 function closingRouter(parent: KubeObject, access: Access, context: HookContext): Router {
@@ -62,7 +68,7 @@ function describeEnding(
     return [verdict, [pending, ...keptReports(parent, noun, records)]];
   }
   if (records.some(({ state }) => state === "replaced" || state === "applied")) {
-    return [reconciling("Draining", `The pods keep their ${noun} until they have finished their work.`), []];
+    return [reconciling(DRAINING, `The pods keep their ${noun} until they have finished their work.`), []];
   }
   return [reconciling("Deleting", "Making sure that nothing is left in Coder."), []];
 }

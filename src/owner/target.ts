@@ -2,7 +2,7 @@
 import { type Access, planeNamed } from "../access/binding.ts";
 import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
 import { reconciling, type Verdict } from "../kube/conditions.ts";
-import { CLEANUP, CONTROL_PLANE } from "../kube/kinds.ts";
+import { CLEANUP, CONTROL_PLANE, type Kind } from "../kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule, type ResourceType, SECRETS } from "../kube/protocol.ts";
 import { block, objectName } from "../kube/schema.ts";
@@ -15,10 +15,16 @@ export const controlPlaneRef = block("The control plane whose Coder this is for.
   name: objectName("Its name, in this namespace."),
 });
 
-export const OWNER_RELATED: ResourceType[] = [CONTROL_PLANE.type, SECRETS, CLEANUP.type];
+export function ownerRelated({ type }: Kind): ResourceType[] {
+  return [CONTROL_PLANE.type, SECRETS, CLEANUP.type, type];
+}
 
-/** What an owner relates to. It needs CoderCleanup at its end, and all along if its kind can import. */
+/**
+ * What an owner relates to. It needs CoderCleanup at its end, and all along if its kind can import.
+ * It needs itself for `isAheadOfCache`.
+ */
 export function ownerRules(
+  { type }: Kind,
   parent: KubeObject,
   secretNames: Iterable<string>,
   { imports = true } = {},
@@ -26,6 +32,7 @@ export function ownerRules(
   return [
     ...controlPlaneRules(parent.metadata.namespace),
     ...relatedByName(SECRETS, parent, secretNames),
+    ...relatedByName(type, parent, [parent.metadata.name]),
     ...(imports || isDeleting(parent) ? [{ ...CLEANUP.type, names: [CLEANUP_NAME] }] : []),
   ];
 }

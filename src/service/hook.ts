@@ -82,6 +82,8 @@ export interface CompositeHook {
   takeOverNote?: (parent: KubeObject) => string | undefined;
   /** True if a sync will probably change nothing, so that cached reads are worth a try. */
   seemsAtRest?: (parent: KubeObject, now: number) => boolean;
+  /** The same, for a call to `finalize`. */
+  waitsToEnd?: (parent: KubeObject) => boolean;
   /** The part of a status that Coder's answers decide; by default all of it. Cached reads never change that part. */
   saysOfCoder?: (parent: KubeObject) => unknown;
 }

@@ -10,6 +10,7 @@ import { MalformedRequest } from "../kube/parse.ts";
 import { CustomizeRequest, DecoratorRequest, SyncRequest, type SyncResponse } from "../kube/protocol.ts";
 import { type LedgerEvent, StaleView } from "../ledger/adapter.ts";
 import type { Marks } from "../ledger/marks.ts";
+import { isAheadOfCache } from "../ledger/view.ts";
 import { type CompositeHook, type Hook, type HookContext, hookName, type Policy } from "./hook.ts";
 
 export interface Answer {
@@ -74,19 +75,29 @@ function quietly(
   };
 }
 
-/** Each draining object looks every 10 s. Without the cache, a hundred of them use up Coder's rate limit. */
-const isDraining = (parent: KubeObject) => findCondition(parent, "Ready")?.reason === "Draining";
+function inOrder({ resource }: CompositeHook, respond: Respond): Respond {
+  return (request, context) => {
+    if (isAheadOfCache(request, resource))
+      throw new StaleView("Metacontroller's cache does not show the finalizer yet");
+    return respond(request, context);
+  };
+}
+
+function handlersOf(hook: Hook): [TSchema, Respond, Respond | undefined] {
+  if (hook.type === "decorator") return [DecoratorRequest, hook.sync, hook.finalize];
+  return [
+    SyncRequest,
+    inOrder(hook, quietly(hook.sync, hook.seemsAtRest, hook.saysOfCoder)),
+    inOrder(hook, quietly(hook.finalize, hook.waitsToEnd)),
+  ];
+}
 
 function actionsOf(hook: Hook): [Route["action"], TSchema, Respond | undefined][] {
   const { customize } = hook;
-  const schema = hook.type === "composite" ? SyncRequest : DecoratorRequest;
+  const [schema, sync, finalize] = handlersOf(hook);
   return [
-    [
-      "sync",
-      schema,
-      hook.type === "composite" ? quietly(hook.sync, hook.seemsAtRest, hook.saysOfCoder) : hook.sync,
-    ],
-    ["finalize", schema, hook.type === "composite" ? quietly(hook.finalize, isDraining) : hook.finalize],
+    ["sync", schema, sync],
+    ["finalize", schema, finalize],
     ["customize", CustomizeRequest, customize && (({ parent }) => ({ relatedResources: customize(parent) }))],
   ];
 }

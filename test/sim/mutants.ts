@@ -26,6 +26,11 @@ export const MUTANTS = [
     'if (holder.state === "applied") pass.heldValue = undefined;',
     "pass.heldValue = undefined; await pass.scene.adapter.remove(pass.scene.routeFor(holder).coder, thing);",
   ]),
+  mutant("views in order: a view that is ahead of the cache is acted on", [
+    "ledger/view.ts",
+    "hasLedger && cached !== undefined",
+    "false && cached !== undefined",
+  ]),
   mutant(
     "two witnesses: a Secret completes the intent of any attempt",
     [

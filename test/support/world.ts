@@ -48,6 +48,8 @@ export class World {
   busyMs = 0;
   /** False leaves pods running without ever reaching Coder. */
   daemonsConnect = true;
+  /** How long a watch event takes to reach Metacontroller's cache. */
+  lag = (_event) => 0;
   #daemons = new Map();
   #calls = 0;
 
@@ -69,6 +71,7 @@ export class World {
       clock,
       controllers: CONTROLLERS,
       call: ({ path, body }) => this.call(path, body),
+      lag: (_resource, event) => this.lag(event),
       onHook: (exchange) => this.#judge(exchange),
       onSyncError: (_parent, message) => this.syncErrors.push(message),
     });
