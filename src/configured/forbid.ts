@@ -1,6 +1,6 @@
 // When the ledger must not create the thing, although the spec asks for one.
 import type { ControlPlane } from "../access/control-plane.ts";
-import { reconciling, stalled, type Verdict } from "../kube/conditions.ts";
+import { findCondition, reconciling, stalled, type Verdict } from "../kube/conditions.ts";
 import { annotation, type KubeObject } from "../kube/objects.ts";
 import { invalidSpec } from "../kube/parse.ts";
 import type { Cause } from "../ledger/adapter.ts";
@@ -38,13 +38,23 @@ function deploymentChanged(parent: KubeObject, noun: string, record: LedgerRecor
   );
 }
 
+/** A control plane keeps the deployment ID that it last heard, and nobody should forget a record over old news. */
+function unheardFrom(plane: ControlPlane, reason: string): Verdict | undefined {
+  const message = `Control plane ${plane.metadata.name} cannot reach its Coder. When it last could, that was another database.`;
+  return findCondition(plane, "CoderReachable")?.status === "False"
+    ? reconciling(reason, message)
+    : undefined;
+}
+
 function checkCause<S, R>(
   { kind, parent, ledger, memory }: Call<S, R>,
+  plane: ControlPlane,
   cause: Cause | "create",
 ): Verdict | undefined {
   const { noun } = kind.adapter;
   const live = liveRecord(ledger, parent);
-  if (cause === "moved" && live) return deploymentChanged(parent, noun, live);
+  if (cause === "moved" && live)
+    return unheardFrom(plane, kind.words.coderFailed) ?? deploymentChanged(parent, noun, live);
   if (cause === "changed")
     return invalidSpec(`${kind.words.immutable}: cannot change once the ${noun} exists`);
   if (
@@ -70,7 +80,7 @@ export function forbid<S, R>(call: Call<S, R>, plane: ControlPlane, values: Valu
   const rejected =
     cause === "create" && refusal && seal.matches(refusal.request, createRequest(parent, values));
   return (
-    checkCause(call, cause) ??
+    checkCause(call, plane, cause) ??
     checkImport(parent, plane) ??
     kind.checkNewName?.(parent, plane) ??
     (rejected ? problemStanding(refusal.problem, kind.words).verdict : undefined)

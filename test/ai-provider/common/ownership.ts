@@ -152,6 +152,16 @@ export function describeOwnership(subject) {
       });
       expect([s.state(), s.things().length]).toEqual(["Ready: Applied", 1]);
     });
+
+    it("advises no forgetting while nobody can tell which database is there", async () => {
+      const s = await appliedStage(subject);
+      s.coder.wipe({ keepTokens: true });
+      await s.world.run(5 * MINUTE);
+      s.coder.inject({}, { type: "down" });
+      await s.world.run(2 * MINUTE);
+      expect(s.state()).toBe("Reconciling: CoderUnavailable");
+      expect(s.message()).not.toContain("forget-records");
+    });
   });
 
   describe("importing", () => {
