@@ -3,7 +3,7 @@ import { durationMs } from "../../src/kube/duration.ts";
 import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
-import { checkPodSettings } from "../../src/kube/pod-checks.ts";
+import { checkAccountLabels, checkPodSettings } from "../../src/kube/pod-checks.ts";
 import { Spec } from "./schema.ts";
 
 export const MAX_KEY_NAME_BYTES = 64;
@@ -31,10 +31,7 @@ export const parseSpec = specParser(Spec, (spec, object) => {
   if (spec.autoscaling && (spec.autoscaling.minReplicas ?? 0) > spec.autoscaling.maxReplicas) {
     return "spec.autoscaling.minReplicas: must not be above maxReplicas";
   }
-  if (spec.serviceAccount?.labels?.["controller-uid"] !== undefined) {
-    return "spec.serviceAccount.labels: controller-uid is Metacontroller's own label; remove it";
-  }
-  return checkPodSettings(spec);
+  return checkAccountLabels(spec) ?? checkPodSettings(spec);
 });
 
 export function labelsOf({ metadata }: KubeObject): Record<string, string> {

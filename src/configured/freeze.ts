@@ -1,11 +1,10 @@
 // After a failed check nothing is sent to Coder, except the disable that withdrawn consent calls for.
 import { attempt, CoderError } from "../coder/errors.ts";
 import { reconciling } from "../kube/conditions.ts";
-import { holdStill } from "../ledger/lifecycle.ts";
 import { isRoute } from "../ledger/pass.ts";
 import type { LedgerRecord } from "../ledger/record.ts";
 import { STALLED_RECHECK_MS } from "../owner/reports.ts";
-import { type Router, routerFor, sceneFor } from "../owner/routes.ts";
+import { heldLedger, type Router, routerFor } from "../owner/routes.ts";
 import { ACCESS_RECHECK_MS } from "../owner/target.ts";
 import type { Call, Result } from "./call.ts";
 import type { Obstacle } from "./kind.ts";
@@ -60,15 +59,11 @@ function leftRunning<S, R>({ kind, memory }: Call<S, R>, obstacle: Obstacle): Ob
 
 export async function freeze<S, R>(call: Call<S, R>, obstacle: Obstacle): Promise<Result<R>> {
   const { kind, parent, context, access, target, memory } = call;
-  const routeFor = routerFor(access, context, target);
-  const ledger = holdStill(
-    call.ledger,
-    sceneFor(parent.metadata, context, { adapter: kind.adapter, routeFor }),
-  );
+  const ledger = heldLedger(kind, parent, context, call.ledger);
   const record = liveRecord(ledger, parent);
   const step =
     obstacle.withdraws && record
-      ? await disable(call, record, routeFor, obstacle)
+      ? await disable(call, record, routerFor(access, context, target), obstacle)
       : { memory, standing: leftRunning(call, obstacle) };
   return { ledger, ...step };
 }

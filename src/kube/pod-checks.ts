@@ -43,3 +43,11 @@ export function checkPodSettings(settings: PodSettings): string | undefined {
     checkMounts(settings)
   );
 }
+
+export function checkAccountLabels(spec: {
+  serviceAccount?: { labels?: Record<string, string> };
+}): string | undefined {
+  return spec.serviceAccount?.labels?.["controller-uid"] === undefined
+    ? undefined
+    : "spec.serviceAccount.labels: controller-uid is Metacontroller's own label; remove it";
+}

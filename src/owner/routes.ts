@@ -97,10 +97,8 @@ export function heldLedger<Remote>(
   kind: OwningKind<Remote>,
   parent: KubeObject,
   context: HookContext,
+  ledger = kind.readLedger(parent),
 ): Ledger {
   const routeFor = routerFor({ planes: [], grants: [] }, context, undefined);
-  return holdStill(
-    kind.readLedger(parent),
-    sceneFor(parent.metadata, context, { adapter: kind.adapter, routeFor }),
-  );
+  return holdStill(ledger, sceneFor(parent.metadata, context, { adapter: kind.adapter, routeFor }));
 }

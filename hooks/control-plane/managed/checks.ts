@@ -1,6 +1,7 @@
 // The rules that the CRD states in CEL, and those that it cannot state.
 import { stalled, type Verdict } from "../../../src/kube/conditions.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
+import { checkAccountLabels } from "../../../src/kube/pod-checks.ts";
 import type { Policy } from "../../../src/service/hook.ts";
 import type { Spec } from "../schema.ts";
 import { hasTLS } from "./endpoint.ts";
@@ -26,10 +27,6 @@ export function checkManaged(spec: Spec, parent: KubeObject): string | undefined
       spec.database && spec.extraEnv?.some(({ name }) => name === DATABASE_VARIABLE),
       `spec.database: extraEnv sets ${DATABASE_VARIABLE} too; give only one of them`,
     ],
-    [
-      spec.serviceAccount?.labels?.["controller-uid"] !== undefined,
-      "spec.serviceAccount.labels: controller-uid is Metacontroller's own label; remove it",
-    ],
     [trust && !hasTLS(spec), "spec.tls.operatorAccess: needs tls.secretNames"],
     [
       trust && !trust.caBundleRef && !trust.serverName,
@@ -45,7 +42,7 @@ export function checkManaged(spec: Spec, parent: KubeObject): string | undefined
       "spec.operatorAccess.generatedTokenSecretName: is the name of the owner's Secret",
     ],
   ];
-  return rules.find(([broken]) => broken)?.[1];
+  return rules.find(([broken]) => broken)?.[1] ?? checkAccountLabels(spec);
 }
 
 /** Metacontroller can grant whatever it holds, which is far more than a tenant should have. */
