@@ -47,7 +47,7 @@ export function nameInUse<C, R>(
   const place = describePlace({ coderURL: goal.route.coderURL, organizationName: goal.organizationName });
   const whose = mayBeOurs
     ? "It may be ours, from a create whose answer was lost, but nothing proves that"
-    : "This object did not make it";
+    : "This object has no record of making it";
   const holder = `${pass.scene.adapter.noun} ${JSON.stringify(thing.name)} (ID ${thing.id})`;
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
 }
