@@ -12,9 +12,6 @@ import { Tally } from "./tally.ts";
 
 const NAMESPACE = "one";
 
-/** Faults that the ledger cannot tell apart from one that is kept would only multiply the pairs. */
-const LIKE_A_FAILURE = /unreachable|rate|echoes|redirects|slowly/;
-
 const STEPS = {
   create: undefined,
   rotate: (sim, kind, object) => patch(sim, object, kind.edits[0](sim, object)),
@@ -77,10 +74,9 @@ export function replayPlan(plan, options) {
 }
 
 /** Every plan that has one more fault, later than the last. */
-function* extensions(faults, places, skip) {
+function* extensions(faults, places) {
   for (let at = (faults.at(-1)?.[0] ?? -1) + 1; at < places.length; at++) {
-    for (const [which, fault] of SITES[places[at]].entries())
-      if (!skip?.test(fault)) yield [...faults, [at, which]];
+    for (const which of SITES[places[at]].keys()) yield [...faults, [at, which]];
   }
 }
 
@@ -94,8 +90,7 @@ export async function sweep({ depth, only = "", share = 0, jobs = 1 }) {
       tally.counts.set(`story: ${name}`, (tally.counts.get(`story: ${name}`) ?? 0) + 1);
     }
     if (faults.length === depth || result.violation) return;
-    if (faults.some(([at, which]) => LIKE_A_FAILURE.test(SITES[result.places[at]][which]))) return;
-    for (const next of extensions(faults, result.places, faults.length > 0 ? LIKE_A_FAILURE : undefined)) {
+    for (const next of extensions(faults, result.places)) {
       if (faults.length > 0 || turn++ % jobs === share) await explore(name, next);
     }
   };
