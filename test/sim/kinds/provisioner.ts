@@ -38,8 +38,10 @@ function nameIsTaken(sim, object) {
   const records = recordsOf(object);
   const intent = records.find(({ state }) => state === "intended");
   const organization = intent?.organizationID ?? organizationIn(coder, object.spec.organizationName)?.id;
-  // A key whose value reached the Secret needs no person.
   const stored = secretValue(secretOf(sim, object) ?? {}, object.spec.key.secretKey ?? "key");
+  // A key whose value reached the Secret needs no person, unless one has had its record forgotten.
+  const heals = ({ id, secret }) =>
+    secret === stored && !sim.ownership.forgotten.has(sim.ownership.entries.get(id).intent);
   const blocks = ({ id, name }) =>
     object.spec.key.naming === "Unique"
       ? sim.ownership.entries.get(id).imitates
@@ -48,7 +50,7 @@ function nameIsTaken(sim, object) {
     (key) =>
       key.organization === organization &&
       blocks(key) &&
-      key.secret !== stored &&
+      !heals(key) &&
       !records.some(({ id }) => id === key.id),
   );
 }
