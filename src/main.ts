@@ -1,7 +1,7 @@
 // The only place that knows every kind.
 import { aiProvider, aiProviders } from "../hooks/ai-provider/index.ts";
 import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
-import { controlPlane, httpRoute, tokenHold } from "../hooks/control-plane/index.ts";
+import { controlPlane, httpRoute, operatorTokens, tokenHold } from "../hooks/control-plane/index.ts";
 import { mcpServer, mcpServers } from "../hooks/mcp-server/index.ts";
 import { provisioner, provisionerKeys } from "../hooks/provisioner/index.ts";
 import { workspaceProxies, workspaceProxy } from "../hooks/workspace-proxy/index.ts";
@@ -23,7 +23,7 @@ export const hooks: Hook[] = [
   workspaceProxy,
   aiProvider,
   mcpServer,
-  cleanup(owningKinds),
+  cleanup([...owningKinds, operatorTokens]),
   cleanupLabel(owningKinds),
   tokenHold,
   httpRoute,

@@ -47,14 +47,16 @@ async function sync(
 
 export function cleanup(kinds: readonly OwningKind[]): CompositeHook {
   const labelSelector = { matchExpressions: [{ key: CLEANUP_LABEL, operator: "Exists" }] };
+  // Every control plane is related as it is, for its token.
+  const labelled = kinds.filter(({ kind }) => kind !== CONTROL_PLANE.kind).map(({ type }) => type);
   return {
     type: "composite",
     resource,
     children: [],
-    related: [CONTROL_PLANE.type, SECRETS, ...kinds.map(({ type }) => type)],
+    related: [CONTROL_PLANE.type, SECRETS, ...labelled],
     customize: () => [
       ...controlPlaneRules(undefined),
-      ...kinds.map(({ type }) => ({ ...type, labelSelector })),
+      ...labelled.map((type) => ({ ...type, labelSelector })),
     ],
     sync: (request, context) => sync(kinds, request, context),
     finalize: (request, context) =>

@@ -25,6 +25,10 @@ const NEEDS_A_PERSON = [
   "Rejected",
 ];
 
+function needsAPerson({ problem, expiresAt }: LedgerRecord): boolean {
+  return expiresAt === undefined && NEEDS_A_PERSON.includes(problem?.reason ?? "");
+}
+
 interface Entry {
   leftover: Leftover;
   record: LedgerRecord;
@@ -42,6 +46,8 @@ function describe(entries: Entry[]): string {
 
 function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Verdict {
   if (all.length === 0) return ready("NothingLeft", "No deleted object has left anything in Coder.");
+  if (all.every(({ record }) => record.expiresAt))
+    return ready("WaitingForExpiry", `What is left ends by itself within 7 days: ${describe(all)}.`);
   if (manual.length === 0) return reconciling("Sweeping", `${describe(all)}.`);
   const forget = kubectl(cleanup, "annotate", `${FORGET_ANNOTATION}=<ID or record> --overwrite`);
   return stalled(
@@ -61,7 +67,7 @@ export function statusOf(
     .filter(({ records }) => records.length > 0)
     .sort((a, b) => a.uid.localeCompare(b.uid));
   const entries = leftovers.flatMap((leftover) => leftover.records.map((record) => ({ leftover, record })));
-  const manual = entries.filter(({ record }) => NEEDS_A_PERSON.includes(record.problem?.reason ?? ""));
+  const manual = entries.filter(({ record }) => needsAPerson(record));
   const verdict = judge(cleanup, entries, manual);
   const reports: Report[] =
     manual.length > 0 ? [{ ...verdict, type: "ManualCleanupNeeded", status: "True" }] : [];

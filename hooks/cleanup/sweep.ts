@@ -1,11 +1,11 @@
 // Deletes what objects left behind, by the same rules as they would have.
 import { type Access, accessIn, boundGrant } from "../../src/access/binding.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import type { Groups } from "../../src/kube/protocol.ts";
 import type { Users } from "../../src/ledger/adapter.ts";
 import { windDown } from "../../src/ledger/lifecycle.ts";
 import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
-import type { Leftover } from "../../src/owner/handover.ts";
+import { type Leftover, logRelease } from "../../src/owner/handover.ts";
 import type { OwningKind } from "../../src/owner/owning-kind.ts";
 import { cleanupRoute, neighbouringGrants, type Router, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
@@ -46,7 +46,13 @@ async function sweepOne(
   const routeFor = sweepRouter(accessIn(related, namespace), namespace, context);
   const scene = sceneFor({ uid, annotations }, context, { adapter: kind.adapter, routeFor, users: NO_PODS });
   const { ledger, recheckMs } = await windDown({ attempts: 0, records }, scene, { retryMs: RETRY_MS });
-  return { leftover: { ...leftover, records: [...ledger.records] }, recheckMs };
+  // An uninstall does not wait for what ends by itself.
+  const spared = ledger.records.filter(
+    ({ expiresAt, problem }) => expiresAt && problem && isDeleting(cleanup),
+  );
+  logRelease(context, kind.adapter.noun, spared, false);
+  const kept = ledger.records.filter((record) => !spared.includes(record));
+  return { leftover: { ...leftover, records: kept }, recheckMs };
 }
 
 export async function sweep(

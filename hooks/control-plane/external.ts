@@ -14,11 +14,15 @@ import {
 } from "../../src/kube/conditions.ts";
 import { timestamp } from "../../src/kube/objects.ts";
 import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
+import { storeLedger } from "../../src/owner/owning-kind.ts";
+import { keptReports } from "../../src/owner/reports.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { readCABundle } from "./ca-bundle.ts";
 import { restateWithConsent } from "./consent.ts";
 import { expiryReports, judgeReach, judgeToken, licenseFacts, licenseReports } from "./judge.ts";
 import { keepOwnerSecret } from "./managed/owner.ts";
+import { operatorTokens } from "./managed/token-adapter.ts";
+import { unrevokedTokens } from "./managed/unrevoked.ts";
 import { probe, type Probe } from "./probe.ts";
 import type { External, Status } from "./schema.ts";
 import { parseStatus } from "./spec.ts";
@@ -33,9 +37,6 @@ function knownFacts(observed: Status, url: string, now: number): Status {
     before;
   return {
     url,
-    // The CRD gives every status a fence, so a status without it would be written again at each sync.
-    fence: observed.fence,
-    attempts: observed.attempts,
     operatorTokenSecretRef: observed.operatorTokenSecretRef,
     deploymentID,
     coderVersion,
@@ -71,8 +72,11 @@ export async function syncExternal(
   const { parent, children, related } = request;
   const { now } = context;
   const url = canonicalURL(external.url);
-  const known = knownFacts(parseStatus(parent), url, now);
-  const reports: Report[] = [];
+  const observed = parseStatus(parent);
+  // From a time when it was managed.
+  const tokens = unrevokedTokens(parent, now);
+  const known = { ...knownFacts(observed, url, now), ...storeLedger(observed, tokens) };
+  const reports: Report[] = keptReports(parent, operatorTokens.adapter.noun, tokens.records);
   const respond = (facts: Status, verdict: Verdict, wanted = restateWithConsent(request)) => ({
     status: { ...facts, ...conclude(parent, verdict, [...reports, ...licenseReports(facts)], now) },
     children: wanted,

@@ -17,6 +17,7 @@ import type { LedgerRecord } from "../../src/ledger/record.ts";
 import { controlPlaneNameOf, type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { releaseTokens } from "./managed/release.ts";
+import { handOverTokens } from "./managed/unrevoked.ts";
 import { restateWithConsent } from "./consent.ts";
 import { FREE_ANNOTATION } from "./token-hold.ts";
 
@@ -72,7 +73,7 @@ export async function finalize(
     return { ...observed, status: saying(waitingFor(dependents)), ...resyncAfter(deadlineMs - elapsedMs) };
   }
 
-  const revoking = await releaseTokens(request, context);
+  const revoking = (await releaseTokens(request, context)) ?? handOverTokens(request, context);
   if (revoking) return revoking;
 
   // Children are no longer written once the finalizer is gone, so the Secret must be seen to be free first.

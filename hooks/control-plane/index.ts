@@ -1,5 +1,5 @@
 import { conclude, type Verdict } from "../../src/kube/conditions.ts";
-import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import { CLEANUP, CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import {
   CONFIG_MAPS,
@@ -9,6 +9,7 @@ import {
   type SyncRequest,
   type SyncResponse,
 } from "../../src/kube/protocol.ts";
+import { CLEANUP_RULE } from "../../src/owner/handover.ts";
 import type { OwningKind } from "../../src/owner/owning-kind.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
 import type { CompositeHook, HookContext, Policy, Preview } from "../../src/service/hook.ts";
@@ -24,6 +25,7 @@ import { parseSpec, parseStatus } from "./spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
+export { operatorTokens } from "./managed/token-adapter.ts";
 export { tokenHold } from "./token-hold.ts";
 
 function failStatic(request: SyncRequest, fault: Verdict, now: number): SyncResponse {
@@ -60,8 +62,8 @@ function inputRules(parent: KubeObject): RelatedRule[] {
 
 function customize(kinds: readonly OwningKind[], parent: KubeObject): RelatedRule[] {
   const { namespace } = parent.metadata;
-  const dependents = isDeleting(parent) ? kinds.map(({ type }) => ({ ...type, namespace })) : [];
-  return [...inputRules(parent), ...dependents];
+  const ending = [...kinds.map(({ type }) => ({ ...type, namespace })), CLEANUP_RULE];
+  return [...inputRules(parent), ...(isDeleting(parent) ? ending : [])];
 }
 
 function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
@@ -82,6 +84,7 @@ export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
       CONTROL_PLANE.type,
       SECRETS,
       CONFIG_MAPS,
+      CLEANUP.type,
       ...WORKSPACE_RELATED,
       ...dependents.map(({ type }) => type),
     ],

@@ -5,7 +5,7 @@ import { noteFailure } from "./create.ts";
 import { drain } from "./drain.ts";
 import { asFailure } from "./failure.ts";
 import { isRoute, type Pass } from "./pass.ts";
-import type { LedgerRecord, Problem } from "./record.ts";
+import { hasExpired, type LedgerRecord, type Problem } from "./record.ts";
 import { deleteRetired, waitOutAbandoned } from "./remove.ts";
 
 export const RETRY_MS = 120_000;
@@ -41,6 +41,7 @@ export async function cleanUp<C, R>(
   urgency: Urgency,
 ): Promise<void> {
   const { now, clock } = pass.scene;
+  if (hasExpired(record, now)) return pass.drop(record);
   if (pass.shown(record)?.state === "abandoned" && !record.abandonedAt) {
     record = pass.update(record, { abandonedAt: timestamp(now) });
   }

@@ -67,6 +67,7 @@ export const recordFields = {
   lostAt: optional(text("When the value of a thing that is to be retained was first missed.")),
   abandonedAt: optional(text("When a sync first saw it abandoned.")),
   drainUntil: optional(text("When the last pod that uses it must have stopped.")),
+  expiresAt: optional(text("When a thing that could not be deleted has ended by itself, at the latest.")),
   retryAt: optional(text("When a failed cleanup is tried again.")),
   problem: optional(Problem),
 };
@@ -127,6 +128,10 @@ export function describePlace(place: Pick<LedgerRecord, "coderURL" | "organizati
 export function describeRecord(noun: string, record: LedgerRecord): string {
   const identity = record.id ? `ID ${record.id}` : `record ${recordKey(record)}`;
   return `${noun} ${JSON.stringify(record.name)} (${identity}) ${describePlace(record)}`;
+}
+
+export function hasExpired({ expiresAt }: LedgerRecord, now: number): boolean {
+  return expiresAt !== undefined && Date.parse(expiresAt) <= now;
 }
 
 /** How much longer a write that got no answer may land. */

@@ -7,10 +7,18 @@ import { hasOurFinalizer, resyncAfter, type SyncRequest, type SyncResponse } fro
 import { restateAll } from "../kube/restate.ts";
 import { windDown } from "../ledger/lifecycle.ts";
 import { isRoute, type Scene } from "../ledger/pass.ts";
-import { describeRecord, type Ledger, type LedgerRecord } from "../ledger/record.ts";
+import type { Ledger, LedgerRecord } from "../ledger/record.ts";
 import { isForgotten } from "../ledger/settle.ts";
 import type { HookContext } from "../service/hook.ts";
-import { copiesOf, DELETE_PENDING, hasNoRoom, isHandedOver, owedRecords } from "./handover.ts";
+import {
+  copiesOf,
+  DELETE_PENDING,
+  deletePending,
+  hasNoRoom,
+  isHandedOver,
+  logRelease,
+  owedRecords,
+} from "./handover.ts";
 import { controlPlaneNameOf, type OwningKind } from "./owning-kind.ts";
 import { keptReports, listKept } from "./reports.ts";
 import { cleanupRoute, neighbouringGrants, type Router, routerFor, sceneFor } from "./routes.ts";
@@ -64,8 +72,7 @@ function describeEnding(
 ): [Verdict, Report[]] {
   if (records.some(({ problem }) => problem)) {
     const verdict = reconciling(DELETE_PENDING, listKept(parent, noun, records));
-    const pending: Report = { ...verdict, type: DELETE_PENDING, status: "True" };
-    return [verdict, [pending, ...keptReports(parent, noun, records)]];
+    return [verdict, [deletePending(verdict), ...keptReports(parent, noun, records)]];
   }
   if (records.some(({ state }) => state === "replaced" || state === "applied")) {
     return [reconciling(DRAINING, `The pods keep their ${noun} until they have finished their work.`), []];
@@ -97,10 +104,7 @@ export async function finalizeOwner<Remote>(
   const owed = owedRecords(observed.records);
   const release = mayRelease(request, owed, owed.every(going), context.now);
   if (release !== "no") {
-    const fate = release === "handed over" ? "left to CoderCleanup" : "ControlPlaneGone: no longer on record";
-    for (const record of owed) {
-      context.record({ type: "leftover", message: `${fate}: ${describeRecord(adapter.noun, record)}` });
-    }
+    logRelease(context, adapter.noun, owed, release === "handed over");
     return released;
   }
 

@@ -1,11 +1,12 @@
 // What objects that are being deleted and CoderCleanup know of each other.
 import type { Static } from "@sinclair/typebox";
-import { findCondition } from "../kube/conditions.ts";
+import { findCondition, type Report, type Verdict } from "../kube/conditions.ts";
 import { CLEANUP } from "../kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
-import { type Groups, objectsOf } from "../kube/protocol.ts";
+import { type Groups, objectsOf, type RelatedRule } from "../kube/protocol.ts";
 import { block, list, text } from "../kube/schema.ts";
-import { LedgerRecord, recordKey } from "../ledger/record.ts";
+import { describeRecord, LedgerRecord, recordKey } from "../ledger/record.ts";
+import type { HookContext } from "../service/hook.ts";
 
 export const CLEANUP_NAME = "cluster";
 export const CLEANUP_LABEL = "coder.com/cleanup";
@@ -21,6 +22,12 @@ export const Leftover = block("What one deleted object left in Coder.", {
   records: list("Its records.", LedgerRecord),
 });
 export type Leftover = Static<typeof Leftover>;
+
+export const CLEANUP_RULE: RelatedRule = { ...CLEANUP.type, names: [CLEANUP_NAME] };
+
+export function deletePending(verdict: Verdict): Report {
+  return { ...verdict, type: DELETE_PENDING, status: "True" };
+}
 
 function findCleanup(related: Groups): KubeObject | undefined {
   return objectsOf(related, CLEANUP.group).find(({ metadata }) => metadata.name === CLEANUP_NAME);
@@ -58,4 +65,16 @@ export function owedRecords(records: readonly LedgerRecord[]): LedgerRecord[] {
 export function hasNoRoom(related: Groups): boolean {
   const cleanup = findCleanup(related);
   return !cleanup || isDeleting(cleanup) || findCondition(cleanup, QUOTA_REACHED) !== undefined;
+}
+
+/** Names what an object leaves behind as it goes. */
+export function logRelease(
+  context: HookContext,
+  noun: string,
+  records: readonly LedgerRecord[],
+  handedOver: boolean,
+): void {
+  const fate = handedOver ? "left to CoderCleanup" : "ControlPlaneGone: no longer on record";
+  for (const record of records)
+    context.record({ type: "leftover", message: `${fate}: ${describeRecord(noun, record)}` });
 }

@@ -6,7 +6,7 @@ import { CLEANUP, CONTROL_PLANE, type Kind } from "../kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule, type ResourceType, SECRETS } from "../kube/protocol.ts";
 import { block, objectName } from "../kube/schema.ts";
-import { CLEANUP_NAME } from "./handover.ts";
+import { CLEANUP_RULE } from "./handover.ts";
 
 /** How long an object waits for its control plane or token before it looks again unasked. */
 export const ACCESS_RECHECK_MS = 30_000;
@@ -33,7 +33,7 @@ export function ownerRules(
     ...controlPlaneRules(parent.metadata.namespace),
     ...relatedByName(SECRETS, parent, secretNames),
     ...relatedByName(type, parent, [parent.metadata.name]),
-    ...(imports || isDeleting(parent) ? [{ ...CLEANUP.type, names: [CLEANUP_NAME] }] : []),
+    ...(imports || isDeleting(parent) ? [CLEANUP_RULE] : []),
   ];
 }
 

@@ -119,14 +119,6 @@ test("disabling access in mid-renewal revokes both tokens with no password, thou
   expect(state()).toBe("Ready: Running");
 });
 
-test("a control plane whose Coder is down still goes, and logs its token", async () => {
-  const { world, coder } = await running();
-  coder.inject({}, { type: "down" });
-  await world.delete(PLANE, "main");
-  await world.until(() => !world.get(PLANE, "main"), 3 * MINUTE);
-  expect(world.events.at(-1).message).toContain(coder.tokens[0].id);
-});
-
 test("a Coder with users asks for a token, and takes one only with consent", async () => {
   const { world, coder, state, token } = await emptyWorld({ firstUser: true });
   await world.apply(managed());

@@ -1,5 +1,5 @@
 // The design's known limits, each as narrow a test as the fakes allow. Nothing else is excused.
-import { cleanupOf, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
+import { cleanupOf, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 export const LIMITS = {
   replaced: "a key was replaced between our list and our delete by name",
@@ -9,7 +9,6 @@ export const LIMITS = {
   imitated: "a mark was imitated before its create's ID was stored",
   stripped: "a finalizer was stripped before the copy",
   released: "an object was released with no room in CoderCleanup",
-  expiring: "a deleted control plane's token was left to expire",
 };
 
 const LATE_MS = 30_000;
@@ -49,9 +48,10 @@ export function excuseTouch(sim, entry, { action, caller, at }, what) {
   );
 }
 
-/** An update of ours that landed late has overwritten a newer one, and so looks like someone else's. */
+/** An update of ours landed late, over a newer one or as the last of all, and so looks like someone else's. */
 export function excuseDrift(sim, entry) {
-  const limit = entry?.overtaken && lateness(sim, entry.overtaken.caller, entry.overtaken.at);
+  const lateBy = (change) => change && lateness(sim, change.caller, change.at);
+  const limit = lateBy(entry?.overtaken) ?? lateBy(entry?.lastUpdate);
   if (limit && !entry.driftExcused)
     entry.driftExcused = excused(sim, limit, `a late update of ${entry.name}`);
   return Boolean(limit);
@@ -87,17 +87,7 @@ function cameTooLate(sim, entry) {
   return hasTwin || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
 }
 
-/** A control plane's Coder goes with it, so it tries for 2 minutes, or until its Service goes, and then logs the token. */
-function leftToExpire(sim, { kind, thing, intent, owner }) {
-  const plane = live(sim, owner);
-  const logged = ({ message }) =>
-    message.startsWith("left to expire") && (message.includes(thing.id) || message.includes(intent));
-  return kind.thing === "token" && (!plane || isDeleting(plane)) && sim.events.some(logged)
-    ? LIMITS.expiring
-    : undefined;
-}
-
 export function excuseLoss(sim, entry, what) {
   const late = cameTooLate(sim, entry) ? lateness(sim, entry.write, entry.at) : undefined;
-  return excused(sim, neverCopied(sim, entry) ?? leftToExpire(sim, entry) ?? late, what);
+  return excused(sim, neverCopied(sim, entry) ?? late, what);
 }

@@ -83,8 +83,8 @@ export class Ownership {
       return sim.violate("secret", `${what} with another namespace's token`);
     }
     if (change.action === "update") {
-      if (change.caller.sentAt < entry.updatedAt) entry.overtaken = change;
-      entry.updatedAt = change.at;
+      if (change.caller.sentAt < entry.lastUpdate?.at) entry.overtaken = change;
+      entry.lastUpdate = change;
       return;
     }
     // Only its own deletion lets an object delete the thing that its stored status still relies on.

@@ -1,7 +1,7 @@
 // Once faults stop, everything must settle, or stall for a reason that is true, and then write nothing.
 import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
-import { unexplainedManagedPlane } from "./kinds/operator-token.ts";
+import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
 import { organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
 import { cleanupOf, describe, isDeleting, recordsOf, verdictOf } from "./records.ts";
 import { Violation } from "./sim.ts";
@@ -140,13 +140,8 @@ function unexplainedPlane(sim, plane) {
 function unexplainedCleanup(sim, cleanup) {
   for (const { kind, namespace, uid, name, records } of cleanup.status?.leftovers ?? []) {
     if (sim.store.get(kind, namespace, name)?.metadata.uid === uid) continue;
-    const found = unexplainedRecord(
-      sim,
-      KINDS.find((each) => each.kind === kind),
-      namespace,
-      records,
-      true,
-    );
+    const owning = [...KINDS, operatorToken].find((each) => each.kind === kind);
+    const found = unexplainedRecord(sim, owning, namespace, records, true);
     if (found) return found;
   }
   return undefined;

@@ -19,7 +19,7 @@ import { permittedKinds } from "../probe.ts";
 import type { Spec } from "../schema.ts";
 import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret, tokenUse } from "../token-secret.ts";
 import { connect, type Endpoint, type Visit } from "./endpoint.ts";
-import { revokeTokens } from "./revoke.ts";
+import { isRevocable, revokeTokens } from "./revoke.ts";
 import type { SignIn } from "./schema.ts";
 import { keepChain, workingToken } from "./token-chain.ts";
 import { follow, INHERITED, inheritedElsewhere, tokenSecrets } from "./token-secrets.ts";
@@ -113,7 +113,7 @@ async function useChain(visit: Visit): Promise<OperatorAccess> {
 
 async function disable(visit: Visit): Promise<OperatorAccess> {
   const tokens = await revokeTokens(visit);
-  return tokens.ledger.records.some(({ deploymentID }) => deploymentID === visit.deploymentID)
+  return tokens.ledger.records.some((each) => isRevocable(each, visit.deploymentID))
     ? { verdict: reconciling("RevokingToken", "Revoking the operator token."), current: "none", tokens }
     : {
         verdict: ready("OperatorAccessDisabled", "spec.operatorAccess.disabled is set."),
@@ -129,7 +129,7 @@ export function pendingRevocation(
   { records }: Ledger,
   deploymentID: string | undefined,
 ): Verdict | undefined {
-  return spec.operatorAccess?.disabled && records.some((each) => each.deploymentID === deploymentID)
+  return spec.operatorAccess?.disabled && records.some((each) => isRevocable(each, deploymentID))
     ? reconciling("RevokingToken", "The operator token is not revoked until Coder runs. Raise spec.replicas.")
     : undefined;
 }

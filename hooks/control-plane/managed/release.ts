@@ -5,17 +5,16 @@ import { conclude, findCondition, reconciling, report } from "../../../src/kube/
 import { isDeleting } from "../../../src/kube/objects.ts";
 import { resyncAfter, type SyncRequest, type SyncResponse } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
-import { describeRecord } from "../../../src/ledger/record.ts";
 import type { HookContext } from "../../../src/service/hook.ts";
 import { readCABundle } from "../ca-bundle.ts";
 import { parseSpec, parseStatus } from "../spec.ts";
 import { connect, type Endpoint, endpointOf } from "./endpoint.ts";
 import { findService } from "./exposure.ts";
-import { revokeTokens } from "./revoke.ts";
+import { isRevocable, revokeTokens } from "./revoke.ts";
 import { fenced } from "./status.ts";
-import { adapter } from "./token-adapter.ts";
-import { readLedger } from "./token-chain.ts";
+import { readLedger } from "./token-adapter.ts";
 import { tokenSecrets } from "./token-secrets.ts";
+import { giveUpRevoking } from "./unrevoked.ts";
 
 const CONDITION = "TokensRevoked";
 const GIVE_UP_AFTER_MS = 2 * 60_000;
@@ -36,7 +35,7 @@ async function revokeAt(request: SyncRequest, context: HookContext, endpoint: En
   return { deploymentID, ...(await revokeTokens({ ...place, deploymentID })) };
 }
 
-/** Undefined once no token is on record. What cannot be revoked in time is logged, and expires within a week. */
+/** Undefined once each token is revoked or given up on. */
 export async function releaseTokens(
   request: SyncRequest,
   context: HookContext,
@@ -44,7 +43,7 @@ export async function releaseTokens(
   const { parent } = request;
   const { now } = context;
   const observed = readLedger(parent);
-  if (observed.records.length === 0) return undefined;
+  if (observed.records.every(({ expiresAt }) => expiresAt)) return undefined;
 
   // Without our Service, that name could lead to anyone.
   const service = findService(request);
@@ -55,16 +54,9 @@ export async function releaseTokens(
 
   const since = findCondition(parent, CONDITION)?.lastTransitionTime ?? "";
   const hopeless = result
-    ? ledger.records.every(({ deploymentID }) => deploymentID !== result.deploymentID)
+    ? !ledger.records.some((record) => isRevocable(record, result.deploymentID))
     : !service || isDeleting(service);
-  if (hopeless || now - Date.parse(since) >= GIVE_UP_AFTER_MS) {
-    for (const record of ledger.records)
-      context.record({
-        type: "leftover",
-        message: `left to expire: ${describeRecord(adapter.noun, record)}`,
-      });
-    ledger = { ...ledger, records: [] };
-  }
+  if (hopeless || now - Date.parse(since) >= GIVE_UP_AFTER_MS) ledger = giveUpRevoking(ledger, now);
   const verdict = reconciling("RevokingToken", "Revoking the operator token, for 2 minutes at most.");
   const before = parseStatus(parent);
   const status = {

@@ -5,8 +5,8 @@ import { describeRecord, type Ledger, type LedgerRecord } from "../../../src/led
 import type { Visit } from "./endpoint.ts";
 import type { SignIn } from "./schema.ts";
 import { Session, testToken, tokenID } from "./session.ts";
-import { adapter, sceneOf } from "./token-adapter.ts";
-import { dropExpired, readLedger, workingToken } from "./token-chain.ts";
+import { adapter, readLedger, sceneOf } from "./token-adapter.ts";
+import { dropExpired, workingToken } from "./token-chain.ts";
 import { heldTokens } from "./token-secrets.ts";
 
 export interface Revocation {
@@ -15,6 +15,11 @@ export interface Revocation {
   /** The Secret's token is still needed, to revoke the rest and then itself. */
   holdsToken: boolean;
   recheckMs?: number | undefined;
+}
+
+/** Neither another database's token nor a look-alike can be revoked from here, so nothing waits for them. */
+export function isRevocable(record: LedgerRecord, deploymentID: string | undefined): boolean {
+  return record.deploymentID === deploymentID && record.problem?.reason !== "Unverified";
 }
 
 /** The last token revokes itself, and that answer can be lost. Its own database then saying "signed out" is the proof. */
@@ -54,8 +59,11 @@ export async function revokeTokens(visit: Visit, fallback?: string): Promise<Rev
   }
 
   const isInHand = ({ id }: LedgerRecord) => working !== undefined && id === working.details.id;
-  const others = ledger.records.some((each) => !isInHand(each) && each.deploymentID === deploymentID);
-  const waiting = others ? ledger.records.filter(isInHand) : [];
+  const others = ledger.records.some((each) => !isInHand(each) && isRevocable(each, deploymentID));
+  // Looking at a look-alike again is not worth a sign-in at every sync.
+  const needsSignIn = ({ problem }: LedgerRecord) =>
+    !working && !fallback && problem?.reason === "Unverified";
+  const waiting = ledger.records.filter((each) => (others && isInHand(each)) || needsSignIn(each));
   const due = { ...ledger, records: ledger.records.filter((each) => !waiting.includes(each)) };
   const progress = await windDown(due, scene, { skipsDrain: () => true }).finally(() => session.close());
   const records = [...progress.records, ...waiting].sort((a, b) => a.attempt - b.attempt);

@@ -41,8 +41,7 @@ import { restartFor } from "./restart.ts";
 import { renderRights, workspaceAccessOf } from "./rights.ts";
 import { ROUTE_CONDITION, routeVerdict } from "./route.ts";
 import { fenced, knownFacts, NO_ACCESS } from "./status.ts";
-import { adapter } from "./token-adapter.ts";
-import { readLedger } from "./token-chain.ts";
+import { adapter, readLedger } from "./token-adapter.ts";
 import { tokenSecrets } from "./token-secrets.ts";
 
 const SOON_MS = 5000;

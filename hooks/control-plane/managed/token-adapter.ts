@@ -3,9 +3,14 @@ import { TOKEN_KEY } from "../../../src/access/grant.ts";
 import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
 import type { Token } from "../../../src/coder/types.ts";
+import { CONTROL_PLANE } from "../../../src/kube/kinds.ts";
+import type { KubeObject } from "../../../src/kube/objects.ts";
 import { findSecret } from "../../../src/kube/protocol.ts";
 import type { Adapter, Goal, Route, Thing, Users } from "../../../src/ledger/adapter.ts";
 import type { Scene } from "../../../src/ledger/pass.ts";
+import type { Ledger } from "../../../src/ledger/record.ts";
+import { loadLedger, type OwningKind } from "../../../src/owner/owning-kind.ts";
+import { parseStatus } from "../spec.ts";
 import { nameOfTokenSecret } from "../token-secret.ts";
 import { type Session, testToken } from "./session.ts";
 
@@ -27,15 +32,30 @@ function asThing(token: Token): Thing<Token> {
   return { id: token.id, name: token.token_name, organizationID: token.user_id, remote: token };
 }
 
-export const adapter: Adapter<Session, Token> = {
+const overClient: Adapter<CoderClient, Token> = {
   noun: "operator token",
-  list: async (session, user) => (await (await session.client()).listTokens(user)).map(asThing),
-  async seesAll(session, user) {
-    const me = await (await session.client()).me();
+  list: async (coder, user) => (await coder.listTokens(user)).map(asThing),
+  async seesAll(coder, user) {
+    const me = await coder.me();
     return me.id === user || (me.roles ?? []).some(({ name }) => name === "owner");
   },
-  remove: async (session, { id, organizationID }) => (await session.client()).deleteToken(id, organizationID),
+  remove: (coder, { id, organizationID }) => coder.deleteToken(id, organizationID),
   markName: (name, mark) => `${name}-${mark}`,
+};
+
+export function readLedger(parent: KubeObject): Ledger {
+  return loadLedger(parseStatus(parent));
+}
+
+/** For CoderCleanup, which has another control plane's token and never signs in. */
+export const operatorTokens: OwningKind<Token> = { ...CONTROL_PLANE, adapter: overClient, readLedger };
+
+export const adapter: Adapter<Session, Token> = {
+  noun: overClient.noun,
+  markName: overClient.markName,
+  list: async (session, user) => overClient.list(await session.client(), user),
+  seesAll: async (session, user) => overClient.seesAll(await session.client(), user),
+  remove: async (session, token) => overClient.remove(await session.client(), token),
   async identify(session, value) {
     const token = await testToken(session.visit, value);
     return typeof token === "string" ? undefined : asThing(token);

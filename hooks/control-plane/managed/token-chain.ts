@@ -7,15 +7,13 @@ import type { Outcome } from "../../../src/ledger/adapter.ts";
 import { type Progress, reconcile } from "../../../src/ledger/lifecycle.ts";
 import { describeRecord, type Ledger } from "../../../src/ledger/record.ts";
 import { renderSecret } from "../../../src/ledger/secret.ts";
-import { loadLedger } from "../../../src/owner/owning-kind.ts";
 import { outcomeStanding, type Standing, type Vocabulary } from "../../../src/owner/reports.ts";
 import type { HookContext } from "../../../src/service/hook.ts";
-import { parseStatus } from "../spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "../token-secret.ts";
 import type { Visit } from "./endpoint.ts";
 import type { SignIn } from "./schema.ts";
 import { Session, testToken } from "./session.ts";
-import { adapter, DEPENDENTS, goalOf, LIFETIME_MS, sceneOf } from "./token-adapter.ts";
+import { adapter, DEPENDENTS, goalOf, LIFETIME_MS, readLedger, sceneOf } from "./token-adapter.ts";
 import { bind, follow, heldTokens, type Source, tokenSecrets } from "./token-secrets.ts";
 
 /** Without a database of its own, Coder starts a new one with each pod. */
@@ -37,10 +35,6 @@ export interface Chain {
   current: { token: string; secretName: string } | undefined;
   verdict: Verdict;
   recheckMs: number | undefined;
-}
-
-export function readLedger(parent: KubeObject): Ledger {
-  return loadLedger(parseStatus(parent));
 }
 
 /** Rejects if Coder cannot say. */

@@ -1106,6 +1106,9 @@ spec:
                       drainUntil:
                         description: When the last pod that uses it must have stopped.
                         type: string
+                      expiresAt:
+                        description: When a thing that could not be deleted has ended by itself, at the latest.
+                        type: string
                       retryAt:
                         description: When a failed cleanup is tried again.
                         type: string

@@ -44,7 +44,7 @@ function whatStays(scene: Scene, object: KubeObject): string[] {
     ...leftoversOf(object).flatMap(({ kind, namespace, name, records }) =>
       records.map(
         (record) =>
-          `${describeRecord(kindNamed(kind)?.adapter.noun ?? "thing", record)}, of the deleted ${kind} ${namespace}/${name}`,
+          `${describeRecord(kindNamed(kind)?.adapter.noun ?? "token", record)}, of the deleted ${kind} ${namespace}/${name}`,
       ),
     ),
   ].map((line) => `Stays in Coder: ${line}.`);

@@ -30,6 +30,7 @@ export const operatorToken = {
   thing: "token",
   /** Not a person's tokens, and not login sessions. */
   covers: (token) => token.madeBy === "client" && token.login_type === "token",
+  things: (coder) => coder.tokens,
   nameOf: (token) => token.name,
   markOf: (token) => token.name,
   remove: (coder, token) => coder.person.revokeToken(token.secret),
@@ -49,6 +50,12 @@ export function managedTroubles(sim, plane) {
   ].filter(Boolean);
 }
 
+/** A repeated create took the name of a token that was gone. Nothing proves it ours, and a condition says so. */
+function isReportedTwin(plane, { id, name }) {
+  const kept = plane.status.conditions.find(({ type }) => type === "UnverifiedKeyKept");
+  return kept?.message.includes(id) && recordsOf(plane).some((record) => record.name === name && !record.id);
+}
+
 /** No lock-out, and no pile of tokens. */
 export function unexplainedManagedPlane(sim, plane) {
   const { type, reason, message, observedGeneration } = verdictOf(plane) ?? {};
@@ -65,9 +72,12 @@ export function unexplainedManagedPlane(sim, plane) {
   const sessions = valid.filter(({ login_type }) => login_type === "password").length;
   if (sessions > sim.faults.struck)
     return `has left ${sessions} login sessions after ${sim.faults.struck} faults`;
-  const owed = valid.filter(({ id }) => sim.ownership.owed.has(sim.ownership.entries.get(id)));
+  const twins = coder.tokens.filter((token) => isReportedTwin(plane, token));
+  const owed = valid.filter(
+    (token) => sim.ownership.owed.has(sim.ownership.entries.get(token.id)) && !twins.includes(token),
+  );
   const wanted = disabled ? 0 : 1;
-  if (owed.length !== wanted || recordsOf(plane).length !== wanted)
+  if (owed.length !== wanted || recordsOf(plane).length !== wanted + twins.length)
     return `has ${owed.length} valid tokens, and ${recordsOf(plane).length} records`;
   const secret = sim.store.get("Secret", NAMESPACE, `${NAME}-operator-token`);
   if ((secret && secretValue(secret, "token")) !== owed[0]?.secret)
