@@ -23,7 +23,7 @@ async function step<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecor
   if (record.state === "abandoned") {
     if (shown?.state === "abandoned") await waitOutAbandoned(pass, route, record);
   } else if (record.id && shown?.id === record.id && (shown.state === "retired" || deleting)) {
-    await deleteRetired(pass, route, record, record.id);
+    await deleteRetired(pass, route, record, record.id, deleting);
   }
 }
 

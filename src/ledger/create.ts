@@ -124,10 +124,11 @@ export async function create<C, R>(
     return occupant && meetOccupant(pass, goal, intent, signature, occupant);
   };
   if (pass.shown(intent)?.state !== "intended") return creating(pass);
-  const undeleted = pass.records.find((record) =>
-    standsInWay(record, intent, adapter.markName !== undefined),
-  );
+  const inTheWay = (record: LedgerRecord) => standsInWay(record, intent, adapter.markName !== undefined);
+  const undeleted = pass.records.find(inTheWay);
   if (undeleted) return waitFor(pass, undeleted);
+  // A stale view would not show the note of an earlier delete, so the fence must first accept that this one is done.
+  if (pass.shownRecords.some(inTheWay)) return creating(pass);
 
   // After any failure, the create may have landed all the same.
   const met = intent.problem && (await look());

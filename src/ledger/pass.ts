@@ -72,6 +72,10 @@ export class Pass<Client, Remote> {
     return this.#shown.get(recordKey(record));
   }
 
+  get shownRecords(): LedgerRecord[] {
+    return [...this.#shown.values()];
+  }
+
   add(record: LedgerRecord): LedgerRecord {
     this.#records.set(recordKey(record), record);
     return record;

@@ -35,8 +35,9 @@ export async function deleteRetired<C, R>(
   route: Route<C>,
   record: LedgerRecord,
   id: string,
+  deleting: boolean,
 ) {
-  const { adapter } = pass.scene;
+  const { adapter, now } = pass.scene;
   if (!isAtRecordedURL(route, record)) {
     // Listed here, it moves here first, so that a delete whose answer is lost can still be proved.
     await findByID(pass, route, record);
@@ -45,11 +46,14 @@ export async function deleteRetired<C, R>(
   }
   let { name } = record;
   if (adapter.deletesByName) {
+    // Its absence may be another's doing, and our own delete would then land on the next key of that name.
+    const nameMayReturn = !deleting && record.markKey === undefined;
+    if (nameMayReturn && unsettledForMs(record, now) > 0) return pass.recheckIn(LOOK_AGAIN_MS);
     const thing = await findOrSettle(pass, route, record);
     if (!thing) return;
     if (unsettledName(pass, record)) return pass.recheckIn(LOOK_AGAIN_MS);
     name = thing.name;
-  } else if (mayBeCreatedAgain(record, pass.scene.now)) return pass.recheckIn(LOOK_AGAIN_MS);
+  } else if (mayBeCreatedAgain(record, now)) return pass.recheckIn(LOOK_AGAIN_MS);
   try {
     await adapter.remove(route.coder, { id, name, organizationID: organizationOf(record) });
   } catch (error) {

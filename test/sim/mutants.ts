@@ -82,6 +82,16 @@ export const MUTANTS = [
     "return record.unanswered ?",
     "return false ?",
   ]),
+  mutant("late writes: a key's absence shows that our delete has landed", [
+    "ledger/remove.ts",
+    "if (nameMayReturn &&",
+    "if (false &&",
+  ]),
+  mutant("late writes: a create follows the delete of its name in one call", [
+    "ledger/create.ts",
+    "if (pass.shownRecords.some(inTheWay))",
+    "if (false)",
+  ]),
   mutant("late writes: an abandoned intent is dropped at once", [
     "ledger/remove.ts",
     "if (waitMs > 0) {",
