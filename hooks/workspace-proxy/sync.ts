@@ -22,7 +22,7 @@ import { finishRegistration, takeAim } from "./register.ts";
 import type { Spec } from "./schema.ts";
 import { givenTokenOf, parseSpec, registrationOf, workloadName } from "./spec.ts";
 import { statusOf } from "./status.ts";
-import { podToken, type Seen, tokenSecrets } from "./tokens.ts";
+import { isForOtherURL, podToken, type Seen, tokenSecrets } from "./tokens.ts";
 
 /** With reads cached for 30 s, this notices a dead token within a minute. */
 const AT_REST_MS = 25_000;
@@ -104,7 +104,11 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   const wanted = registrationOf(parent, spec);
   const { goal, obstacle } = await takeAim(request, wanted, checks, context);
   const routeFor = proxyRouter(request, spec, access, goal?.route, context);
-  const users = podUsers(WIRING, deployment, secret, 0);
+  const users = {
+    ...podUsers(WIRING, deployment, secret, 0),
+    withheld: ({ secretRef }: LedgerRecord) =>
+      isForOtherURL(secretRef && secret(secretRef.name), checks.primaryURL),
+  };
   const scene = sceneFor(parent.metadata, context, {
     adapter,
     routeFor,

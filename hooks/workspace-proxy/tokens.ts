@@ -15,7 +15,12 @@ export interface Seen {
   secret: (name: string) => Secret | undefined;
 }
 
-/** Undefined means: leave the pod template alone. The spec's Secrets were checked for the spec's URL only. */
+/** The spec's Secrets were checked for the spec's URL only, so pods get no token that is for another. */
+export function isForOtherURL(tokenSecret: Secret | undefined, primaryURL: string | undefined): boolean {
+  return secretText(tokenSecret, PRIMARY_URL_KEY) !== primaryURL;
+}
+
+/** Undefined means: leave the pod template alone. */
 export function podToken(
   { parent, deployment, secret }: Seen,
   { source, primaryURL }: Checks,
@@ -31,7 +36,7 @@ export function podToken(
     return { secretRef: source.secretRef, checksum, primaryURL, generated: false };
   }
   const key = podKey(WIRING, progress, deployment, secret);
-  if (!key || secretText(secret(key.secretRef.name), PRIMARY_URL_KEY) !== primaryURL) return undefined;
+  if (!key || isForOtherURL(secret(key.secretRef.name), primaryURL)) return undefined;
   return { secretRef: key.secretRef, checksum: key.checksum, primaryURL, generated: true };
 }
 
@@ -43,8 +48,7 @@ export function tokenSecrets(
   progress: Progress & { outcome: Outcome },
 ): Manifest[] {
   const blank = (name: string) => blankSecret(parent, name);
-  const isStale =
-    progress.outcome.state === "current" && secretText(secret(wanted), PRIMARY_URL_KEY) !== primaryURL;
+  const isStale = progress.outcome.state === "current" && isForOtherURL(secret(wanted), primaryURL);
   return keySecrets(WIRING, wanted, blank, progress, deployment, secret).map((manifest) =>
     manifest.metadata.name === wanted && (progress.issued || isStale)
       ? { ...manifest, stringData: { ...(manifest.stringData as object), [PRIMARY_URL_KEY]: primaryURL } }

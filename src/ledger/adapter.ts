@@ -88,6 +88,8 @@ export interface Users {
   /** Every pod has moved on to the record with this attempt number, or is stopping. */
   rolledOutTo(applied: LedgerRecord): boolean;
   rolloutUnderWay: boolean;
+  /** The pods will not be given this record's value under the present spec. */
+  withheld?(applied: LedgerRecord): boolean;
   /** No pod is wanted any more, and all have been told to stop. */
   stopped: boolean;
   graceSeconds: number;

@@ -52,10 +52,12 @@ export function nameInUse<C, R>(
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
 }
 
-/** A rollout to a value that Coder turns away never ends, so nothing may wait for it. */
+/** A rollout that never starts, or leads to a value that Coder turns away, never ends. Nothing may wait for it. */
 async function rolloutIsDoomed<C, R>(pass: Pass<C, R>): Promise<boolean> {
   const [applied] = pass.inState("applied");
-  if (!applied || pass.scene.users?.rolledOutTo(applied)) return false;
+  const { users } = pass.scene;
+  if (!applied || users?.rolledOutTo(applied)) return false;
+  if (users?.withheld?.(applied) && !users.rolloutUnderWay) return true;
   const route = pass.scene.routeFor(applied);
   if (!isRoute(route)) return true;
   try {

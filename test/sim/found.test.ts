@@ -1,7 +1,7 @@
 // Faults that the simulator found, each told as a short story.
-import { expect, test } from "vitest";
-import { CODER_URL, externalPlane, provisioner } from "../support/manifests.ts";
-import { MINUTE, World } from "../support/world.ts";
+import { describe, expect, test } from "vitest";
+import { CODER_URL, coderObject, externalPlane, provisioner } from "../support/manifests.ts";
+import { MINUTE, SECOND, World } from "../support/world.ts";
 
 const KIND = "CoderProvisioner";
 const AUTHCHECK = ({ path, body }) => path === "/authcheck" && body.includes('"read"');
@@ -73,4 +73,54 @@ test("returns to a key's old name although the rollout to its successor can neve
   expect(world.coder.keys.map(({ secret }) => secret)).toEqual([
     world.secretValue("p-provisioner-key", "key"),
   ]);
+});
+
+describe("a delete that lands late does not hit the next key of its name", () => {
+  async function rotateWithLateDelete(meanwhile) {
+    const world = await World.withControlPlane();
+    const { coder } = world;
+    await world.apply(provisioner("p"));
+    const [first] = coder.keys;
+    coder.inject({ method: "DELETE" }, { type: "commit-late", ms: 25_000, reset: true }, { times: 1 });
+    world.store.patch(KIND, "coder", "p", { spec: { tags: { pool: "b" } } });
+    await meanwhile(world, first);
+    await world.run(2 * MINUTE);
+    expect(world.state(KIND, "p")).toBe("Ready: Running");
+    return coder.changes.filter(
+      ({ kind, action, id }) => kind === "key" && action === "delete" && id !== first.id,
+    );
+  }
+
+  test("when a person deletes the old key first", async () => {
+    const deleted = await rotateWithLateDelete(async (world, first) => {
+      await world.run(SECOND);
+      world.coder.person.deleteKey(first);
+    });
+    expect(deleted).toEqual([]);
+  });
+
+  test("when a view that lacks its note deletes the old key again", async () => {
+    const deleted = await rotateWithLateDelete((world) => {
+      world.lag = ({ object }) =>
+        object.status?.pendingKeys?.some((key) => key.unanswered) ? 20 * SECOND : 0;
+    });
+    expect(deleted).toEqual([]);
+  });
+});
+
+test("a proxy returns to its first Coder although its pods never got the second one's token", async () => {
+  const world = await World.withControlPlane();
+  const elsewhere = world.addCoder("https://elsewhere.test");
+  await world.apply(
+    ...externalPlane({ name: "other", url: "https://elsewhere.test", token: elsewhere.token }),
+    coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }),
+  );
+  const moveTo = (name) =>
+    world.store.patch("CoderWorkspaceProxy", "coder", "w", { spec: { controlPlaneRef: { name } } });
+  moveTo("other");
+  await world.until(() => elsewhere.proxies.length > 0, MINUTE);
+  moveTo("main");
+  await world.run(3 * MINUTE);
+  expect(world.state("CoderWorkspaceProxy", "w")).toBe("Ready: Running");
+  expect([world.coder.proxies.length, elsewhere.proxies.length]).toEqual([1, 0]);
 });
