@@ -7,6 +7,8 @@ import { type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts
 
 /** etcd takes 1.5 MiB. The rest is room for what the sweep notes in each record. */
 const MAX_COPIED_BYTES = 700_000;
+/** What ends by itself must leave room for what does not. */
+const EXPIRING_SHARE = 0.25;
 
 export interface Owner {
   object: KubeObject;
@@ -55,7 +57,9 @@ export function copyRecords(stored: readonly Leftover[], owners: readonly Owner[
       ({ namespace }) => namespace === copy.namespace,
     );
     const size = JSON.stringify(copy).length;
-    const fits = countRecords(neighbours) <= quota && bytes + size <= MAX_COPIED_BYTES;
+    const share = copy.records.every(({ expiresAt }) => expiresAt) ? EXPIRING_SHARE : 1;
+    const fits =
+      countRecords(neighbours) <= Math.ceil(quota * share) && bytes + size <= MAX_COPIED_BYTES * share;
     (fits ? mirrored : refused).push(copy);
     if (fits) bytes += size;
   }

@@ -60,6 +60,18 @@ describe("the token of a control plane that is deleted while its Coder is down",
   });
 });
 
+test("tokens leave most of CoderCleanup's room to what does not expire", async () => {
+  const { world, id } = await deletedWhileDown();
+  world.store.patch("CoderCleanup", undefined, "cluster", { spec: { maxRecordsPerNamespace: 4 } });
+  const next = world.addCoder(`http://${HOST}`, { firstUser: false });
+  await world.apply(managed());
+  next.inject({}, { type: "down" });
+  await world.delete(PLANE, "main");
+  await world.until(() => !world.get(PLANE, "main"), 4 * MINUTE);
+  expect(leftIDs(world)).toEqual([id]);
+  expect(world.events.at(-1).message).toMatch(new RegExp(`^ControlPlaneGone: .*${next.tokens[0].id}`));
+});
+
 test("a namespace's deletion stops Coder first, and leaves its token on record", async () => {
   const { world, coder } = await running();
   coder.inject({}, { type: "down" });
