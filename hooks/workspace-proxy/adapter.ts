@@ -38,7 +38,11 @@ export const adapter: Adapter<CoderClient, WorkspaceProxy> = {
   remove: (coder, { id }) => coder.deleteProxy(id),
   async identify(coder, token) {
     const id = proxyIDIn(token);
-    return id && (await coder.proxyTokenWorks(token)) ? asThing(await coder.getProxy(id)) : undefined;
+    if (!id) return undefined;
+    // Side by side, for a slow Coder. The second read matters only if the token works.
+    const proxy = coder.getProxy(id);
+    void Promise.allSettled([proxy]);
+    return (await coder.proxyTokenWorks(token)) ? asThing(await proxy) : undefined;
   },
   reissue: async (coder, { id, remote }) =>
     (await updateProxy(coder, id, { ...unchanged(remote), regenerate_token: true })).proxy_token,

@@ -1,7 +1,7 @@
 // Is the applied thing still what is wanted, and still there?
 import { timestamp } from "../kube/objects.ts";
 import type { Cause, Goal, Thing } from "./adapter.ts";
-import { findByID, settleGone } from "./evidence.ts";
+import { findByID, isAtRecordedURL, settleGone } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import type { Pass } from "./pass.ts";
 import { misfit, placeOf, rotationDueInMs } from "./plan.ts";
@@ -40,6 +40,8 @@ export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
   const differs = misfit(applied, goal, adapter.markName !== undefined);
   if (differs && differs !== "lost") return { cause: differs };
 
+  // One after another, the reads of a slow Coder would leave no time for a write. Another URL must list the ID first.
+  if (isAtRecordedURL(goal.route, applied)) void Promise.allSettled([valueIsLost(pass, goal)]);
   const { things, thing } = await findByID(pass, goal.route, applied);
   if (!thing) {
     await confirmGone(pass, goal, applied, things);
