@@ -6,6 +6,7 @@ import { ready, reconciling, stalled } from "../../src/kube/conditions.ts";
 import { annotation } from "../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import type { Goal, Outcome } from "../../src/ledger/adapter.ts";
+import { sameName } from "../../src/ledger/evidence.ts";
 import { problemOf } from "../../src/ledger/failure.ts";
 import { IMPORT_ANNOTATION } from "../../src/ledger/settle.ts";
 import { outcomeStanding, problemStanding, type Standing, type Vocabulary } from "../../src/owner/reports.ts";
@@ -87,6 +88,13 @@ export async function takeAim(
   };
 }
 
+/** It is not put back, since Coder answers 500 to a rename onto a taken name, and that would pass for an outage. */
+function renamed(shown: string, recorded: string): Standing {
+  const advice = `Give it the name ${JSON.stringify(recorded)} again. A change of proxyName would replace it.`;
+  const message = `Someone renamed the proxy to ${JSON.stringify(shown)} in Coder. ${advice}`;
+  return { verdict: stalled("RenamedExternally", message) };
+}
+
 /** Where the registration stands, once a proxy that may be updated has been given its display name and icon. */
 export async function finishRegistration(
   { parent }: SyncRequest,
@@ -97,6 +105,7 @@ export async function finishRegistration(
   if (outcome.state === "idle" || outcome.state === "forbidden") return undefined;
   if (outcome.state !== "current") return outcomeStanding(parent, outcome, WORDS);
   const { id, remote } = outcome.thing;
+  if (!sameName(remote.name, outcome.record.name)) return renamed(remote.name, outcome.record.name);
   const update = restyling(remote, wanted);
   const answer = update && route && (await attempt(updateProxy(route.coder, id, update)));
   if (answer instanceof CoderError) return failure(answer);
