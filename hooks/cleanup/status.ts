@@ -9,9 +9,8 @@ import {
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
 import { describeRecord, type LedgerRecord } from "../../src/ledger/record.ts";
-import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
 import { type Leftover, QUOTA_REACHED } from "../../src/owner/handover.ts";
-import { kubectl } from "../../src/owner/reports.ts";
+import { forgetCommand } from "../../src/owner/reports.ts";
 import { countRecords } from "./copy.ts";
 import type { Status } from "./schema.ts";
 
@@ -49,10 +48,13 @@ function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Verdict {
   if (all.every(({ record }) => record.expiresAt))
     return ready("WaitingForExpiry", `What is left ends by itself within 7 days: ${describe(all)}.`);
   if (manual.length === 0) return reconciling("Sweeping", `${describe(all)}.`);
-  const forget = kubectl(cleanup, "annotate", `${FORGET_ANNOTATION}=<ID or record> --overwrite`);
+  const forget = forgetCommand(
+    cleanup,
+    manual.slice(0, MAX_NAMED).map(({ record }) => record),
+  );
   return stalled(
     "ManualCleanupNeeded",
-    `${describe(manual)}. Bring the control plane back, or delete the thing in Coder. To give up on a record, run: ${forget}`,
+    `${describe(manual)}. Bring the control plane back. Or settle these in Coder yourself, and then run: ${forget}`,
   );
 }
 

@@ -109,13 +109,17 @@ export function outcomeStanding(
   }
 }
 
+export function forgetCommand(object: KubeObject, records: readonly LedgerRecord[]): string {
+  const handles = records.map((record) => record.id?.match(/^[\w-]+$/)?.[0] ?? recordKey(record));
+  return kubectl(object, "annotate", `${FORGET_ANNOTATION}=${handles.join(",")} --overwrite`);
+}
+
 /** Each record with its problem, and how a person lets go of it. */
 export function listKept(object: KubeObject, noun: string, records: readonly LedgerRecord[]): string {
   const each = records.map(
     (record) => `${describeRecord(noun, record)}: ${record.problem?.message.replace(/\.$/, "") ?? "waiting"}`,
   );
-  const handles = records.map((record) => record.id?.match(/^[\w-]+$/)?.[0] ?? recordKey(record));
-  const forget = kubectl(object, "annotate", `${FORGET_ANNOTATION}=${handles.join(",")} --overwrite`);
+  const forget = forgetCommand(object, records);
   return `Still on record: ${each.join("; ")}. If you settle this in Coder yourself, run: ${forget}`;
 }
 
