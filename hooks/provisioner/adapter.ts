@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { CoderClient } from "../../src/coder/client.ts";
 import { forbiddenIfNot } from "../../src/coder/errors.ts";
-import type { Daemon, Key } from "../../src/coder/types.ts";
+import type { Key, KeyDaemons } from "../../src/coder/types.ts";
 import { durationMs } from "../../src/kube/duration.ts";
 import { PROVISIONER } from "../../src/kube/kinds.ts";
 import { annotation, type KubeObject } from "../../src/kube/objects.ts";
@@ -63,12 +63,10 @@ function write<T>(coder: CoderClient, action: "create" | "delete", organizationI
   return forbiddenIfNot(() => may(coder, action, organizationID), message, call);
 }
 
-export async function daemonsOn(
-  coder: CoderClient,
-  record: LedgerRecord,
-): Promise<readonly Daemon[] | undefined> {
+/** The record's key, if Coder lists it, and the daemons on it. */
+export async function withDaemons(coder: CoderClient, record: LedgerRecord): Promise<KeyDaemons | undefined> {
   const entries = await coder.listKeyDaemons(organizationOf(record) ?? "");
-  return entries.find(({ key }) => key.id === record.id)?.daemons;
+  return entries.find(({ key }) => key.id === record.id);
 }
 
 export const adapter: Adapter<CoderClient, Key> = {
@@ -85,9 +83,9 @@ export const adapter: Adapter<CoderClient, Key> = {
     return key && asThing(key);
   },
   async inUse(coder, record) {
-    const daemons = await daemonsOn(coder, record);
+    const listed = await withDaemons(coder, record);
     // A key that is not listed may only be hidden.
-    return daemons ? daemons.length > 0 : !(await may(coder, "read", organizationOf(record)));
+    return listed ? listed.daemons.length > 0 : !(await may(coder, "read", organizationOf(record)));
   },
 };
 

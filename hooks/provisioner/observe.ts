@@ -3,20 +3,38 @@ import type { Grant } from "../../src/access/grant.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
 import { ready, reconciling, stalled, type Verdict } from "../../src/kube/conditions.ts";
 import type { Deployment } from "../../src/kube/deployment.ts";
+import type { Outcome } from "../../src/ledger/adapter.ts";
+import type { Progress } from "../../src/ledger/lifecycle.ts";
 import type { LedgerRecord } from "../../src/ledger/record.ts";
 import { targetOf } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
-import { daemonsOn } from "./adapter.ts";
+import { withDaemons } from "./adapter.ts";
 import { loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
 import type { Spec, Status } from "./schema.ts";
 
 /** A job should not wait long for a pool at zero. Replicas still share one read per organization. */
 export const QUEUE_POLL_MS = 10_000;
 
-/** The key that Coder has just listed, and the token that reaches it. */
+/** The key that the pods run on, and the token that reaches it. */
 export interface LiveKey {
   record: LedgerRecord;
   grant: Grant;
+}
+
+/** The next key is not just a moment away. */
+export function isHeldUp(outcome: Outcome): boolean {
+  return outcome.state !== "working" || outcome.step === "rollout";
+}
+
+/** While its replacement is held up, the old key still takes jobs. */
+export function liveKeyOf(
+  { outcome, held }: Progress & { outcome: Outcome },
+  grant: Grant | undefined,
+): LiveKey | undefined {
+  if (!grant) return undefined;
+  if (outcome.state === "current") return { grant, record: outcome.record };
+  const isHere = held?.coderURL === grant.url && held.deploymentID === grant.deploymentID;
+  return isHere && isHeldUp(outcome) ? { grant, record: held } : undefined;
 }
 
 /** Undefined if Coder could not be asked. */
@@ -29,8 +47,8 @@ export async function countDaemons(
   if (!key) return undefined;
   if (!deployment?.status?.readyReplicas && !observed.connectedDaemons) return 0;
   const coder = context.coder.connect(targetOf(key.grant), { recent: context.recent });
-  const daemons = await attempt(daemonsOn(coder, key.record));
-  return daemons instanceof CoderError ? undefined : daemons?.length;
+  const listed = await attempt(withDaemons(coder, key.record));
+  return listed instanceof CoderError ? undefined : listed?.daemons.length;
 }
 
 function queueFault(error: CoderError): Verdict {
@@ -45,7 +63,7 @@ function queueFault(error: CoderError): Verdict {
 
 export async function sizePool(
   spec: Spec,
-  { key, hasToken }: { key: LiveKey | undefined; hasToken: boolean },
+  { key, blind }: { key: LiveKey | undefined; blind: boolean },
   deployment: Deployment | undefined,
   observed: Status,
   context: HookContext,
@@ -54,8 +72,8 @@ export async function sizePool(
   if (!autoscaling) return { replicas: spec.replicas ?? 1, status: undefined };
   const current = { replicas: deployment?.spec?.replicas ?? 0, status: observed.autoscaling };
   // Blind, a pool at zero would leave every job waiting.
-  const blind = { ...current, replicas: Math.max(current.replicas, withinBounds(1, autoscaling)) };
-  if (!hasToken) return blind;
+  const atLeastOne = { ...current, replicas: Math.max(current.replicas, withinBounds(1, autoscaling)) };
+  if (blind) return atLeastOne;
   if (!key) return { ...current, replicas: Math.max(current.replicas, withinBounds(0, autoscaling)) };
 
   const coder = context.coder.connect(targetOf(key.grant), {
@@ -68,16 +86,16 @@ export async function sizePool(
       coder.listJobs(organizationID, "pending"),
       coder.listJobs(organizationID, "running"),
       coder.listJobs(organizationID, "canceling"),
-      daemonsOn(coder, key.record),
+      withDaemons(coder, key.record),
     ]),
   );
-  if (queue instanceof CoderError) return { ...blind, verdict: queueFault(queue) };
-  const [pending, running, canceling, daemons = []] = queue;
+  if (queue instanceof CoderError) return { ...atLeastOne, verdict: queueFault(queue) };
+  const [pending, running, canceling, listed] = queue;
   const load = loadOf(
-    spec.tags ?? {},
+    listed?.key.tags ?? spec.tags ?? {},
     pending,
     [...running, ...canceling],
-    daemons.map(({ id }) => id),
+    listed?.daemons.map(({ id }) => id) ?? [],
   );
   return {
     ...sizeFor(autoscaling, load, current, context.now),

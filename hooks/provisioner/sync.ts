@@ -12,7 +12,7 @@ import { workspaceReports } from "../../src/owner/workspace-access.ts";
 import { adapter, goalFor, provisionerKeys } from "./adapter.ts";
 import { runChecks } from "./checks.ts";
 import { blankSecret, WIRING, workspaceAccessOf } from "./children.ts";
-import { countDaemons, QUEUE_POLL_MS, sizePool } from "./observe.ts";
+import { countDaemons, isHeldUp, liveKeyOf, QUEUE_POLL_MS, sizePool } from "./observe.ts";
 import { graceSecondsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
 import { awaitsDaemons, daemonVerdict, keyStanding, statusOf } from "./status.ts";
 import { parseStatus, readLedger } from "./stored-ledger.ts";
@@ -67,10 +67,11 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     return failStatic(request, context, standing.verdict, [...checks.reports, ...keyReports]);
   }
 
-  const liveKey = grant && outcome.state === "current" ? { grant, record: outcome.record } : undefined;
+  const liveKey = liveKeyOf(progress, grant);
+  const blind = !grant || (!liveKey && progress.held !== undefined && isHeldUp(outcome));
   const [daemons, size] = await Promise.all([
     countDaemons(liveKey, deployment, observed, context),
-    sizePool(spec, { key: liveKey, hasToken: grant !== undefined }, deployment, observed, context),
+    sizePool(spec, { key: liveKey, blind }, deployment, observed, context),
   ]);
   const key = podKey(WIRING, progress, deployment, secret);
   const connected = daemonVerdict(deployment, daemons);

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { takesJob } from "../../hooks/provisioner/autoscale.ts";
 import { provisioner } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
-import { deploymentOf, edit, KIND, running, statusOf } from "./pool.ts";
+import { addPlane, deploymentOf, edit, KIND, running, statusOf } from "./pool.ts";
 
 const TAGS = { cloud: "aws", gpu: "yes" };
 const pool = (autoscaling = {}) =>
@@ -110,4 +110,23 @@ test("a pool at zero gets a daemon while the token has lapsed, since it cannot s
   coder.person.expireToken(coder.token);
   await world.run(MINUTE);
   expect(size(world)).toBe(1);
+});
+
+test.each([
+  ["Stalled: KeyNameInUse", { key: { name: "theirs" }, tags: { cloud: "gcp" } }],
+  ["Reconciling: OrganizationNotFound", { organizationName: "nowhere" }],
+])("under %s the pool still follows the jobs that its old key can take", async (state, change) => {
+  const { world, coder } = await pool();
+  coder.person.createKey("theirs");
+  await edit(world, change);
+  queue(coder, 2);
+  await world.run(MINUTE);
+  expect([world.state(KIND, "p"), size(world), statusOf(world).connectedDaemons]).toEqual([state, 2, 2]);
+});
+
+test("a pool whose move to another Coder is held up keeps one daemon on its old key", async () => {
+  const { world } = await pool();
+  (await addPlane(world, "other")).person.createKey("p");
+  await edit(world, { controlPlaneRef: { name: "other" } });
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Stalled: KeyNameInUse", 1]);
 });
