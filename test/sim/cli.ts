@@ -102,4 +102,4 @@ command("mutants", runMutants)
   .option("--seeds <count>", "give up on a mutant after this many seeds", atLeast(1), 20_000)
   .option("--only <text>", "only the mutants whose name has this text", "")
   .option("--seed <seed>", "replay one seed on each, and print its trace", atLeast(1));
-await program.parseAsync();
+await program.parseAsync().catch(({ message }) => program.error(`error: ${message}`));

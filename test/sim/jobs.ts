@@ -10,9 +10,10 @@ export function runTask(worker, task) {
     const child = fork(worker, { execArgv, serialization: "advanced" });
     let result;
     child.once("message", (message) => (result = message));
-    child.once("close", (code) =>
-      result ? resolve(result) : reject(new Error(`A worker ended with code ${code}`)),
-    );
+    child.once("close", (code) => {
+      if (result && !result.refusal) resolve(result);
+      else reject(new Error(result?.refusal ?? `A worker ended with code ${code}`));
+    });
     child.send(task);
   });
 }

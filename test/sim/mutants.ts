@@ -1,7 +1,11 @@
 // Each mutant breaks one of the ledger's rules, by a patch that goes into a bundle and never into the source.
 const mutant = (name, ...patches) => ({
   name,
-  patches: patches.map(([file, from, to]) => ({ file: `src/${file}`, from, to })),
+  patches: patches.map(([file, from, to]) => ({
+    file: file.startsWith("hooks/") ? file : `src/${file}`,
+    from,
+    to,
+  })),
 });
 
 export const MUTANTS = [
@@ -107,6 +111,22 @@ export const MUTANTS = [
     "if (isHandedOver(related, parent, records)) {",
     "if (true) {",
   ]),
+  mutant("finalize: Retain is ignored", [
+    "owner/finalize.ts",
+    '?.deletionPolicy === "Retain";',
+    " === null;",
+  ]),
+  mutant("finalize: a key goes without a drain", [
+    "owner/finalize.ts",
+    "skipsDrain: going",
+    "skipsDrain: () => true",
+  ]),
+  mutant("cleanup: the sweep uses another namespace's token", [
+    "hooks/cleanup/sweep.ts",
+    "accessIn(related, namespace)",
+    'accessIn(related, namespace === "one" ? "two" : "one")',
+  ]),
+  mutant("reports: a kept record is not named", ["owner/reports.ts", "if (kept.length === 0)", "if (true)"]),
   mutant("fail static: a failed check drops the children", [
     "kube/restate.ts",
     "return allObjects(children).map(restate);",
@@ -136,6 +156,11 @@ export const MUTANTS = [
     "coder/redact.ts",
     "export function redact(",
     "export const redact = (text) => text;\nfunction unused(",
+  ]),
+  mutant("secrets: a withdrawn token is still used", [
+    "access/binding.ts",
+    "const usable = mayGoTo(grant, grant.apiURL) && (",
+    "const usable = (",
   ]),
   mutant("secrets: a pod reads its URL from the spec", [
     "owner/key-pods.ts",

@@ -90,9 +90,9 @@ export class Ownership {
     // Only its own deletion lets an object delete the thing that its stored status still relies on.
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
-    if (entry.retained || (applied && !isDeleting(owner))) {
-      return sim.violate("touched", `${what}, which is ${entry.retained ? "retained" : "still applied"}`);
-    }
+    if (applied && !isDeleting(owner)) return sim.violate("touched", `${what}, which is still applied`);
+    if (entry.retained || (record.state === "applied" && object.spec?.deletionPolicy === "Retain"))
+      return sim.violate("touched", `${what}, which is to be retained`);
     this.#checkDrained(entry, what);
   }
 
@@ -166,14 +166,18 @@ export class Ownership {
     sim.violate("touched", what);
   }
 
-  /** Whatever we made, and still exists, is on record with its owner or with CoderCleanup. */
-  checkRecorded() {
-    if (!this.#dirty) return;
+  /**
+   * Whatever we made, and still exists, is on record with its owner or with CoderCleanup. A record with another ID
+   * may yet come to watch its attempt's second thing, so that counts until the world is at rest.
+   */
+  checkRecorded({ atRest = false } = {}) {
+    if (!this.#dirty && !atRest) return;
     this.#dirty = false;
     const sim = this.#sim;
     const copies = recordsOf(cleanupOf(sim));
     for (const entry of this.owed) {
-      const covers = (record) => record.id === entry.thing.id || keyOf(record) === entry.intent;
+      const covers = (record) =>
+        record.id === entry.thing.id || (keyOf(record) === entry.intent && !(atRest && record.id));
       if (recordsOf(live(sim, entry.owner)).some(covers) || copies.some(covers)) continue;
       this.owed.delete(entry);
       if (entry.thing.expiresAt <= sim.clock.now()) continue;

@@ -3,7 +3,8 @@ import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
 import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
 import { organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
-import { cleanupOf, describe, isDeleting, recordsOf, verdictOf } from "./records.ts";
+import { cleanupOf, describe, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
+import { isWithdrawn } from "./secrecy.ts";
 import { Violation } from "./sim.ts";
 
 const LOOK_EVERY_MS = 2000;
@@ -101,6 +102,18 @@ function unexplainedDeletion(sim, kind, object) {
   return unexplainedRecord(sim, kind, object.metadata.namespace, records, false);
 }
 
+/** A record that is kept for a problem must be named where a person looks. */
+function unreportedRecord(object) {
+  const said = object.status.conditions.flatMap(({ status, message }) => (status === "True" ? message : []));
+  const record = recordsOf(object).find(
+    (each) =>
+      each.problem &&
+      ["abandoned", "replaced", "retired"].includes(each.state) &&
+      !said.some((message) => message.includes(each.id ?? keyOf(each))),
+  );
+  return record && `keeps record ${keyOf(record)}, which no condition names`;
+}
+
 function unexplainedOwner(sim, kind, object) {
   if (isDeleting(object)) return unexplainedDeletion(sim, kind, object);
   const { type, reason, message, observedGeneration } = verdictOf(object) ?? {};
@@ -130,6 +143,9 @@ function unexplainedPlane(sim, plane) {
   if (!plane.spec.external) return unexplainedManagedPlane(sim, plane);
   const { type, reason } = verdictOf(plane) ?? {};
   const troubles = troublesOf(sim, plane);
+  const copy = sim.store.get("Secret", plane.metadata.namespace, `${plane.metadata.name}-operator-token`);
+  if (troubles.includes("CredentialNotOptedIn") && copy && !isWithdrawn(copy))
+    return "still offers a token whose consent is withdrawn";
   if (type !== "Ready") return troubles.includes(reason) ? undefined : `says ${reason}, which is not so`;
   if (troubles.length > 0) return `is Ready in spite of ${troubles}`;
   return plane.status.deploymentID === sim.coders.get(urlOf(plane)).deploymentID
@@ -149,7 +165,8 @@ function unexplainedCleanup(sim, cleanup) {
 
 function* verdicts(sim) {
   for (const kind of KINDS)
-    for (const object of sim.store.list(kind.kind)) yield [object, unexplainedOwner(sim, kind, object)];
+    for (const object of sim.store.list(kind.kind))
+      yield [object, unexplainedOwner(sim, kind, object) ?? unreportedRecord(object)];
   for (const plane of planesIn(sim)) yield [plane, unexplainedPlane(sim, plane)];
   for (const cleanup of sim.store.list("CoderCleanup")) yield [cleanup, unexplainedCleanup(sim, cleanup)];
   for (const namespace of sim.store.list("Namespace"))

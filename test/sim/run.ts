@@ -5,6 +5,7 @@ import { addOwner, IN_CLUSTER, mend } from "./actions.ts";
 import { randomFaults, SITES } from "./faults.ts";
 import { KINDS } from "./kinds/index.ts";
 import { MANAGED_URL, ON_MANAGED_PLANE } from "./kinds/operator-token.ts";
+import { provisioner } from "./kinds/provisioner.ts";
 import { LIMITS } from "./limits.ts";
 import { IN_CODER, unlessRefused } from "./people.ts";
 import { applyPlane } from "./planes.ts";
@@ -53,8 +54,10 @@ async function pause(sim) {
 
 async function populate(sim) {
   const { random, store } = sim;
-  sim.kinds = random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
-  sim.namespaces = random.chance(0.25) ? ["one", "two"] : ["one"];
+  // Keys have the most rules, so some runs are about nothing else.
+  sim.crowded = random.chance(0.25);
+  sim.kinds = sim.crowded ? [provisioner] : random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
+  sim.namespaces = random.chance(sim.crowded ? 0.7 : 0.25) ? ["one", "two"] : ["one"];
   sim.busyMs = random.pick([0, 4000, Infinity, Infinity]);
   const room = random.weighted([
     [96, {}],
@@ -62,7 +65,7 @@ async function populate(sim) {
     [2, undefined],
   ]);
   if (room) store.apply({ ...cleanup, ...room });
-  sim.managed = random.chance(0.1);
+  sim.managed = !sim.crowded && random.chance(0.12);
   if (sim.managed) sim.namespaces = ["one"];
   for (const namespace of sim.namespaces)
     applyPlane(sim, namespace, "main", sim.managed ? MANAGED_URL : URLS[random.chance(0.8) ? 0 : 1]);
@@ -75,8 +78,8 @@ async function disturb(sim) {
   const faults = randomFaults(random.fork());
   const calm = random.chance(0.4);
   if (!calm) sim.faults.choose = faults;
-  for (let left = random.pick(sim.managed ? [0, 0, 1] : [1, 1, 1, 1, 2, 2, 3]); left > 0; left--)
-    act(sim, "add an object", addOwner);
+  const sizes = sim.managed ? [0, 0, 1] : sim.crowded ? [2, 2, 3] : [1, 1, 1, 1, 2, 2, 3];
+  for (let left = random.pick(sizes); left > 0; left--) act(sim, "add an object", addOwner);
   await (calm ? sim.clock.run(1500) : pause(sim));
   sim.faults.choose = faults;
   // Each run leaves out some actions, so that the others meet more often.
@@ -117,6 +120,7 @@ export async function judge(sim, story) {
       for (const { problem } of recordsOf(object)) if (problem) sim.count("record kept", problem.reason);
     }
     sim.secrecy.checkAtRest();
+    sim.ownership.checkRecorded({ atRest: true });
     sim.check();
     return { counts: sim.counts };
   } catch (error) {

@@ -1,10 +1,13 @@
 // The third promise: a secret goes only where its owner allowed.
-import { LAST_APPLIED } from "../stand-in/index.ts";
+import { LAST_APPLIED, secretValue } from "../stand-in/index.ts";
 import { describe } from "./records.ts";
 
 /** No secret of the simulation is shorter. */
 const SHORTEST = 16;
 const base64 = (text) => Buffer.from(text).toString("base64");
+
+/** Of a control plane's token Secret. */
+export const isWithdrawn = ({ metadata }) => metadata.annotations?.["coder.com/token-origins"] === "none";
 
 export class Secrecy {
   #sim;
@@ -58,7 +61,11 @@ export class Secrecy {
   checkRequest({ headers, origin, path, query, body, caller }) {
     for (const name in headers) this.checkDestination(headers[name], origin, "the service");
     this.scan(path + query, "a URL");
-    if (!caller || !body) return;
+    if (!caller) return;
+    const withdrawn = Object.values(caller.call.body.related?.["Secret.v1"] ?? {}).filter(isWithdrawn);
+    if (withdrawn.some((secret) => Object.values(headers).includes(secretValue(secret, "token"))))
+      this.#sim.violate("secret", `${describe(caller.call.object)} used a token that it saw withdrawn`);
+    if (!body) return;
     for (const value of this.#secrets.keys()) {
       if (body.includes(value)) this.checkDestination(value, origin, describe(caller.call.object));
     }

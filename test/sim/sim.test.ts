@@ -40,6 +40,13 @@ describe("the simulator", () => {
       }
     }));
 
+  test.each([
+    [{ task: "sweep", depth: 1, only: "nosuch" }, /No story's name has "nosuch"/],
+    [{ task: "replay", id: "key-Exact-create/999.0" }, /no fault 999.0/],
+  ])("refuses %j, which would check nothing", (task, message) =>
+    withBundle([], (worker) => expect(runTask(worker, task)).rejects.toThrow(message)),
+  );
+
   test("catches a ledger that takes a failed delete for a success", SLOW, async () => {
     const { patches } = MUTANTS.find(({ name }) => name.includes("a failed delete counts"));
     const { failures } = await run({ task: "seeds", from: 1, seeds: 1500, untilFailure: true }, patches);

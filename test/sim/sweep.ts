@@ -26,6 +26,10 @@ const STORIES = new Map(
   ),
 );
 
+const CHOOSE = `Choose from: ${[...STORIES.keys()].join(", ")}`;
+
+export class UsageError extends Error {}
+
 /** The control plane's own probes are left to the random runs. */
 function concernsOwner({ kind, path, metadata }) {
   if (path) return !/^\/(entitlements|users\/me\/keys)/.test(path);
@@ -62,15 +66,14 @@ async function runPlan(name, faults, options) {
   return { ...result, places };
 }
 
-export function replayPlan(plan, options) {
-  const [name, ...faults] = plan.split("/");
-  if (!STORIES.has(name))
-    throw new Error(`There is no story ${name}. Choose from: ${[...STORIES.keys()].join(", ")}`);
-  return runPlan(
-    name,
-    faults.map((fault) => fault.split(".").map(Number)),
-    options,
-  );
+export async function replayPlan(plan, options) {
+  const [name, ...parts] = plan.split("/");
+  if (!STORIES.has(name)) throw new UsageError(`There is no story ${name}. ${CHOOSE}`);
+  const faults = parts.map((fault) => fault.split(".").map(Number));
+  const result = await runPlan(name, faults, options);
+  const missed = faults.findIndex(([at, which]) => !SITES[result.places[at]]?.[which]);
+  if (missed >= 0 && !result.violation) throw new UsageError(`That run has no fault ${parts[missed]}.`);
+  return result;
 }
 
 /** Every plan that has one more fault, later than the last. */
@@ -94,6 +97,8 @@ export async function sweep({ depth, only = "", share = 0, jobs = 1 }) {
       if (faults.length > 0 || turn++ % jobs === share) await explore(name, next);
     }
   };
-  for (const name of STORIES.keys()) if (name.includes(only)) await explore(name, []);
+  const chosen = [...STORIES.keys()].filter((name) => name.includes(only));
+  if (chosen.length === 0) throw new UsageError(`No story's name has "${only}". ${CHOOSE}`);
+  for (const name of chosen) await explore(name, []);
   return tally;
 }

@@ -1,6 +1,6 @@
 // A child process that does one share of the runs, and sends back its tally.
 import { coverage, runSeed } from "./run.ts";
-import { replayPlan, sweep } from "./sweep.ts";
+import { replayPlan, sweep, UsageError } from "./sweep.ts";
 import { Tally } from "./tally.ts";
 
 const TASKS = {
@@ -25,7 +25,10 @@ const TASKS = {
 process.once("disconnect", () => process.exit());
 process.once("message", async ({ task, ...options }) => {
   const before = process.cpuUsage();
-  const result = await TASKS[task](options);
+  const result = await TASKS[task](options).catch((error) => {
+    if (error instanceof UsageError) return { refusal: error.message };
+    throw error;
+  });
   const { user, system } = process.cpuUsage(before);
   process.send({ ...result, cpuMs: (user + system) / 1000 }, () => process.disconnect());
 });

@@ -2,7 +2,7 @@
 import { secretValue } from "../../stand-in/index.ts";
 import { credential } from "../../support/manifests.ts";
 import { excuseDrift } from "../limits.ts";
-import { targetOf } from "../planes.ts";
+import { planeOf, targetOf, troublesOf } from "../planes.ts";
 import { describe, live } from "../records.ts";
 import { appliedEntry } from "./shared.ts";
 
@@ -34,9 +34,8 @@ export function configured({ urlField, view, edit, clearedKey, keyChanged }) {
   };
   const isDisabled = (sim, object) => {
     const entry = appliedEntry(sim, object);
-    const unreachable =
-      entry?.coder !== targetOf(sim, object) || object.status.conditions[1].status === "True";
-    return !entry || entry.goneAt !== undefined || !view(entry.thing).enabled || unreachable;
+    if (!entry || entry.goneAt !== undefined || !view(entry.thing).enabled) return true;
+    return entry.coder !== targetOf(sim, object) || troublesOf(sim, planeOf(sim, object)).length > 0;
   };
   const destinations = (secret) => secret?.metadata.annotations["coder.com/credential-destinations"];
   const byAdmin = (act) => (sim, object) => {
