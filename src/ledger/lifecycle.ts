@@ -62,7 +62,7 @@ export async function reconcile<C, R>(
   scene: Scene<C, R>,
   goal: Goal<C, R> | undefined,
 ): Promise<Progress & { outcome: Outcome<R> }> {
-  const pass = new Pass(observed, scene);
+  const pass = new Pass(observed, scene, goal?.route.coderURL);
   const [foreign] = obeyAnnotations(pass);
   if (foreign) return { ...progressOf(pass), outcome: { state: "not-adopted", ownerUID: foreign.ownerUID } };
 

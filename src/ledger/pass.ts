@@ -33,6 +33,8 @@ export interface Issued {
 /** The ledger on its way from one request to its response. */
 export class Pass<Client, Remote> {
   readonly scene: Scene<Client, Remote>;
+  /** Where the spec wants its thing, if that has passed its checks. */
+  readonly targetURL: string | undefined;
   attempts: number;
   budgetFullAt: string | undefined;
   issued: Issued | undefined;
@@ -42,8 +44,9 @@ export class Pass<Client, Remote> {
   readonly #shown: ReadonlyMap<string, LedgerRecord>;
   readonly #records: Map<string, LedgerRecord>;
 
-  constructor(observed: Ledger, scene: Scene<Client, Remote>) {
+  constructor(observed: Ledger, scene: Scene<Client, Remote>, targetURL?: string) {
     this.scene = scene;
+    this.targetURL = targetURL;
     this.attempts = observed.attempts;
     this.budgetFullAt = observed.budgetFullAt;
     this.#records = new Map(observed.records.map((record) => [recordKey(record), record]));

@@ -1,6 +1,7 @@
 // Moves records on by what the request shows of their Secret.
 import type { Thing } from "./adapter.ts";
 import { couldBe, identified, sameName, signatureOf } from "./evidence.ts";
+import { asFailure } from "./failure.ts";
 import { isRoute, type Pass } from "./pass.ts";
 import { type LedgerRecord, markScope } from "./record.ts";
 import { type Testimony, testimony } from "./secret.ts";
@@ -20,7 +21,14 @@ async function lookUp<C, R>(
   const urls = url ? [url] : pass.records.filter((each) => each.neverApplied).map((each) => each.coderURL);
   const route = pass.scene.routeFor(record);
   if (urls.some((each) => each !== record.coderURL) || !isRoute(route)) return "not asked";
-  return (await pass.scene.adapter.identify?.(route.coder, value)) ?? "nobody's";
+  try {
+    return (await pass.scene.adapter.identify?.(route.coder, value)) ?? "nobody's";
+  } catch (error) {
+    // A Coder that the spec has left may never answer, and must not hold up the move.
+    const isLeft = pass.targetURL !== undefined && pass.targetURL !== route.coderURL;
+    if (isLeft && asFailure(error)) return "not asked";
+    throw error;
+  }
 }
 
 /** The record's value, if the Secret holds it. */

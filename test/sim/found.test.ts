@@ -1,6 +1,6 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
-import { CODER_URL, coderObject, externalPlane, provisioner } from "../support/manifests.ts";
+import { CODER_URL, coderObject, credential, externalPlane, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
 const KIND = "CoderProvisioner";
@@ -123,4 +123,50 @@ test("a proxy returns to its first Coder although its pods never got the second 
   await world.run(3 * MINUTE);
   expect(world.state("CoderWorkspaceProxy", "w")).toBe("Ready: Running");
   expect([world.coder.proxies.length, elsewhere.proxies.length]).toEqual([1, 0]);
+});
+
+test("a move is not held up by an old Coder that is down, though its key's ID was never learned", async () => {
+  const world = await World.withControlPlane();
+  const elsewhere = world.addCoder("https://elsewhere.test");
+  await world.apply(
+    ...externalPlane({ name: "other", url: "https://elsewhere.test", token: elsewhere.token }),
+  );
+  world.coder.inject({ path: "/provisionerkeys/self" }, { type: "down" });
+  await world.apply(provisioner("p", { key: { naming: "Unique" } }));
+  world.coder.inject({}, { type: "down" });
+
+  await world.patch(KIND, "p", { spec: { controlPlaneRef: { name: "other" } } });
+  await world.run(MINUTE);
+  expect(world.state(KIND, "p")).toBe("Ready: Running");
+  expect([world.coder.keys.length, elsewhere.keys.length]).toEqual([1, 1]);
+
+  world.coder.heal();
+  await world.run(10 * MINUTE);
+  expect(world.coder.keys).toEqual([]);
+});
+
+test("a provider's twin from a repeated create goes on record when its object is deleted", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  world.lag = ({ object }) => (object.status?.records?.[0].id ? 40 * SECOND : 0);
+  const spec = {
+    controlPlaneRef: { name: "main" },
+    type: "openai",
+    baseURL: "https://north.test/v1",
+    apiKeySecretRef: { name: "key", key: "value" },
+  };
+  await world.apply(
+    credential("key", { value: "a value of the provider's" }, "https://north.test"),
+    coderObject("CoderAIProvider", "a", spec),
+  );
+  coder.person.deleteProvider(coder.providers[0]);
+  await world.run(2 * MINUTE);
+  world.lag = () => 0;
+  const [twin] = coder.providers;
+  expect(world.state("CoderAIProvider", "a")).toBe("Stalled: DeletedExternally");
+
+  await world.delete("CoderAIProvider", "a");
+  await world.run(5 * MINUTE);
+  expect(coder.providers).toEqual([twin]);
+  expect(world.condition("CoderCleanup", "cluster", "ManualCleanupNeeded").message).toContain(twin.id);
 });
