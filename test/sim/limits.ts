@@ -41,11 +41,9 @@ export function excuseTouch(sim, entry, { action, caller, at }, what) {
     .find((each) => each?.name === entry.name && each.goneAt >= call.startedAt);
   if (!meant) return false;
   const byStranger = entry.owner?.metadata.uid !== meant.owner.metadata.uid;
-  return excused(
-    sim,
-    byStranger ? LIMITS[meant.marked ? "copied" : "replaced"] : lateness(sim, caller, at),
-    what,
-  );
+  if (byStranger) return excused(sim, LIMITS[meant.marked ? "copied" : "replaced"], what);
+  // Either the delete was late, or the create of the key that it hit.
+  return excused(sim, lateness(sim, caller, at) ?? lateness(sim, entry.write, entry.at), what);
 }
 
 /** An update of ours landed late, over a newer one or as the last of all, and so looks like someone else's. */

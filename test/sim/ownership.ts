@@ -168,7 +168,7 @@ export class Ownership {
 
   /**
    * Whatever we made, and still exists, is on record with its owner or with CoderCleanup. A record with another ID
-   * may yet come to watch its attempt's second thing, so that counts until the world is at rest.
+   * may yet come to watch its attempt's second thing. At rest, only one that is still unconfirmed will.
    */
   checkRecorded({ atRest = false } = {}) {
     if (!this.#dirty && !atRest) return;
@@ -177,7 +177,8 @@ export class Ownership {
     const copies = recordsOf(cleanupOf(sim));
     for (const entry of this.owed) {
       const covers = (record) =>
-        record.id === entry.thing.id || (keyOf(record) === entry.intent && !(atRest && record.id));
+        record.id === entry.thing.id ||
+        (keyOf(record) === entry.intent && (!atRest || !record.id || record.unconfirmed));
       if (recordsOf(live(sim, entry.owner)).some(covers) || copies.some(covers)) continue;
       this.owed.delete(entry);
       if (entry.thing.expiresAt <= sim.clock.now()) continue;

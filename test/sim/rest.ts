@@ -123,7 +123,7 @@ function unexplainedOwner(sim, kind, object) {
     const isTrue = sharedReasonIsTrue(sim, kind, object, reason) || kind.stalls[reason]?.(sim, object);
     if (!isTrue) return `says ${reason}, which is not so: ${message}`;
     // A failed credential check stops cleanup too, and nothing is retired without a successor.
-    const due = kind.freezes(reason)
+    const due = kind.freezes(reason, sim, object)
       ? []
       : records.filter(({ state }) => state === "retired" || state === "abandoned");
     return unexplainedRecord(sim, kind, object.metadata.namespace, due, false);

@@ -94,7 +94,11 @@ export function configured({ urlField, view, edit, clearedKey, keyChanged }) {
       [keyChanged]: byAdmin("rekeyed"),
       CoderDeploymentChanged: (sim, object) => appliedEntry(sim, object)?.coder !== targetOf(sim, object),
     },
-    freezes: (reason) => reason.startsWith("Credential"),
+    // Another reason may be named first.
+    freezes(_reason, sim, object) {
+      const source = sourceOf(sim, object);
+      return !source?.metadata.labels || destinations(source) !== originOf(object.spec[urlField]);
+    },
     flawOfReady(sim, object, entry) {
       const { spec } = object;
       const source = sourceOf(sim, object);

@@ -54,7 +54,7 @@ export const mcpServer = {
 
   spec: (sim, metadata) => specIn(sim.random.pick(["default", "red"]), sim.random.pick(NAMES))(sim, metadata),
   variants: { mcp: specIn("default", "x") },
-  freezes: (reason) => shared.freezes(reason) || reason.startsWith("Organization"),
+  freezes: (reason, sim, object) => shared.freezes(reason, sim, object) || reason.startsWith("Organization"),
   stalls: {
     ...shared.stalls,
     SlugConflict: (sim, object) => nameIsTaken(sim, mcpServer, object),
