@@ -42,10 +42,22 @@ export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
 
   // One after another, the reads of a slow Coder would leave no time for a write. Another URL must list the ID first.
   if (isAtRecordedURL(goal.route, applied)) void Promise.allSettled([valueIsLost(pass, goal)]);
-  const { things, thing } = await findByID(pass, goal.route, applied);
+  // An organization's ID ties a create to one database. Without one, the URL may have led elsewhere just then.
+  const mayHaveStrayed = applied.unconfirmed && applied.organizationID === undefined;
+  const [{ things, thing }, deploymentID] = await Promise.all([
+    findByID(pass, goal.route, applied),
+    mayHaveStrayed ? goal.route.liveDeploymentID() : undefined,
+  ]);
   if (!thing) {
     await confirmGone(pass, goal, applied, things);
     return { cause: "gone" };
+  }
+  if (deploymentID !== undefined && deploymentID !== goal.route.deploymentID) {
+    pass.update(applied, { deploymentID });
+    throw new Unproven(
+      "ControlPlaneChanged",
+      `${goal.route.coderURL} now reports deployment ID ${deploymentID}`,
+    );
   }
   // Coder lists the ID here, so a record of the Go operator gains what it lacks.
   const record = pass.update(applied, {

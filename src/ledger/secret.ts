@@ -71,7 +71,11 @@ export function renderSecret(
   }
 
   let secret = observed && restate(observed);
-  if (secret && held && isHere(held)) {
+  // Under another data key, a newer value can stand beside the held one. Its stamp may be all that proves it ours.
+  const vouchesForIntent = records.some(
+    (record) => record.state === "intended" && testimony(observed, record).stamp === "this",
+  );
+  if (secret && held && isHere(held) && !vouchesForIntent) {
     secret = stamped(withAnnotations(blank, secret.metadata.annotations ?? {}), held);
     // A Secret that was taken over gains its URL this way, with no rotation.
     if (testimony(observed, held).url !== held.coderURL) {

@@ -170,3 +170,36 @@ test("a provider's twin from a repeated create goes on record when its object is
   expect(coder.providers).toEqual([twin]);
   expect(world.condition("CoderCleanup", "cluster", "ManualCleanupNeeded").message).toContain(twin.id);
 });
+
+test("a new key under another data key heals, though its ID's lookup fails for a while", async () => {
+  const world = await World.withControlPlane();
+  world.coder.person.createOrganization("red");
+  await world.apply(provisioner("p"));
+  world.coder.inject({ path: "/provisionerkeys/self" }, { type: "fail" }, { times: 3 });
+  await world.patch(KIND, "p", { spec: { organizationName: "red", key: { secretKey: "other" } } });
+  await world.run(5 * MINUTE);
+  expect(world.state(KIND, "p")).toBe("Ready: Running");
+  expect(world.coder.keys).toMatchObject([{ secret: world.secretValue("p-provisioner-key", "other") }]);
+});
+
+test("a proxy that lands in another database is not left there and taken for gone", async () => {
+  const world = await World.withControlPlane();
+  const other = world.addCoder("https://other.test");
+  const { id, secret } = world.coder.person.token(world.coder.token);
+  Object.assign(other.person.token(other.token), { id, secret });
+  // The answer comes from the first database, but by then the URL leads to the other.
+  world.coder.inject({ path: "/buildinfo" }, { type: "slow", ms: 1000 }, { times: 1 });
+  world.clock.after(500, () => world.coders.set(CODER_URL, other));
+
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
+  world.coders.set(CODER_URL, world.coder);
+  await world.run(5 * MINUTE);
+  expect(other.changes.filter(({ kind }) => kind === "proxy").map(({ action }) => action)).toEqual([
+    "create",
+    "delete",
+  ]);
+  expect([world.state("CoderWorkspaceProxy", "w"), world.coder.proxies.length]).toEqual([
+    "Ready: Running",
+    1,
+  ]);
+});
