@@ -124,6 +124,9 @@ export class Ownership {
     if (verb === "delete" && object.kind === "Deployment") this.#checkPodsMayGo(object);
     if (!holdsRecords(object)) return;
     if (verb === "delete") this.#dirty = true;
+    const retains = isDeleting(object) && object.spec?.deletionPolicy === "Retain";
+    if (verb === "delete" && retains)
+      this.#noteRetained(object, undefined, ({ state }) => state === "applied");
     if (verb !== "status" || object.status.fence === before.status?.fence) return;
     this.#dirty = true;
     const { uid } = object.metadata;
@@ -133,7 +136,10 @@ export class Ownership {
       stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
     }
     for (const note of notesOf(object)) stored.add(note);
-    if (isDeleting(object) && object.spec?.deletionPolicy === "Retain") this.#noteRetained(before, object);
+    // A value that had just reached its Secret counts as applied, even if its ID had not reached status.
+    const wasCurrent = ({ id, state }, entry) =>
+      id ? ["applied", "unpublished"].includes(state) : entry.published;
+    if (retains) this.#noteRetained(before, object, wasCurrent);
   }
 
   #checkPodsMayGo(deployment) {
@@ -145,12 +151,13 @@ export class Ownership {
     sim.violate("cut off", `${describe(deployment)} was deleted, but not its owner`);
   }
 
-  #noteRetained(before, after) {
-    const kept = new Set(recordsOf(after).map(({ id }) => id));
-    // A value that had just reached its Secret counts as applied.
-    for (const { id, state } of recordsOf(before)) {
-      const entry = this.entries.get(id);
-      if (!entry || kept.has(id) || !["applied", "unpublished"].includes(state)) continue;
+  /** Of the records that a status no longer has, those whose things the policy keeps. */
+  #noteRetained(before, after, counts) {
+    const kept = new Set(recordsOf(after).map(keyOf));
+    for (const record of recordsOf(before).filter((each) => !kept.has(keyOf(each)))) {
+      const isIts = ({ thing, intent }) => (record.id ? thing.id === record.id : intent === keyOf(record));
+      const entry = [...this.entries.values()].findLast(isIts);
+      if (!entry || !counts(record, entry)) continue;
       entry.retained = true;
       if (this.owed.delete(entry)) this.#sim.count("by design", "retained");
     }

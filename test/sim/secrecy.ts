@@ -110,6 +110,7 @@ export class Secrecy {
       const belongs = secret.entry
         ? secret.entry.owner?.metadata.uid === owner.uid
         : owner.kind === "CoderControlPlane" && secret.namespace === object.metadata.namespace;
+      if (secret.entry) secret.entry.published = true;
       if (!belongs) this.#sim.violate("secret", `${secret.what} is in ${describe(object)}`);
     }
   }
