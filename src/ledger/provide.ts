@@ -60,6 +60,9 @@ export async function provide<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
   if (!found.cause) return { state: "current", record: found.record, thing: found.thing };
   if (goal.forbids?.(found.cause)) return { state: "forbidden", cause: found.cause };
   const [applied] = pass.inState("applied");
-  if (applied && found.cause === "lost" && adapter.reissue) return intendReissue(pass, goal, applied);
+  if (applied && found.cause === "lost" && adapter.reissue) {
+    // A new attempt number would lose the mark by which a late create's twin is known.
+    return applied.unconfirmed ? publishing(pass) : intendReissue(pass, goal, applied);
+  }
   return intend(pass, goal, found.cause);
 }

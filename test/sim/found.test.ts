@@ -203,3 +203,22 @@ test("a proxy that lands in another database is not left there and taken for gon
     1,
   ]);
 });
+
+test("a proxy's twin from a late create stays on record, though a new token was due", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  const create = { method: "POST", path: "/workspaceproxies" };
+  coder.inject(create, { type: "slow", ms: 1 }, { times: 1 });
+  coder.inject(create, { type: "commit-late", ms: 20_000, reset: true }, { times: 1 });
+  let lost = false;
+  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = coder.proxies.length > 0) };
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
+
+  world.metacontroller.stop();
+  coder.person.deleteProxy(coder.proxies[0]);
+  await world.run(MINUTE);
+  await world.metacontroller.start();
+  await world.run(MINUTE);
+  const kept = world.condition("CoderWorkspaceProxy", "w", "UnverifiedKeyKept");
+  expect(kept?.message).toContain(coder.proxies[0].id);
+});
