@@ -1,5 +1,5 @@
 // The design's known limits, each as narrow a test as the fakes allow. Nothing else is excused.
-import { cleanupOf, keyOf, live, notesOf, recordsOf } from "./records.ts";
+import { cleanupOf, hasNoRoom, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 export const LIMITS = {
   replaced: "a key was replaced between our list and our delete by name",
@@ -7,6 +7,7 @@ export const LIMITS = {
   late: "a write landed over 30 s late",
   unnoted: "a write landed late, and its note was lost",
   imitated: "a mark was imitated before its create's ID was stored",
+  swapped: "a copy of the database took the URL between our check and our create",
   stripped: "a finalizer was stripped before the copy",
   released: "an object was released with no room in CoderCleanup",
 };
@@ -67,12 +68,11 @@ function neverCopied(sim, { thing, intent, owner }) {
   if (live(sim, owner) || [thing.id, intent].some((each) => each && ownership.everStored(cleanup, each)))
     return undefined;
   if (ownership.stripped.has(owner.metadata.uid)) return LIMITS.stripped;
-  const noRoom = !cleanup || cleanup.status?.conditions?.some(({ type }) => type === "QuotaReached");
   const logged = events.some(
     ({ message }) =>
       message.startsWith("ControlPlaneGone") && (message.includes(thing.id) || message.includes(intent)),
   );
-  return noRoom && logged ? LIMITS.released : undefined;
+  return hasNoRoom(sim) && logged ? LIMITS.released : undefined;
 }
 
 /** Its intent was settled without it: by another create, or by a look that it had not yet landed for. */
@@ -85,7 +85,12 @@ function cameTooLate(sim, entry) {
   return hasTwin || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
 }
 
+/** The call's check of the deployment ID was answered by another database than its create. Both accept the token. */
+function landedInCopy({ write, coder }) {
+  return write && coder.swappedInAt >= write.call.startedAt ? LIMITS.swapped : undefined;
+}
+
 export function excuseLoss(sim, entry, what) {
   const late = cameTooLate(sim, entry) ? lateness(sim, entry.write, entry.at) : undefined;
-  return excused(sim, neverCopied(sim, entry) ?? late, what);
+  return excused(sim, neverCopied(sim, entry) ?? late ?? landedInCopy(entry), what);
 }

@@ -160,6 +160,7 @@ export const IN_CODER = {
       for (const { id, secret } of coder.tokens)
         Object.assign(other.person.token(other.person.issueToken()), { id, secret });
       sim.coders.set(url, other);
+      other.swappedInAt = sim.clock.now();
       return breaks(sim, `database at ${url}`, () => sim.coders.set(url, coder));
     },
   ],

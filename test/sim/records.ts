@@ -39,6 +39,9 @@ export function notesOf(object) {
 
 export const cleanupOf = (sim) => sim.store.get("CoderCleanup", undefined, "cluster");
 
+/** A run has no CoderCleanup, one without room, or one that never fills. */
+export const hasNoRoom = (sim) => !cleanupOf(sim) || cleanupOf(sim).spec?.maxRecordsPerNamespace === 0;
+
 /** The object as it is now, unless it is gone or another has its name. */
 export function live(sim, { kind, metadata: { namespace, name, uid } }) {
   const object = sim.store.get(kind, namespace, name);

@@ -3,7 +3,7 @@ import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
 import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
 import { organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
-import { cleanupOf, describe, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
+import { describe, hasNoRoom, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
 import { isWithdrawn } from "./secrecy.ts";
 import { Violation } from "./sim.ts";
 
@@ -90,14 +90,12 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
 }
 
 function unexplainedDeletion(sim, kind, object) {
-  const cleanup = cleanupOf(sim);
-  const noRoom = !cleanup || cleanup.status?.conditions?.some(({ type }) => type === "QuotaReached");
   const records = recordsOf(object);
   const stays = ({ controlPlaneUID }) =>
     planesIn(sim, object.metadata.namespace).some(
       (plane) => plane.metadata.uid === controlPlaneUID && !isDeleting(plane),
     );
-  if (!noRoom || verdictOf(object)?.reason !== "DeletePending" || !records.some(stays))
+  if (!hasNoRoom(sim) || verdictOf(object)?.reason !== "DeletePending" || !records.some(stays))
     return "is still being deleted";
   return unexplainedRecord(sim, kind, object.metadata.namespace, records, false);
 }

@@ -33,15 +33,22 @@ function flawOfReady(sim, object, entry, applied) {
   });
 }
 
+/** A Secret completes only an open intent: not one that was forgotten, or that an earlier key has answered. */
+function isSettledOtherwise({ ownership }, object, id) {
+  const { intent } = ownership.entries.get(id);
+  const answersIt = (entry) =>
+    entry.intent === intent && entry.thing.id !== id && ownership.everStored(object, entry.thing.id);
+  return ownership.forgotten.has(intent) || [...ownership.entries.values()].some(answersIt);
+}
+
 function nameIsTaken(sim, object) {
   const coder = targetOf(sim, object);
   const records = recordsOf(object);
   const intent = records.find(({ state }) => state === "intended");
   const organization = intent?.organizationID ?? organizationIn(coder, object.spec.organizationName)?.id;
+  // A key whose value reached the Secret needs no person.
   const stored = secretValue(secretOf(sim, object) ?? {}, object.spec.key.secretKey ?? "key");
-  // A key whose value reached the Secret needs no person, unless one has had its record forgotten.
-  const heals = ({ id, secret }) =>
-    secret === stored && !sim.ownership.forgotten.has(sim.ownership.entries.get(id).intent);
+  const heals = ({ id, secret }) => secret === stored && !isSettledOtherwise(sim, object, id);
   const blocks = ({ id, name }) =>
     object.spec.key.naming === "Unique"
       ? sim.ownership.entries.get(id).imitates
