@@ -82,7 +82,7 @@ function cameTooLate(sim, entry) {
   const hasTwin = [...ownership.entries.values()].some(
     (each) => each !== entry && (each.imitates ?? each).intent === entry.intent,
   );
-  return hasTwin || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
+  return hasTwin || entry.afterItsIntent || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
 }
 
 /** The call's check of the deployment ID was answered by another database than its create. Both accept the token. */

@@ -60,6 +60,8 @@ export class Ownership {
     const intent = recordsOf(owner).find(({ state }) => state === "intended");
     entry.marked = kind.markOf(thing);
     Object.assign(entry, { owner, intent: intent && keyOf(intent) });
+    const now = live(this.#sim, owner);
+    entry.afterItsIntent = now && !recordsOf(now).some((record) => keyOf(record) === entry.intent);
     this.own(entry, owner);
     return entry;
   }
