@@ -17,8 +17,8 @@ function conclude({ runs, failures }) {
   process.exitCode = failures.length > 0 ? 1 : 0;
 }
 
-async function replay(worker, id, verbose) {
-  const result = await runTask(worker, { task: "replay", id, verbose });
+async function replay(worker, id, verbose, focus) {
+  const result = await runTask(worker, { task: "replay", id, verbose, focus });
   console.log(result.trace.join("\n"));
   return result;
 }
@@ -61,16 +61,16 @@ const runSweep = ({ plan, verbose, depth, only, jobs }) =>
 async function runMutants({ seeds, only, seed, verbose }) {
   const chosen = MUTANTS.filter(({ name }) => name.includes(only));
   let missed = 0;
-  for (const { name, patches } of chosen) {
-    const task = { task: "seeds", from: 1, seeds, share: 0, jobs: 1, untilFailure: true };
+  for (const { name, patches, focus } of chosen) {
+    const task = { task: "seeds", from: 1, seeds, share: 0, jobs: 1, untilFailure: true, focus };
     const { failures } = await withBundle(patches, (worker) =>
-      seed ? replay(worker, seed, verbose) : runTask(worker, task),
+      seed ? replay(worker, seed, verbose, focus) : runTask(worker, task),
     );
     const [first] = failures;
     if (
       first &&
-      (await withBundle([], (worker) => runTask(worker, { task: "replay", id: first.id }))).failures.length >
-        0
+      (await withBundle([], (worker) => runTask(worker, { task: "replay", id: first.id, focus }))).failures
+        .length > 0
     ) {
       throw new Error(`Seed ${first.id} fails without any patch, so it says nothing about a mutant`);
     }

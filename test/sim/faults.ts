@@ -130,8 +130,9 @@ export class Faults {
   }
 }
 
-/** Each run has its own few kinds of fault, at its own rate, so that rare ones meet each other. */
-export function randomFaults(random) {
+/** Each run has its own few kinds of fault, at its own rate, so that rare ones meet each other. `only` names them instead. */
+export function randomFaults(random, only) {
+  if (only) return (site) => SITES[site].find((name) => only.includes(name) && random.chance(0.3));
   const intensity = random.pick([0.3, 1, 1, 2]);
   const rates = { cache: 0.06, response: 0.04, child: 0.07, status: 0.08, read: 0.04, write: 0.35 };
   const enabled = {};

@@ -8,6 +8,9 @@ const mutant = (name, ...patches) => ({
   })),
 });
 
+/** For a fault that ordinary seeds meet once in thousands. */
+const focused = (faults, actions, base) => ({ ...base, focus: { faults, actions } });
+
 export const MUTANTS = [
   mutant("fence: the CRD accepts any revision", [
     "ledger/record.ts",
@@ -30,11 +33,15 @@ export const MUTANTS = [
     'if (holder.state === "applied") pass.heldValue = undefined;',
     "pass.heldValue = undefined; await pass.scene.adapter.remove(pass.scene.routeFor(holder).coder, thing);",
   ]),
-  mutant("views in order: a view that is ahead of the cache is acted on", [
-    "ledger/view.ts",
-    "hasLedger && cached !== undefined",
-    "false && cached !== undefined",
-  ]),
+  focused(
+    ["cache lags long"],
+    ["delete a thing", "delete an object"],
+    mutant("views in order: a view that is ahead of the cache is acted on", [
+      "ledger/view.ts",
+      "hasLedger && cached !== undefined",
+      "false && cached !== undefined",
+    ]),
+  ),
   mutant(
     "two witnesses: a Secret completes the intent of any attempt",
     [
@@ -86,16 +93,24 @@ export const MUTANTS = [
     "return record.unanswered ?",
     "return false ?",
   ]),
-  mutant("late writes: a key's absence shows that our delete has landed", [
-    "ledger/remove.ts",
-    "if (nameMayReturn &&",
-    "if (false &&",
-  ]),
-  mutant("late writes: a create follows the delete of its name in one call", [
-    "ledger/create.ts",
-    "if (pass.shownRecords.some(inTheWay))",
-    "if (false)",
-  ]),
+  focused(
+    ["a write commits late"],
+    ["delete a thing", "delete a Secret"],
+    mutant("late writes: a key's absence shows that our delete has landed", [
+      "ledger/remove.ts",
+      "if (nameMayReturn &&",
+      "if (false &&",
+    ]),
+  ),
+  focused(
+    ["a write commits late", "cache lags long"],
+    ["delete a Secret"],
+    mutant("late writes: a create follows the delete of its name in one call", [
+      "ledger/create.ts",
+      "if (pass.shownRecords.some(inTheWay))",
+      "if (false)",
+    ]),
+  ),
   mutant("late writes: an abandoned intent is dropped at once", [
     "ledger/remove.ts",
     "if (waitMs > 0) {",
@@ -157,11 +172,15 @@ export const MUTANTS = [
     "export function redact(",
     "export const redact = (text) => text;\nfunction unused(",
   ]),
-  mutant("secrets: a withdrawn token is still used", [
-    "access/binding.ts",
-    "const usable = mayGoTo(grant, grant.apiURL) && (",
-    "const usable = (",
-  ]),
+  focused(
+    [],
+    ["withdraw a token's consent", "delete an object"],
+    mutant("secrets: a withdrawn token is still used", [
+      "access/binding.ts",
+      "const usable = mayGoTo(grant, grant.apiURL) && (",
+      "const usable = (",
+    ]),
+  ),
   mutant("secrets: a pod reads its URL from the spec", [
     "owner/key-pods.ts",
     "envFromSecret(wiring.urlVariable, name, urlKey(key)),",

@@ -73,9 +73,9 @@ async function populate(sim) {
   await sim.clock.run(200);
 }
 
-async function disturb(sim) {
+async function disturb(sim, focus) {
   const { random } = sim;
-  const faults = randomFaults(random.fork());
+  const faults = randomFaults(random.fork(), focus?.faults);
   const calm = random.chance(0.4);
   if (!calm) sim.faults.choose = faults;
   const sizes = sim.managed ? [0, 0, 1] : sim.crowded ? [2, 2, 3] : [1, 1, 1, 1, 2, 2, 3];
@@ -84,7 +84,7 @@ async function disturb(sim) {
   sim.faults.choose = faults;
   // Each run leaves out some actions, so that the others meet more often.
   const choices = Object.entries(ACTIONS).flatMap(([name, [weight]]) =>
-    random.chance(0.6) ? [[weight, name]] : [],
+    (focus ? focus.actions.includes(name) : random.chance(0.6)) ? [[weight, name]] : [],
   );
   for (let left = random.int(2, 7), tries = 30; left > 0 && tries > 0; tries--) {
     const name = random.weighted(choices);
@@ -133,7 +133,8 @@ export async function judge(sim, story) {
   }
 }
 
-export function runSeed(seed, options = {}) {
+/** A `focus` keeps the run to some faults and actions, for a mutant that few seeds would meet. */
+export function runSeed(seed, { focus, ...options } = {}) {
   const random = new Random(~seed);
   const sim = new Sim({
     seed,
@@ -145,7 +146,7 @@ export function runSeed(seed, options = {}) {
   });
   return judge(sim, async () => {
     await populate(sim);
-    await disturb(sim);
+    await disturb(sim, focus);
     await recover(sim);
   });
 }

@@ -4,20 +4,23 @@ import { replayPlan, sweep, UsageError } from "./sweep.ts";
 import { Tally } from "./tally.ts";
 
 const TASKS = {
-  async seeds({ from, seeds, share, jobs, untilFailure }) {
+  async seeds({ from, seeds, share, jobs, untilFailure, focus }) {
     const tally = new Tally();
     for (const key of coverage()) tally.counts.set(key, 0);
     for (let seed = from + share; seed < from + seeds; seed += jobs) {
-      tally.add(seed, await runSeed(seed));
+      tally.add(seed, await runSeed(seed, { focus }));
       if (untilFailure && tally.failures.length > 0) break;
     }
     return tally;
   },
   sweep,
-  async replay({ id, verbose }) {
+  async replay({ id, verbose, focus }) {
     const options = { trace: [], verbose };
     const tally = new Tally();
-    tally.add(id, await (typeof id === "number" ? runSeed(id, options) : replayPlan(id, options)));
+    tally.add(
+      id,
+      await (typeof id === "number" ? runSeed(id, { ...options, focus }) : replayPlan(id, options)),
+    );
     return { ...tally, trace: options.trace };
   },
 };
