@@ -139,7 +139,7 @@ export const MUTANTS = [
   mutant("cleanup: the sweep uses another namespace's token", [
     "hooks/cleanup/sweep.ts",
     "accessIn(related, namespace)",
-    'accessIn(related, namespace === "one" ? "two" : "one")',
+    '[namespace, "one", "two"].map((each) => accessIn(related, each)).find(({ grants }) => grants.length) ?? accessIn(related, namespace)',
   ]),
   mutant("reports: a kept record is not named", ["owner/reports.ts", "if (kept.length === 0)", "if (true)"]),
   mutant("fail static: a failed check drops the children", [
@@ -181,9 +181,21 @@ export const MUTANTS = [
       "const usable = (",
     ]),
   ),
-  mutant("secrets: a pod reads its URL from the spec", [
-    "owner/key-pods.ts",
-    "envFromSecret(wiring.urlVariable, name, urlKey(key)),",
-    "{ name: wiring.urlVariable, value: arguments[1].url },",
-  ]),
+  focused(
+    [],
+    ["move to another control plane", "crash a pod", "stall rollouts"],
+    mutant(
+      "secrets: a pod has its URL in its template",
+      [
+        "owner/key-pods.ts",
+        "envFromSecret(wiring.urlVariable, name, urlKey(key)),",
+        "{ name: wiring.urlVariable, value: arguments[1].url },",
+      ],
+      [
+        "owner/key-pods.ts",
+        "if (!envVar(observed, wiring.container, wiring.urlVariable)?.value) return",
+        "return",
+      ],
+    ),
+  ),
 ];
