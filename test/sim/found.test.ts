@@ -1,16 +1,31 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
-import { CODER_URL, coderObject, credential, externalPlane, provisioner } from "../support/manifests.ts";
+import { addPlane, KIND } from "../provisioner/pool.ts";
+import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
-const KIND = "CoderProvisioner";
 const AUTHCHECK = ({ path, body }) => path === "/authcheck" && body.includes('"read"');
+
+/** The first create's response is lost, and its repeat commits late. */
+function repeatCreateLate(world, path, ms, isMade) {
+  const create = { method: "POST", path };
+  world.coder.inject(create, { type: "slow", ms: 1 }, { times: 1 });
+  world.coder.inject(create, { type: "commit-late", ms, reset: true }, { times: 1 });
+  let lost = false;
+  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = isMade()) };
+}
+
+/** Another database that accepts the same token. */
+function addLookAlike(world, url) {
+  const other = world.addCoder(url);
+  const { id, secret } = world.coder.person.token(world.coder.token);
+  Object.assign(other.person.token(other.token), { id, secret });
+  return other;
+}
 
 test("creates nothing in another database that the URL leads to before its control plane has noticed", async () => {
   const world = await World.withControlPlane();
-  const other = world.addCoder(CODER_URL);
-  const { id, secret } = world.coder.person.token(world.coder.token);
-  Object.assign(other.person.token(other.token), { id, secret });
+  const other = addLookAlike(world, CODER_URL);
 
   await world.apply(provisioner("p"));
   expect(other.keys).toEqual([]);
@@ -39,11 +54,7 @@ test("does not count a key as gone when the right to see it comes back just afte
 test("keeps a key's record while a repeat of its create may still land", async () => {
   const world = await World.withControlPlane();
   const { coder } = world;
-  const create = { method: "POST", path: "/provisionerkeys" };
-  coder.inject(create, { type: "slow", ms: 1 }, { times: 1 });
-  coder.inject(create, { type: "commit-late", ms: 25_000, reset: true }, { times: 1 });
-  let lost = false;
-  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = coder.keys.length > 0) };
+  repeatCreateLate(world, "/provisionerkeys", 25_000, () => coder.keys.length > 0);
 
   await world.apply(
     provisioner("p", { key: { naming: "Unique" }, replicas: 0, terminationGracePeriodSeconds: 0 }),
@@ -57,10 +68,7 @@ test("keeps a key's record while a repeat of its create may still land", async (
 
 test("returns to a key's old name although the rollout to its successor can never end", async () => {
   const world = await World.withControlPlane();
-  const elsewhere = world.addCoder("https://elsewhere.test");
-  await world.apply(
-    ...externalPlane({ name: "other", url: "https://elsewhere.test", token: elsewhere.token }),
-  );
+  const elsewhere = await addPlane(world, "other");
   await world.apply(provisioner("p"));
   world.pods.stall(true);
   await world.patch(KIND, "p", { spec: { controlPlaneRef: { name: "other" } } });
@@ -110,11 +118,8 @@ describe("a delete that lands late does not hit the next key of its name", () =>
 
 test("a proxy returns to its first Coder although its pods never got the second one's token", async () => {
   const world = await World.withControlPlane();
-  const elsewhere = world.addCoder("https://elsewhere.test");
-  await world.apply(
-    ...externalPlane({ name: "other", url: "https://elsewhere.test", token: elsewhere.token }),
-    coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }),
-  );
+  const elsewhere = await addPlane(world, "other");
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
   const moveTo = (name) =>
     world.store.patch("CoderWorkspaceProxy", "coder", "w", { spec: { controlPlaneRef: { name } } });
   moveTo("other");
@@ -127,10 +132,7 @@ test("a proxy returns to its first Coder although its pods never got the second 
 
 test("a move is not held up by an old Coder that is down, though its key's ID was never learned", async () => {
   const world = await World.withControlPlane();
-  const elsewhere = world.addCoder("https://elsewhere.test");
-  await world.apply(
-    ...externalPlane({ name: "other", url: "https://elsewhere.test", token: elsewhere.token }),
-  );
+  const elsewhere = await addPlane(world, "other");
   world.coder.inject({ path: "/provisionerkeys/self" }, { type: "down" });
   await world.apply(provisioner("p", { key: { naming: "Unique" } }));
   world.coder.inject({}, { type: "down" });
@@ -184,9 +186,7 @@ test("a new key under another data key heals, though its ID's lookup fails for a
 
 test("a proxy that lands in another database is not left there and taken for gone", async () => {
   const world = await World.withControlPlane();
-  const other = world.addCoder("https://other.test");
-  const { id, secret } = world.coder.person.token(world.coder.token);
-  Object.assign(other.person.token(other.token), { id, secret });
+  const other = addLookAlike(world, "https://other.test");
   // The answer comes from the first database, but by then the URL leads to the other.
   world.coder.inject({ path: "/buildinfo" }, { type: "slow", ms: 1000 }, { times: 1 });
   world.clock.after(500, () => world.coders.set(CODER_URL, other));
@@ -207,11 +207,7 @@ test("a proxy that lands in another database is not left there and taken for gon
 test("a proxy's twin from a late create stays on record, though a new token was due", async () => {
   const world = await World.withControlPlane();
   const { coder } = world;
-  const create = { method: "POST", path: "/workspaceproxies" };
-  coder.inject(create, { type: "slow", ms: 1 }, { times: 1 });
-  coder.inject(create, { type: "commit-late", ms: 20_000, reset: true }, { times: 1 });
-  let lost = false;
-  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = coder.proxies.length > 0) };
+  repeatCreateLate(world, "/workspaceproxies", 20_000, () => coder.proxies.length > 0);
   await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
 
   world.metacontroller.stop();
