@@ -1,18 +1,28 @@
 // Reads an observed Deployment.
 import { ready, reconciling, stalled, type Verdict } from "./conditions.ts";
+import type { ContainerSettings } from "./environment.ts";
 import { annotation, type KubeObject, type Manifest } from "./objects.ts";
-import type { EnvVar } from "./pod-schema.ts";
+import type { EnvVar, Volume, VolumeMount } from "./pod-schema.ts";
 import { findBeside, type Groups } from "./protocol.ts";
 
 /** On a Deployment: a hash of the pod template as we rendered it. */
 export const TEMPLATE_ANNOTATION = "coder.com/template-hash";
 
+export interface Container extends ContainerSettings {
+  name: string;
+  image?: string;
+  env?: EnvVar[] | undefined;
+  volumeMounts?: VolumeMount[];
+}
+
 export type Deployment = KubeObject & {
   spec?: {
     replicas?: number;
+    paused?: boolean;
+    strategy?: { type?: string; rollingUpdate?: object };
     template?: {
       metadata?: { annotations?: Record<string, string> };
-      spec?: { containers?: { name: string; env?: EnvVar[] }[] };
+      spec?: { containers?: Container[]; volumes?: Volume[] };
     };
   };
   status?: {
@@ -33,13 +43,16 @@ export function podAnnotation(deployment: Deployment | undefined, key: string): 
   return deployment?.spec?.template?.metadata?.annotations?.[key];
 }
 
+export function findContainer(deployment: Deployment | undefined, name: string): Container | undefined {
+  return deployment?.spec?.template?.spec?.containers?.find((each) => each.name === name);
+}
+
 export function envVar(
   deployment: Deployment | undefined,
   container: string,
   name: string,
 ): EnvVar | undefined {
-  const containers = deployment?.spec?.template?.spec?.containers;
-  return containers?.find((each) => each.name === container)?.env?.find((each) => each.name === name);
+  return findContainer(deployment, container)?.env?.find((each) => each.name === name);
 }
 
 /** Pods of an earlier template still run. Kubernetes stops counting a pod once it is told to stop. */

@@ -45,12 +45,7 @@ export type VolumeMount = Static<typeof VolumeMount> & Record<string, unknown>;
 
 export const podFields = {
   extraArgs: optional(list("Arguments added after ours.", Type.String())),
-  extraEnv: optional(
-    list(
-      "Environment variables added after ours. One that is added later goes last, so `$(NAME)` in an earlier one cannot see it.",
-      EnvVar,
-    ),
-  ),
+  extraEnv: optional(list("Environment variables added after ours, in this order.", EnvVar)),
   resources: optional(
     passedOn("The container's compute resources.", {
       requests: quantities("What is reserved for it."),

@@ -87,6 +87,16 @@ export function allObjects(groups: Groups): KubeObject[] {
   return Object.values(groups ?? {}).flatMap((group) => Object.values(group ?? {}));
 }
 
+/** Objects in the form in which a request has them. */
+export function asGroups(objects: readonly KubeObject[]): Groups {
+  const groups: Record<string, Record<string, KubeObject>> = {};
+  for (const object of objects) {
+    const { namespace, name } = object.metadata;
+    (groups[`${object.kind}.${object.apiVersion}`] ??= {})[`${namespace}/${name}`] = object;
+  }
+  return groups;
+}
+
 /** The object of that name in the namespace of `neighbour`. */
 export function findBeside<T extends KubeObject = KubeObject>(
   groups: Groups,

@@ -5,6 +5,7 @@ import { normalize } from "./normalize.ts";
 import type { KubeObject, Manifest } from "./objects.ts";
 import type { EnvVar, PodSettings, ServiceAccountSettings, Volume, VolumeMount } from "./pod-schema.ts";
 import type { ResourceType } from "./protocol.ts";
+import { uniqueEnv } from "./unique-env.ts";
 
 export const DEPLOYMENTS: ResourceType = { apiVersion: "apps/v1", resource: "deployments" };
 export const SERVICE_ACCOUNTS: ResourceType = { apiVersion: "v1", resource: "serviceaccounts" };
@@ -29,6 +30,8 @@ export interface ChildIdentity {
 
 export interface Workload {
   replicas: number;
+  /** Stops the old pod before a new one starts. */
+  recreate?: boolean;
   /** Our pod annotations, such as checksums that roll the pods. */
   annotations?: Record<string, string>;
   container: {
@@ -38,12 +41,13 @@ export interface Workload {
     env: EnvVar[];
     volumeMounts?: VolumeMount[];
   } & Record<string, unknown>;
-  pod?: { volumes?: Volume[] } & Record<string, unknown>;
-}
-
-/** Metacontroller merges variables by name, and the kubelet lets the last of a name win. */
-function lastOfEachName(env: EnvVar[]): EnvVar[] {
-  return env.filter(({ name }, index) => env.findLastIndex((other) => other.name === name) === index);
+  /** Runs before the container, with its image, resources, security settings and mounts. */
+  init?: { name: string; command: string[] } | undefined;
+  pod?: {
+    volumes?: Volume[];
+    securityContext?: object;
+    imagePullSecrets?: PodSettings["imagePullSecrets"];
+  } & Record<string, unknown>;
 }
 
 /** One container of ours with the user's settings added. The identity's labels are the selector. */
@@ -52,7 +56,14 @@ export function renderDeployment(
   workload: Workload,
   settings: PodSettings,
 ): Manifest {
-  const { container, pod } = workload;
+  const { container, init, pod } = workload;
+  const common = {
+    image: container.image,
+    resources: settings.resources,
+    securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
+    volumeMounts: [...(container.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
+  };
+  const pullSecrets = [...(pod?.imagePullSecrets ?? []), ...(settings.imagePullSecrets ?? [])];
   const template = normalize({
     metadata: {
       labels: { ...settings.podLabels, ...identity.labels },
@@ -60,20 +71,18 @@ export function renderDeployment(
     },
     // On Node 20, a literal that adds fields after a leading spread is many times slower.
     spec: Object.assign({}, pod, {
-      securityContext: { ...RESTRICTED_POD, ...settings.podSecurityContext },
-      imagePullSecrets: settings.imagePullSecrets,
+      securityContext: { ...RESTRICTED_POD, ...pod?.securityContext, ...settings.podSecurityContext },
+      imagePullSecrets: [...new Map(pullSecrets.map((secret) => [secret.name, secret])).values()],
       nodeSelector: settings.nodeSelector,
       tolerations: settings.tolerations,
       affinity: settings.affinity,
       topologySpreadConstraints: settings.topologySpreadConstraints,
       volumes: [...(pod?.volumes ?? []), ...(settings.volumes ?? [])],
+      initContainers: init && [{ ...init, ...common }],
       containers: [
-        Object.assign({}, container, {
+        Object.assign({}, container, common, {
           args: [...container.args, ...(settings.extraArgs ?? [])],
-          env: lastOfEachName([...container.env, ...(settings.extraEnv ?? [])]),
-          resources: settings.resources,
-          securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
-          volumeMounts: [...(container.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
+          env: uniqueEnv([...container.env, ...(settings.extraEnv ?? [])]),
         }),
       ],
     }),
@@ -86,6 +95,7 @@ export function renderDeployment(
     spec: {
       replicas: workload.replicas,
       selector: { matchLabels: identity.labels },
+      ...(workload.recreate && { strategy: { type: "Recreate" } }),
       template,
     },
   };
