@@ -10,6 +10,7 @@ import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
 import { describeRecord, type LedgerRecord } from "../../src/ledger/record.ts";
 import { type Leftover, QUOTA_REACHED } from "../../src/owner/handover.ts";
+import { adviceFor } from "../../src/owner/permanent-failures.ts";
 import { forgetCommand } from "../../src/owner/reports.ts";
 import { countRecords } from "./copy.ts";
 import type { Status } from "./schema.ts";
@@ -25,7 +26,8 @@ const NEEDS_A_PERSON = [
 ];
 
 function needsAPerson({ problem, expiresAt }: LedgerRecord): boolean {
-  return expiresAt === undefined && NEEDS_A_PERSON.includes(problem?.reason ?? "");
+  if (!problem || expiresAt) return false;
+  return NEEDS_A_PERSON.includes(problem.reason) || adviceFor(problem.message) !== undefined;
 }
 
 interface Entry {
@@ -52,10 +54,12 @@ function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Verdict {
     cleanup,
     manual.slice(0, MAX_NAMED).map(({ record }) => record),
   );
-  return stalled(
-    "ManualCleanupNeeded",
-    `${describe(manual)}. Bring the control plane back. Or settle these in Coder yourself, and then run: ${forget}`,
-  );
+  // A cause that all the records share gives its name to the whole.
+  const [shared, ...others] = new Set(manual.map(({ record }) => adviceFor(record.problem?.message ?? "")));
+  const advice =
+    shared && others.length === 0 ? shared : stalled("ManualCleanupNeeded", "Bring the control plane back.");
+  const message = `${describe(manual)}. ${advice.message} Or settle these in Coder yourself, and then run: ${forget}`;
+  return { ...advice, message };
 }
 
 export function statusOf(

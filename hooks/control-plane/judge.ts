@@ -3,6 +3,7 @@ import { CoderError } from "../../src/coder/errors.ts";
 import type { Entitlements, Token } from "../../src/coder/types.ts";
 import { ready, reconciling, type Report, report, stalled, type Verdict } from "../../src/kube/conditions.ts";
 import { timestamp } from "../../src/kube/objects.ts";
+import { permanentFailure } from "../../src/owner/permanent-failures.ts";
 import type { Probe } from "./probe.ts";
 import type { Status } from "./schema.ts";
 
@@ -15,20 +16,14 @@ export function judgeReach(url: string, error: CoderError | undefined): Verdict 
     const advice = "Renew the certificate, or name its CA in caBundleRef.";
     return stalled("CertificateNotVerified", `The certificate of ${url} was refused: ${message}. ${advice}`);
   }
-  if (detail === "origin-not-allowed") {
-    return stalled(
-      "OriginNotAllowed",
-      `${message}. Ask the cluster's admin to add it to ALLOWED_CODER_ORIGINS.`,
-    );
-  }
   if (kind === "rate-limited") return reconciling("RateLimited", message);
   if ((detail === "not-coder" || detail === "no-route") && status < 500) {
     const advice = "Give Coder's own URL, without /api/v2, and one that does not redirect.";
     return stalled("NotCoder", `${url} does not answer as Coder does: ${message}. ${advice}`);
   }
-  return reconciling(
-    "CoderUnavailable",
-    `${url} is not answering: ${message}. If this lasts, check the URL.`,
+  return (
+    permanentFailure(message) ??
+    reconciling("CoderUnavailable", `${url} is not answering: ${message}. If this lasts, check the URL.`)
   );
 }
 

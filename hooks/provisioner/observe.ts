@@ -6,6 +6,7 @@ import type { Deployment } from "../../src/kube/deployment.ts";
 import type { Outcome } from "../../src/ledger/adapter.ts";
 import type { Progress } from "../../src/ledger/lifecycle.ts";
 import type { LedgerRecord } from "../../src/ledger/record.ts";
+import { permanentFailure } from "../../src/owner/permanent-failures.ts";
 import { targetOf } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { withDaemons } from "./adapter.ts";
@@ -58,7 +59,7 @@ function queueFault(error: CoderError): Verdict {
         "JobQueueForbidden",
         `${message}. Give the control plane's token the role organization-template-admin.`,
       )
-    : reconciling("JobQueueUnavailable", message);
+    : (permanentFailure(error.message) ?? reconciling("JobQueueUnavailable", message));
 }
 
 export async function sizePool(

@@ -23,7 +23,7 @@ podAnnotations: {}
 listenAddress: 0.0.0.0
 # debug, info, warn or error.
 logLevel: info
-# The only origins that the service may call, such as https://coder.example.com. Empty allows all.
+# The only origins that the service may call, such as https://coder.example.com. Empty allows all but link-local and cloud metadata addresses.
 allowedCoderOrigins: []
 # Lets an object add rules to the Role of its pods.
 allowExtraRules: false

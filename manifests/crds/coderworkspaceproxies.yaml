@@ -208,7 +208,7 @@ spec:
                   items:
                     type: string
                 extraEnv:
-                  description: Environment variables added after ours. One that is added later goes last, so `$(NAME)` in an earlier one cannot see it.
+                  description: Environment variables added after ours, in this order.
                   type: array
                   items:
                     description: An environment variable.

@@ -19,6 +19,11 @@ export class CoderClient {
     this.#coder = connection;
   }
 
+  /** The same client, with none of Coder's text in its errors. */
+  withoutQuotes(): CoderClient {
+    return new CoderClient(this.#coder.withoutQuotes());
+  }
+
   buildInfo(): Promise<wire.BuildInfo> {
     return this.#coder.read(routes.buildInfo);
   }
@@ -181,8 +186,7 @@ export class CoderClient {
   }
 
   updateProvider(id: string, body: request.ProviderUpdate): Promise<wire.Provider> {
-    const secrets = request.providerSecrets(body);
-    return this.#coder.write({ ...routes.updateProvider, params: [id], body, secrets });
+    return this.#coder.write({ ...routes.updateProvider, params: [id], body });
   }
 
   deleteProvider(id: string): Promise<void> {
@@ -204,8 +208,7 @@ export class CoderClient {
   }
 
   updateMCPServer(orgID: string, id: string, body: request.MCPServerUpdate): Promise<wire.MCPServer> {
-    const secrets = request.mcpSecrets(body);
-    return this.#coder.write({ ...routes.updateMCPServer, params: [orgID, id], body, secrets });
+    return this.#coder.write({ ...routes.updateMCPServer, params: [orgID, id], body });
   }
 
   deleteMCPServer(orgID: string, id: string): Promise<void> {

@@ -95,6 +95,15 @@ export class BudgetedConnection implements Connection {
     return outcome.value;
   }
 
+  withoutQuotes(): Connection {
+    return new BudgetedConnection(
+      this.#shared,
+      this.#budget,
+      { ...this.#target, quotes: false },
+      this.#options,
+    );
+  }
+
   #prepare<T>(operation: Operation<T>): Prepared<T> {
     if (typeof this.#root !== "string") throw this.#error(this.#root);
     const credential = credentialOf(operation, this.#target.token);
@@ -104,9 +113,19 @@ export class BudgetedConnection implements Connection {
     if (body) headers["Content-Type"] = "application/json";
     const method = operation.route.slice(0, operation.route.indexOf(" "));
     const url = this.#root + pathOf(operation);
+    // With a list of origins, `apiRoot` has refused every URL that is not on it.
+    const allowsAnyAddress = this.#shared.allowedOrigins !== undefined;
     return {
       operation,
-      request: { url, method, headers, body, timeoutMs: REQUEST_MS, trust: this.#target.trust },
+      request: {
+        url,
+        method,
+        headers,
+        body,
+        timeoutMs: REQUEST_MS,
+        trust: this.#target.trust,
+        allowsAnyAddress,
+      },
       secret: credential?.secret,
       breaker: this.#shared.breakerFor(`${this.#root} ${this.#target.key}`),
     };

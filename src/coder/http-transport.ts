@@ -1,24 +1,24 @@
 import { LRUCache } from "lru-cache";
-import { Agent, buildConnector } from "undici";
+import { Agent } from "undici";
 import { systemClock } from "./clock.ts";
-import { type Transport, TransportError, type Trust } from "./transport.ts";
+import { type ConnectionSettings, type Network, openConnection, systemNetwork } from "./dialler.ts";
+import { type Transport, TransportError } from "./transport.ts";
 
 /** The most that is read of one answer, counted after decompression. */
 export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
-const TLS_ERROR_CODE = /CERT|SSL|TLS|SIGNATURE|ISSUER|INVALID_CA|INVALID_PURPOSE|PATH_LENGTH/;
-
 /** The real transport. It never follows a redirect, which would carry the token to another URL. */
-export function httpTransport(): Transport {
-  const agents = new LRUCache<string, Agent, Trust>({
+export function httpTransport(network: Network = systemNetwork()): Transport {
+  const agents = new LRUCache<string, Agent, ConnectionSettings>({
     max: 256,
-    memoMethod: (_key, _stale, { context }) => agentFor(context),
+    memoMethod: (_key, _stale, { context }) => agentFor(network, context),
     dispose: (agent) => void agent.close(),
   });
 
-  return async ({ url, method, headers, body, timeoutMs, signal, trust = {} }) => {
+  return async ({ url, method, headers, body, timeoutMs, signal, trust, allowsAnyAddress }) => {
     if (signal?.aborted) throw new TransportError("aborted");
-    const agent = agents.memo(JSON.stringify([trust.caBundle, trust.serverName]), { context: trust });
+    const context = { trust, allowsAnyAddress };
+    const agent = agents.memo(JSON.stringify(context), { context });
     const stop = new AbortController();
     const abort = () => stop.abort(new TransportError("aborted"));
     const cancelTimeout = systemClock.after(timeoutMs, () => stop.abort(new TransportError("timeout")));
@@ -39,16 +39,13 @@ export function httpTransport(): Transport {
   };
 }
 
-/** Sorts failures where they happen: only one raised while connecting proves that nothing was sent. */
-function agentFor({ caBundle, serverName }: Trust): Agent {
-  const dial = buildConnector(caBundle ? { ca: caBundle } : {});
+function agentFor(network: Network, settings: ConnectionSettings): Agent {
   return new Agent({
-    connect: (options, done) =>
-      dial(serverName ? { ...options, servername: serverName } : options, (error, socket) => {
-        if (!error) return done(null, socket);
-        const code = (error as NodeJS.ErrnoException).code ?? "";
-        done(new TransportError(TLS_ERROR_CODE.test(code) ? "certificate" : "unreachable"), null);
-      }),
+    connect: (endpoint, done) =>
+      void openConnection(network, endpoint, settings).then(
+        (socket) => done(null, socket),
+        (error: Error) => done(error, null),
+      ),
   });
 }
 

@@ -27,6 +27,8 @@ export interface Operation<T> {
   readonly credential?: "none" | { readonly header: string; readonly secret: string };
   /** The secrets in the body, to keep out of errors. */
   readonly secrets?: readonly string[];
+  /** False leaves Coder's text out of errors, since it could hold a stored secret that the request does not carry. */
+  readonly quotes?: false;
   readonly status: number;
   readonly shape: Shape<T>;
   /** Some questions are answered with an error. These ones succeed, with `value`. */
@@ -37,6 +39,7 @@ export interface Connection {
   readonly url: string;
   read<T>(operation: Operation<T>): Promise<T>;
   write<T>(operation: Operation<T>): Promise<T>;
+  withoutQuotes(): Connection;
 }
 
 export function pathOf({ route, params = [], query }: Operation<unknown>): string {

@@ -1,3 +1,4 @@
+import { describeAnswer, type ErrorBody, PERMANENT } from "./causes.ts";
 import type { ErrorDetail, ErrorKind, Failure } from "./errors.ts";
 import type { Operation } from "./operation.ts";
 import { redact } from "./redact.ts";
@@ -18,6 +19,9 @@ function unanswered(detail: ErrorDetail, message: string, mayHaveLanded: boolean
 
 export const UNANSWERED: Readonly<Record<TransportFailure, Failure>> = {
   unreachable: unanswered("unreachable", "Cannot connect to Coder", false),
+  "address-not-allowed": unanswered("address-not-allowed", PERMANENT.addressNotAllowed, false),
+  "not-tls": unanswered("not-tls", PERMANENT.notTLS, false),
+  handshake: unanswered("handshake", "The TLS handshake with Coder failed", false),
   certificate: unanswered("certificate", "Cannot verify Coder's TLS certificate", false),
   timeout: unanswered("timeout", "Coder did not answer in time", true),
   reset: unanswered("reset", "The connection to Coder broke before the answer was complete", true),
@@ -40,16 +44,20 @@ export function judge<T>(
     const json = parse(text);
     return operation.shape(json) ? { value: json, bytes: text.length } : { failure: notCoder(status) };
   }
-  const said = status >= 400 ? errorMessage(text) : undefined;
-  if (said === undefined) return { failure: notCoder(status) };
+  const body = status >= 400 ? errorBody(text) : undefined;
+  if (!body) return { failure: notCoder(status) };
+  const said = body.message;
   const verdict = operation.verdicts?.find((known) => known.status === status && known.message === said);
   if (verdict) return { value: verdict.value, bytes: 0 };
 
   const sorted = sort(status, said);
   if (!sorted) return { failure: notCoder(status) };
-  const quote = said.length > MAX_QUOTE_LENGTH ? undefined : redact(said, secrets);
   const [kind, detail] = sorted;
-  const message = `Coder answered ${status}`;
+  if (detail === "no-route")
+    return { failure: { kind, detail, status, message: `${PERMANENT.noRoute} ${operation.route}` } };
+  const quotable = operation.quotes !== false && said.length <= MAX_QUOTE_LENGTH;
+  const quote = quotable ? redact(said, secrets) : undefined;
+  const message = describeAnswer(status, body, operation.body);
   return { failure: { kind, detail, status, message, quote, mayHaveLanded: status >= 500 } };
 }
 
@@ -89,11 +97,11 @@ function notCoder(status: number): Failure {
   return { kind, detail: "not-coder", status, message, mayHaveLanded: true };
 }
 
-function errorMessage(text: string): string | undefined {
+function errorBody(text: string): ErrorBody | undefined {
   // The 404 for an unknown organization is two documents, one to a line.
   const json = parse(text) ?? parse(text.split("\n", 1)[0] ?? "");
   const message = typeof json === "object" && json !== null && "message" in json ? json.message : undefined;
-  return typeof message === "string" ? message : undefined;
+  return typeof message === "string" ? (json as ErrorBody) : undefined;
 }
 
 function parse(text: string): unknown {

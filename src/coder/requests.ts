@@ -70,9 +70,8 @@ export interface MCPAccessUpdate {
   readonly group_roles?: Readonly<Record<string, "read" | "">>;
 }
 
-export function providerSecrets({ api_keys = [], settings }: NewProvider | ProviderUpdate): string[] {
-  const keys = api_keys.map((key) => (typeof key === "string" ? key : "api_key" in key ? key.api_key : ""));
-  return [...keys, settings?.access_key ?? "", settings?.access_key_secret ?? ""];
+export function providerSecrets({ api_keys = [], settings }: NewProvider): string[] {
+  return [...api_keys, settings?.access_key ?? "", settings?.access_key_secret ?? ""];
 }
 
 export function mcpSecrets(server: MCPServerUpdate): string[] {

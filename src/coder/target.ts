@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { PERMANENT } from "./causes.ts";
 import type { Failure } from "./errors.ts";
 import type { Trust } from "./transport.ts";
 
@@ -24,8 +25,7 @@ export function apiRoot(url: string, allowedOrigins: ReadonlySet<string> | undef
     return { kind: "unknown", detail: "unreachable", message };
   }
   if (allowedOrigins && !allowedOrigins.has(parsed.origin)) {
-    const message = "The origin of Coder's URL is not among those that this service may call";
-    return { kind: "unknown", detail: "origin-not-allowed", message };
+    return { kind: "unknown", detail: "origin-not-allowed", message: PERMANENT.originNotAllowed };
   }
   return `${parsed.origin}${parsed.pathname.replace(/\/+$/, "")}/api/v2`;
 }

@@ -13,6 +13,8 @@ export interface WireRequest {
   readonly timeoutMs: number;
   readonly signal?: AbortSignal;
   readonly trust?: Trust;
+  /** The install lists the URL's origin, so it may lead to a link-local or cloud metadata address. */
+  readonly allowsAnyAddress?: boolean;
 }
 
 export interface WireResponse {
@@ -24,8 +26,10 @@ export interface WireResponse {
 /** Sends one request. Resolves with any HTTP answer; rejects with a TransportError when there is none. */
 export type Transport = (request: WireRequest) => Promise<WireResponse>;
 
-/** "unreachable" and "certificate" promise that no byte of the request was sent. */
-export type TransportFailure = "unreachable" | "certificate" | "timeout" | "reset" | "too-large" | "aborted";
+/** These happen while connecting, so no byte of the request was sent. */
+type DialFailure = "unreachable" | "address-not-allowed" | "not-tls" | "handshake" | "certificate";
+
+export type TransportFailure = DialFailure | "timeout" | "reset" | "too-large" | "aborted";
 
 /** An expected outcome rather than a bug, so it skips the cost of capturing a stack. */
 export class StacklessError extends Error {

@@ -1,6 +1,5 @@
 // What every step of one sync works from, and what it comes to.
 import type { Access } from "../access/binding.ts";
-import type { CoderClient } from "../coder/client.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Ledger } from "../ledger/record.ts";
 import type { Standing } from "../owner/reports.ts";
@@ -16,8 +15,6 @@ export interface Call<Spec, Remote> {
   access: Access;
   /** The spec's control plane, if it may be called. */
   target: CoderRoute | undefined;
-  /** The same Coder, quoted even where `target` is not. Only for the reason why it rejects a credential. */
-  quoting: CoderClient | undefined;
   /** As the request shows them. */
   ledger: Ledger;
   leftoverIDs: readonly (string | undefined)[];

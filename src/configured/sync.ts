@@ -144,26 +144,15 @@ export async function sync<S, R>(
   const ledger = kind.readLedger(parent);
   const sources = memory.held?.sources ?? sourcesOf(uses);
   const found = findGrant(access, parent);
-  const route = (quotes?: false) =>
-    found.fault
-      ? undefined
-      : routeOver(found.grant, context, rawValues([...uses, ...sources], vault), { quotes });
   // A value that no Secret shows any more cannot be redacted.
   const seesAllValues =
     values && (!liveRecord(ledger, parent) || seal.matches(memory.held?.credential, values));
-  const target = route(seesAllValues ? undefined : false);
+  const quotes = seesAllValues ? undefined : false;
+  const target = found.fault
+    ? undefined
+    : routeOver(found.grant, context, rawValues([...uses, ...sources], vault), { quotes });
 
-  const call = {
-    kind,
-    parent,
-    context,
-    access,
-    target,
-    quoting: route()?.coder,
-    ledger,
-    memory,
-    leftoverIDs: leftoverIDs(related),
-  };
+  const call = { kind, parent, context, access, target, ledger, memory, leftoverIDs: leftoverIDs(related) };
   const withdrawn = isWithdrawn(sources, vault);
   const result = await decide(call, { spec, credentials, accessFault: found.fault, withdrawn });
   const { standing, dueInMs = [] } = result;

@@ -2,7 +2,6 @@
 // shows that note and Coder still shows what the note was based on. So a stale view sends nothing over a newer
 // write, and whatever may have been sent is on record when Coder's state is judged.
 import type { CoderClient } from "../coder/client.ts";
-import { CoderError } from "../coder/errors.ts";
 import { sameJSON } from "../kube/canonical.ts";
 import { reconciling } from "../kube/conditions.ts";
 import { type KubeObject, timestamp } from "../kube/objects.ts";
@@ -38,13 +37,6 @@ const CONFIRMING = reconciling(
 
 const TOO_SLOW = "Coder is too slow: its answers leave no time to send the update.";
 
-/** Coder may echo the value that is being replaced, so it is quoted only where its reason is needed. */
-function unquotedUnlessRejected(failure: Failure): Failure {
-  if (!(failure instanceof CoderError) || failure.detail === "rejected") return failure;
-  const quoted = failure.status !== undefined && failure.detail !== "not-coder";
-  return quoted ? new CoderError({ ...failure, message: `Coder answered ${failure.status}` }) : failure;
-}
-
 function bodyOf({ settings, enabled, credential }: Update): Fields {
   return { ...settings, ...credential?.fields, enabled };
 }
@@ -64,8 +56,6 @@ export interface Sighting<Spec, Remote> {
   parent: KubeObject;
   context: HookContext;
   coder: CoderClient;
-  /** For an update with a credential, if `coder` does not say why Coder rejects one. */
-  quoting?: CoderClient | undefined;
   /** As Coder has just shown it, under an ID that the request shows. */
   thing: Thing<Remote>;
 }
@@ -190,13 +180,11 @@ export class Updater<Spec, Remote> {
 
   async #send(note: Note, update: Update): Promise<Standing> {
     const { kind, coder, thing } = this.#at;
-    const quoting = update.credential && this.#at.quoting;
     try {
-      this.#accept(note, update, await kind.update(quoting ?? coder, thing, bodyOf(update)));
+      this.#accept(note, update, await kind.update(coder, thing, bodyOf(update)));
       return UPDATING;
     } catch (error) {
-      const failure = asFailure(error);
-      return this.#fail(note, update, quoting ? unquotedUnlessRejected(failure) : failure);
+      return this.#fail(note, update, asFailure(error));
     }
   }
 

@@ -127,14 +127,7 @@ export async function work<S, R>(call: Call<S, R>, place: Place, order: Order<R>
   const result = (standing: Standing, memory: Memory) => ({ ledger, memory, standing, dueInMs: [recheckMs] });
 
   if (outcome.state === "current") {
-    const at = {
-      kind,
-      parent,
-      context,
-      coder: place.route.coder,
-      quoting: call.quoting,
-      thing: outcome.thing,
-    };
+    const at = { kind, parent, context, coder: place.route.coder, thing: outcome.thing };
     const updater = new Updater(at, call.memory);
     const standing = await converge(at, updater, order);
     const applied = standing.verdict.state === "Ready" && { appliedGeneration: parent.metadata.generation };

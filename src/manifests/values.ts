@@ -30,7 +30,7 @@ export function valuesSchema(version: string): TObject {
     listenAddress: name("Set `::` where pods have only IPv6.", "0.0.0.0"),
     logLevel: oneOf(["debug", "info", "warn", "error"], "debug, info, warn or error.", { default: "info" }),
     allowedCoderOrigins: list(
-      "The only origins that the service may call, such as https://coder.example.com. Empty allows all.",
+      "The only origins that the service may call, such as https://coder.example.com. Empty allows all but link-local and cloud metadata addresses.",
       Type.String({ pattern: String.raw`^https?://[^\s,/]+$` }),
       { default: [] },
     ),

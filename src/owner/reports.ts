@@ -4,6 +4,7 @@ import type { KubeObject } from "../kube/objects.ts";
 import type { Outcome } from "../ledger/adapter.ts";
 import { describeRecord, type LedgerRecord, type Problem, recordKey } from "../ledger/record.ts";
 import { ADOPT_ANNOTATION, FORGET_ANNOTATION, IMPORT_ANNOTATION } from "../ledger/settle.ts";
+import { permanentFailure } from "./permanent-failures.ts";
 
 const SOON_MS = 15_000;
 export const STALLED_RECHECK_MS = 120_000;
@@ -41,6 +42,8 @@ export function problemStanding(
   words: Vocabulary,
   retryAfterMs?: number,
 ): Standing {
+  const permanent = permanentFailure(message);
+  if (permanent) return { verdict: permanent, recheckMs: STALLED_RECHECK_MS };
   const stall = (as: string, advice: string) => ({
     verdict: stalled(as, `${message.replace(/\.$/, "")}. ${advice}`),
     recheckMs: STALLED_RECHECK_MS,

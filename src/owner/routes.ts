@@ -6,7 +6,7 @@ import type { Target } from "../coder/target.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Adapter, Route } from "../ledger/adapter.ts";
 import { holdStill } from "../ledger/lifecycle.ts";
-import type { Scene } from "../ledger/pass.ts";
+import { isRoute, type Scene } from "../ledger/pass.ts";
 import { sameDeployment } from "../ledger/plan.ts";
 import type { Ledger, LedgerRecord, Problem } from "../ledger/record.ts";
 import type { HookContext } from "../service/hook.ts";
@@ -71,6 +71,15 @@ export function routerFor(
   };
 }
 
+/** The value of a record that is no longer wanted may be in no Secret any more, whichever token cleans it up. */
+function unquotedInCleanup(routeFor: Router): Router {
+  return (record) => {
+    const route = routeFor(record);
+    const unwanted = ["abandoned", "replaced", "retired"].includes(record.state);
+    return unwanted && isRoute(route) ? { ...route, coder: route.coder.withoutQuotes() } : route;
+  };
+}
+
 export function sceneFor<Remote>(
   owner: Pick<KubeObject["metadata"], "uid" | "annotations">,
   context: HookContext,
@@ -89,6 +98,7 @@ export function sceneFor<Remote>(
     record,
     forgetReads: context.coder.forgetReads,
     ...parts,
+    routeFor: unquotedInCleanup(parts.routeFor),
   };
 }
 

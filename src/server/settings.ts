@@ -76,7 +76,8 @@ export const SETTINGS = {
     default: String(32 * 1024 * 1024),
   },
   ALLOWED_CODER_ORIGINS: {
-    description: "The only Coder origins that the service may call. Without it, any may be.",
+    description:
+      "The only Coder origins that the service may call. Without it, any may be, except at link-local and cloud metadata addresses.",
     expects: "origins such as https://coder.example.com, with commas between them and no path or wildcard",
     read: origins,
   },

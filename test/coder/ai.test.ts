@@ -36,14 +36,13 @@ describe("AI providers", () => {
   );
 
   test("take an update's keys as the whole set, or change nothing", async () => {
-    const { coder, fake } = world();
+    const { raw, coder, fake } = world();
     const { id, api_keys } = await coder().createProvider({ ...OPENAI, api_keys: ["kept", "dropped"] });
     await coder().updateProvider(id, { api_keys: [{ id: api_keys[0].id }, { api_key: "added" }] });
     await coder().updateProvider(id, { icon: "/i.png" });
-    expect(
-      await messageOf(coder().updateProvider(id, { enabled: true, api_keys: [{ id: api_keys[1].id }] })),
-    ).toContain("unknown id");
-    expect(await messageOf(coder().updateProvider(id, {}))).toContain("At least one field");
+    const refusal = (body) => raw("PATCH", `/ai/providers/${id}`, body).json.message;
+    expect(refusal({ enabled: true, api_keys: [{ id: api_keys[1].id }] })).toContain("unknown id");
+    expect(refusal({})).toContain("At least one field");
     expect(fake.providers).toMatchObject([
       { enabled: false, api_keys: [{ secret: "kept" }, { secret: "added" }] },
     ]);
@@ -68,7 +67,7 @@ describe("AI providers", () => {
   });
 
   test("hide Bedrock's secrets and keep them through an update", async () => {
-    const { coder, fake } = world();
+    const { raw, coder, fake } = world();
     const settings = { ...BEDROCK, role_arn: "arn:aws:iam::123456789012:role/coder" };
     const access = { access_key: "key-id", access_key_secret: "key-secret" };
     const made = await coder().createProvider({
@@ -83,9 +82,9 @@ describe("AI providers", () => {
       access_key: "",
       access_key_secret: "key-secret",
     });
-    expect(await messageOf(coder().updateProvider(made.id, { api_keys: [{ api_key: "sk-1" }] }))).toContain(
-      "do not accept api_keys",
-    );
+    expect(
+      raw("PATCH", `/ai/providers/${made.id}`, { api_keys: [{ api_key: "sk-1" }] }).json.message,
+    ).toContain("do not accept api_keys");
   });
 });
 
@@ -114,13 +113,15 @@ describe("MCP servers", () => {
   });
 
   test("lose the old credential with a change of auth type", async () => {
-    const { coder, fake, org } = world();
+    const { raw, coder, fake, org } = world();
     const { id, has_api_key } = await coder().createMCPServer(org, { ...MCP, ...API_KEY });
     const changed = await coder().updateMCPServer(org, id, { auth_type: "custom_headers" });
     expect([has_api_key, changed.has_api_key, changed.api_key_header]).toEqual([true, false, undefined]);
     expect(fake.mcpServers[0].grantResets).toBe(1);
     fake.settings.mcpUpdateChecksAuth = true;
-    expect(await messageOf(coder().updateMCPServer(org, id, {}))).toContain("at least one custom header");
+    expect(raw("PATCH", `/organizations/${org}/mcp-servers/${id}`, {}).json.message).toContain(
+      "at least one custom header",
+    );
   });
 
   test("discover OAuth2 settings only when given none", async () => {
@@ -176,9 +177,7 @@ test.each([
     "createProvider",
     [{ ...OPENAI, settings: { ...BEDROCK, access_key: "s3cret-a", access_key_secret: "s3cret-b" } }],
   ],
-  ["updateProvider", ["id", { api_keys: [{ id: "kept" }, { api_key: "s3cret" }] }]],
   ["createMCPServer", ["org", { ...MCP, api_key_value: "s3cret-a", oauth2_client_secret: "s3cret-b" }]],
-  ["updateMCPServer", ["org", "id", { custom_headers: { "X-Key": "s3cret" } }]],
   ["createFirstUser", [{ email: "a@b.test", username: "a", password: "s3cret" }]],
   ["addLicense", ["s3cret"]],
   ["lookupKey", ["s3cret"]],

@@ -30,7 +30,9 @@ describe("provisioner keys", () => {
     ["PSK", "Name cannot be reserved name 'PSK'"],
   ])("cannot be named %j", async (name, message) => {
     const { coder, org } = world();
-    expect(await messageOf(coder().createKey(org, { name }))).toBe(`Coder answered 400: ${message}`);
+    expect(await messageOf(coder().createKey(org, { name }))).toBe(
+      `Coder answered 400 about name: ${message}`,
+    );
   });
 
   test("have reserved rows only in the default organization", async () => {

@@ -1,0 +1,30 @@
+// Which IP addresses the service keeps away from, and which ones Coder does.
+import { BlockList, isIPv6 } from "node:net";
+
+const familyOf = (address: string) => (isIPv6(address) ? "ipv6" : "ipv4");
+
+/** An IPv4 range also matches its IPv4-mapped IPv6 addresses, and here also those that a NAT64 gateway maps. */
+function matcherOf(ranges: readonly string[]): (address: string) => boolean {
+  const list = new BlockList();
+  for (const range of ranges) {
+    const [network = "", bits] = range.split("/");
+    list.addSubnet(network, Number(bits), familyOf(network));
+    if (!isIPv6(network)) list.addSubnet(`64:ff9b::${network}`, 96 + Number(bits), "ipv6");
+  }
+  return (address) => list.check(address, familyOf(address));
+}
+
+/** A cloud's metadata service hands the node's credentials to whoever asks, and no Coder runs at these addresses. */
+export const isLinkLocalOrMetadata = matcherOf([
+  "169.254.0.0/16",
+  "fe80::/10",
+  // The metadata services that are not link-local.
+  "100.100.100.200/32", // Alibaba Cloud
+  "168.63.129.16/32", // Azure
+  "192.0.0.192/32", // Oracle Cloud
+  "fd00:c1::a9fe:a9fe/128", // Oracle Cloud
+  "fd00:ec2::/32", // AWS, with EKS Pod Identity
+  "fd20:ce::254/128", // Google Cloud
+  "fd00:a9fe:a9fe::1/128", // Akamai
+  "fd00:42::42/128", // Scaleway
+]);
