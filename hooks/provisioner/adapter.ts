@@ -12,7 +12,7 @@ import type { LedgerRecord } from "../../src/ledger/record.ts";
 import type { OwningKind } from "../../src/owner/owning-kind.ts";
 import type { CoderRoute } from "../../src/owner/routes.ts";
 import type { Spec } from "./schema.ts";
-import { keyName, MAX_KEY_NAME_BYTES, secretRefOf, tagsHash } from "./spec.ts";
+import { keyName, markedKeyName, secretRefOf, tagsHash } from "./spec.ts";
 import { readLedger } from "./stored-ledger.ts";
 
 export const ROTATE_ANNOTATION = "coder.com/rotate";
@@ -76,7 +76,7 @@ export const adapter: Adapter<CoderClient, Key> = {
   seesAll: (coder, organization) => may(coder, "read", organization),
   remove: (coder, { name, organizationID = "" }) =>
     write(coder, "delete", organizationID, coder.deleteKey(organizationID, name)),
-  markName: (name, mark) => `${name.slice(0, MAX_KEY_NAME_BYTES - mark.length - 1)}-${mark}`,
+  markName: markedKeyName,
   async identify(coder, value) {
     // Anything else cannot be a key, and might not even be fit for a header.
     const key = /^[A-Za-z0-9]{43}$/.test(value) ? await coder.lookupKey(value) : undefined;
@@ -100,7 +100,9 @@ export function goalFor(parent: KubeObject, spec: Spec, route: CoderRoute): Goal
     name: keyName(parent, spec),
     organizationName,
     traits: tagsHash(spec.tags),
-    marked: spec.key?.naming === "Unique",
+    marked: spec.key?.naming !== "Exact",
+    // Earlier releases and the Go operator gave exact names to the keys of pools that chose no naming.
+    keepsName: spec.key?.naming === undefined,
     secretRef: secretRefOf(parent, spec),
     retains: spec.deletionPolicy === "Retain",
     rotation: rotate ? hash("sha256", rotate).slice(0, 16) : undefined,

@@ -6,9 +6,13 @@ import type { Autoscaling, ScalingStatus } from "./schema.ts";
 
 type Tags = Readonly<Record<string, string>>;
 
-/** Coder adds `scope` and `owner` to a daemon's tags. A key has no user, so its owner is empty. */
+/**
+ * A daemon has its key's tags, without those whose value is empty. Coder adds `scope` and `owner`, and since a key
+ * has no user, its owner is empty.
+ */
 function effective(tags: Tags): Tags {
-  return { ...tags, scope: tags.scope === "user" ? "user" : "organization", owner: "" };
+  const kept = Object.fromEntries(Object.entries(tags).filter(([, value]) => value !== ""));
+  return { ...kept, scope: tags.scope === "user" ? "user" : "organization", owner: "" };
 }
 
 function isUntagged(tags: Tags): boolean {

@@ -26,8 +26,9 @@ const Key = block("The provisioner key in Coder, and its Secret.", {
   naming: optional(
     oneOf(
       ["Exact", "Unique"],
-      "`Exact`, the default, uses the name as given. `Unique` appends a mark, so the key never collides, " +
-        "heals by itself after a lost answer and rotates without a gap.",
+      "`Unique`, the default, appends a mark, so the key never collides, heals by itself after a lost answer " +
+        "and rotates without a gap. `Exact` uses the name as given. While this is unset, a key that exists " +
+        "keeps its name until it is replaced for another reason.",
     ),
   ),
   secretName: optional(objectName("The Secret to keep the key in. Defaults to `<name>-provisioner-key`.")),

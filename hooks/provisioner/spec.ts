@@ -4,9 +4,10 @@ import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { checkAccountLabels, checkPodSettings } from "../../src/kube/pod-checks.ts";
+import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import { Spec } from "./schema.ts";
 
-export const MAX_KEY_NAME_BYTES = 64;
+const MAX_KEY_NAME_BYTES = 64;
 const RESERVED_KEY_NAMES = ["built-in", "user-auth", "psk"];
 const MIN_ROTATION_MS = 10 * 60_000;
 
@@ -15,7 +16,7 @@ function checkKeyName({ key }: Spec, object: KubeObject): string | undefined {
   // Coder deletes a key by its name in a URL, where other characters may not survive.
   if (!/^(?!\.+$)[\w.-]([\w. -]*[\w.-])?$/.test(name))
     return "may have only letters, digits, hyphens, underscores, dots and inner spaces";
-  if (key?.naming === "Unique") return undefined;
+  if (key?.naming !== "Exact") return undefined;
   if (RESERVED_KEY_NAMES.includes(name.toLowerCase())) return `Coder reserves the name ${name}`;
   return (key?.name ?? "").length > MAX_KEY_NAME_BYTES
     ? `Coder allows at most ${MAX_KEY_NAME_BYTES} characters`
@@ -49,6 +50,11 @@ export function serviceAccountName({ metadata }: KubeObject, spec: Spec): string
 
 export function keyName({ metadata }: KubeObject, spec: Spec): string {
   return spec.key?.name || fitName(metadata.name, { limit: MAX_KEY_NAME_BYTES });
+}
+
+/** The name is cut to leave room for the mark. */
+export function markedKeyName(name: string, mark: string): string {
+  return `${name.slice(0, MAX_KEY_NAME_BYTES - MARK_LENGTH - 1)}-${mark}`;
 }
 
 export function secretRefOf({ metadata }: KubeObject, spec: Spec): { name: string; key: string } {

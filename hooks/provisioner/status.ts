@@ -13,6 +13,7 @@ import type { SyncRequest } from "../../src/kube/protocol.ts";
 import type { Outcome } from "../../src/ledger/adapter.ts";
 import type { Ledger } from "../../src/ledger/record.ts";
 import { outcomeStanding, type Standing, type Vocabulary } from "../../src/owner/reports.ts";
+import { EARLIER_KEYS } from "./earlier-keys.ts";
 import type { Status } from "./schema.ts";
 import { labelsOf, workloadName } from "./spec.ts";
 import { parseStatus, writeLedger } from "./stored-ledger.ts";
@@ -21,8 +22,7 @@ const WORDS: Vocabulary = {
   creating: "CreatingKey",
   nameInUse: "KeyNameInUse",
   coderFailed: "ProvisionerKeyFailed",
-  nameAdvice:
-    "Delete that key in Coder if nothing uses it, or set spec.key.name, or spec.key.naming: Unique.",
+  nameAdvice: "Choose another spec.key.name, or set spec.key.naming: Unique.",
   role: "organization-template-admin or above",
 };
 
@@ -31,6 +31,7 @@ const CODER_CONDITIONS = [
   "ProvisionerKeySecretReady",
   "DaemonsConnected",
   "Autoscaling",
+  EARLIER_KEYS,
 ];
 const NOT_CONNECTED = "DaemonsNotConnected";
 /** Daemons mostly connect within seconds, so only for this long are they worth fresh reads. */

@@ -12,6 +12,7 @@ import { workspaceReports } from "../../src/owner/workspace-access.ts";
 import { adapter, goalFor, provisionerKeys } from "./adapter.ts";
 import { runChecks } from "./checks.ts";
 import { blankSecret, WIRING, workspaceAccessOf } from "./children.ts";
+import { earlierKeyReports } from "./earlier-keys.ts";
 import { countDaemons, isHeldUp, liveKeyOf, QUEUE_POLL_MS, sizePool } from "./observe.ts";
 import { graceSecondsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
 import { awaitsDaemons, daemonVerdict, keyStanding, statusOf } from "./status.ts";
@@ -101,6 +102,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     report("DeploymentReady", anyPodReady(deployment)),
     ...(connected ? [report("DaemonsConnected", connected)] : []),
     ...(size.verdict ? [report("Autoscaling", size.verdict)] : []),
+    ...earlierKeyReports(outcome, ledger.records),
     ...workspaceReports(request, workspaceAccess),
     ...keptReports(parent, adapter.noun, ledger.records),
   ];

@@ -97,7 +97,7 @@ spec:
                       maxLength: 128
                       type: string
                     naming:
-                      description: "`Exact`, the default, uses the name as given. `Unique` appends a mark, so the key never collides, heals by itself after a lost answer and rotates without a gap."
+                      description: "`Unique`, the default, appends a mark, so the key never collides, heals by itself after a lost answer and rotates without a gap. `Exact` uses the name as given. While this is unset, a key that exists keeps its name until it is replaced for another reason."
                       type: string
                       enum:
                         - Exact

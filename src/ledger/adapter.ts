@@ -59,6 +59,8 @@ export interface Goal<Client, Remote = unknown> {
   organizationName?: string;
   traits?: string;
   marked: boolean;
+  /** A thing that exists is not replaced only to gain or lose the mark in its name. */
+  keepsName?: boolean;
   secretRef?: LedgerRecord["secretRef"];
   /** The applied thing is to outlive its owner. */
   retains?: boolean;
@@ -97,8 +99,8 @@ export interface Users {
 
 /** Where the work at the target stands. */
 export type Outcome<Remote = unknown> =
-  /** The request showed this ID and Coder has just listed it, so it may be updated. */
-  | { state: "current"; record: LedgerRecord; thing: Thing<Remote> }
+  /** The request showed this ID and Coder has just listed it, so it may be updated. `listed` is that whole list. */
+  | { state: "current"; record: LedgerRecord; thing: Thing<Remote>; listed: Thing<Remote>[] }
   | { state: "working"; step: "creating" | "publishing" | "rollout"; message: string }
   | { state: "failed"; problem: Problem; retryAfterMs?: number }
   | { state: "forbidden"; cause: Cause | "create" }

@@ -7,7 +7,8 @@ import type { Pass } from "./pass.ts";
 import { misfit, placeOf, rotationDueInMs } from "./plan.ts";
 import { type LedgerRecord, unsettledForMs } from "./record.ts";
 
-export type Inspection<R> = { cause: Cause } | { cause?: undefined; record: LedgerRecord; thing: Thing<R> };
+export type Inspection<R> =
+  { cause: Cause } | { cause?: undefined; record: LedgerRecord; thing: Thing<R>; listed: Thing<R>[] };
 
 async function confirmGone<C, R>(
   pass: Pass<C, R>,
@@ -72,5 +73,5 @@ export async function inspect<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
   const dueInMs = rotationDueInMs(record, goal, now);
   if (dueInMs <= 0) return { cause: "rotation" };
   if (dueInMs < Infinity) pass.recheckIn(dueInMs);
-  return { record, thing };
+  return { record, thing, listed: things };
 }

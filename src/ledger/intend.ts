@@ -46,7 +46,7 @@ export function nameInUse<C, R>(
 ): Problem {
   const place = describePlace({ coderURL: goal.route.coderURL, organizationName: goal.organizationName });
   const whose = mayBeOurs
-    ? "It may be ours, from a create whose answer was lost, but nothing proves that"
+    ? "It may be ours, from a create whose answer was lost, but nothing proves that. If nothing uses it, delete it in Coder"
     : "This object has no record of making it";
   const holder = `${pass.scene.adapter.noun} ${JSON.stringify(thing.name)} (ID ${thing.id})`;
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
@@ -136,7 +136,7 @@ function followRename<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>
   if (!applied || !thing) return undefined;
   const renamed = { organizationName: goal.organizationName };
   if (misfit({ ...applied, ...renamed }, goal, pass.scene.adapter.markName !== undefined)) return undefined;
-  return { state: "current", record: pass.update(applied, renamed), thing };
+  return { state: "current", record: pass.update(applied, renamed), thing, listed: found.things };
 }
 
 async function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>): Promise<Outcome<R>> {

@@ -4,6 +4,11 @@ const BASE32 = "abcdefghijklmnopqrstuvwxyz234567";
 /** Five bits a character: 100 bits. */
 export const MARK_LENGTH = 20;
 
+/** Whether the text has the form of a mark, whoever made it. */
+export function isMark(text: string): boolean {
+  return text.length === MARK_LENGTH && Array.from(text).every((letter) => BASE32.includes(letter));
+}
+
 function hmac(key: string, ...parts: string[]): Buffer {
   return createHmac("sha256", key).update(parts.join("\0")).digest();
 }

@@ -30,11 +30,12 @@ export function sameSecret(record: LedgerRecord, { secretRef }: Wish): boolean {
 export function misfit(record: LedgerRecord, wish: Wish, marksNames: boolean): Cause | undefined {
   const follows = wish.followsDeployment && record.id !== undefined && sameDeployment(record, wish.route);
   if (isElsewhere(record, wish.route) && !follows) return "moved";
+  const keepsName = wish.keepsName && record.id !== undefined;
   const fits =
     sameName(record.requestedName ?? record.name, wish.name) &&
     sameName(record.organizationName ?? "", wish.organizationName ?? "") &&
     (record.traits ?? wish.traits) === wish.traits &&
-    (!marksNames || (record.markKey !== undefined) === wish.marked);
+    (!marksNames || keepsName || (record.markKey !== undefined) === wish.marked);
   if (!fits) return "changed";
   return sameSecret(record, wish) ? undefined : "lost";
 }

@@ -57,7 +57,8 @@ export async function provide<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise
     pass.update(intent, { state: "abandoned", problem: undefined });
   }
 
-  if (!found.cause) return { state: "current", record: found.record, thing: found.thing };
+  if (!found.cause)
+    return { state: "current", record: found.record, thing: found.thing, listed: found.listed };
   if (goal.forbids?.(found.cause)) return { state: "forbidden", cause: found.cause };
   const [applied] = pass.inState("applied");
   if (applied && found.cause === "lost" && adapter.reissue) {

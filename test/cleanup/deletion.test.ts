@@ -158,7 +158,7 @@ describe("when Coder fails during the delete", () => {
 test("the sweep only reports an intent whose name is taken, and holds its own deletion until that is forgotten", async () => {
   const world = await World.withControlPlane();
   world.coder.inject(CREATE, { type: "lose-answer" }, { times: 1 });
-  await world.apply(provisioner());
+  await world.apply(provisioner("p", { key: { naming: "Exact" } }));
   const { uid } = world.get(KIND, "p").metadata;
   await world.delete(KIND, "p");
   await world.until(isGone(world), 3 * MINUTE);

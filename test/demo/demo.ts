@@ -62,7 +62,7 @@ async function showClash(stage, pool, key) {
   const coder = [...stage.coders.values()].find((each) => each.keys.includes(key));
   const theirs = coder.person.createKey("made-by-hand", { organization: key.organization });
   const { controlPlaneRef, organizationName } = pool.spec;
-  const spec = { controlPlaneRef, organizationName, key: { name: theirs.name } };
+  const spec = { controlPlaneRef, organizationName, key: { name: theirs.name, naming: "Exact" } };
   const rival = stage.store.apply({
     ...pool,
     metadata: { name: "demo-rival", namespace: pool.metadata.namespace },

@@ -59,7 +59,7 @@ describe("a take-over", () => {
   });
 
   test("writes nothing under the old CRDs, and says what the new ones drop or refuse", async () => {
-    const cluster = new Snapshot(pool({}, { bootstrap: {}, key: { name: "psk" } }, { legacy: 1 }));
+    const cluster = new Snapshot(pool({}, { bootstrap: {}, key: { name: "a/b" } }, { legacy: 1 }));
     for (const { spec } of cluster.crds)
       delete spec.versions[0].schema.openAPIV3Schema.properties.status.properties.fence;
     cluster.crds.push(

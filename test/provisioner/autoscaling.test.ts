@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { takesJob } from "../../hooks/provisioner/autoscale.ts";
 import { provisioner } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
-import { addPlane, deploymentOf, edit, KIND, running, statusOf } from "./pool.ts";
+import { addPlane, deploymentOf, edit, EXACT, KIND, running, statusOf } from "./pool.ts";
 
 const TAGS = { cloud: "aws", gpu: "yes" };
 const pool = (autoscaling = {}) =>
@@ -15,6 +15,8 @@ test.each([
   [{}, {}, true],
   [{ scope: "organization" }, {}, true],
   [{ a: "1" }, {}, false],
+  [{ a: "" }, {}, true],
+  [{ a: "", b: "2" }, { b: "2" }, true],
   [{ a: "1", b: "2" }, { a: "1" }, true],
   [{ a: "1" }, { a: "1", b: "2" }, false],
   [{ a: "1" }, { a: "2" }, false],
@@ -113,7 +115,7 @@ test("a pool at zero gets a daemon while the token has lapsed, since it cannot s
 });
 
 test.each([
-  ["Stalled: KeyNameInUse", { key: { name: "theirs" }, tags: { cloud: "gcp" } }],
+  ["Stalled: KeyNameInUse", { key: { name: "theirs", naming: "Exact" }, tags: { cloud: "gcp" } }],
   ["Reconciling: OrganizationNotFound", { organizationName: "nowhere" }],
 ])("under %s the pool still follows the jobs that its old key can take", async (state, change) => {
   const { world, coder } = await pool();
@@ -127,6 +129,14 @@ test.each([
 test("a pool whose move to another Coder is held up keeps one daemon on its old key", async () => {
   const { world } = await pool();
   (await addPlane(world, "other")).person.createKey("p");
-  await edit(world, { controlPlaneRef: { name: "other" } });
+  await edit(world, { controlPlaneRef: { name: "other" }, ...EXACT });
   expect([world.state(KIND, "p"), size(world)]).toEqual(["Stalled: KeyNameInUse", 1]);
+});
+
+test("a tag with an empty value stays on the key, and the pool follows the jobs that its daemons take", async () => {
+  const { world, coder, first } = await running({ tags: { gpu: "" }, autoscaling: { maxReplicas: 3 } });
+  queue(coder, 2, {});
+  await world.run(MINUTE);
+  expect([world.state(KIND, "p"), size(world), coder.keys]).toEqual(["Ready: Running", 2, [first]]);
+  expect(first.tags).toEqual({ gpu: "" });
 });

@@ -7,6 +7,7 @@ import {
   CREATE,
   DELETE,
   edit,
+  EXACT,
   keyNames,
   KIND,
   remakePlane,
@@ -87,7 +88,7 @@ test("a new database behind the same control plane gives a new key, and proves n
 describe("with a key at an earlier target whose delete failed", () => {
   /** Key A is at `main`, the Secret holds key B, and the provisioner now points at C. */
   async function movedTwice(cOptions = { licensed: false }) {
-    const { world, coder: a } = await running({ terminationGracePeriodSeconds: 0 });
+    const { world, coder: a } = await running({ ...EXACT, terminationGracePeriodSeconds: 0 });
     const [b, c] = [await addPlane(world, "b"), await addPlane(world, "c", cOptions)];
     const fault = a.inject(DELETE, { type: "fail" });
     await edit(world, { controlPlaneRef: { name: "b" } });
@@ -170,7 +171,7 @@ describe("with a key at an earlier target whose delete failed", () => {
 
 describe("the same deployment ID at another URL", () => {
   test("proves nothing by lacking the key, since it may be an older copy", async () => {
-    const { world, coder, first } = await running();
+    const { world, coder, first } = await running(EXACT);
     const copy = world.addCoder("https://copy.test");
     copy.setDeploymentID(world.get("CoderControlPlane", "main").status.deploymentID);
     await world.apply(...externalPlane({ url: "https://copy.test", token: copy.token }));

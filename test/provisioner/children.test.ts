@@ -98,9 +98,9 @@ test("the longest name gives valid children and a key that Coder takes", async (
 
 describe("a bad spec names its field and keeps the children", () => {
   test.each([
-    [{ key: { name: "PSK" } }, "spec.key.name: Coder reserves"],
+    [{ key: { name: "PSK", naming: "Exact" } }, "spec.key.name: Coder reserves"],
     [{ key: { name: "a/b" } }, "spec.key.name: may have only"],
-    [{ key: { name: "x".repeat(65) } }, "spec.key.name: Coder allows at most 64"],
+    [{ key: { name: "x".repeat(65), naming: "Exact" } }, "spec.key.name: Coder allows at most 64"],
     [{ key: { naming: "unique" } }, "spec.key.naming: must be one of Exact, Unique"],
     [{ key: { rotateAfter: "1 week" } }, "spec.key.rotateAfter: must be a duration"],
     [{ key: { rotateAfter: "5s" } }, "spec.key.rotateAfter: must be at least 10m"],

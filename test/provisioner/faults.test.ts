@@ -8,6 +8,7 @@ import {
   createsIn,
   deploymentOf,
   edit,
+  EXACT,
   keyNames,
   KIND,
   LIST,
@@ -19,7 +20,7 @@ import {
   UNIQUE,
 } from "./pool.ts";
 
-async function afterLostAnswer(spec = {}) {
+async function afterLostAnswer(spec = EXACT) {
   const world = await World.withControlPlane();
   world.coder.inject(CREATE, { type: "lose-answer" }, { times: 1 });
   await world.apply(provisioner("p", spec));
@@ -127,7 +128,7 @@ test("a lost status write is made good from the Secret", async () => {
 });
 
 test("while the Secret cannot be written no further key is made, and the unpublished one goes in the end", async () => {
-  const { world, coder, first } = await running();
+  const { world, coder, first } = await running(EXACT);
   const allow = refuseSecretWrites(world);
   await edit(world, { key: { name: "second" } });
   await edit(world, { key: { name: "p" } });

@@ -8,6 +8,7 @@ import {
   DELETE,
   deploymentOf,
   edit,
+  EXACT,
   keyIDs,
   keyNames,
   KIND,
@@ -21,7 +22,9 @@ import {
 describe("a provisioner", () => {
   test("gets one key, held by its Secret and used by its pods, and leaves none behind", async () => {
     const { world, coder, first } = await running({ tags: { scope: "organization" } });
-    expect(coder.keys).toMatchObject([{ name: "p", tags: { scope: "organization" } }]);
+    expect(coder.keys).toMatchObject([
+      { name: expect.stringMatching(/^p-[a-z2-7]{20}$/), tags: { scope: "organization" } },
+    ]);
     expect(secretKey(world)).toBe(first.secret);
     expect(world.pods.list()[0].env).toEqual({
       CODER_URL: "https://coder.test",
@@ -92,7 +95,7 @@ describe("a provisioner", () => {
   });
 });
 
-describe("a name that another key holds", () => {
+describe("under Exact naming, a name that another key holds", () => {
   async function expectRefused(world, theirs) {
     expect(world.state(KIND, "p")).toBe("Stalled: KeyNameInUse");
     const condition = world.condition(KIND, "p", "ProvisionerKeyReady");
@@ -105,8 +108,8 @@ describe("a name that another key holds", () => {
 
   test("is refused as a first key, looked at every 2 minutes, and taken once it is free", async () => {
     const world = await World.withControlPlane();
-    await world.apply(provisioner("q", { key: { name: "P" } }));
-    await world.apply(provisioner("p"));
+    await world.apply(provisioner("q", { key: { name: "P", naming: "Exact" } }));
+    await world.apply(provisioner("p", EXACT));
     await expectRefused(world, world.coder.keys[0]);
     expect(deploymentOf(world)).toBeUndefined();
     const { writes, sent, sentWrites } = await world.during(() => world.run(10 * MINUTE));
@@ -127,7 +130,7 @@ describe("a name that another key holds", () => {
   ])(
     "leaves the old key, Secret and pods alone, and recovers when the provisioner %s",
     async (_, name, keepsKey) => {
-      const { world, coder, first } = await running();
+      const { world, coder, first } = await running(EXACT);
       const theirs = coder.person.createKey("taken");
       await edit(world, { key: { name: "taken" } });
       await expectRefused(world, theirs);
@@ -140,7 +143,7 @@ describe("a name that another key holds", () => {
   );
 
   test("is refused even if it was ours, once status has no record of it", async () => {
-    const { world, first } = await running();
+    const { world, first } = await running(EXACT);
     const { fence } = statusOf(world);
     world.store.setStatus(world.get(KIND, "p"), { fence: { revision: fence.revision + 1 } });
     await world.run();
@@ -152,7 +155,7 @@ describe("a name that another key holds", () => {
     const world = await World.withControlPlane();
     let theirs;
     world.coder.inject(CREATE, { type: "before", run: () => (theirs ??= world.coder.person.createKey("p")) });
-    await world.apply(provisioner());
+    await world.apply(provisioner("p", EXACT));
     expect(world.state(KIND, "p")).toBe("Stalled: KeyNameInUse");
     await world.delete(KIND, "p");
     await world.run(10 * MINUTE);
@@ -168,7 +171,7 @@ describe("a name that another key holds", () => {
       { type: "before", run: () => person.createKey("p", { organization: old.id }) },
       { times: 1 },
     );
-    await world.apply(provisioner("p", { organizationName: "team" }));
+    await world.apply(provisioner("p", { ...EXACT, organizationName: "team" }));
     person.renameOrganization(old.id, "old-team");
     const next = person.createOrganization("team");
     await world.run(3 * MINUTE);
@@ -176,7 +179,7 @@ describe("a name that another key holds", () => {
   });
 
   test("does not keep an earlier replaced key alive", async () => {
-    const { world, coder, first } = await running();
+    const { world, coder, first } = await running(EXACT);
     coder.person.createKey("taken");
     await edit(world, { key: { name: "second" } });
     await edit(world, { key: { name: "taken" } });
@@ -188,7 +191,7 @@ describe("a name that another key holds", () => {
 });
 
 describe.each([
-  ["Exact", {}],
+  ["Exact", EXACT],
   ["Unique", UNIQUE],
 ])("with %s naming, the key is replaced", (_, naming) => {
   test.each([
@@ -252,7 +255,7 @@ describe.each([
 });
 
 test("a failed delete under the same name stops the create", async () => {
-  const { world, coder, first } = await running();
+  const { world, coder, first } = await running(EXACT);
   const fault = coder.inject(DELETE, { type: "fail" });
   const { sentWrites } = await world.during(
     async () => (await edit(world, { tags: { a: "b" } }), world.run(2 * MINUTE)),
@@ -315,3 +318,25 @@ describe("a Secret name that is taken", () => {
     expect(world.get("Secret", "p-provisioner-key")).toBe(before);
   });
 });
+
+test.each([
+  ["Exact", null, false],
+  ["Unique", null, false],
+  [undefined, "Unique", false],
+  ["Exact", "Unique", true],
+  [undefined, "Exact", true],
+])("naming that goes from %s to %s replaces the key: %s", async (before, after, replaces) => {
+  const { world, coder } = await running({ key: before ? { naming: before } : {} });
+  await edit(world, { key: { naming: after } });
+  await world.run(5 * MINUTE);
+  expect([world.state(KIND, "p"), createsIn(coder).length]).toEqual(["Ready: Running", replaces ? 2 : 1]);
+});
+
+test.each(["psk", "X".repeat(128)])(
+  "the default naming takes the name %s, which Coder refuses as it is",
+  async (name) => {
+    const { world, coder } = await running({ key: { name } });
+    await world.run(5 * MINUTE);
+    expect([world.state(KIND, "p"), createsIn(coder).length]).toEqual(["Ready: Running", 1]);
+  },
+);

@@ -4,6 +4,7 @@ import { World } from "../support/world.ts";
 
 export const KIND = "CoderProvisioner";
 export const UNIQUE = { key: { naming: "Unique" } };
+export const EXACT = { key: { naming: "Exact" } };
 export const CREATE = { method: "POST", path: "/provisionerkeys" };
 export const DELETE = { method: "DELETE", path: "/provisionerkeys" };
 export const LIST = { method: "GET", path: /\/provisionerkeys$/ };

@@ -89,6 +89,33 @@ describe("a restored provisioner", () => {
     },
   );
 
+  test.each(["Exact", "Unique"])(
+    "that comes without its Secret names its earlier %s key, and leaves it alone",
+    async (naming) => {
+      const { world, coder, first, parent } = await restoredCluster({ key: { naming } });
+      const others = ["p-other", "pp", `q-${"a".repeat(20)}`].map((name) => coder.person.createKey(name));
+      await world.apply({ ...parent, spec: { ...parent.spec, key: {} } });
+      expect(world.state(KIND, "p")).toBe("Ready: Running");
+      const { status, message } = world.condition(KIND, "p", "EarlierKeysFound");
+      expect([status, message.match(/"p\S*" \(ID \S+\)/g)]).toEqual([
+        "True",
+        [`"${first.name}" (ID ${first.id})`],
+      ]);
+      expect((await world.during(() => world.run(5 * MINUTE))).writes).toEqual([]);
+      await world.delete(KIND, "p");
+      await world.run(11 * MINUTE);
+      expect([world.get(KIND, "p"), coder.keys]).toEqual([undefined, [first, ...others]]);
+    },
+  );
+
+  test("stops naming an earlier key once a person has deleted it, and never names its own", async () => {
+    const { world, coder, first, parent } = await restoredCluster({});
+    await world.apply(parent);
+    coder.person.deleteKey(first);
+    await edit(world, { tags: { a: "b" } });
+    expect([coder.keys.length, world.condition(KIND, "p", "EarlierKeysFound")]).toEqual([2, undefined]);
+  });
+
   test("that has its status too waits for a person, and then owns its key", async () => {
     const { world, coder, first, children, parent, status } = await restoredCluster({});
     for (const child of children) world.store.apply(child);
@@ -193,6 +220,14 @@ describe("a provisioner of the Go operator", () => {
     });
     await world.delete(KIND, "p");
     expect(coder.keys).toEqual([]);
+  });
+
+  test("keeps its key's name until the key is replaced for another reason", async () => {
+    const { world, coder, first } = await takenOver();
+    expect((await world.during(() => world.run(30 * MINUTE))).sentWrites).toEqual([]);
+    expect(coder.keys).toEqual([first]);
+    await edit(world, { tags: { a: "b" } });
+    expect(coder.keys).toMatchObject([{ name: expect.stringMatching(/^p-[a-z2-7]{20}$/) }]);
   });
 
   test("gets a new key if Coder says that the old one is gone", async () => {

@@ -5,6 +5,7 @@ import {
   annotate,
   createsIn,
   edit,
+  EXACT,
   keyIDs,
   KIND,
   podKeys,
@@ -71,7 +72,7 @@ test("the old key stays for as long as a stalled rollout keeps the old pods", as
 });
 
 test("a replacement under the same name lets a rollout under way finish", async () => {
-  const { world, coder, first } = await running();
+  const { world, coder, first } = await running(EXACT);
   world.pods.stall(true);
   await edit(world, { image: "example.com/coder:2" });
   await edit(world, { tags: { a: "b" } });
@@ -122,7 +123,7 @@ test("under Retain, a build under way keeps its ServiceAccount too", async () =>
 });
 
 test("a key that waits for a stalled rollout does not hide the stall", async () => {
-  const { world } = await running();
+  const { world } = await running(EXACT);
   world.pods.stall(true);
   await edit(world, { image: "example.com/coder:2" });
   await edit(world, { tags: { a: "b" } });
