@@ -15,6 +15,7 @@ import {
 import { findBeside, findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkSecretName } from "../../src/owner/adoption.ts";
 import { findPlane } from "../../src/owner/target.ts";
+import { checkCoderAtRoot } from "../../src/startup/coder-url.ts";
 import type { Spec } from "./schema.ts";
 import { chosenAccountName, labelsOf, secretRefOf } from "./spec.ts";
 
@@ -74,6 +75,8 @@ export function runChecks(request: SyncRequest, spec: Spec, access: Access): Che
   const reports = [
     report("ControlPlaneReady", fault ?? ready("ControlPlaneAvailable", `Coder is at ${url}.`)),
   ];
+  const underPath = checkCoderAtRoot(url);
+  if (underPath) return { reports, fault: underPath, frozen: true };
   const refused = checkCredentials(request, spec, url, access);
   if (refused)
     return { reports: [...reports, report("CredentialsReady", refused)], fault: refused, frozen: true };

@@ -10,6 +10,7 @@ import { ready, type Report, report, stalled, type Verdict } from "../../src/kub
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkSecretName } from "../../src/owner/adoption.ts";
 import { findPlane } from "../../src/owner/target.ts";
+import { checkCoderAtRoot } from "../../src/startup/coder-url.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
 import { WIRING } from "./children.ts";
 import type { Spec } from "./schema.ts";
@@ -133,6 +134,8 @@ export function runChecks(request: SyncRequest, spec: Spec, access: Access): Che
 
   const plane = found?.plane;
   const primaryURL = spec.primaryAccessURL || found?.url || loginOf(spec)?.coderURL || "";
+  const underPath = checkCoderAtRoot(primaryURL);
+  if (underPath) return { reports, fault: underPath, frozen: true };
   const { source, fault } = readSource(request, spec, access, primaryURL);
   const refused =
     fault ??
