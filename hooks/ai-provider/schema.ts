@@ -16,6 +16,7 @@ import type { ResourceDefinition } from "../../src/service/hook.ts";
 export const MAX_NAME_LENGTH = 63;
 /** Coder looks such a name up as an ID. */
 export const UUID_LIKE = "^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$";
+export const KEYLESS_TYPES = ["bedrock", "copilot"];
 const REGION = "[a-z]{2,4}(-[a-z]+)+-[0-9]+";
 export const AWS_ENDPOINT = `^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.]${REGION}[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)`;
 
@@ -23,7 +24,7 @@ export const COMPLAINTS = {
   name: `${LOWER_NAME_HINT}, and at most ${MAX_NAME_LENGTH} long`,
   uuid: "must not look like a UUID, since Coder would take it for an ID",
   bedrock: "is required for type bedrock, and allowed for no other",
-  apiKey: "is required for every type but bedrock, which takes none",
+  apiKey: "is not allowed for types bedrock and copilot, which take no API key",
   models: "needs model and smallFastModel, unless its protocol is mantle",
   ambient:
     "must be a Bedrock endpoint of AWS, since without bedrock.accessKey Coder signs with its own AWS identity",
@@ -65,7 +66,17 @@ export const Spec = withRules(
     controlPlaneRef: fixedControlPlaneRef,
     type: immutable(
       oneOf(
-        ["openai", "anthropic", "azure", "bedrock", "google", "openai-compat", "openrouter", "vercel"],
+        [
+          "openai",
+          "anthropic",
+          "azure",
+          "bedrock",
+          "copilot",
+          "google",
+          "openai-compat",
+          "openrouter",
+          "vercel",
+        ],
         "The provider's API. It cannot change.",
       ),
     ),
@@ -76,7 +87,9 @@ export const Spec = withRules(
     icon: optional(text("The URL or path of an icon.", { maxLength: 2048 })),
     enabled: optional(flag("Whether Coder uses it.", { default: true })),
     apiKeySecretRef: optional(
-      secretRef("The API key, for every type but `bedrock`. The Secret must allow the origin of `baseURL`."),
+      secretRef(
+        "The API key. The Secret must allow the origin of `baseURL`. Without it, the provider has no key. Types `bedrock` and `copilot` take none.",
+      ),
     ),
     bedrock: optional(
       withRules(Bedrock, {
@@ -88,7 +101,7 @@ export const Spec = withRules(
   }),
   { rule: "has(self.bedrock) == (self.type == 'bedrock')", message: `bedrock ${COMPLAINTS.bedrock}` },
   {
-    rule: "has(self.apiKeySecretRef) != (self.type == 'bedrock')",
+    rule: `!has(self.apiKeySecretRef) || !(self.type in ${JSON.stringify(KEYLESS_TYPES)})`,
     message: `apiKeySecretRef ${COMPLAINTS.apiKey}`,
   },
   {

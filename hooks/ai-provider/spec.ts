@@ -2,7 +2,7 @@
 import type { CredentialUse } from "../../src/configured/kind.ts";
 import { LOWER_NAME } from "../../src/configured/spec-fields.ts";
 import { specParser } from "../../src/kube/parse.ts";
-import { AWS_ENDPOINT, COMPLAINTS, MAX_NAME_LENGTH, Spec, UUID_LIKE } from "./schema.ts";
+import { AWS_ENDPOINT, COMPLAINTS, KEYLESS_TYPES, MAX_NAME_LENGTH, Spec, UUID_LIKE } from "./schema.ts";
 
 export const parseSpec = specParser(
   Spec,
@@ -10,8 +10,7 @@ export const parseSpec = specParser(
     if (name.length > MAX_NAME_LENGTH || !name.match(LOWER_NAME)) return `metadata.name: ${COMPLAINTS.name}`;
     if (name.match(UUID_LIKE)) return `metadata.name: ${COMPLAINTS.uuid}`;
     if (Boolean(bedrock) !== (type === "bedrock")) return `spec.bedrock: ${COMPLAINTS.bedrock}`;
-    if (Boolean(apiKeySecretRef) === (type === "bedrock"))
-      return `spec.apiKeySecretRef: ${COMPLAINTS.apiKey}`;
+    if (apiKeySecretRef && KEYLESS_TYPES.includes(type)) return `spec.apiKeySecretRef: ${COMPLAINTS.apiKey}`;
     if (!bedrock) return undefined;
     if (bedrock.protocol !== "mantle" && !(bedrock.model && bedrock.smallFastModel)) {
       return `spec.bedrock: ${COMPLAINTS.models}`;

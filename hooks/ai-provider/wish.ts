@@ -60,7 +60,8 @@ function bedrockSettings({ smallFastModel, roleARN, region, protocol, model }: B
 
 export function wish({ metadata: { name } }: KubeObject, spec: Spec, values: Values): Wish<Provider> {
   const { type, baseURL: base_url } = spec;
-  const { apiKey = "", accessKeyID = "", accessKeySecret = "" } = values;
+  const { apiKey, accessKeyID = "", accessKeySecret = "" } = values;
+  const keys = apiKey === undefined ? [] : [apiKey];
   const bedrock = spec.bedrock && bedrockSettings(spec.bedrock);
   // An empty access key clears the stored one, and one that is left out stays.
   const settings = bedrock && { ...bedrock, access_key: accessKeyID, access_key_secret: accessKeySecret };
@@ -72,13 +73,13 @@ export function wish({ metadata: { name } }: KubeObject, spec: Spec, values: Val
       base_url,
       ...(bedrock && { settings: bedrock }),
     },
-    masks: bedrock ? [] : [mask(apiKey)],
+    masks: keys.map(mask),
     credentialFields: () =>
-      settings ? { base_url, settings } : { base_url, api_keys: [{ api_key: apiKey }] },
+      settings ? { base_url, settings } : { base_url, api_keys: keys.map((api_key) => ({ api_key })) },
     // URL and key travel together, so an update that lands late cannot pair one origin with another's key.
     needsCredential: (_remote, changed) => changed.includes("base_url") || changed.includes("settings"),
     async create(coder, display_name) {
-      const credential = settings ? { settings } : { api_keys: [apiKey] };
+      const credential = settings ? { settings } : { api_keys: keys };
       return asThing(
         await coder.createProvider({ type, name, display_name, enabled: false, base_url, ...credential }),
       );

@@ -18,7 +18,7 @@ export function tokenUse(
   { name, key }: { name: string; key?: string },
   destinations: string[],
 ): ValueUse {
-  return { field, name, key: key || TOKEN_KEY, destinations, as: "token", form: "header" };
+  return { field, name, key: key || TOKEN_KEY, destinations, as: "token", form: "token" };
 }
 
 export function nameOfTokenSecret(parent: KubeObject): string {

@@ -11,8 +11,10 @@ const EVERYONE = "Everyone";
 async function groupID(coder: CoderClient, server: MCPServer, current: MCPAccess, name: string) {
   if (name === EVERYONE) return server.organization_id;
   const among = ({ groups }: MCPAccess) => groups.find((group) => group.name === name)?.id;
+  // Coder reads spaces, colons, quotes and backslashes as search syntax, so such a name is found in the whole list.
+  const search = /^[\w.-]+$/.test(name) ? name : undefined;
   return (
-    among(current) ?? among(await coder.listMCPAccessCandidates(server.organization_id, server.id, name))
+    among(current) ?? among(await coder.listMCPAccessCandidates(server.organization_id, server.id, search))
   );
 }
 

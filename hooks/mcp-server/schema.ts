@@ -160,7 +160,7 @@ export const Spec = block("An MCP server that Coder's agents may use.", {
       groups: optional(
         list(
           "Exactly these groups. `Everyone` is all members; none leaves only admins.",
-          coderName("A group.", 255),
+          text("A group, by its name in Coder.", { minLength: 1 }),
           {
             maxItems: 64,
             ...SET,

@@ -17,11 +17,9 @@ function checkAuth(auth: Auth): string | undefined {
   return plain ? `spec.auth.oauth2.revocationURL: ${COMPLAINTS.https}` : undefined;
 }
 
-export const parseSpec = specParser(Spec, ({ organization, access, auth }) => {
-  if (RESERVED_NAMES.includes(organization)) return `spec.organization: ${COMPLAINTS.name}`;
-  const group = access?.groups?.findIndex((name) => RESERVED_NAMES.includes(name)) ?? -1;
-  return group >= 0 ? `spec.access.groups[${group}]: ${COMPLAINTS.name}` : checkAuth(auth);
-});
+export const parseSpec = specParser(Spec, ({ organization, auth }) =>
+  RESERVED_NAMES.includes(organization) ? `spec.organization: ${COMPLAINTS.name}` : checkAuth(auth),
+);
 
 export function urls({ url, auth: { oauth2 } }: Spec): Record<string, string | undefined> {
   return {

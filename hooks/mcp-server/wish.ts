@@ -1,4 +1,5 @@
 // A spec, and Coder's answer, in the same words.
+import { looksPrivate } from "../../src/coder/addresses.ts";
 import { CoderError } from "../../src/coder/errors.ts";
 import type { MCPServerUpdate } from "../../src/coder/requests.ts";
 import type { MCPServer } from "../../src/coder/types.ts";
@@ -86,6 +87,17 @@ function secretFields({ apiKey, customHeaders, oauth2 }: Auth, values: Values): 
   };
 }
 
+/** Coder stores such a config without complaint, and then leaves the server out of every chat. */
+function privateAddressCaveat({ url, auth: { oauth2 } }: Spec): string | undefined {
+  // Only a user's browser goes to `authURL`.
+  const called = [url, oauth2?.tokenURL, oauth2?.revocationURL].find((each) => each && looksPrivate(each));
+  return (
+    called &&
+    `${new URL(called).hostname} is a private address: recent releases of Coder connect to it only if their ` +
+      "CODER_MCP_ALLOWED_PRIVATE_CIDRS covers it."
+  );
+}
+
 export function wish(_object: KubeObject, spec: Spec, values: Values): Wish<MCPServer> {
   const { auth, access } = spec;
   const settings = {
@@ -115,6 +127,7 @@ export function wish(_object: KubeObject, spec: Spec, values: Values): Wish<MCPS
       strays(server).length > 0 || changed.some((name) => DESTINATIONS.includes(name)),
     // With this type Coder sends each user's own sign-in token to the server.
     isUnsafe: (server) => server.auth_type === "user_oidc",
+    caveat: privateAddressCaveat(spec),
     ...(access && { audience: (coder, { remote }) => audience(coder, remote, access.groups ?? []) }),
     create: async (coder, display_name, organizationID = "") =>
       asThing(

@@ -41,7 +41,7 @@ export function readLogin(
   const field = "spec.bootstrap.credentialsSecretRef";
   return readCredential(
     findSecret(related, parent, secretRef.name),
-    { ...secretRef, field, destinations: [coderURL, ...alsoFor], form: "header" },
+    { ...secretRef, field, destinations: [coderURL, ...alsoFor], form: "token" },
     controlPlanesIn(related, parent.metadata.namespace),
   );
 }

@@ -356,13 +356,9 @@ spec:
                       x-kubernetes-list-type: set
                       type: array
                       items:
-                        description: A group.
-                        maxLength: 255
-                        pattern: ^[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*$
+                        description: A group, by its name in Coder.
+                        minLength: 1
                         type: string
-                        x-kubernetes-validations:
-                          - rule: '!(self in ["new","create"])'
-                            message: must not be new or create, which Coder reserves
                 deletionPolicy:
                   description: "`Retain` leaves what was applied in Coder when this object is deleted. Defaults to `Delete`."
                   type: string

@@ -25,8 +25,11 @@ export interface SecretUse {
 
 export interface ValueUse extends SecretUse {
   key: string | undefined;
-  /** `text` must be UTF-8; `header` must also be free of control characters. */
-  form?: "text" | "header";
+  /**
+   * `text` must be UTF-8; `header` must also be free of control characters. `token` is a header that only this service
+   * sends, so it can drop the final newline that `coder tokens create > file` leaves, as Coder's command line does.
+   */
+  form?: "text" | "header" | "token";
 }
 
 /** For what `checkConsent` returned: the Secret exists, and may not be used this way. */
@@ -104,9 +107,13 @@ function flaw(bytes: Buffer, form: ValueUse["form"]): string | undefined {
   if (value.startsWith("\uFEFF")) return "begins with a byte order mark";
   if (/^[\s\u0085]|[\s\u0085]$/.test(value)) return "begins or ends with white space";
   if (form && !isUtf8(bytes)) return "is not UTF-8 text";
-  if (form === "header" && /(?!\t)\p{Cc}/u.test(value))
+  if ((form === "header" || form === "token") && /(?!\t)\p{Cc}/u.test(value))
     return "has a control character, which a header cannot carry";
   return undefined;
+}
+
+function withoutFinalNewlines(bytes: Buffer): Buffer {
+  return bytes.subarray(0, bytes.findLastIndex((byte) => byte !== 0x0a && byte !== 0x0d) + 1);
 }
 
 export type Credential = { value: string; fault?: undefined } | { value?: undefined; fault: Verdict };
@@ -121,9 +128,10 @@ export function readCredential(
   const fault = checkConsent(secret, use, planes);
   if (fault) return { fault };
   const subject = `key ${JSON.stringify(use.key)} of Secret ${use.name} (${use.field})`;
-  const bytes = secretBytes(secret, use.key);
-  if (!bytes)
+  const stored = secretBytes(secret, use.key);
+  if (!stored)
     return { fault: stalled("CredentialKeyMissing", `There is no ${subject}. Add it, or correct the key.`) };
+  const bytes = use.form === "token" ? withoutFinalNewlines(stored) : stored;
   const found = flaw(bytes, use.form);
   if (found)
     return { fault: stalled("CredentialMalformed", `The value under ${subject} ${found}. Store it again.`) };

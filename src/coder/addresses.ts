@@ -1,5 +1,5 @@
 // Which IP addresses the service keeps away from, and which ones Coder does.
-import { BlockList, isIPv6 } from "node:net";
+import { BlockList, isIP, isIPv6 } from "node:net";
 
 const familyOf = (address: string) => (isIPv6(address) ? "ipv6" : "ipv4");
 
@@ -28,3 +28,22 @@ export const isLinkLocalOrMetadata = matcherOf([
   "fd00:a9fe:a9fe::1/128", // Akamai
   "fd00:42::42/128", // Scaleway
 ]);
+
+const isPrivateRange = matcherOf([
+  "10.0.0.0/8",
+  "100.64.0.0/10",
+  "127.0.0.0/8",
+  "172.16.0.0/12",
+  "192.168.0.0/16",
+  "::1/128",
+  "fc00::/7",
+]);
+
+/** A name without a dot is a Service of the pod's own namespace. */
+const PRIVATE_NAME = /^[^.]+$|\.(svc|local|localhost|internal)\.?$/;
+
+/** Judges the URL's host as it is written. Only Coder knows what any other name resolves to for it. */
+export function looksPrivate(url: string): boolean {
+  const host = new URL(url).hostname.replaceAll(/[[\]]/g, "");
+  return isIP(host) ? isPrivateRange(host) || isLinkLocalOrMetadata(host) : PRIVATE_NAME.test(host);
+}

@@ -91,9 +91,8 @@ async function align<S, R>(at: Sighting<S, R>, updater: Updater<S, R>, order: Or
   if (updating) return updating;
   await widen?.();
   const state = wish.enabled ? "enabled" : "disabled";
-  return {
-    verdict: ready("Applied", `The ${kind.adapter.noun} in Coder matches the spec, and is ${state}.`),
-  };
+  const message = `The ${kind.adapter.noun} in Coder matches the spec, and is ${state}.`;
+  return { verdict: ready("Applied", wish.caveat ? `${message} ${wish.caveat}` : message) };
 }
 
 async function step<S, R>(at: Sighting<S, R>, updater: Updater<S, R>, order: Order<R>): Promise<Standing> {

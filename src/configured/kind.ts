@@ -55,6 +55,8 @@ export interface Wish<Remote> {
   /** Whether they are put back even while an admin's act stalls the object. */
   isUnsafe?(remote: Remote): boolean;
   audience?(coder: CoderClient, thing: Thing<Remote>): Promise<Audience>;
+  /** Something that Coder needs besides, and that its answers do not show. It is added to the Ready message. */
+  caveat?: string | undefined;
   /** Creates it disabled. */
   create(coder: CoderClient, label: string, organizationID: string | undefined): Promise<Thing<Remote>>;
 }

@@ -7,9 +7,11 @@ import {
   bodies,
   emptyStage,
   FIRST,
+  keyRef,
   keySecret,
   NOTICE_MS,
   ORIGIN,
+  OTHER_ORIGIN,
   SECOND_VALUE,
 } from "./common/stage.ts";
 import { subject } from "./subject.ts";
@@ -96,6 +98,42 @@ describe("a provider", () => {
     const s = await emptyStage(subject);
     await s.world.apply(...manifestsIn(`manifests/examples/${name}.yaml`));
     expect(s.things()).toMatchObject([{ enabled: true }]);
+  });
+});
+
+describe("a provider without a key", () => {
+  const keysOf = (s) => s.things()[0].api_keys.map(({ secret }) => secret);
+
+  it.each(["openai", "copilot"])("of type %s is created, follows its URL and comes to rest", async (type) => {
+    const s = await emptyStage(subject);
+    await s.world.apply(subject.manifest({ type, apiKeySecretRef: undefined }));
+    await s.edit({ baseURL: `${ORIGIN}/v2` });
+    expect(s.things()).toMatchObject([{ type, enabled: true, base_url: `${ORIGIN}/v2`, api_keys: [] }]);
+    expect([s.state(), await s.stirring()]).toEqual(["Ready: Applied", []]);
+  });
+
+  it("gains and loses a key with its spec, and never takes the key along to a new URL", async () => {
+    const s = await appliedStage(subject, { apiKeySecretRef: undefined });
+    await s.edit({ apiKeySecretRef: keyRef });
+    expect(keysOf(s)).toEqual([FIRST]);
+    const { sentWrites } = await s.world.during(() =>
+      s.edit({ apiKeySecretRef: null, baseURL: OTHER_ORIGIN }),
+    );
+    expect(bodies(sentWrites)).toEqual([{ base_url: OTHER_ORIGIN, api_keys: [] }]);
+    await s.world.delete("Secret", "key");
+    expect([s.state(), s.seen().enabled, await s.stirring()]).toEqual(["Ready: Applied", true, []]);
+  });
+
+  it("is set back when someone adds a key in Coder", async () => {
+    const s = await appliedStage(subject, { apiKeySecretRef: undefined });
+    s.admin(subject.tampering(SECOND_VALUE));
+    await s.world.run(NOTICE_MS);
+    expect([s.state(), keysOf(s)]).toEqual(["Ready: Applied", []]);
+  });
+
+  it("is the only kind of Copilot provider", async () => {
+    const s = await appliedStage(subject, { type: "copilot" });
+    expect([s.state(), s.things()]).toEqual(["Stalled: InvalidSpec", []]);
   });
 });
 

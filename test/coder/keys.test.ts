@@ -118,7 +118,9 @@ test.each([
   for (const [action, resourceType, call] of calls) {
     const result = await attempt<any>(call());
     answers.push(result instanceof CoderError ? result.status : (result?.length ?? "ok"));
-    allowed.push((await coder.can({ it: { action, resourceType, organizationID: org } })).it);
+    // These two belong to the deployment. Scoped to their organization, its admins are told yes to any type.
+    const organizationID = ["workspace_proxy", "ai_provider"].includes(resourceType) ? undefined : org;
+    allowed.push((await coder.can({ it: { action, resourceType, organizationID } })).it);
   }
   expect(answers).toEqual(expected);
   expect(allowed).toEqual(

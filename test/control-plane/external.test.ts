@@ -59,7 +59,7 @@ test.each([
   ["CredentialNotOptedIn", (token) => plainSecret("main-token", { token })],
   ["CredentialRefused", (token) => ({ ...credential("main-token", { token }), type: "example.com/token" })],
   ["CredentialDestinationNotAllowed", (token) => credential("main-token", { token }, `${CODER_URL}:8443`)],
-  ["CredentialMalformed", (token) => credential("main-token", { token: `${token}\n` })],
+  ["CredentialMalformed", (token) => credential("main-token", { token: ` ${token}` })],
 ])("a token Secret that is %s sends nothing", async (reason, secret) => {
   const world = await World.start();
   await world.apply(secret(world.coder.token), externalPlane({ token: "" })[1]);

@@ -83,10 +83,39 @@ describe("a server's auth", () => {
     [{ auth: headers("X-Coder-Owner") }, "spec.auth.customHeaders[0].name"],
     [{ auth: oauth({ revocationURL: "http://service.test" }) }, "spec.auth.oauth2.revocationURL"],
     [{ organization: "new" }, "spec.organization"],
-    [{ access: { groups: ["create"] } }, "spec.access.groups[0]"],
   ])("is refused without admission for %j", async (spec, field) => {
     const s = await appliedStage(subject, spec);
     expect([s.state(), s.message().split(":")[0], s.things()]).toEqual(["Stalled: InvalidSpec", field, []]);
+  });
+});
+
+describe("a server at a private address", () => {
+  const NEEDS = "CODER_MCP_ALLOWED_PRIVATE_CIDRS";
+
+  it.each([
+    ["http://10.43.0.200:8000/mcp", true],
+    ["http://[fd00::1]/mcp", true],
+    ["http://localhost:8811", true],
+    ["http://tickets/mcp", true],
+    ["http://tickets.tools.svc:8080/mcp", true],
+    ["http://tickets.tools.svc.cluster.local./mcp", true],
+    ["https://tickets.example.com/mcp", false],
+    ["https://svc.example.com/mcp.local", false],
+    ["https://172.32.0.1/mcp", false],
+    ["https://[2001:db8::1]/mcp", false],
+  ])("such as %s says what Coder needs: %s", async (url, says) => {
+    const s = await appliedStage(subject, { url, auth: { type: "none" } });
+    expect([s.state(), s.message().includes(NEEDS)]).toEqual(["Ready: Applied", says]);
+  });
+
+  it.each([
+    ["tokenURL", true],
+    ["authURL", false],
+  ])("says so for an OAuth2 %s there: %s", async (field, says) => {
+    const s = await emptyStage(subject);
+    const auth = oauth({ [field]: "http://sso/oauth" });
+    await s.world.apply(keySecret(FIRST, `${ORIGIN},http://sso`), subject.manifest({ auth }));
+    expect([s.state(), s.message().includes(NEEDS)]).toEqual(["Ready: Applied", says]);
   });
 });
 
@@ -220,6 +249,19 @@ describe("a server whose update is held up", () => {
     await s.world.run(NOTICE_MS);
     expect(s.seen().enabled).toBe(false);
   });
+
+  it.each(["platform_team", "create", "CN=Data Science,OU=Groups", 'org:"team"', "a\\b", "équipe", "/a/b"])(
+    "is given to a group named %s",
+    async (name) => {
+      const s = await emptyStage(subject);
+      const group = s.coder.person.createGroup(name);
+      // Coder parses the search as a filter of users, in which these characters are syntax.
+      const isMisread = ({ query }) => /[ :"\\]/.test(new URLSearchParams(query).get("q") ?? "");
+      s.coder.inject(isMisread, { type: "fail", status: 400, message: "Invalid user search query." });
+      await s.create({ access: { groups: [name] } });
+      expect([s.state(), [...s.things()[0].groupIDs]]).toEqual(["Ready: Applied", [group.id]]);
+    },
+  );
 
   it("is set back from user_oidc while a group is missing", async () => {
     const s = await appliedStage(subject, { auth: { type: "none" }, access });

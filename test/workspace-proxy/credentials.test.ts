@@ -35,7 +35,7 @@ describe.for([
     ),
     ["is empty", "CredentialMalformed", () => [credential(name, { token: "" })]],
     ["is oversized", "CredentialMalformed", () => [credential(name, { token: "x".repeat(8193) })]],
-    ["ends with a newline", "CredentialMalformed", () => [credential(name, { token: `${VALUE}\n` })]],
+    ["ends with a space", "CredentialMalformed", () => [credential(name, { token: `${VALUE} ` })]],
   ])("is refused when it %s", async ([, reason, secrets]) => {
     const world = await World.start();
     await world.apply(...secrets(world.get("CoderCleanup", "cluster").metadata.uid), proxy(spec));

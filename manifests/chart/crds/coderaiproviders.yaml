@@ -87,6 +87,7 @@ spec:
                     - anthropic
                     - azure
                     - bedrock
+                    - copilot
                     - google
                     - openai-compat
                     - openrouter
@@ -115,7 +116,7 @@ spec:
                   default: true
                   type: boolean
                 apiKeySecretRef:
-                  description: The API key, for every type but `bedrock`. The Secret must allow the origin of `baseURL`.
+                  description: The API key. The Secret must allow the origin of `baseURL`. Without it, the provider has no key. Types `bedrock` and `copilot` take none.
                   type: object
                   required:
                     - name
@@ -222,8 +223,8 @@ spec:
               x-kubernetes-validations:
                 - rule: has(self.bedrock) == (self.type == 'bedrock')
                   message: bedrock is required for type bedrock, and allowed for no other
-                - rule: has(self.apiKeySecretRef) != (self.type == 'bedrock')
-                  message: apiKeySecretRef is required for every type but bedrock, which takes none
+                - rule: '!has(self.apiKeySecretRef) || !(self.type in ["bedrock","copilot"])'
+                  message: apiKeySecretRef is not allowed for types bedrock and copilot, which take no API key
                 - rule: "!has(self.bedrock) || has(self.bedrock.accessKey) || self.baseURL.matches('^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.][a-z]{2,4}(-[a-z]+)+-[0-9]+[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)')"
                   message: baseURL must be a Bedrock endpoint of AWS, since without bedrock.accessKey Coder signs with its own AWS identity
             status:
