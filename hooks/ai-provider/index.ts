@@ -5,7 +5,7 @@ import { readLedgerBy } from "../../src/configured/stored.ts";
 import { AI_PROVIDER } from "../../src/kube/kinds.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import { resource, type Spec, Status } from "./schema.ts";
-import { checkNewName } from "./seeding.ts";
+import { checkNewName, checkSeeded } from "./seeding.ts";
 import { parseSpec, uses } from "./spec.ts";
 import { asThing, show, wish } from "./wish.ts";
 
@@ -42,7 +42,9 @@ export const aiProviders: ConfiguredKind<Spec, Provider> = {
     creating: "CreatingProvider",
     nameInUse: "NameConflict",
     coderFailed: "CoderUnavailable",
-    nameAdvice: "Delete it in Coder, import it with the annotation coder.com/import-id, or use another name.",
+    nameAdvice:
+      "Delete it in Coder, use another name, or import it with the annotation coder.com/import-id. Never import a " +
+      "provider that Coder seeds from its CODER_AI_GATEWAY_* or CODER_AIBRIDGE_* settings: Coder would not start again.",
     role: "owner",
     keyChanged: "KeyChangedExternally",
     stillLive: "Coder can still send the key",
@@ -54,6 +56,7 @@ export const aiProviders: ConfiguredKind<Spec, Provider> = {
   urls: ({ baseURL }) => ({ "spec.baseURL": baseURL }),
   uses,
   wish,
+  checkOptIn: async ({ plane }, object) => checkSeeded(object, plane),
   checkNewName,
   show,
   get: async (coder, { id = "" }) => asThing(await coder.getProvider(id)),

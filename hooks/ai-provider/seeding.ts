@@ -1,39 +1,32 @@
-// Coder can seed providers from its own settings, and refuses to start if a stored one of that name differs.
+// Keeps off the names that a managed Coder seeds. Its control plane lists them, since only it sees the pods' Secrets.
 import type { ControlPlane } from "../../src/access/control-plane.ts";
-import { stalled, type Verdict } from "../../src/kube/conditions.ts";
+import type { Obstacle } from "../../src/configured/kind.ts";
+import { reconciling, stalled, type Verdict } from "../../src/kube/conditions.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
+import type { SeededProvider } from "../../src/startup/seeded-providers.ts";
 
-const env = (rest: string) => new RegExp(`^CODER_(AI_GATEWAY|AIBRIDGE)_(${rest})$`, "i");
-const option = (rest: string) => new RegExp(`^--(ai-gateway|aibridge)-(${rest})(=|$)`, "i");
-
-/** An entry without a name reserves every name. */
-const SEEDS = [
-  { name: "openai", variable: env("OPENAI_KEY"), argument: option("openai-key") },
-  {
-    name: "anthropic",
-    variable: env("ANTHROPIC_KEY|BEDROCK_.*"),
-    argument: option("anthropic-key|bedrock-[^=]*"),
-  },
-  { name: "anthropic", variable: /^CODER_CONFIG_PATH$/i, argument: /^(--config(=|$)|-c)/i },
-  // What `$(…)` expands to is known only to the kubelet.
-  { name: undefined, variable: env("PROVIDER_.*"), argument: /\$\(/ },
-];
-
-/** Names the field, and never an argument, which may hold a key. */
-function seedingField(name: string, { extraEnv = [], extraArgs = [] }: NonNullable<ControlPlane["spec"]>) {
-  const seeds = SEEDS.filter((seed) => (seed.name ?? name) === name);
-  const variable = extraEnv.findIndex((each) => seeds.some((seed) => seed.variable.test(each.name)));
-  if (variable >= 0) return `spec.extraEnv[${variable}]`;
-  const argument = extraArgs.findIndex((each) => seeds.some((seed) => seed.argument.test(each)));
-  return argument >= 0 ? `spec.extraArgs[${argument}]` : undefined;
-}
-
-export function checkNewName({ metadata: { name } }: KubeObject, plane: ControlPlane): Verdict | undefined {
-  const field = seedingField(name, plane.spec ?? {});
-  if (!field) return undefined;
+function reserved(name: string, plane: ControlPlane, { setting, uncertain }: SeededProvider): Verdict {
   return stalled(
     "NameReservedByEnv",
-    `${field} of control plane ${plane.metadata.name} can seed a provider named ${name}, and Coder would not start ` +
-      "with another of that name. Remove that setting, or use a name that it cannot seed.",
+    `${setting} on control plane ${plane.metadata.name} ${uncertain ? "may seed" : "seeds"} a provider named ${name}, ` +
+      "and Coder would not start with another of that name. Remove that setting, or use another name.",
   );
+}
+
+/** Holds for a provider that exists too: any update of its URL or key would make it differ from the seed. */
+export function checkSeeded({ metadata: { name } }: KubeObject, plane: ControlPlane): Obstacle | undefined {
+  const seed = plane.status?.seededProviders?.find((each) => each.name === name && !each.uncertain);
+  return seed && { verdict: reserved(name, plane, seed) };
+}
+
+/** Before a create or an import, a doubt is enough. The settings of an external Coder cannot be seen. */
+export function checkNewName({ metadata: { name } }: KubeObject, plane: ControlPlane): Verdict | undefined {
+  if (plane.spec?.external) return undefined;
+  const { seededProviders, observedGeneration } = plane.status ?? {};
+  if (!seededProviders || observedGeneration !== plane.metadata.generation) {
+    const message = `Control plane ${plane.metadata.name} has not yet said which providers its settings seed.`;
+    return reconciling("ControlPlaneNotReady", message);
+  }
+  const seed = seededProviders.find((each) => (each.name ?? name) === name);
+  return seed && reserved(name, plane, seed);
 }

@@ -4,6 +4,7 @@ import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { block, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { SecretRef } from "../../src/ledger/record.ts";
 import type { ResourceDefinition } from "../../src/service/hook.ts";
+import { SeededProvider } from "../../src/startup/seeded-providers.ts";
 import { accessFields, managedFields, managedStatusFields, oneDatabaseRule } from "./managed/schema.ts";
 import { optInFields } from "./opt-ins.ts";
 
@@ -64,6 +65,12 @@ export const Status = block("What is known of that Coder.", {
   workspaceProxyEntitlement: entitlement("workspace proxies"),
   entitlementsLastChecked: optional(
     text("When the entitlements were last seen to change. They are read every 30 s."),
+  ),
+  seededProviders: optional(
+    list(
+      "The AI providers that a managed Coder's settings seed. No CoderAIProvider may have these names.",
+      SeededProvider,
+    ),
   ),
   ...managedStatusFields,
 });

@@ -890,6 +890,24 @@ spec:
                 entitlementsLastChecked:
                   description: When the entitlements were last seen to change. They are read every 30 s.
                   type: string
+                seededProviders:
+                  description: The AI providers that a managed Coder's settings seed. No CoderAIProvider may have these names.
+                  type: array
+                  items:
+                    description: A provider that Coder's settings seed.
+                    type: object
+                    required:
+                      - setting
+                    properties:
+                      name:
+                        description: Its name. Left out if only the kubelet knows it, and then it could be any.
+                        type: string
+                      setting:
+                        description: The flag or variable that seeds it.
+                        type: string
+                      uncertain:
+                        description: The setting cannot be read from here, and may seed nothing.
+                        type: boolean
                 phase:
                   description: "`Ready` with at least one ready pod, otherwise `Pending`."
                   type: string

@@ -4,6 +4,7 @@ import { fitName } from "../kube/names.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { EnvVar } from "../kube/pod-schema.ts";
 import { type Groups, objectsOf, type RelatedRule, SECRETS } from "../kube/protocol.ts";
+import type { SeededProvider } from "../startup/seeded-providers.ts";
 
 export const TOKEN_LABEL = "coder.com/operator-token";
 
@@ -28,6 +29,8 @@ export type ControlPlane = KubeObject & {
     mcpServers?: { organizations?: string[]; allowForceOn?: boolean };
   };
   status?: {
+    observedGeneration?: number;
+    seededProviders?: SeededProvider[];
     url?: string;
     deploymentID?: string;
     coderVersion?: string;

@@ -101,7 +101,8 @@ export interface ConfiguredKind<Spec, Remote> extends OwningKind<Remote>, Status
   urls(spec: Spec): Record<string, string | undefined>;
   uses(spec: Spec): CredentialUse[];
   wish(object: KubeObject, spec: Spec, values: Values): Wish<Remote>;
-  checkOptIn?(site: Site<Spec>): Promise<Obstacle | undefined>;
+  /** Whether the control plane lets this object act at all. */
+  checkOptIn?(site: Site<Spec>, object: KubeObject): Promise<Obstacle | undefined>;
   /** The ID of the spec's organization. */
   locate?(site: Site<Spec>): Promise<string | Obstacle>;
   /** Starts the reads that the sync will come to, which then share these answers. */

@@ -100,7 +100,7 @@ async function decide<S, R>(call: Call<S, R>, checked: Checked<S>): Promise<Resu
   const site = spec && siteOf(call, spec);
   const obstacle: Obstacle | undefined = accessFault
     ? { verdict: accessFault, recheckMs: ACCESS_RECHECK_MS }
-    : await ask(call, site && kind.checkOptIn?.(site));
+    : await ask(call, site && kind.checkOptIn?.(site, parent));
   if (credentials.fault) {
     const first = obstacle && spec && !kind.credentialsFirst ? obstacle : { verdict: credentials.fault };
     return freeze(call, { ...first, withdraws: withdrawn || obstacle?.withdraws });

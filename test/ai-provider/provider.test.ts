@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-import { checkNewName } from "../../hooks/ai-provider/seeding.ts";
 import { coderObject, credential, externalPlane } from "../support/manifests.ts";
 import { manifestsIn } from "./common/samples.ts";
 import {
@@ -58,27 +57,6 @@ describe("a provider", () => {
     s.coder.inject({ method: "GET", path: subject.path }, { type: "rewrite", change });
     await s.world.run(NOTICE_MS);
     expect([s.state(), await s.stirring()]).toEqual(["Stalled: CoderAnswerMismatch", []]);
-  });
-
-  it("is not created under a name that the control plane can seed", async () => {
-    const s = await emptyStage(subject, {
-      extraEnv: [{ name: "CODER_AIBRIDGE_PROVIDER_0_NAME", value: "x" }],
-    });
-    await s.create();
-    expect([s.state(), s.things()]).toEqual(["Stalled: NameReservedByEnv", []]);
-  });
-
-  it.each([
-    [{ extraEnv: [{ name: "coder_ai_gateway_openai_key" }] }, ["openai"]],
-    [{ extraEnv: [{ name: "CODER_AIBRIDGE_BEDROCK_REGION" }] }, ["anthropic"]],
-    [{ extraEnv: [{ name: "CODER_CONFIG_PATH" }] }, ["anthropic"]],
-    [{ extraArgs: ["--aibridge-openai-key=x", "-c"] }, ["openai", "anthropic"]],
-    [{ extraArgs: ["--verbose=$(X)"] }, ["openai", "anthropic", "other"]],
-    [{ extraArgs: ["--cache-dir=/x"], extraEnv: [{ name: "CODER_AIBRIDGE_ENABLED" }] }, []],
-  ])("finds that %j reserves %j", (spec, reserved) => {
-    const plane = coderObject("CoderControlPlane", "main", spec);
-    const names = ["openai", "anthropic", "other"];
-    expect(names.filter((name) => checkNewName(coderObject(KIND, name, {}), plane))).toEqual(reserved);
   });
 
   it("applies from the Go operator's sample", async ({ skip }) => {

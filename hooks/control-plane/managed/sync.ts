@@ -20,6 +20,8 @@ import { withAnnotations } from "../../../src/kube/restate.ts";
 import { keptReports } from "../../../src/owner/reports.ts";
 import { workspaceReports } from "../../../src/owner/workspace-access.ts";
 import type { HookContext } from "../../../src/service/hook.ts";
+import { seededProviders } from "../../../src/startup/seeded-providers.ts";
+import { Settings } from "../../../src/startup/settings.ts";
 import { readCABundle } from "../ca-bundle.ts";
 import { PROBE_EVERY_MS } from "../external.ts";
 import { licenseFacts, licenseReports } from "../judge.ts";
@@ -175,6 +177,9 @@ export async function syncManaged(
     claimedDatabase: claim.claimedDatabase,
     signIn: access?.tokens ? access.tokens.signIn : observed.signIn,
     workspaceAccess,
+    seededProviders: seededProviders(
+      new Settings(request, { args: spec.extraArgs, env: spec.extraEnv, envFrom: spec.envFrom }),
+    ),
   };
   return {
     status: { ...fenced(facts, ledger), ...conclude(parent, verdict, reports, now) },
