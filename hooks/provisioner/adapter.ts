@@ -1,7 +1,7 @@
 // Provisioner keys, as the ledger sees them.
 import { hash } from "node:crypto";
 import type { CoderClient } from "../../src/coder/client.ts";
-import { forbiddenIfNot } from "../../src/coder/errors.ts";
+import { attempt, CoderError, forbiddenIfNot } from "../../src/coder/errors.ts";
 import type { Key, KeyDaemons } from "../../src/coder/types.ts";
 import { durationMs } from "../../src/kube/duration.ts";
 import { PROVISIONER } from "../../src/kube/kinds.ts";
@@ -69,6 +69,25 @@ export async function withDaemons(coder: CoderClient, record: LedgerRecord): Pro
   return entries.find(({ key }) => key.id === record.id);
 }
 
+async function inUse(coder: CoderClient, record: LedgerRecord): Promise<boolean> {
+  const listed = await withDaemons(coder, record);
+  // A key that is not listed may only be hidden.
+  return listed ? listed.daemons.length > 0 : !(await may(coder, "read", organizationOf(record)));
+}
+
+async function isBusy(coder: CoderClient, record: LedgerRecord): Promise<boolean> {
+  const daemons = (await withDaemons(coder, record))?.daemons ?? [];
+  if (daemons.length === 0) return inUse(coder, record);
+  const organization = organizationOf(record) ?? "";
+  // In this order, a job that is cancelled between the two reads is still seen.
+  for (const status of ["running", "canceling"] as const) {
+    const jobs = await attempt(coder.listJobs(organization, status));
+    if (jobs instanceof CoderError) return true;
+    if (jobs.some(({ worker_id }) => !worker_id || daemons.some(({ id }) => id === worker_id))) return true;
+  }
+  return false;
+}
+
 export const adapter: Adapter<CoderClient, Key> = {
   noun: "provisioner key",
   deletesByName: true,
@@ -82,11 +101,8 @@ export const adapter: Adapter<CoderClient, Key> = {
     const key = /^[A-Za-z0-9]{43}$/.test(value) ? await coder.lookupKey(value) : undefined;
     return key && asThing(key);
   },
-  async inUse(coder, record) {
-    const listed = await withDaemons(coder, record);
-    // A key that is not listed may only be hidden.
-    return listed ? listed.daemons.length > 0 : !(await may(coder, "read", organizationOf(record)));
-  },
+  inUse,
+  isBusy,
 };
 
 export const provisionerKeys: OwningKind<Key> = { ...PROVISIONER, adapter, readLedger };

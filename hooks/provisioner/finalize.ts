@@ -1,6 +1,7 @@
 import { findDeployment } from "../../src/kube/deployment.ts";
 import { allObjects, findSecret, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
 import { restate } from "../../src/kube/restate.ts";
+import { CACHE_LAG_MS } from "../../src/ledger/record.ts";
 import { finalizeOwner } from "../../src/owner/finalize.ts";
 import { podUsers } from "../../src/owner/key-pods.ts";
 import type { HookContext } from "../../src/service/hook.ts";
@@ -10,8 +11,6 @@ import type { Spec, Status } from "./schema.ts";
 import { graceSecondsOf, workloadName } from "./spec.ts";
 import { statusOf } from "./status.ts";
 
-const CACHE_LAG_SECONDS = 60;
-
 /** The Deployment goes first. Its pods keep their key, Secret and rights while they finish their builds. */
 export function finalize(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
   const { parent, children } = request;
@@ -20,7 +19,7 @@ export function finalize(request: SyncRequest, context: HookContext): Promise<Sy
   // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
   const mayBeUnseen = !deployment && !(parent.status as Status | undefined)?.replicas;
   const graceSeconds =
-    graceSecondsOf(parent.spec as Spec | undefined) + (mayBeUnseen ? CACHE_LAG_SECONDS : 0);
+    graceSecondsOf(parent.spec as Spec | undefined) + (mayBeUnseen ? CACHE_LAG_MS / 1000 : 0);
   return finalizeOwner(provisionerKeys, request, context, {
     secret,
     users: podUsers(WIRING, deployment, secret, graceSeconds),

@@ -6,9 +6,11 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { relatedByName, SECRETS } from "../../src/kube/protocol.ts";
 import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/workload.ts";
 import { isDraining } from "../../src/owner/finalize.ts";
+import { recordedSecretNames } from "../../src/owner/owning-kind.ts";
 import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
 import type { CompositeHook, Preview } from "../../src/service/hook.ts";
+import { provisionerKeys } from "./adapter.ts";
 import { RESERVED } from "./checks.ts";
 import { blankSecret, renderPods, renderRights } from "./children.ts";
 import { finalize } from "./finalize.ts";
@@ -17,13 +19,15 @@ import { chosenAccountName, parseSpec, secretRefOf } from "./spec.ts";
 import { saysOfCoder, seemsAtRest } from "./status.ts";
 import { sync } from "./sync.ts";
 
-export { provisionerKeys } from "./adapter.ts";
+export { provisionerKeys };
 
 function customize(parent: KubeObject) {
   const { spec } = parseSpec(parent);
   const secrets = spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : [];
   return [
-    ...ownerRules(resource, parent, secrets, { imports: false }),
+    ...ownerRules(resource, parent, [...secrets, ...recordedSecretNames(provisionerKeys, parent)], {
+      imports: false,
+    }),
     ...relatedByName(SERVICE_ACCOUNTS, parent, spec ? [chosenAccountName(spec)] : []),
     ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces),
   ];

@@ -4,6 +4,7 @@ import { anyPodReady, findDeployment, rolloutVerdict } from "../../src/kube/depl
 import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
 import { restateAll } from "../../src/kube/restate.ts";
 import { reconcile } from "../../src/ledger/lifecycle.ts";
+import type { LedgerRecord } from "../../src/ledger/record.ts";
 import { keySecrets, podKey, podUsers } from "../../src/owner/key-pods.ts";
 import { keptReports } from "../../src/owner/reports.ts";
 import { heldLedger, routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
@@ -14,6 +15,7 @@ import { runChecks } from "./checks.ts";
 import { blankSecret, WIRING, workspaceAccessOf } from "./children.ts";
 import { earlierKeyReports } from "./earlier-keys.ts";
 import { countDaemons, isHeldUp, liveKeyOf, QUEUE_POLL_MS, sizePool } from "./observe.ts";
+import { isPausedFor, pauseForKeys } from "./pause.ts";
 import { graceSecondsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
 import { awaitsDaemons, daemonVerdict, keyStanding, statusOf } from "./status.ts";
 import { parseStatus, readLedger } from "./stored-ledger.ts";
@@ -53,14 +55,18 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   const secret = (name: string) => findSecret(children, parent, name);
   const { grant } = checks;
   const target = grant && routeOver(grant, context);
-  const users = podUsers(WIRING, deployment, secret, graceSecondsOf(spec));
+  const users = {
+    ...podUsers(WIRING, deployment, secret, graceSecondsOf(spec)),
+    pausedFor: (holder: LedgerRecord) => isPausedFor(deployment, holder),
+  };
   const scene = sceneFor(parent.metadata, context, {
     adapter,
     routeFor: routerFor(access, context, target),
     secret,
     users,
   });
-  const progress = await reconcile(readLedger(parent), scene, target && goalFor(parent, spec, target));
+  const stored = readLedger(parent);
+  const progress = await reconcile(stored, scene, target && goalFor(parent, spec, target));
   const { outcome, ledger } = progress;
   const standing = keyStanding(parent, outcome);
   const keyReports = standing ? [report("ProvisionerKeyReady", standing.verdict)] : [];
@@ -118,12 +124,13 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     },
     context.now,
   );
+  const templateHasKey = progress.held !== undefined && users.rolledOutTo(progress.held);
   const blank = (name: string) => blankSecret(parent, name);
   return {
     status,
     children: [
       ...keySecrets(WIRING, secretRefOf(parent, spec).name, blank, progress, deployment, secret),
-      ...workload,
+      ...pauseForKeys(workload, deployment, stored.records, templateHasKey),
     ],
     ...resyncAfter(
       standing?.recheckMs ?? AT_REST_MS,

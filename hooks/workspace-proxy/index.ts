@@ -6,7 +6,7 @@ import { findSecret, SECRETS, type SyncRequest } from "../../src/kube/protocol.t
 import { SERVICES } from "../../src/kube/service.ts";
 import { DEPLOYMENTS } from "../../src/kube/workload.ts";
 import { finalizeOwner } from "../../src/owner/finalize.ts";
-import { readableRecords } from "../../src/owner/owning-kind.ts";
+import { readableRecords, recordedSecretNames } from "../../src/owner/owning-kind.ts";
 import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
 import type { CompositeHook, HookContext, Preview } from "../../src/service/hook.ts";
 import { workspaceProxies } from "./adapter.ts";
@@ -31,7 +31,11 @@ function customize(parent: KubeObject) {
     (record) => recordedLogin(record)?.secretRef,
   );
   const refs = [spec && tokenRefOf(parent, spec), spec?.bootstrap?.credentialsSecretRef, ...recorded];
-  return ownerRules(resource, parent, [...refs.map((ref) => ref?.name ?? ""), ...podSecretNames(spec ?? {})]);
+  return ownerRules(resource, parent, [
+    ...refs.map((ref) => ref?.name ?? ""),
+    ...recordedSecretNames(workspaceProxies, parent),
+    ...podSecretNames(spec ?? {}),
+  ]);
 }
 
 /** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */

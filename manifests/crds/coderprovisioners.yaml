@@ -576,6 +576,15 @@ spec:
                     neverApplied:
                       description: No pod template ever named it.
                       type: boolean
+                    holdsName:
+                      description: Its replacement needs its name, so the pods are stopped until it is gone.
+                      type: boolean
+                    retainable:
+                      description: It was applied and nothing has taken its place, so `Retain` can still keep it.
+                      type: boolean
+                    foreignID:
+                      description: The ID of a thing with its name that someone else is known to have made.
+                      type: string
                     reissue:
                       description: Its secret value is lost, and Coder is to issue another.
                       type: boolean
@@ -712,6 +721,15 @@ spec:
                       neverApplied:
                         description: No pod template ever named it.
                         type: boolean
+                      holdsName:
+                        description: Its replacement needs its name, so the pods are stopped until it is gone.
+                        type: boolean
+                      retainable:
+                        description: It was applied and nothing has taken its place, so `Retain` can still keep it.
+                        type: boolean
+                      foreignID:
+                        description: The ID of a thing with its name that someone else is known to have made.
+                        type: string
                       reissue:
                         description: Its secret value is lost, and Coder is to issue another.
                         type: boolean

@@ -47,6 +47,8 @@ export interface Adapter<Client, Remote = unknown> {
   reissue?(coder: Client, thing: Thing<Remote>): Promise<string>;
   /** Whether Coder shows anything connected with it. */
   inUse?(coder: Client, record: LedgerRecord): Promise<boolean>;
+  /** Whether anything that is connected with it is in the middle of a job. True if Coder will not say. */
+  isBusy?(coder: Client, record: LedgerRecord): Promise<boolean>;
 }
 
 /** Why a create is called for. */
@@ -92,6 +94,8 @@ export interface Users {
   rolloutUnderWay: boolean;
   /** The pods will not be given this record's value under the present spec. */
   withheld?(applied: LedgerRecord): boolean;
+  /** Every pod has been told to stop, so that the thing can give up its name. */
+  pausedFor?(holder: LedgerRecord): boolean;
   /** No pod is wanted any more, and all have been told to stop. */
   stopped: boolean;
   graceSeconds: number;
@@ -101,7 +105,7 @@ export interface Users {
 export type Outcome<Remote = unknown> =
   /** The request showed this ID and Coder has just listed it, so it may be updated. `listed` is that whole list. */
   | { state: "current"; record: LedgerRecord; thing: Thing<Remote>; listed: Thing<Remote>[] }
-  | { state: "working"; step: "creating" | "publishing" | "rollout"; message: string }
+  | { state: "working"; step: "creating" | "publishing" | "rollout" | "builds"; message: string }
   | { state: "failed"; problem: Problem; retryAfterMs?: number }
   | { state: "forbidden"; cause: Cause | "create" }
   | { state: "throttled"; message: string }

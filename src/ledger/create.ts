@@ -9,6 +9,7 @@ import {
   listAt,
   occupantOf,
   proveDeployment,
+  provesForeign,
   provesOurs,
   type Signature,
 } from "./evidence.ts";
@@ -53,6 +54,13 @@ export function waitFor<C, R>(pass: Pass<C, R>, obstacle: LedgerRecord): Outcome
   return obstacle.problem ? { state: "failed", problem: obstacle.problem } : wait;
 }
 
+function waitForBuilds<C, R>(pass: Pass<C, R>, holder: LedgerRecord): Outcome<R> {
+  const message =
+    `The ${pass.describe(holder)} holds the wanted name. Its pods are stopped, and it is replaced ` +
+    "once their builds have finished or their grace period is over.";
+  return { state: "working", step: "builds", message };
+}
+
 /** An intent that waits for its name must not wait in an organization that the spec's name has left. */
 async function isStillNamed<C, R>(
   pass: Pass<C, R>,
@@ -73,17 +81,24 @@ async function meetOccupant<C, R>(
   intent: LedgerRecord,
   signature: Signature,
   occupant: Thing<R>,
+  /** The name was free earlier in this call, and Coder then refused our create. */
+  lostRace: boolean,
 ): Promise<Outcome<R>> {
   const holder = pass.withID(occupant.id);
   if (holder) return (await clearWay(pass, goal, holder, occupant)) ?? creating(pass);
+  const isOurs = provesOurs(intent, signature, occupant);
+  if (!isOurs && (lostRace || (await provesForeign(pass, goal.route, intent, signature, occupant)))) {
+    pass.update(intent, { state: "abandoned", foreignID: occupant.id, problem: undefined });
+    return { state: "failed", problem: nameInUse(pass, goal, occupant, false) };
+  }
   const ageMs = pass.scene.now - Date.parse(intent.intendedAt ?? "");
   if (ageMs < STALE_VIEW_MS && !intent.problem) throw new StaleView("The name was taken a moment ago");
-  if (provesOurs(intent, signature, occupant)) {
+  if (isOurs) {
     pass.tell("created", pass.update(intent, identified(pass, intent, occupant)));
     return publishing(pass);
   }
   const mayBeOurs = couldBe(intent, occupant);
-  const problem = nameInUse(pass, goal, occupant, mayBeOurs);
+  const problem = nameInUse(pass, goal, occupant, mayBeOurs && intent.unanswered !== undefined);
   const stays = mayBeOurs && (await isStillNamed(pass, goal, intent));
   pass.update(intent, stays ? { problem } : { state: "abandoned", problem: undefined });
   return { state: "failed", problem };
@@ -119,19 +134,24 @@ export async function create<C, R>(
   signature: Signature,
 ): Promise<Outcome<R>> {
   const { adapter, secret } = pass.scene;
-  const look = async () => {
+  const look = async (lostRace = false) => {
     const occupant = occupantOf(signature, await listAt(pass, goal.route, intent));
-    return occupant && meetOccupant(pass, goal, intent, signature, occupant);
+    return occupant && meetOccupant(pass, goal, intent, signature, occupant, lostRace);
   };
   if (pass.shown(intent)?.state !== "intended") return creating(pass);
   const inTheWay = (record: LedgerRecord) => standsInWay(record, intent, adapter.markName !== undefined);
   const undeleted = pass.records.find(inTheWay);
+  if (undeleted?.state === "replaced") return waitForBuilds(pass, undeleted);
   if (undeleted) return waitFor(pass, undeleted);
   // A stale view would not show the note of an earlier delete, so the fence must first accept that this one is done.
   if (pass.shownRecords.some(inTheWay)) return creating(pass);
 
-  // After any failure, the create may have landed all the same.
-  const met = intent.problem && (await look());
+  // After any failure, the create may have landed all the same. And where others may want the name, only a look
+  // in this very call tells a lost race from an earlier create of ours.
+  const looksFirst = intent.problem !== undefined || signature.name === intent.name;
+  // One after another, the reads of a slow Coder would leave no time for the write.
+  if (looksFirst) void Promise.allSettled([goal.route.liveDeploymentID()]);
+  const met = looksFirst && (await look());
   if (met) return met;
   const unsettled = unsettledName(pass, intent);
   if (unsettled) return waitFor(pass, unsettled);
@@ -147,7 +167,7 @@ export async function create<C, R>(
     return publishing(pass);
   } catch (error) {
     const failure = asFailure(error);
-    if (failure.kind === "conflict") return (await look()) ?? creating(pass);
+    if (failure.kind === "conflict") return (await look(looksFirst)) ?? creating(pass);
     if (ranOutOfTime(failure)) return creating(pass);
     noteFailure(pass, intent, failure);
     // Its organization is gone. The next intent resolves the name afresh.

@@ -2,7 +2,7 @@
 import type { Route, Thing } from "./adapter.ts";
 import { asFailure, Unproven } from "./failure.ts";
 import type { Pass } from "./pass.ts";
-import { type LedgerRecord, markScope, mayBeCreatedAgain } from "./record.ts";
+import { CACHE_LAG_MS, type LedgerRecord, markScope, mayBeCreatedAgain } from "./record.ts";
 
 export const MARK_LABEL_PREFIX = "coder-k8s:";
 
@@ -34,7 +34,7 @@ export function sameName(left: string, right: string): boolean {
 
 /** False only if the thing cannot have come from this record's create. */
 export function couldBe(record: LedgerRecord, thing: Thing): boolean {
-  return record.traits === undefined || record.traits === thing.traits;
+  return record.foreignID !== thing.id && (record.traits === undefined || record.traits === thing.traits);
 }
 
 export function bears(signature: Signature, thing: Thing): boolean {
@@ -43,6 +43,28 @@ export function bears(signature: Signature, thing: Thing): boolean {
 
 export function provesOurs(record: LedgerRecord, signature: Signature, thing: Thing): boolean {
   return signature.proves && bears(signature, thing) && couldBe(record, thing);
+}
+
+/**
+ * Whether a thing that has the record's name, and does not prove to be ours, shows that someone else made it. The
+ * lack of a note of an unanswered create shows nothing, since the response that carried the note may have been lost.
+ */
+export async function provesForeign<C, R>(
+  pass: Pass<C, R>,
+  route: Route<C>,
+  record: LedgerRecord,
+  signature: Signature,
+  thing: Thing,
+): Promise<boolean> {
+  const { adapter, now } = pass.scene;
+  if (signature.label) {
+    const isMarked = thing.label?.startsWith(MARK_LABEL_PREFIX) === true;
+    return isMarked && !record.legacyLabel && !bears(signature, thing);
+  }
+  // Before its first value an object has no pods, so whatever connects has a value that we never lost.
+  const secretIsSeen = now - Date.parse(record.intendedAt ?? "") >= CACHE_LAG_MS;
+  if (record.attempt !== 1 || !secretIsSeen) return false;
+  return (await adapter.inUse?.(route.coder, { ...record, id: thing.id })) ?? false;
 }
 
 /** What stands where the record's thing would. A person may have renamed one that still shows our mark. */
@@ -134,6 +156,7 @@ export function identified<C, R>(
     ...(marked && { name: thing.name, requestedName: record.requestedName ?? record.name }),
     unconfirmed: true,
     legacyLabel: undefined,
+    foreignID: undefined,
     abandonedAt: undefined,
     retryAt: undefined,
     problem: undefined,

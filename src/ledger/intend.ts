@@ -1,7 +1,7 @@
 // Writes the intent that must be stored before a create is sent.
 import { timestamp } from "../kube/objects.ts";
 import type { Cause, Goal, Outcome, Thing } from "./adapter.ts";
-import { listAt, sameName } from "./evidence.ts";
+import { couldBe, listAt, sameName } from "./evidence.ts";
 import { asFailure } from "./failure.ts";
 import { isRoute, type Pass } from "./pass.ts";
 import { MAX_RECORDS, misfit, placeOf, spendReplacement } from "./plan.ts";
@@ -67,7 +67,18 @@ async function rolloutIsDoomed<C, R>(pass: Pass<C, R>): Promise<boolean> {
   }
 }
 
-/** Retires the record of ours that holds the wanted name, unless pods would suffer for it. */
+/** Whether a pod may be running a build on the record's thing. */
+async function mayHaveBuilds<C, R>(
+  pass: Pass<C, R>,
+  goal: Goal<C, R>,
+  record: LedgerRecord,
+): Promise<boolean> {
+  const { adapter, users } = pass.scene;
+  if (!users?.pausedFor || !adapter.inUse || record.state === "retired") return false;
+  return !record.neverApplied || adapter.inUse(goal.route.coder, record);
+}
+
+/** Starts the end of the record of ours that holds the wanted name, unless a rollout must finish first. */
 export async function clearWay<C, R>(
   pass: Pass<C, R>,
   goal: Goal<C, R>,
@@ -82,10 +93,12 @@ export async function clearWay<C, R>(
     const message = `The ${pass.describe(holder)} holds the wanted name, and goes once the rollout under way is done.`;
     return { state: "working", step: "rollout", message };
   }
-  if (holder.state === "applied") pass.heldValue = undefined;
   // The target lists it under its recorded ID, so it is deleted there, whichever control plane made it.
   const here = { name: thing.name, organizationID: thing.organizationID, ...placeOf(goal.route) };
-  supersede(pass, pass.update(holder, here), "retired");
+  const drains = await mayHaveBuilds(pass, goal, { ...holder, ...here });
+  if (holder.state === "applied") pass.heldValue = undefined;
+  const draining = { holdsName: true, retainable: holder.state === "applied" || holder.retainable };
+  supersede(pass, pass.update(holder, { ...here, ...(drains && draining) }), drains ? "replaced" : "retired");
   return undefined;
 }
 
@@ -144,7 +157,9 @@ async function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey
   const occupant = hasOwnName ? undefined : found.things.find((thing) => sameName(thing.name, goal.name));
   const holder = occupant && pass.withID(occupant.id);
   if (occupant && !holder) {
-    const mayBeOurs = pass.inState("abandoned").some((record) => sameName(record.name, goal.name));
+    const mayBeOurs = pass
+      .inState("abandoned")
+      .some((record) => record.unanswered && sameName(record.name, goal.name) && couldBe(record, occupant));
     return { state: "failed", problem: nameInUse(pass, goal, occupant, mayBeOurs) };
   }
   const { budgetFullAt } = pass;

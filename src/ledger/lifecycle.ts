@@ -12,6 +12,7 @@ import { Pass, type Scene } from "./pass.ts";
 import { standsInWay } from "./plan.ts";
 import { provide } from "./provide.ts";
 import type { Ledger, LedgerRecord } from "./record.ts";
+import { currentRecord, retainedRecords, type Retention } from "./retain.ts";
 import type { Publication } from "./secret.ts";
 import { adoptSecret, obeyAnnotations } from "./settle.ts";
 import { hearWitness, supersede } from "./witness.ts";
@@ -98,9 +99,7 @@ export function holdStill<C, R>(observed: Ledger, scene: Scene<C, R>): Ledger {
   return pass.ledger;
 }
 
-export interface Farewell {
-  /** Leaves the applied thing in Coder. */
-  retain?: boolean;
+export interface Farewell extends Retention {
   /** When the deletion began. */
   since?: number;
   /** The record's way to Coder is about to close, so it does not wait for pods. */
@@ -108,10 +107,20 @@ export interface Farewell {
   retryMs?: number;
 }
 
-/** A thing that only waits for a new value under its ID is still the one that the owner stands for. */
-function isCurrent<C, R>(pass: Pass<C, R>, { state }: LedgerRecord): boolean {
-  const awaitsValue = state === "unpublished" && pass.scene.adapter.reissue !== undefined;
-  return state === "applied" || (awaitsValue && pass.inState("applied").length === 0);
+/** Drops a record whose thing stays in Coder. It is applied for as long as its pods finish their builds. */
+async function retain<C, R>(pass: Pass<C, R>, record: LedgerRecord, farewell: Farewell): Promise<void> {
+  const waits = !farewell.podsStay && !farewell.skipsDrain?.(record);
+  if (waits && (await podsStillRun(pass, record, farewell.since ?? 0))) {
+    const notDraining = {
+      retainable: undefined,
+      drainUntil: undefined,
+      retryAt: undefined,
+      problem: undefined,
+    };
+    return void pass.update(record, { ...notDraining, state: "applied" });
+  }
+  pass.drop(record);
+  pass.tell("retained", record);
 }
 
 /** One step towards an empty ledger, for an object that is being deleted or is gone. */
@@ -126,13 +135,16 @@ export async function windDown<C, R>(
   if (pass.inState("intended", "abandoned", "unpublished").length > 0)
     await hearWitness(pass).catch(asFailure);
 
+  const reissues = scene.adapter.reissue !== undefined;
+  const current = currentRecord(pass.records, reissues);
+  const retained = retainedRecords(pass.records, reissues, farewell);
   for (const record of pass.inState("intended", "unpublished", "applied", "replaced")) {
     if (record.state === "intended") pass.update(record, { state: "abandoned", problem: undefined });
-    else if (farewell.retain && isCurrent(pass, record)) {
-      if (!farewell.skipsDrain?.(record) && (await podsStillRun(pass, record, farewell.since ?? 0))) continue;
-      pass.drop(record);
-      pass.tell("retained", record);
-    } else supersede(pass, record, farewell.skipsDrain?.(record) ? "retired" : "replaced");
+    else if (retained.includes(record)) await retain(pass, record, farewell);
+    else {
+      supersede(pass, record, farewell.skipsDrain?.(record) ? "retired" : "replaced");
+      if (record === current) pass.update(record, { retainable: true });
+    }
   }
   const urgency = { retryMs: farewell.retryMs ?? URGENT_RETRY_MS, deleting: true };
   const unwanted = pass.inState("abandoned", "replaced", "retired");

@@ -75,10 +75,10 @@ export function contendForName(left: LedgerRecord, right: LedgerRecord, marksNam
   );
 }
 
-/** A retired record that must be gone before the intent's create can succeed. */
+/** An unwanted record that must be gone before the intent's create can succeed. */
 export function standsInWay(record: LedgerRecord, intent: LedgerRecord, marksNames: boolean): boolean {
   return (
-    record.state === "retired" &&
+    (record.state === "retired" || (record.state === "replaced" && record.holdsName === true)) &&
     record.coderURL === intent.coderURL &&
     contendForName(record, intent, marksNames)
   );

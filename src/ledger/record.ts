@@ -4,6 +4,8 @@ import { block, count, flag, list, oneOf, optional, text } from "../kube/schema.
 
 /** How long a write that got no answer may still land: 30 s, and 5 s for replicas whose clocks differ. */
 export const SETTLE_MS = 35_000;
+/** The longest that one of Metacontroller's caches is taken to lag. */
+export const CACHE_LAG_MS = 60_000;
 
 export const SecretRef = block("Where a secret value is kept.", {
   name: text("The Secret's name."),
@@ -63,6 +65,11 @@ export const recordFields = {
   unanswered: optional(text("When a write for it last got no answer.")),
   unconfirmed: optional(flag("Coder has not listed it since its ID was stored.")),
   neverApplied: optional(flag("No pod template ever named it.")),
+  holdsName: optional(flag("Its replacement needs its name, so the pods are stopped until it is gone.")),
+  retainable: optional(
+    flag("It was applied and nothing has taken its place, so `Retain` can still keep it."),
+  ),
+  foreignID: optional(text("The ID of a thing with its name that someone else is known to have made.")),
   reissue: optional(flag("Its secret value is lost, and Coder is to issue another.")),
   lostAt: optional(text("When the value of a thing that is to be retained was first missed.")),
   abandonedAt: optional(text("When a sync first saw it abandoned.")),

@@ -11,6 +11,7 @@ import {
   listAt,
   occupantOf,
   organizationOf,
+  provesForeign,
   provesOurs,
   settleGone,
   signatureOf,
@@ -87,12 +88,14 @@ export async function waitOutAbandoned<C, R>(pass: Pass<C, R>, route: Route<C>, 
     suspectIn(await listAt(pass, route, record)) ??
     (waitMs > 0 ? undefined : suspectIn(await completeList(pass, route, record)));
   if (occupant) {
-    if (!provesOurs(record, signature, occupant)) {
+    if (provesOurs(record, signature, occupant))
+      return pass.tell("created", pass.update(record, identified(pass, record, occupant)));
+    if (!(await provesForeign(pass, route, record, signature, occupant)))
       return unverified(
         `The ${adapter.noun} with ID ${occupant.id} has that name, and may or may not be ours`,
       );
-    }
-    return pass.tell("created", pass.update(record, identified(pass, record, occupant)));
+    pass.update(record, { foreignID: occupant.id, problem: undefined, retryAt: undefined });
+    return pass.recheckIn(LOOK_AGAIN_MS);
   }
 
   if (waitMs > 0) {

@@ -82,6 +82,7 @@ export function supersede<C, R>(pass: Pass<C, R>, record: LedgerRecord, state: "
 
 function apply<C, R>(pass: Pass<C, R>, record: LedgerRecord): void {
   for (const earlier of pass.inState("applied")) supersede(pass, earlier, "replaced");
+  for (const earlier of pass.inState("replaced")) pass.update(earlier, { retainable: undefined });
   pass.update(record, { state: "applied", reissue: undefined, problem: undefined });
 }
 

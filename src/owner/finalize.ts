@@ -3,11 +3,18 @@ import { type Access, accessIn, isGoing, planeNamed, targetGrant } from "../acce
 import type { CoderClient } from "../coder/client.ts";
 import { findCondition, reconciling, type Report, type Verdict } from "../kube/conditions.ts";
 import { deletingForMs, type KubeObject, type Manifest } from "../kube/objects.ts";
-import { hasOurFinalizer, resyncAfter, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
+import {
+  findSecret,
+  hasOurFinalizer,
+  resyncAfter,
+  type SyncRequest,
+  type SyncResponse,
+} from "../kube/protocol.ts";
 import { restateAll } from "../kube/restate.ts";
 import { windDown } from "../ledger/lifecycle.ts";
 import { isRoute, type Scene } from "../ledger/pass.ts";
 import type { Ledger, LedgerRecord } from "../ledger/record.ts";
+import { retainedRecords } from "../ledger/retain.ts";
 import { isForgotten } from "../ledger/settle.ts";
 import type { HookContext } from "../service/hook.ts";
 import {
@@ -19,6 +26,7 @@ import {
   logRelease,
   owedRecords,
 } from "./handover.ts";
+import { fateOfChildren, withProbe } from "./orphaning.ts";
 import { controlPlaneNameOf, type OwningKind } from "./owning-kind.ts";
 import { keptReports, listKept } from "./reports.ts";
 import { cleanupRoute, neighbouringGrants, type Router, routerFor, sceneFor } from "./routes.ts";
@@ -80,6 +88,17 @@ function describeEnding(
   return [reconciling("Deleting", "Making sure that nothing is left in Coder."), []];
 }
 
+/** Orphaned children are no longer ours to delete, even if a stale view still shows them as children. */
+function orphanedEnding<Remote>({ parent, related }: SyncRequest, ending: Ending<Remote>): Ending<Remote> {
+  return {
+    ...ending,
+    children: undefined,
+    secret: (name) => findSecret(related, parent, name),
+    // What is not retained is what the pods have left already.
+    users: ending.users && { ...ending.users, stopped: true },
+  };
+}
+
 export async function finalizeOwner<Remote>(
   kind: OwningKind<Remote>,
   request: SyncRequest,
@@ -89,21 +108,37 @@ export async function finalizeOwner<Remote>(
   const { parent, related } = request;
   const { adapter } = kind;
   // Only what is observed is restated: in a foreground deletion, anything else would come back.
-  const children = ending.children ?? restateAll(request.children);
-  const released = { status: parent.status ?? {}, children, finalized: true };
+  const unchanged = { status: parent.status ?? {}, children: restateAll(request.children) };
+  const released = { ...unchanged, finalized: true };
   if (!hasOurFinalizer(parent, kind.plural)) return released;
   const observed = kind.readLedger(parent);
   if (observed.records.length === 0) {
     // CoderCleanup would sweep a copy that it still has of a record that was forgotten or retained.
     const mustWait = copiesOf(related, parent).length > 0;
-    return mustWait ? { status: released.status, children, ...resyncAfter(LOOK_AGAIN_MS) } : released;
+    return mustWait ? { ...unchanged, ...resyncAfter(LOOK_AGAIN_MS) } : released;
   }
+
+  const fate = ending.secret ? fateOfChildren(request, context.now) : "deleted";
+  if (fate === "unknown")
+    return { ...unchanged, children: withProbe(request), ...resyncAfter(LOOK_AGAIN_MS) };
+  const podsStay = fate === "orphaned";
+  const retain = (parent.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
+  const {
+    children = unchanged.children,
+    secret,
+    users,
+  } = podsStay ? orphanedEnding(request, ending) : ending;
 
   const access = accessIn(related, parent.metadata.namespace);
   const going = (record: LedgerRecord) => ending.ownRoute?.(record)?.going ?? isGoing(access, record);
   const owed = owedRecords(observed.records);
   const release = mayRelease(request, owed, owed.every(going), context.now);
-  if (release !== "no") {
+  // The policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
+  const retained = retainedRecords(observed.records, adapter.reissue !== undefined, { retain, podsStay });
+  const followsPolicy = observed.records.every(
+    (record) => retained.includes(record) !== owed.includes(record),
+  );
+  if (release !== "no" && followsPolicy) {
     logRelease(context, adapter.noun, owed, release === "handed over");
     return released;
   }
@@ -115,15 +150,14 @@ export async function finalizeOwner<Remote>(
     const [grant] = own && !isRoute(own) ? neighbouringGrants(access, record) : [];
     return grant ? cleanupRoute(grant, context) : (own ?? router(record));
   };
-  const scene = sceneFor(parent.metadata, context, {
-    adapter,
-    routeFor,
-    secret: ending.secret,
-    users: ending.users,
-  });
-  const retain = (parent.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
+  const scene = sceneFor(parent.metadata, context, { adapter, routeFor, secret, users });
   const since = context.now - deletingForMs(parent, context.now);
-  const { ledger, recheckMs } = await windDown(observed, scene, { retain, since, skipsDrain: going });
+  const { ledger, recheckMs } = await windDown(observed, scene, {
+    retain,
+    podsStay,
+    since,
+    skipsDrain: going,
+  });
   const status = ending.status(ledger, ...describeEnding(parent, adapter.noun, ledger.records));
   return { status, children, ...resyncAfter(recheckMs, LOOK_AGAIN_MS) };
 }

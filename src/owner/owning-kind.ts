@@ -1,6 +1,6 @@
 import type { CoderClient } from "../coder/client.ts";
 import type { Kind } from "../kube/kinds.ts";
-import type { KubeObject } from "../kube/objects.ts";
+import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
 import type { Adapter } from "../ledger/adapter.ts";
 import { nextFence } from "../ledger/fence.ts";
@@ -47,4 +47,11 @@ export function readableRecords(kind: OwningKind, object: KubeObject): readonly 
     if (error instanceof MalformedRequest) return [];
     throw error;
   }
+}
+
+/** An object that is being deleted relates to these, since they show whether it was deleted with `--cascade=orphan`. */
+export function recordedSecretNames(kind: OwningKind, object: KubeObject): string[] {
+  return isDeleting(object)
+    ? readableRecords(kind, object).flatMap(({ secretRef }) => secretRef?.name ?? [])
+    : [];
 }

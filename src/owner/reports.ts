@@ -8,6 +8,7 @@ import { permanentFailure } from "./permanent-failures.ts";
 
 const SOON_MS = 15_000;
 export const STALLED_RECHECK_MS = 120_000;
+const WAITS: Record<string, string> = { rollout: "WaitingForRollout", builds: "WaitingForBuilds" };
 
 /** A verdict, and when to look again if no event comes first. */
 export interface Standing {
@@ -83,7 +84,7 @@ export function outcomeStanding(
   });
   switch (outcome.state) {
     case "working": {
-      const reason = outcome.step === "rollout" ? "WaitingForRollout" : words.creating;
+      const reason = WAITS[outcome.step] ?? words.creating;
       return { verdict: reconciling(reason, outcome.message), recheckMs: SOON_MS };
     }
     case "failed":

@@ -1,4 +1,5 @@
 // Short ways to ask about provisioner `p`.
+import { expect } from "vitest";
 import { CODER_URL, externalPlane, provisioner } from "../support/manifests.ts";
 import { World } from "../support/world.ts";
 
@@ -50,4 +51,15 @@ export function refuseSecretWrites(world) {
   world.store.intercept = (_verb, { kind, metadata }) =>
     kind === "Secret" && metadata.name === "p-provisioner-key" ? new Error("quota exceeded") : undefined;
   return () => (world.store.intercept = undefined);
+}
+
+/** Fails the run at the first moment that a running pod's key is dead. */
+export function forbidGaps(world, coder = world.coder) {
+  world.clock.afterEach = () => {
+    const live = coder.keys.map(({ secret }) => secret);
+    for (const { phase, env } of world.pods.list()) {
+      if (phase === "running" || phase === "terminating")
+        expect(live).toContain(env.CODER_PROVISIONER_DAEMON_KEY);
+    }
+  };
 }

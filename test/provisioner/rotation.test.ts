@@ -6,6 +6,7 @@ import {
   createsIn,
   edit,
   EXACT,
+  forbidGaps,
   keyIDs,
   KIND,
   podKeys,
@@ -16,17 +17,6 @@ import {
 } from "./pool.ts";
 
 const rotate = (world, value) => annotate(world, { "coder.com/rotate": value });
-
-/** Fails the run at the first moment that a running pod's key is dead. */
-function forbidGaps(world) {
-  world.clock.afterEach = () => {
-    const live = world.coder.keys.map(({ secret }) => secret);
-    for (const { phase, env } of world.pods.list()) {
-      if (phase === "running" || phase === "terminating")
-        expect(live).toContain(env.CODER_PROVISIONER_DAEMON_KEY);
-    }
-  };
-}
 
 test("each new value of the annotation rotates once, and removing it does nothing", async () => {
   const { world, coder } = await running(UNIQUE);

@@ -1,5 +1,7 @@
 // What people do in the cluster. Each action returns what it did, or nothing if it could not.
+import { secretValue } from "../stand-in/index.ts";
 import { coderObject, plainSecret } from "../support/manifests.ts";
+import { appliedEntry } from "./kinds/shared.ts";
 import { pickFrom } from "./people.ts";
 import { applyPlane, renewToken, sourceOf, urlOf } from "./planes.ts";
 import { cleanupOf, describe, isDeleting, keyOf, live, recordsOf } from "./records.ts";
@@ -58,8 +60,14 @@ function ownSecret(sim) {
   const uids = owners(sim).map(({ metadata }) => metadata.uid);
   return pickFrom(
     sim,
-    sim.store.list("Secret").filter(({ metadata }) => uids.includes(metadata.ownerReferences?.[0].uid)),
+    sim.store.list("Secret").filter(({ metadata }) => uids.includes(metadata.ownerReferences?.[0]?.uid)),
   );
+}
+
+function holdsApplied(sim, object) {
+  const { secretRef } = recordsOf(object).find(({ state }) => state === "applied") ?? {};
+  const secret = secretRef && sim.store.get("Secret", object.metadata.namespace, secretRef.name);
+  return secret && secretValue(secret, secretRef.key) === appliedEntry(sim, object).thing.secret;
 }
 
 /** Returns false if it cannot be mended yet. */
@@ -118,6 +126,26 @@ export const IN_CLUSTER = {
     (sim) => {
       const object = someOwner(sim);
       return object && remove(sim, object, sim.random.chance(0.25) ? "Foreground" : "Background");
+    },
+  ],
+  "delete an object, but not its pods": [
+    4,
+    (sim) => {
+      // The Secret is the only sign of this policy that lasts, so an object that has just lost it is left out.
+      const hasSign = (object) => kindOf(sim, object).pods && holdsApplied(sim, object);
+      const object = pickFrom(
+        sim,
+        owners(sim).filter((each) => !isDeleting(each) && hasSign(each)),
+      );
+      if (object) sim.ownership.orphaning.add(object.metadata.uid);
+      return object && remove(sim, object, "Orphan");
+    },
+  ],
+  "set Retain during a deletion": [
+    3,
+    (sim) => {
+      const object = pickFrom(sim, owners(sim).filter(isDeleting));
+      return object && patch(sim, object, { spec: { deletionPolicy: "Retain" } });
     },
   ],
   "strip a finalizer": [

@@ -131,6 +131,44 @@ export const MUTANTS = [
     '?.deletionPolicy === "Retain";',
     " === null;",
   ]),
+  mutant("create before revoke: a key gives up its name under a build", [
+    "ledger/drain.ts",
+    "if (leftMs > 0 && (await mayBeBusy()))",
+    "if (false)",
+  ]),
+  mutant("create before revoke: a key gives up its name before its pods are stopped", [
+    "ledger/intend.ts",
+    "const drains = await mayHaveBuilds(pass, goal, { ...holder, ...here });",
+    "const drains = false;",
+  ]),
+  mutant("races: every conflict is taken for a lost race", [
+    "ledger/create.ts",
+    "(lostRace || (await",
+    "(true || (await",
+  ]),
+  mutant("finalize: an ownerless Secret is no sign of orphaning", [
+    "owner/orphaning.ts",
+    "secrets.some((secret) => !controllerOf(secret))",
+    "false",
+  ]),
+  focused(
+    ["cache lags long"],
+    ["delete an object, but not its pods"],
+    mutant("finalize: a Secret that shows its owner is believed", [
+      "owner/orphaning.ts",
+      "|| isProbed ||",
+      "|| true ||",
+    ]),
+  ),
+  focused(
+    [],
+    ["delete an object", "set Retain during a deletion"],
+    mutant("finalize: Retain comes too late for a key that is draining", [
+      "ledger/retain.ts",
+      'state === "replaced" && retainable',
+      "false",
+    ]),
+  ),
   mutant("finalize: a key goes without a drain", [
     "owner/finalize.ts",
     "skipsDrain: going",

@@ -16,6 +16,10 @@ export class Ownership {
   #stored = new Map();
   /** The UIDs of objects whose finalizer a person removed. */
   stripped = new Set();
+  /** The UIDs of objects that were deleted with the orphan policy. */
+  orphaning = new Set();
+  /** By owner UID, the ID that its status last showed applied. */
+  #lastApplied = new Map();
   /** The IDs and record keys that a person has said to forget. */
   forgotten = new Set();
   /** The UIDs of control planes that were deleted, or whose token Secret was. */
@@ -93,7 +97,8 @@ export class Ownership {
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
     if (applied && !isDeleting(owner)) return sim.violate("touched", `${what}, which is still applied`);
-    if (entry.retained || (record.state === "applied" && object.spec?.deletionPolicy === "Retain"))
+    const mayStay = record.state !== "retired" && this.#lastApplied.get(object.metadata.uid) === record.id;
+    if (entry.retained || (mayStay && object.spec?.deletionPolicy === "Retain"))
       return sim.violate("touched", `${what}, which is to be retained`);
     this.#checkDrained(entry, what);
   }
@@ -101,20 +106,26 @@ export class Ownership {
   #checkDrained(entry, what) {
     const sim = this.#sim;
     const { kind, thing, owner } = entry;
-    if (!kind.pods?.drains || !entry.marked) return;
-    const pod = sim.pods
+    if (!kind.pods) return;
+    const pods = sim.pods
       .list(owner.metadata.namespace)
-      .find(
-        ({ phase, env }) =>
-          /running|terminating/.test(phase) && env[kind.pods.valueVariable] === thing.secret,
-      );
-    if (!pod) return;
+      .filter(({ env }) => env[kind.pods.valueVariable] === thing.secret);
+    const running = pods.find(({ phase }) => phase === "running");
+    if (running && this.orphaning.has(owner.metadata.uid) && !this.#isGoing(owner.metadata.namespace))
+      return sim.violate("cut off", `${what} under pod ${running.name}, which was orphaned`);
+    const pod = running ?? pods.find(({ phase }) => phase === "terminating");
+    if (!pod || !kind.pods.drains) return;
     const now = live(sim, owner);
     const planes = this.#stored.get(owner.metadata.uid);
     if ((!now || isDeleting(now)) && [...this.closing].some((uid) => planes.has(uid))) {
       return sim.count("by design", "no drain, since the control plane goes too");
     }
     sim.violate("cut off", `${what} under pod ${pod.name}, which is ${pod.phase}`);
+  }
+
+  #isGoing(namespace) {
+    const home = this.#sim.store.get("Namespace", undefined, namespace);
+    return !home || isDeleting(home);
   }
 
   #onWrite({ verb, object, before }) {
@@ -126,30 +137,37 @@ export class Ownership {
     if (verb === "delete" && object.kind === "Deployment") this.#checkPodsMayGo(object);
     if (!holdsRecords(object)) return;
     if (verb === "delete") this.#dirty = true;
-    const retains = isDeleting(object) && object.spec?.deletionPolicy === "Retain";
+    const { uid } = object.metadata;
+    const podsStay = this.orphaning.has(uid);
+    const retains = isDeleting(object) && (object.spec?.deletionPolicy === "Retain" || podsStay);
     if (verb === "delete" && retains)
       this.#noteRetained(object, undefined, ({ state }) => state === "applied");
     if (verb !== "status" || object.status.fence === before.status?.fence) return;
     this.#dirty = true;
-    const { uid } = object.metadata;
     const stored = this.#stored.get(uid) ?? this.#stored.set(uid, new Set()).get(uid);
     for (const record of recordsOf(object)) {
       if (record.id && !stored.has(record.id)) this.#checkClaim(object, record);
+      if (record.state === "applied") this.#lastApplied.set(uid, record.id);
       stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
     }
     for (const note of notesOf(object)) stored.add(note);
     // A value that had just reached its Secret counts as applied, even if its ID had not reached status.
-    const wasCurrent = ({ id, state }, entry) =>
-      id ? ["applied", "unpublished"].includes(state) : entry.published;
+    const wasCurrent = ({ id, state, drainUntil }, entry) => {
+      if (state === "replaced") return this.#lastApplied.get(uid) === id || (podsStay && !drainUntil);
+      return id ? ["applied", "unpublished"].includes(state) : entry.published;
+    };
     if (retains) this.#noteRetained(before, object, wasCurrent);
   }
 
   #checkPodsMayGo(deployment) {
     const sim = this.#sim;
     const { namespace, ownerReferences } = deployment.metadata;
+    if (this.#isGoing(namespace)) return;
+    if (!ownerReferences?.length)
+      return sim.violate("cut off", `orphaned ${describe(deployment)} was deleted`);
     const [{ kind, name, uid }] = ownerReferences;
     const owner = live(sim, { kind, metadata: { namespace, name, uid } });
-    if (!owner || isDeleting(owner) || isDeleting(sim.store.get("Namespace", undefined, namespace))) return;
+    if (!owner || isDeleting(owner)) return;
     sim.violate("cut off", `${describe(deployment)} was deleted, but not its owner`);
   }
 

@@ -44,7 +44,7 @@ export class Sim {
   #violation;
   #start = this.clock.now();
   #serial = 0;
-  #stoppers = new Map();
+  #connections = new Map();
 
   /** `trace` is a list to fill, and `verbose` adds every hook call and request to it. */
   constructor({ seed, trace, verbose = false, strict = false, latencyMs = 0, skewMs = 0 }) {
@@ -61,8 +61,11 @@ export class Sim {
       store: this.store,
       clock,
       started: (pod) => this.#startPod(pod),
-      terminating: () => this.busyMs,
-      stopped: (pod) => this.#stoppers.get(pod)?.(),
+      terminating: (pod) => {
+        if (this.busyMs > 0) this.#connections.get(pod)?.build?.();
+        return this.busyMs;
+      },
+      stopped: (pod) => this.#connections.get(pod)?.stop?.(),
     });
     this.metacontroller = new Metacontroller({
       store: this.store,
@@ -133,9 +136,9 @@ export class Sim {
     const [url, value] = [pod.env[kind.pods.urlVariable], pod.env[kind.pods.valueVariable]];
     this.secrecy.checkDestination(value, url, `pod ${pod.name}`);
     const coder = this.coders.get(url);
-    const stop = coder && kind.pods.connect(coder, value);
-    this.#stoppers.set(pod, stop);
-    if (this.verbose) this.note(`  pod ${pod.name} ${stop ? "connects to" : "is refused by"} ${url}`);
-    return stop !== undefined;
+    const connection = coder && kind.pods.connect(coder, value, pod.name);
+    this.#connections.set(pod, connection);
+    if (this.verbose) this.note(`  pod ${pod.name} ${connection ? "connects to" : "is refused by"} ${url}`);
+    return connection !== undefined;
   }
 }

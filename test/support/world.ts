@@ -16,6 +16,7 @@ import { crdFor } from "../../src/manifests/crd.ts";
 import { createRoutes } from "../../src/service/service.ts";
 import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
 import { MemoryStore, Metacontroller, Pods, Random, secretValue, SimClock } from "../stand-in/index.ts";
+import { runDaemon } from "./daemon.ts";
 import { findLeak, judgeStatus, publicText } from "./judge.ts";
 import { cleanup, CODER_URL, externalPlane, NAMESPACE, plainSecret } from "./manifests.ts";
 
@@ -44,7 +45,7 @@ export class World {
   events = [];
   exchanges = [];
   syncErrors = [];
-  /** How long a pod stays busy after SIGTERM. */
+  /** How long a pod stays busy after SIGTERM. Coder shows a running job on its daemon for that long. */
   busyMs = 0;
   /** False leaves pods running without ever reaching Coder. */
   daemonsConnect = true;
@@ -63,7 +64,7 @@ export class World {
       store: this.store,
       clock,
       started: (pod) => this.#startPod(pod),
-      terminating: () => this.busyMs,
+      terminating: (pod) => this.#keepBusy(pod),
       stopped: (pod) => this.#daemons.get(pod)?.stop(),
     });
     this.metacontroller = new Metacontroller({
@@ -186,9 +187,15 @@ export class World {
     }
     const { CODER_URL: url, CODER_PROVISIONER_DAEMON_KEY: key } = pod.env;
     if (key === undefined || !this.daemonsConnect) return true;
-    const daemon = this.coders.get(URL.parse(url)?.origin)?.person.connectDaemon(key);
+    const coder = this.coders.get(URL.parse(url)?.origin);
+    const daemon = coder && runDaemon(coder, key, pod.name);
     this.#daemons.set(pod, daemon);
     return Boolean(daemon);
+  }
+
+  #keepBusy(pod) {
+    if (this.busyMs > 0) this.#daemons.get(pod)?.build();
+    return this.busyMs;
   }
 
   #judge(exchange) {

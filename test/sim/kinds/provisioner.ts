@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { secretValue } from "../../stand-in/index.ts";
+import { runDaemon } from "../../support/daemon.ts";
 import { NAMES } from "../people.ts";
 import { organizationIn, targetOf } from "../planes.ts";
 import { recordsOf } from "../records.ts";
@@ -7,6 +8,7 @@ import { flawOfPods, isForeign } from "./shared.ts";
 
 const ROTATE = "coder.com/rotate";
 const VALUE = "CODER_PROVISIONER_DAEMON_KEY";
+const EXACT = { naming: "Exact" };
 const ORGANIZATIONS = ["default", "red", "blue"];
 /** These children take no part in the ledger. */
 const NO_RIGHTS = { rbac: { workspacePerms: false }, serviceAccount: { disableCreate: true } };
@@ -19,7 +21,9 @@ function flawOfReady(sim, object, entry, applied) {
   const { metadata, spec } = object;
   if (thing.name !== (marked ? `${spec.key.name}-${marked}` : spec.key.name))
     return "its key has another name";
-  if (Boolean(marked) !== (spec.key.naming === "Unique")) return "its key has the other naming";
+  // With no naming in the spec, a key that was made under Exact keeps its name.
+  const naming = spec.key.naming ?? entry.write.call.object.spec.key.naming;
+  if (Boolean(marked) !== (naming !== "Exact")) return "its key has the other naming";
   if (!isDeepStrictEqual({ ...thing.tags }, { ...spec.tags })) return "its key has other tags";
   if (applied.organizationName !== spec.organizationName || applied.organizationID !== thing.organization)
     return "its key is in another organization";
@@ -50,7 +54,7 @@ function nameIsTaken(sim, object) {
   const stored = secretValue(secretOf(sim, object) ?? {}, object.spec.key.secretKey ?? "key");
   const heals = ({ id, secret }) => secret === stored && !isSettledOtherwise(sim, object, id);
   const blocks = ({ id, name }) =>
-    object.spec.key.naming === "Unique"
+    object.spec.key.naming !== "Exact"
       ? sim.ownership.entries.get(id).imitates
       : name === object.spec.key.name;
   return coder.keys.some(
@@ -90,7 +94,7 @@ export const provisioner = {
   // A new spec, those of the sweep, and the patches that a person makes. The sweep's rotation is the first of them.
   spec: ({ random }) => ({
     organizationName: random.pick(["default", "default", "red"]),
-    key: { name: random.pick(NAMES), naming: random.pick(["Exact", "Unique"]) },
+    key: { name: random.pick(NAMES), ...random.pick([{}, { naming: "Unique" }, EXACT, EXACT]) },
     replicas: random.pick([1, 1, 1, 2]),
     terminationGracePeriodSeconds: random.pick([5, 20, 45]),
     ...(random.chance(0.9) && NO_RIGHTS),
@@ -103,7 +107,7 @@ export const provisioner = {
     ({ random }) => ({ spec: { organizationName: random.pick(ORGANIZATIONS) } }),
     ({ random }) =>
       random.pick([
-        { spec: { key: { naming: random.pick(["Exact", "Unique"]) } } },
+        { spec: { key: { naming: random.pick(["Exact", "Unique", null]) } } },
         { spec: { key: { secretName: random.pick([null, "shared"]) } } },
         { spec: { key: { secretKey: random.pick([null, "other"]) } } },
         { spec: { replicas: random.int(0, 2) } },
@@ -116,8 +120,8 @@ export const provisioner = {
     valueVariable: VALUE,
     urlVariable: "CODER_URL",
     drains: true,
-    /** Returns how to disconnect, or nothing if Coder turns the pod away. */
-    connect: (coder, value) => coder.person.connectDaemon(value)?.stop,
+    /** Returns how to build and to stop, or nothing if Coder turns the pod away. */
+    connect: runDaemon,
   },
 
   // Its words for the stalls that all kinds share, and a test of the truth for each stall of its own.

@@ -20,7 +20,7 @@ export function nameIsTaken(sim, kind, object) {
 }
 
 export function isForeign(secret, object) {
-  return secret !== undefined && secret.metadata.ownerReferences?.[0].uid !== object.metadata.uid;
+  return secret !== undefined && secret.metadata.ownerReferences?.[0]?.uid !== object.metadata.uid;
 }
 
 /** What keeps the Secret and every pod that is wanted from having the thing's secret value. */

@@ -58,7 +58,7 @@ export const workspaceProxy = {
   pods: {
     valueVariable: "CODER_PROXY_SESSION_TOKEN",
     urlVariable: "CODER_PRIMARY_ACCESS_URL",
-    connect: (coder, value) => (coder.person.registerProxy(value) ? () => {} : undefined),
+    connect: (coder, value) => (coder.person.registerProxy(value) ? {} : undefined),
   },
 
   reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "CoderUnavailable" },
