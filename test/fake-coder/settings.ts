@@ -6,13 +6,13 @@ export const defaultSettings = {
   /** Requests a minute, for each caller and path. */
   rateLimit: 512,
   loginRateLimit: 60,
-  sendsRetryAfter: false,
+  sendsRetryAfter: true,
   maxOwnerTokenLifetimeMs: 168 * HOUR_MS,
   maxTokenLifetimeMs: 876_600 * HOUR_MS,
   passwordLogin: true,
   oauthDiscoveryWorks: true,
 
-  twoDocument404: true,
+  twoDocument404: false,
   findsDeletedOrganizations: true,
   findsDeletedProxies: true,
   proxyLookupMindsCase: true,

@@ -1,6 +1,16 @@
 import type { Database } from "../database.ts";
 import type { FakeLicense, Feature } from "../things.ts";
-import { type Body, FORBIDDEN, json, listOrNull, readBody, type Routes, say } from "./protocol.ts";
+import {
+  type Body,
+  FORBIDDEN,
+  json,
+  listOrNull,
+  readBody,
+  required,
+  type Routes,
+  say,
+  validate,
+} from "./protocol.ts";
 import { may } from "./roles.ts";
 
 const FEATURES: Feature[] = ["external_provisioner_daemons", "workspace_proxy", "multiple_organizations"];
@@ -73,8 +83,9 @@ export const deploymentRoutes: Routes = {
   "POST /licenses": (context) => {
     const { db, actor } = context;
     if (!may(context.user(), "create", "license")) throw FORBIDDEN;
-    const { license = "" } = readBody(context, { license: "string" });
-    const [, payload = "", signature] = db.secret(license).split(".");
+    const body = readBody(context, { license: "string" });
+    validate(body, required(body, "license"));
+    const [, payload = "", signature] = db.secret(body.license).split(".");
     if (signature !== SIGNATURE) throw say(400, "Invalid license");
     const claims = JSON.parse(Buffer.from(payload, "base64url").toString());
     if (db.rows.license.some((known) => known.claims.jti === claims.jti)) {

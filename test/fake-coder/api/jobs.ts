@@ -4,6 +4,7 @@ import { json, NOT_FOUND, type Routes, say } from "./protocol.ts";
 import { may } from "./roles.ts";
 
 const PARAMETERS = ["status", "tags", "ids", "limit"];
+const STATUSES = ["pending", "running", "succeeded", "canceling", "canceled", "failed", "unknown"];
 const INVALID_QUERY = say(400, "Invalid query parameters.");
 
 export function effectiveTags(tags: Tags): Tags {
@@ -21,12 +22,19 @@ function readFilter(text: string) {
   } catch {
     throw INVALID_QUERY;
   }
+  if (
+    query
+      .get("status")
+      ?.split(",")
+      .some((status) => !STATUSES.includes(status))
+  )
+    throw say(500, "Internal error fetching provisioner jobs.");
   const listed = (name: string, value: string) => query.get(name)?.split(",").includes(value) ?? true;
   const matches = (job: FakeJob) =>
     listed("status", job.status) &&
     listed("ids", job.id) &&
     tags.every(([name, value]) => job.tags[name] === value);
-  return { limit: Number(limit), matches };
+  return { limit: Number(limit) || Infinity, matches };
 }
 
 export const jobRoutes: Routes = {

@@ -10,6 +10,20 @@ const DEFAULT_TOKEN_MS = 168 * HOUR_MS;
 const signedOut = (detail: string) =>
   say(401, "You are signed out or your session has expired. Please sign in again to continue.", { detail });
 
+const isEmail = (text = "") => /^[^@\s]+@[^@\s]+$/.test(text);
+
+/** Coder wants 52 bits. This estimate is coarser than Coder's, which also discounts runs such as "abc". */
+function isStrong(password: string): boolean {
+  const alphabets: [RegExp, number][] = [
+    [/[a-z]/, 26],
+    [/[A-Z]/, 26],
+    [/\d/, 10],
+    [/[^a-z\d]/i, 5],
+  ];
+  const choices = alphabets.reduce((sum, [pattern, size]) => sum + (pattern.test(password) ? size : 0), 0);
+  return password.replaceAll(/(.)\1{2,}/g, "$1$1").length * Math.log2(choices) >= 52;
+}
+
 export const findToken = (db: Database, value: string | undefined) =>
   db.rows.token.find(({ secret }) => secret === value);
 
@@ -55,19 +69,26 @@ const tokenView = (db: Database, token: FakeToken) => ({
   lifetime_seconds: Math.floor(token.lifetimeMs / 1000),
 });
 
-/** The user that the path names. Only an owner reaches other users. */
+const readsUsers = ({ siteRoles, memberships }: FakeUser) =>
+  siteRoles.length > 0 || Object.values(memberships).includes("organization-admin");
+
+const holdsTokensOf = (caller: FakeUser, user: FakeUser) =>
+  caller === user || caller.siteRoles.includes("owner");
+
+/** The user that the path names. One that is unknown, or hidden from the caller, is a 400 and not a 404. */
 function userOf({ db, user, params: [wanted = ""] }: Context): FakeUser {
   const caller = user();
   const found =
     wanted === "me" ? caller : db.rows.user.find(({ id, username }) => id === wanted || username === wanted);
-  if (!found || (found !== caller && !caller.siteRoles.includes("owner"))) throw NOT_FOUND;
-  return found;
+  if (found && (found === caller || readsUsers(caller))) return found;
+  throw say(400, '"user" must be an existing uuid or username.', { detail: `queried user="${wanted}"` });
 }
 
+/** Coder finds a token by its ID alone. The user in the path must exist, but need not be the token's. */
 function tokenOf(context: Context): FakeToken {
-  const user = userOf(context);
-  const token = context.db.rows.token.find((known) => known.id === context.params[1] && known.user === user);
-  if (!token) throw NOT_FOUND;
+  userOf(context);
+  const token = context.db.rows.token.find(({ id }) => id === context.params[1]);
+  if (!token || !holdsTokensOf(context.user(), token.user)) throw NOT_FOUND;
   return token;
 }
 
@@ -84,11 +105,15 @@ export const userRoutes: Routes = {
     db.secret(password);
     validate(body, [
       ...required(body, "email", "username", "password"),
-      ["email", "email", /^[^@\s]+@[^@\s]+$/.test(email)],
+      ["email", "email", isEmail(email)],
       ["username", "username", username.length <= 32 && /^[a-z0-9]+(-[a-z0-9]+)*$/i.test(username)],
     ]);
     if (db.rows.user.length > 0) throw say(409, "The initial user has already been created.");
-    if (password.length < 8 || password.length > 64) throw say(400, "Password is invalid");
+    if (!isStrong(password) || password.length > 64) {
+      throw say(400, "Password is invalid", {
+        validations: [{ field: "password", detail: "insecure password" }],
+      });
+    }
     const organization_id = db.defaultOrganization.id;
     const user = db.insert(actor, "user", {
       ...db.stamp(actor),
@@ -104,7 +129,7 @@ export const userRoutes: Routes = {
   "POST /users/login": (context) => {
     const { db, actor } = context;
     const body = readBody(context, { email: "string", password: "string" });
-    validate(body, required(body, "email", "password"));
+    validate(body, [...required(body, "email", "password"), ["email", "email", isEmail(body.email)]]);
     db.secret(body.password);
     const user = db.rows.user.find(
       ({ email, password }) => sameName(email, body.email) && password === body.password,
@@ -131,6 +156,7 @@ export const userRoutes: Routes = {
   "POST /users/*/keys/tokens": (context) => {
     const { db, actor } = context;
     const user = userOf(context);
+    if (!holdsTokensOf(context.user(), user)) throw NOT_FOUND;
     const body = readBody(context, { token_name: "string", lifetime: "integer" });
     const lifetimeMs = body.lifetime ? body.lifetime / 1e6 : DEFAULT_TOKEN_MS;
     const { maxOwnerTokenLifetimeMs, maxTokenLifetimeMs } = db.settings;
@@ -141,7 +167,9 @@ export const userRoutes: Routes = {
     }
     const name = body.token_name || db.letters(8);
     if (db.rows.token.some((known) => known.user === user && known.name === name)) {
-      throw say(409, `A token with name "${name}" already exists.`);
+      throw say(409, `A token with name "${name}" already exists.`, {
+        validations: [{ field: "name", detail: "This value is already in use and should be unique." }],
+      });
     }
     return json(201, { key: mintToken(db, actor, { user, name, login_type: "token", lifetimeMs }).secret });
   },
@@ -149,7 +177,9 @@ export const userRoutes: Routes = {
   "GET /users/*/keys/tokens": (context) => {
     const { db } = context;
     const user = userOf(context);
-    const named = db.rows.token.filter((token) => token.user === user && token.login_type === "token");
+    // A caller who may see the user but not their tokens gets an empty list, with no error.
+    const visible = holdsTokensOf(context.user(), user) ? db.rows.token : [];
+    const named = visible.filter((token) => token.user === user && token.login_type === "token");
     return json(
       200,
       listOrNull(
