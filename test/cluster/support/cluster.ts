@@ -35,6 +35,8 @@ import { sleep, waitFor } from "./wait.ts";
 export interface ClusterOptions extends InstallOptions {
   /** Further CRDs, created before anything that discovers kinds has started. */
   crds?: KubeObject[];
+  /** Further controllers for kube-controller-manager to run. */
+  controllers?: string[];
   /** Laid over the Deployment's settings. */
   env?: Env;
   /** Laid over the default, where a pod with a provisioner key connects to its Coder. False plays no pods. */
@@ -60,7 +62,7 @@ export class Cluster {
   async start(options: ClusterOptions): Promise<void> {
     const { sandbox } = this;
     [this.#kubernetes, this.#serviceCommand] = await Promise.all([
-      startKubernetes(sandbox),
+      startKubernetes(sandbox, options.controllers),
       buildService(sandbox),
     ]);
     const { api, controllerManager, metacontrollerKubeconfig } = this.#kubernetes;

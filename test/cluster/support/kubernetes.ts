@@ -92,10 +92,18 @@ function readCalls(sandbox: Sandbox): ApiCall[] {
   });
 }
 
-function controllerManager(sandbox: Sandbox, kubeconfig: string, api: Client): Daemon {
+const CONTROLLERS = [
+  "garbagecollector",
+  "namespace",
+  "serviceaccount",
+  "clusterrole-aggregation",
+  "pvc-protection",
+];
+
+function controllerManager(sandbox: Sandbox, kubeconfig: string, api: Client, more: string[]): Daemon {
   const options = flags({
     kubeconfig,
-    controllers: "garbagecollector,namespace,serviceaccount,clusterrole-aggregation",
+    controllers: [...CONTROLLERS, ...more].join(),
     "leader-elect": false,
     "secure-port": 0,
     "kube-api-qps": 1000,
@@ -105,7 +113,7 @@ function controllerManager(sandbox: Sandbox, kubeconfig: string, api: Client): D
   return new Daemon(sandbox, "kube-controller-manager", ["kube-controller-manager", ...options], isReady);
 }
 
-export async function startKubernetes(sandbox: Sandbox): Promise<Kubernetes> {
+export async function startKubernetes(sandbox: Sandbox, moreControllers: string[] = []): Promise<Kubernetes> {
   const [etcd, { ca, key, cert }, port] = await Promise.all([
     startEtcd(sandbox),
     testCertificate(),
@@ -139,7 +147,12 @@ export async function startKubernetes(sandbox: Sandbox): Promise<Kubernetes> {
   return {
     api,
     metacontrollerKubeconfig: writeKubeconfig(sandbox, "metacontroller", metacontroller),
-    controllerManager: controllerManager(sandbox, writeKubeconfig(sandbox, "admin", admin), api),
+    controllerManager: controllerManager(
+      sandbox,
+      writeKubeconfig(sandbox, "admin", admin),
+      api,
+      moreControllers,
+    ),
     calls: () => readCalls(sandbox),
   };
 }

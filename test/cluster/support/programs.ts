@@ -21,7 +21,7 @@ const PACKAGES = {
 /** What is installed here comes last, so a program on PATH wins. */
 export const PATH = [process.env.PATH, join(PREFIX, "bin")].join(delimiter);
 
-const isFound = (program: string) =>
+export const isFound = (program: string) =>
   PATH.split(delimiter).some((folder) => existsSync(join(folder, program)));
 const missing = () => Object.keys(PACKAGES).filter((program) => !isFound(program));
 
@@ -35,7 +35,11 @@ export async function installPrograms(): Promise<void> {
   const obstacle = whyNoCluster();
   if (obstacle) throw new Error(obstacle);
   if (missing().length === 0) return;
-  console.log(`Installing ${missing().join(", ")} from conda-forge into ${PREFIX}`);
-  const options = ["--yes", "--quiet", "--prefix", PREFIX, "--override-channels", "--channel", "conda-forge"];
-  await promisify(execFile)("micromamba", ["create", ...options, ...new Set(Object.values(PACKAGES))]);
+  await installFromCondaForge(PREFIX, [...new Set(Object.values(PACKAGES))]);
+}
+
+export async function installFromCondaForge(prefix: string, packages: string[]): Promise<void> {
+  console.log(`Installing ${packages.join(", ")} from conda-forge into ${prefix}`);
+  const options = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
+  await promisify(execFile)("micromamba", ["create", ...options, ...packages]);
 }

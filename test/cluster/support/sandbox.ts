@@ -1,8 +1,9 @@
 // A folder and the processes that use it. Both go away when the sandbox closes or its owner dies.
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CACHE, PATH, REPO } from "./programs.ts";
@@ -80,14 +81,17 @@ export class Daemon {
 }
 
 export class Sandbox {
-  /** Inside the repository, so that a build in it finds node_modules. */
+  /** Inside the repository, so that a build in it finds node_modules, unless other users must reach it. */
   readonly folder: string;
+  readonly #workingDirectory: string;
   readonly #reaper: ChildProcess;
   readonly #closers: (() => unknown)[] = [];
 
-  constructor() {
+  constructor({ forOtherUsers = false } = {}) {
     mkdirSync(CACHE, { recursive: true });
-    this.folder = mkdtempSync(join(CACHE, "cluster-"));
+    this.folder = mkdtempSync(join(forOtherUsers ? tmpdir() : CACHE, "cluster-"));
+    if (forOtherUsers) chmodSync(this.folder, 0o711);
+    this.#workingDirectory = forOtherUsers ? this.folder : REPO;
     const script = fileURLToPath(new URL("reaper.mjs", import.meta.url));
     this.#reaper = spawn(process.execPath, [script, this.folder], {
       stdio: ["pipe", "ignore", "ignore"],
@@ -114,7 +118,7 @@ export class Sandbox {
   spawn(name: string, [program, ...args]: string[], env: Env): ChildProcess {
     const log = openSync(this.path(`${name}.log`), "a");
     const child = spawn(program!, args, {
-      cwd: REPO,
+      cwd: this.#workingDirectory,
       env: { ...this.#env, ...env },
       stdio: ["ignore", log, log],
     });
@@ -126,10 +130,10 @@ export class Sandbox {
     return child;
   }
 
-  /** Runs a program to its end, in the repository. Resolves to what it printed, or rejects with its errors. */
+  /** Runs a program to its end. Resolves to what it printed, or rejects with its errors. */
   run([program, ...args]: string[], { input = "", env = {} as Env } = {}): Promise<string> {
     return new Promise((resolve, reject) => {
-      const options = { cwd: REPO, env: { ...this.#env, ...env }, maxBuffer: Infinity };
+      const options = { cwd: this.#workingDirectory, env: { ...this.#env, ...env }, maxBuffer: Infinity };
       const child = execFile(program!, args, options, (error, stdout) =>
         error ? reject(new Error(`${error.message}${stdout}`)) : resolve(stdout),
       );

@@ -8,20 +8,35 @@ export type { Cluster };
 /** The running suite's cluster. Set before its first `beforeAll`, and read through the import's live binding. */
 export let cluster: Cluster;
 
+/** Writes straight to the terminal, since a reporter may hide what a test logs. */
+export const say = (line: string) => void process.stderr.write(`\n${line}\n`);
+
+/** A `describe` that says so on the terminal when an obstacle makes it skip. */
+export function describeUnless(obstacle: string | undefined, name: string, tests: () => void): void {
+  if (obstacle) say(`!!! SKIPPED, so NOT TESTED: ${name}. ${obstacle}.`);
+  describe.skipIf(obstacle)(name, tests);
+}
+
+/** Under CI=true there is none, so that a missing program fails the run. */
+export function clusterObstacle(): string | undefined {
+  const reason = process.env.CI === "true" ? undefined : whyNoCluster();
+  return reason && `No cluster can start: ${reason}`;
+}
+
+/** Gives the enclosing `describe` a cluster of its own. */
+export function useCluster(name: string, options: () => ClusterOptions): void {
+  beforeAll(async () => {
+    say(`${name}: on a real API server, with ${WHICH_METACONTROLLER}`);
+    cluster = await startCluster(options());
+  });
+  beforeEach(({ onTestFailed }) => onTestFailed(() => say(cluster.recentLogs())));
+  afterAll(() => cluster?.stop());
+}
+
 /** A `describe` with a cluster of its own. Where none can start it is skipped, or fails under CI=true. */
 export function describeCluster(name: string, options: ClusterOptions, tests: () => void): void {
-  const obstacle = process.env.CI === "true" ? undefined : whyNoCluster();
-  // Straight to the terminal, since a reporter may hide what a test logs.
-  const say = (line: string) => process.stderr.write(`\n${line}\n`);
-  if (obstacle) say(`!!! SKIPPED, so NOT TESTED: ${name}. No cluster can start: ${obstacle}.`);
-
-  describe.skipIf(obstacle)(name, () => {
-    beforeAll(async () => {
-      say(`${name}: on a real API server, with ${WHICH_METACONTROLLER}`);
-      cluster = await startCluster(options);
-    });
-    beforeEach(({ onTestFailed }) => onTestFailed(() => void say(cluster.recentLogs())));
-    afterAll(() => cluster?.stop());
+  describeUnless(clusterObstacle(), name, () => {
+    useCluster(name, () => options);
     tests();
   });
 }
