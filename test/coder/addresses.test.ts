@@ -71,6 +71,16 @@ test.each(DIALLED)("%s is dialled", async (address) => {
   expect(dialled(network)).toEqual([[address], [address]]);
 });
 
+test.each([
+  ["http://0x7f.1", "127.0.0.1"],
+  ["http://2130706433", "127.0.0.1"],
+  ["http://[::ffff:127.0.0.1]", "::ffff:7f00:1"],
+])("the literal in %s reaches the check as %s", async (url, address) => {
+  const network = standIn();
+  await failure(client(network, { url })().buildInfo());
+  expect([dialled(network), network.resolve.mock.calls]).toEqual([[[address]], []]);
+});
+
 test("only the permitted addresses of a name are dialled", async () => {
   const network = standIn(["fe80::1", "10.0.0.1", METADATA]);
   await open(network, "coder.test");
