@@ -11,7 +11,9 @@ let coder: RunningCoder;
 const ready = async (name: string, spec?: object) =>
   cluster.until(await cluster.api.create(provisioner(TEAM, name, spec)), "Ready");
 const kubectl = (...args: string[]) => cluster.kubectl("--namespace", TEAM, ...args);
-const keysNamed = (name: string) => coder.keys.filter((key) => key.name === name);
+/** By default a key's name ends in a mark. */
+const keysNamed = (name: string) =>
+  coder.keys.filter((key) => new RegExp(`^${name}(-\\w+)?$`).test(key.name));
 const deploymentOf = async (name: string) =>
   (await cluster.api.get("Deployment", TEAM, `provisioner-${name}`))!;
 const podKeys = (name: string) =>
@@ -59,7 +61,10 @@ describeCluster("A provisioner", {}, () => {
   test("says in kubectl's columns whether it works, and if not, why", async () => {
     const theirs = coder.person.createKey("taken");
     await ready("shown");
-    await cluster.until(await cluster.api.create(provisioner(TEAM, "taken")), "Stalled");
+    await cluster.until(
+      await cluster.api.create(provisioner(TEAM, "taken", { key: { naming: "Exact" } })),
+      "Stalled",
+    );
 
     const table = await kubectl("get", "coderprovisioners");
     expect(table).toMatch(/^NAME +READY +REASON .* AGE$/m);
@@ -114,14 +119,18 @@ describeCluster("A provisioner", {}, () => {
     expect(coder.changes.slice(changes)).toEqual([]);
   });
 
-  test("gets a new key when its tags change", async () => {
-    const before = await ready("tagged", { tags: { zone: "a" } });
+  test("gets a new key when its tags change, before the old one is deleted", async () => {
+    const before = await ready("tagged", { tags: { zone: "a" }, terminationGracePeriodSeconds: 1 });
+    const changes = coder.changes.length;
     const after = await cluster.until(
       await cluster.api.patch(before, { spec: { tags: { zone: "b" } } }),
       "Ready",
     );
 
     expect(after.status.provisionerKeyID).not.toBe(before.status.provisionerKeyID);
+    await waitFor("the old key to go", () => keysNamed("tagged").length === 1);
+    const own = coder.changes.slice(changes).filter(({ thing }: any) => thing.name.startsWith("tagged"));
+    expect(own.map(({ action }) => action)).toEqual(["create", "delete"]);
     expect(keysNamed("tagged")).toMatchObject([{ id: after.status.provisionerKeyID, tags: { zone: "b" } }]);
     expect(podKeys("tagged")).toEqual([keysNamed("tagged")[0]!.secret]);
   });

@@ -20,8 +20,8 @@ const dependent = (kind: string, name: string, spec = {}) =>
   coderObject(kind, TEAM, name, { controlPlaneRef: { name: "coder" }, ...spec });
 
 const pools = [
-  provisioner(TEAM, "early", quick),
-  provisioner(TEAM, "late", { ...quick, key: { naming: "Unique" } }),
+  provisioner(TEAM, "early", { ...quick, key: { naming: "Exact" } }),
+  provisioner(TEAM, "late", quick),
 ];
 const proxy = dependent("CoderWorkspaceProxy", "europe");
 const bareProxy = dependent("CoderWorkspaceProxy", "asia");
