@@ -10,9 +10,11 @@ import { commandLine, containerEnv } from "./container-env.ts";
 import type { Machine } from "./machine.ts";
 import { CODER_BIN, TOOLS } from "./programs.ts";
 import { unprivileged, unprivilegedFolder } from "./user.ts";
-import { mountVolumes, valuesReader } from "./volumes.ts";
+import { attachClaims, mountVolumes, valuesReader } from "./volumes.ts";
 
 const HOME = "/home/coder";
+/** What the image has, and what stands for it here. */
+const PROGRAMS = { coder: CODER_BIN, "/opt/coder": CODER_BIN, sh: "sh" };
 
 /** Text in variables and arguments that names a server elsewhere, and the text that names it on this machine. */
 export type Substitutions = Record<string, string>;
@@ -81,17 +83,14 @@ function stopBuiltInPostgres({ sandbox }: Machine, configFolder: string): Promis
   return sandbox.run(stop).catch(() => {});
 }
 
-/** Starts the first container of a pod that has `status.podIP`. Rejects with MissingInput while it cannot start. */
-export async function startContainer(
+async function startProcess(
   machine: Machine,
   api: Client,
   pod: KubeObject,
-  substitutions: Substitutions = {},
-): Promise<Container> {
+  container,
+  substitutions: Substitutions,
+) {
   const { sandbox } = machine;
-  const { containers, initContainers = [], securityContext = {} } = pod.spec;
-  if (containers.length + initContainers.length > 1) throw new Error("This harness runs one container a pod");
-  const [container] = containers;
   const rendered = await containerEnv(pod, container, valuesReader(api, pod.metadata.namespace));
   const name = machine.newName(pod.metadata.name);
   const root = sandbox.path(name);
@@ -99,8 +98,8 @@ export async function startContainer(
   await mountVolumes(machine, api, pod, container, root);
 
   const localize = localizer(pod, container, root, substitutions);
-  const [program, ...args] = commandLine(container, rendered).map(localize);
-  if (program !== "coder" && program !== "/opt/coder") throw new Error(`Coder's image has no ${program}`);
+  const [program = "", ...args] = commandLine(container, rendered).map(localize);
+  if (!PROGRAMS[program]) throw new Error(`This harness cannot run ${program}`);
   const env: Env = {
     HOME: join(root, HOME),
     USER: "coder",
@@ -110,13 +109,33 @@ export async function startContainer(
     ...machine.coderEnv,
   };
   const configFolder = env.CODER_CONFIG_DIR || join(env.HOME!, ".config/coderv2");
+  const plain = [PROGRAMS[program], ...args];
   const usesBuiltIn = args[0] === "server" && !env.CODER_PG_CONNECTION_URL;
-  const command = usesBuiltIn
-    ? withBuiltInPostgres([CODER_BIN, ...args], configFolder)
-    : [CODER_BIN, ...args];
-  const groups = [securityContext.runAsGroup, securityContext.fsGroup].filter((id) => id !== undefined);
+  const command = usesBuiltIn ? withBuiltInPostgres(plain, configFolder) : plain;
+  const { runAsGroup, fsGroup } = pod.spec.securityContext ?? {};
+  const groups = [runAsGroup, fsGroup].filter((id) => id !== undefined);
   const child = sandbox.spawn(name, unprivileged(command, groups), env);
   const run = new Container(pod, rendered, child, sandbox.path(`${name}.log`));
   sandbox.onClose(() => run.stop(0).then(() => stopBuiltInPostgres(machine, configFolder)));
   return run;
+}
+
+/**
+ * Runs the init containers of a pod that has `status.podIP`, and then starts its container.
+ * Rejects with MissingInput while it cannot start.
+ */
+export async function startContainer(
+  machine: Machine,
+  api: Client,
+  pod: KubeObject,
+  substitutions: Substitutions = {},
+): Promise<Container> {
+  const { containers, initContainers = [] } = pod.spec;
+  if (containers.length > 1) throw new Error("This harness runs one container a pod");
+  await attachClaims(machine, api, pod);
+  for (const each of initContainers) {
+    const init = await startProcess(machine, api, pod, each, substitutions);
+    if ((await init.exited) !== 0) throw new Error(`Init container ${each.name} failed: ${init.log()}`);
+  }
+  return startProcess(machine, api, pod, containers[0], substitutions);
 }

@@ -17,6 +17,7 @@ export class Network {
   readonly #sandbox: Sandbox;
   readonly #proxy = createServer((incoming, response) => this.#forward(incoming, response));
   readonly #hosts: Record<string, Address> = {};
+  readonly #blocked = new Set<string>();
   #services: Record<string, Address> = {};
 
   constructor(sandbox: Sandbox) {
@@ -49,6 +50,12 @@ export class Network {
     this.#publish();
   }
 
+  /** Takes away any route from this origin, now and later. */
+  block(origin: string): void {
+    this.#blocked.add(nameAndPort(new URL(origin)));
+    this.#publish();
+  }
+
   setServices(routes: Record<string, Address>): void {
     this.#services = routes;
     this.#publish();
@@ -60,7 +67,8 @@ export class Network {
   }
 
   get #routes(): Record<string, Address> {
-    return { ...this.#hosts, ...this.#services };
+    const all = Object.entries({ ...this.#hosts, ...this.#services });
+    return Object.fromEntries(all.filter(([from]) => !this.#blocked.has(from)));
   }
 
   #publish(): void {

@@ -38,6 +38,18 @@ async function applyFSGroup(
   await sandbox.run(["find", folder, "-type", "d", "-exec", "chmod", "g+s", "{}", "+"]);
 }
 
+async function findClaim(machine: Machine, api: Client, pod: KubeObject, claimName: string): Promise<string> {
+  const claim = await api.get("PersistentVolumeClaim", pod.metadata.namespace, claimName);
+  if (!claim || claim.metadata.deletionTimestamp) throw new MissingInput(`claim ${claimName} does not exist`);
+  return claimFolder(machine, claim);
+}
+
+/** What the kubelet does to a pod's claims before any of its containers starts. */
+export async function attachClaims(machine: Machine, api: Client, pod: KubeObject): Promise<void> {
+  for (const { claimName } of (pod.spec.volumes ?? []).flatMap((each) => each.persistentVolumeClaim ?? []))
+    await applyFSGroup(machine, await findClaim(machine, api, pod, claimName), pod.spec.securityContext);
+}
+
 async function mountClaim(
   machine: Machine,
   api: Client,
@@ -45,10 +57,7 @@ async function mountClaim(
   claimName: string,
   subPath: string,
 ) {
-  const claim = await api.get("PersistentVolumeClaim", pod.metadata.namespace, claimName);
-  if (!claim || claim.metadata.deletionTimestamp) throw new MissingInput(`claim ${claimName} does not exist`);
-  const folder = claimFolder(machine, claim);
-  await applyFSGroup(machine, folder, pod.spec.securityContext);
+  const folder = await findClaim(machine, api, pod, claimName);
   const mounted = join(folder, subPath);
   if (!existsSync(mounted)) {
     mkdirSync(mounted, { recursive: true });
