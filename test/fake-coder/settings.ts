@@ -9,6 +9,7 @@ export const defaultSettings = {
   sendsRetryAfter: true,
   maxOwnerTokenLifetimeMs: 168 * HOUR_MS,
   maxTokenLifetimeMs: 876_600 * HOUR_MS,
+  version: "v2.37.2+fake",
   passwordLogin: true,
   oauthDiscoveryWorks: true,
 

@@ -91,6 +91,11 @@ function admitDeployment(deployment: KubeObject, old: KubeObject | undefined): K
   if (!selects(spec.selector, spec.template.metadata?.labels)) {
     invalid(deployment, "spec.template.metadata.labels: `selector` does not match template `labels`");
   }
+  if (spec.strategy?.type === "Recreate" && spec.strategy.rollingUpdate)
+    invalid(
+      deployment,
+      "spec.strategy.rollingUpdate: Forbidden: may not be specified when strategy `type` is 'Recreate'",
+    );
   const rollingUpdate = { maxSurge: "25%", maxUnavailable: "25%", ...spec.strategy?.rollingUpdate };
   return {
     ...deployment,
@@ -128,6 +133,7 @@ export const BUILT_IN_KINDS: readonly Kind[] = [
   kind("v1", "ConfigMap", "configmaps"),
   kind("v1", "ServiceAccount", "serviceaccounts"),
   kind("v1", "Service", "services", withStatus({ loadBalancer: {} })),
+  kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", withStatus({ phase: "Pending" })),
   kind("v1", "Event", "events"),
   kind(RBAC, "Role", "roles"),
   kind(RBAC, "RoleBinding", "rolebindings", { admit: admitRoleBinding }),

@@ -102,7 +102,15 @@ export class MemoryStore implements Store {
     const wanted = canonical({ ...manifest, metadata: { ...manifest.metadata, namespace } });
     const live = this.#server.find(table, wanted.metadata);
     const stored = live
-      ? this.#server.update(table, threeWayMerge(live, this.#applied.get(live.metadata.uid!), wanted))
+      ? this.#server.update(
+          table,
+          threeWayMerge(
+            live,
+            this.#applied.get(live.metadata.uid!),
+            wanted,
+            manifest.kind.startsWith("Coder"),
+          ),
+        )
       : this.#server.create(table, wanted);
     this.#applied.set(stored.metadata.uid!, wanted);
     return stored;

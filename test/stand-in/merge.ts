@@ -7,14 +7,19 @@ export const LAST_APPLIED = "metacontroller.k8s.io/last-applied-configuration";
 /** A list is merged item by item when all its items share one of these; the first that fits is used. */
 const ITEM_KEYS = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
 
-/** Sets what is desired, removes what was applied last time but is no longer, and keeps others' fields. */
-export function threeWayMerge(live: any, last: any, desired: any): any {
-  if (Array.isArray(live)) return mergeLists(live, Array.isArray(last) ? last : [], desired ?? []);
+/**
+ * Sets what is desired, removes what was applied last time but is no longer, and keeps others' fields.
+ * `wholeLists` replaces each list, as kubectl does in a custom resource.
+ */
+export function threeWayMerge(live: any, last: any, desired: any, wholeLists = false): any {
+  if (Array.isArray(live))
+    return wholeLists ? desired : mergeLists(live, Array.isArray(last) ? last : [], desired ?? []);
   if (!isFields(live)) return desired;
   const merged = Object.assign({}, live);
   for (const key in last) if (desired?.[key] === undefined) merged[key] = undefined;
   for (const key in desired) {
-    if (desired[key] !== undefined) merged[key] = threeWayMerge(live[key], last?.[key], desired[key]);
+    if (desired[key] !== undefined)
+      merged[key] = threeWayMerge(live[key], last?.[key], desired[key], wholeLists);
   }
   return merged;
 }

@@ -9,7 +9,7 @@ const valueIn = (source: KubeObject | undefined, key: string): string | undefine
 /** The first container's environment as of now; undefined while something that it needs is missing. */
 export function readEnv(
   store: MemoryStore,
-  pod: { namespace: string; name: string; template: Fields },
+  pod: { namespace: string; name: string; uid: string; template: Fields },
 ): Record<string, string> | undefined {
   const [container] = pod.template.spec.containers;
   const env: Record<string, string> = {};
@@ -29,8 +29,16 @@ export function readEnv(
       if (found !== undefined) env[name] = found;
       else if (!ref.optional) return undefined;
     } else {
-      const fields: Fields = { "metadata.name": pod.name, "metadata.namespace": pod.namespace };
-      env[name] = fields[valueFrom?.fieldRef?.fieldPath] ?? value;
+      const fields: Fields = {
+        "metadata.name": pod.name,
+        "metadata.namespace": pod.namespace,
+        "metadata.uid": pod.uid,
+        "status.podIP": "10.0.0.1",
+      };
+      const expanded = value.replaceAll(/\$\$|\$\(([^)]*)\)/g, (text, other) =>
+        text === "$$" ? "$" : (env[other] ?? text),
+      );
+      env[name] = fields[valueFrom?.fieldRef?.fieldPath] ?? expanded;
     }
   }
   return env;

@@ -106,7 +106,10 @@ test("a container that is refused crashes until its key is right", async () => {
 
 test("Recreate starts nothing while an old pod is terminating", async () => {
   const { clock, roll, phases } = await running({ terminating: () => 10_000 });
-  roll("toy:2", { strategy: { type: "Recreate" } });
+  const recreate = () => roll("toy:2", { strategy: { type: "Recreate" } });
+  expect(recreate).toThrow("spec.strategy.rollingUpdate: Forbidden");
+  roll("toy:1", { strategy: { rollingUpdate: {} } });
+  recreate();
   await clock.run(5000);
   expect(phases()).toEqual(["terminating"]);
   await clock.run(10_000);

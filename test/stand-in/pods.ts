@@ -7,6 +7,7 @@ import type { KubeObject } from "./store.ts";
 
 export interface Pod {
   readonly name: string;
+  readonly uid: string;
   readonly namespace: string;
   readonly deployment: string;
   readonly template: Fields;
@@ -133,7 +134,8 @@ export class Pods {
 
   #roll(workload: Workload): void {
     const { spec, metadata } = workload.deployment;
-    for (let changed = true; changed;) {
+    // Kubernetes still scales a paused Deployment, on the template that its pods have. This one leaves its pods alone.
+    for (let changed = !spec.paused; changed;) {
       const counted = this.#counted(workload);
       const { remove, create } = planRollout(spec, counted, workload.pods.size - counted.length);
       for (const { pod } of remove) this.evict(pod);
@@ -165,6 +167,7 @@ export class Pods {
     const { metadata, spec } = workload.deployment;
     const pod: Pod = {
       name: `${metadata.name}-${++this.#serial}`,
+      uid: `00000000-0000-4000-8000-${String(this.#serial).padStart(12, "0")}`,
       namespace: metadata.namespace!,
       deployment: metadata.name,
       template: spec.template,

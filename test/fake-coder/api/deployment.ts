@@ -41,7 +41,7 @@ function recomputeFeatures(db: Database): void {
 export const deploymentRoutes: Routes = {
   "GET /buildinfo": ({ db, request }) =>
     json(200, {
-      version: "v2.37.2+fake",
+      version: db.settings.version,
       deployment_id: db.deploymentID,
       dashboard_url: request.origin,
       external_url: "https://github.com/coder/coder",

@@ -126,6 +126,13 @@ export const userRoutes: Routes = {
     return json(201, { user_id: user.id, organization_id });
   },
 
+  "GET /users/authmethods": ({ db }) =>
+    json(200, {
+      password: { enabled: db.settings.passwordLogin },
+      github: { enabled: false, default_provider_configured: false },
+      oidc: { enabled: false, signInText: "", iconUrl: "" },
+    }),
+
   "POST /users/login": (context) => {
     const { db, actor } = context;
     const body = readBody(context, { email: "string", password: "string" });
