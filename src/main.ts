@@ -1,7 +1,13 @@
 // The only place that knows every kind.
 import { aiProvider, aiProviders } from "../hooks/ai-provider/index.ts";
 import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
-import { controlPlane, httpRoute, operatorTokens, tokenHold } from "../hooks/control-plane/index.ts";
+import {
+  controlPlane,
+  httpRoute,
+  operatorTokens,
+  orphanData,
+  tokenHold,
+} from "../hooks/control-plane/index.ts";
 import { mcpServer, mcpServers } from "../hooks/mcp-server/index.ts";
 import { provisioner, provisionerKeys } from "../hooks/provisioner/index.ts";
 import { workspaceProxies, workspaceProxy } from "../hooks/workspace-proxy/index.ts";
@@ -26,6 +32,7 @@ export const hooks: Hook[] = [
   cleanup([...owningKinds, operatorTokens]),
   cleanupLabel(owningKinds),
   tokenHold,
+  orphanData,
   httpRoute,
   workspaceLabels,
   workspaceRbac,

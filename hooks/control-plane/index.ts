@@ -16,16 +16,17 @@ import type { CompositeHook, HookContext, Policy, Preview } from "../../src/serv
 import { restateWithConsent, tokenSourceName } from "./consent.ts";
 import { syncExternal } from "./external.ts";
 import { finalize } from "./finalize.ts";
-import { CHILD_RESOURCES, managedInputs, previewManaged } from "./managed/index.ts";
+import { CHILD_RESOURCES, managedInputs, managedRules, previewManaged } from "./managed/index.ts";
 import { releaseTokens } from "./managed/release.ts";
 import { syncManaged } from "./managed/sync.ts";
-import { takeOverNote } from "./managed/take-over-note.ts";
+import { mayHoldDataInPod, takeOverNote } from "./managed/take-over.ts";
 import { resource } from "./schema.ts";
 import { parseSpec, parseStatus } from "./spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
 export { operatorTokens } from "./managed/token-adapter.ts";
+export { orphanData } from "./outliving.ts";
 export { tokenHold } from "./token-hold.ts";
 
 function failStatic(request: SyncRequest, fault: Verdict, now: number): SyncResponse {
@@ -56,7 +57,9 @@ function inputRules(parent: KubeObject): RelatedRule[] {
     { ...CONTROL_PLANE.type, namespace: parent.metadata.namespace },
     ...relatedByName(SECRETS, parent, [...secrets, nameOfTokenSecret(parent)]),
     ...relatedByName(CONFIG_MAPS, parent, configMaps),
-    ...workspaceRules(parent, external ? undefined : spec.rbac?.workspaceNamespaces),
+    ...(external
+      ? []
+      : [...managedRules(parent, spec), ...workspaceRules(parent, spec.rbac?.workspaceNamespaces)]),
   ];
 }
 
@@ -82,7 +85,7 @@ export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
     children: CHILD_RESOURCES,
     related: [
       CONTROL_PLANE.type,
-      SECRETS,
+      ...CHILD_RESOURCES,
       CONFIG_MAPS,
       CLEANUP.type,
       ...WORKSPACE_RELATED,
@@ -93,5 +96,6 @@ export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
     finalize: (request, context) => finalize(dependents, request, context),
     preview,
     takeOverNote,
+    mayHoldDataInPod,
   };
 }

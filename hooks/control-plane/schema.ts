@@ -51,7 +51,8 @@ export const Status = block("What is known of that Coder.", {
   coderVersion: optional(text("Coder's version.")),
   caBundle: optional(
     block("The CA that pods are given.", {
-      name: text("The ConfigMap's name."),
+      kind: optional(text("`Secret` for one of Coder's own TLS Secrets. Otherwise it is in a ConfigMap.")),
+      name: text("That object's name."),
       key: text("The data key."),
       checksum: text("Changes when the certificates do."),
     }),

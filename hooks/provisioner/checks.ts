@@ -1,6 +1,6 @@
 // What must hold before anything is sent to Coder. No check here does any I/O.
 import { type Access, targetGrant } from "../../src/access/binding.ts";
-import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { checkPodsCanVerify, type ControlPlane } from "../../src/access/control-plane.ts";
 import type { Grant } from "../../src/access/grant.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
@@ -12,12 +12,17 @@ import {
   stalled,
   type Verdict,
 } from "../../src/kube/conditions.ts";
-import { findBeside, findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
+import { findDeployment } from "../../src/kube/deployment.ts";
+import { checkInputs, inputsOfSettings } from "../../src/kube/pod-inputs.ts";
+import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkSecretName } from "../../src/owner/adoption.ts";
+import { checkChildNames, nameTaken } from "../../src/owner/child-names.ts";
 import { findPlane } from "../../src/owner/target.ts";
 import { checkCoderAtRoot } from "../../src/startup/coder-url.ts";
+import { rightsNames } from "./children.ts";
 import type { Spec } from "./schema.ts";
-import { chosenAccountName, labelsOf, secretRefOf } from "./spec.ts";
+import { labelsOf, secretRefOf, workloadName } from "./spec.ts";
+import { checkDaemonStartup } from "./startup.ts";
 
 export const RESERVED = { env: ["CODER_URL", "CODER_PROVISIONER_DAEMON_KEY"], flags: ["url", "key"] };
 
@@ -25,7 +30,7 @@ export interface Checks {
   reports: Report[];
   /** The first check that failed. */
   fault: Verdict | undefined;
-  /** A credential check failed, so nothing at all may change. */
+  /** A check of the credentials or the pods failed, so nothing at all may change. */
   frozen: boolean;
   /** The token for the target, if every check passed. */
   grant?: Grant | undefined;
@@ -35,13 +40,21 @@ export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, ur
   return checkPodCredentials(spec, url, (name) => findSecret(related, parent, name), access.planes);
 }
 
-/** Metacontroller counts a create that meets another's account as a success, and the pods would run as that. */
-function checkAccountName({ parent, related }: SyncRequest, spec: Spec): Verdict | undefined {
-  const name = chosenAccountName(spec);
-  const holder = findBeside(related, "ServiceAccount.v1", parent, name);
-  if (!holder || holder.metadata.labels?.["controller-uid"] === parent.metadata.uid) return undefined;
-  const advice = "Choose another name, or set spec.serviceAccount.disableCreate to share it as it is.";
-  return stalled("ServiceAccountNotOwned", `ServiceAccount ${name} belongs to someone else. ${advice}`);
+/**
+ * Only a control plane can take the name of a pool's Deployment by accident. Relating every pool to its Deployment's
+ * name would make Metacontroller test each status change of each Deployment against all pools.
+ */
+function checkDeploymentName({ parent, children }: SyncRequest, { planes }: Access): Verdict | undefined {
+  const name = workloadName(parent);
+  const rival = planes.some((plane) => plane.metadata.name === name && !plane.spec?.external);
+  return rival && !findDeployment(children, parent, name)
+    ? nameTaken({ kind: "Deployment", name }, `CoderControlPlane ${name}`)
+    : undefined;
+}
+
+/** Whether a pod on this spec could start. It reads the spec's Secrets, so it comes after their owners' consent. */
+export function checkPods(request: SyncRequest, spec: Spec): Verdict | undefined {
+  return firstUnready(checkInputs(request, inputsOfSettings(spec)), checkDaemonStartup(request, spec));
 }
 
 function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefined, access: Access) {
@@ -55,7 +68,8 @@ function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefi
       labels: labelsOf(parent),
       childTypes: "secret,serviceaccount,role,rolebinding,deployment",
     }) ??
-    checkAccountName(request, spec) ??
+    checkChildNames(request, rightsNames(parent, spec), labelsOf(parent)) ??
+    checkDeploymentName(request, access) ??
     (url === undefined ? undefined : checkPodSecrets(request, spec, url, access))
   );
 }
@@ -81,6 +95,8 @@ export function runChecks(request: SyncRequest, spec: Spec, access: Access): Che
   if (refused)
     return { reports: [...reports, report("CredentialsReady", refused)], fault: refused, frozen: true };
   if (!plane) return { reports, fault, frozen: false };
+  const unfit = checkPods(request, spec) ?? checkPodsCanVerify(plane);
+  if (unfit) return { reports, fault: unfit, frozen: true };
 
   const token = targetGrant(access, plane);
   const entitlement = checkEntitlement(plane);

@@ -1,19 +1,28 @@
 import type { ControlPlane } from "../../src/access/control-plane.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
+import type { EnvVar } from "../../src/kube/pod-schema.ts";
+import { withAnnotations } from "../../src/kube/restate.ts";
 import {
   childIdentity,
-  type PolicyRule,
   renderDeployment,
   renderRole,
   renderServiceAccount,
+  ROLE_BINDINGS,
+  ROLES,
   secretManifest,
+  SERVICE_ACCOUNTS,
 } from "../../src/kube/workload.ts";
+import { type Checksum, NO_CHECKSUM } from "../../src/owner/checksum.ts";
+import type { ChildName } from "../../src/owner/child-names.ts";
 import { imageFor, trustFor } from "../../src/owner/image.ts";
 import { keyEnv, type PodKey, type Wiring } from "../../src/owner/key-pods.ts";
 import { otherNamespaces, type WorkspaceAccess } from "../../src/owner/workspace-access.ts";
+import { roleRules } from "../../src/owner/workspace-rights.ts";
+import type { Policy } from "../../src/service/hook.ts";
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, labelsOf, serviceAccountName, workloadName } from "./spec.ts";
+import { DAEMON_NAME } from "./startup.ts";
 
 export const WIRING: Wiring = {
   container: "provisioner",
@@ -21,14 +30,6 @@ export const WIRING: Wiring = {
   urlVariable: "CODER_URL",
   checksumAnnotation: "checksum/provisioner-key",
 };
-
-const WORKSPACE_RULES: PolicyRule[] = [
-  {
-    apiGroups: [""],
-    resources: ["pods", "persistentvolumeclaims"],
-    verbs: ["get", "list", "watch", "create", "update", "patch", "delete"],
-  },
-];
 
 export function blankSecret(parent: KubeObject, name: string): Manifest {
   return secretManifest(childIdentity(parent, name, labelsOf(parent)));
@@ -39,32 +40,66 @@ export interface Pool {
   /** The control plane of the Coder that the key belongs to. */
   plane: ControlPlane | undefined;
   replicas: number;
+  /** Of the Secrets and ConfigMaps that the spec gives the pods. */
+  inputs?: Checksum;
 }
 
-export function renderPods(parent: KubeObject, spec: Spec, { key, plane, replicas }: Pool): Manifest {
+/**
+ * A daemon names itself after its pod, but only up to the first dot. With a dot in the pool's name, Coder would count
+ * all its daemons as one, so these get a name that ends in the pod's UID.
+ */
+function daemonNameEnv({ metadata: { name } }: KubeObject): EnvVar[] {
+  if (!name.includes(".")) return [];
+  const podUID = { fieldRef: { fieldPath: "metadata.uid" } } as EnvVar["valueFrom"];
+  return [
+    { name: "PROVISIONER_POD_UID", valueFrom: podUID },
+    { name: DAEMON_NAME.env, value: `${name.replaceAll(".", "-").slice(0, 26)}-$(PROVISIONER_POD_UID)` },
+  ];
+}
+
+export function renderPods(parent: KubeObject, spec: Spec, pool: Pool): Manifest {
+  const { key, plane, replicas, inputs = NO_CHECKSUM } = pool;
+  const { image, imagePullSecrets } = imageFor(spec.image, plane);
   const { annotations, volumes, volumeMounts } = trustFor(plane);
   const workload = {
     replicas,
-    annotations: { ...annotations, [WIRING.checksumAnnotation]: key.checksum },
+    annotations: { ...annotations, ...inputs.podAnnotations, [WIRING.checksumAnnotation]: key.checksum },
     container: {
       name: WIRING.container,
-      image: spec.image || imageFor(plane),
+      image,
       command: ["coder"],
       args: ["provisioner", "start"],
-      env: keyEnv(WIRING, key),
+      env: [...keyEnv(WIRING, key), ...daemonNameEnv(parent)],
       volumeMounts,
     },
     pod: {
       serviceAccountName: serviceAccountName(parent, spec),
       terminationGracePeriodSeconds: graceSecondsOf(spec),
+      imagePullSecrets,
       volumes,
     },
   };
-  return renderDeployment(childIdentity(parent, workloadName(parent), labelsOf(parent)), workload, spec);
+  const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
+  return withAnnotations(renderDeployment(identity, workload, spec), inputs.annotations);
+}
+
+/** The children through which pods get rights. Another owner's object under one of these names would lend them its own. */
+export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
+  const account = { type: SERVICE_ACCOUNTS, kind: "ServiceAccount", name: serviceAccountName(parent, spec) };
+  const role = { type: ROLES, kind: "Role", name: workloadName(parent) };
+  return [
+    ...(spec.serviceAccount?.disableCreate ? [] : [account]),
+    ...(spec.rbac?.workspacePerms ? [role, { ...role, type: ROLE_BINDINGS, kind: "RoleBinding" }] : []),
+  ];
 }
 
 /** The ServiceAccount, Role and RoleBinding. Pods that still run as `formerAccounts` keep their rights. */
-export function renderRights(parent: KubeObject, spec: Spec, formerAccounts: string[] = []): Manifest[] {
+export function renderRights(
+  parent: KubeObject,
+  spec: Spec,
+  policy: Policy,
+  formerAccounts: string[] = [],
+): Manifest[] {
   const labels = labelsOf(parent);
   const account = { name: serviceAccountName(parent, spec), namespace: parent.metadata.namespace };
   const subjects = [...new Set([account.name, ...formerAccounts])].map((name) => ({
@@ -74,12 +109,15 @@ export function renderRights(parent: KubeObject, spec: Spec, formerAccounts: str
   const role = childIdentity(parent, workloadName(parent), labels);
   return [
     ...renderServiceAccount({ labels, ...account }, spec.serviceAccount),
-    ...(spec.rbac?.workspacePerms === false ? [] : renderRole(role, WORKSPACE_RULES, subjects)),
+    ...(spec.rbac?.workspacePerms ? renderRole(role, roleRules(spec.rbac, policy), subjects) : []),
   ];
 }
 
-/** Unlike the Role in its own namespace, these do not depend on `workspacePerms`: running workspaces elsewhere is the safer way. */
-export function workspaceAccessOf(parent: KubeObject, spec: Spec): WorkspaceAccess | undefined {
+export function workspaceAccessOf(
+  parent: KubeObject,
+  spec: Spec,
+  policy: Policy,
+): WorkspaceAccess | undefined {
   const { namespace, name } = parent.metadata;
   const namespaces = otherNamespaces(spec.rbac?.workspaceNamespaces, namespace);
   if (!namespaces) return undefined;
@@ -93,6 +131,6 @@ export function workspaceAccessOf(parent: KubeObject, spec: Spec): WorkspaceAcce
     serviceAccountName: serviceAccountName(parent, spec),
     roleName,
     roleBindingName: roleName,
-    rules: WORKSPACE_RULES,
+    rules: roleRules(spec.rbac, policy),
   };
 }

@@ -18,7 +18,8 @@ import {
 } from "../../src/kube/schema.ts";
 import { ledgerFields, recordFields, SecretRef } from "../../src/ledger/record.ts";
 import { controlPlaneRef } from "../../src/owner/target.ts";
-import { WorkspaceAccess, workspaceNamespaces } from "../../src/owner/workspace-access.ts";
+import { WorkspaceAccess } from "../../src/owner/workspace-access.ts";
+import { rbacFields } from "../../src/owner/workspace-rights.ts";
 import type { ResourceDefinition } from "../../src/service/hook.ts";
 
 const Key = block("The provisioner key in Coder, and its Secret.", {
@@ -63,17 +64,7 @@ export const Spec = block("A pool of provisioner daemons with a key of its own."
   serviceAccount: optional(
     block("The pods' ServiceAccount. Its name defaults to `<name>-provisioner`.", serviceAccountFields),
   ),
-  rbac: optional(
-    block("What the pods may do in Kubernetes.", {
-      workspacePerms: optional(
-        flag(
-          "Lets templates manage pods and volume claims in this namespace, and so reach its Secrets, " +
-            "the operator token among them. Defaults to true; prefer false.",
-        ),
-      ),
-      workspaceNamespaces: optional(workspaceNamespaces),
-    }),
-  ),
+  rbac: optional(block("What templates that run on this pool may do in Kubernetes.", rbacFields)),
   ...podFields,
   deletionPolicy: optional(deletionPolicy),
 });

@@ -73,8 +73,3 @@ export function tagsHash(tags: Readonly<Record<string, string>> = {}): string {
   const keys = Object.keys(tags).sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
   return shortHash(keys.map((key) => `${key}\0${tags[key]}\0`).join(""));
 }
-
-/** A name that the spec chose for an account that we make, which another pool may have chosen too. */
-export function chosenAccountName({ serviceAccount }: Spec): string {
-  return serviceAccount?.disableCreate ? "" : (serviceAccount?.name ?? "");
-}

@@ -10,6 +10,7 @@ import { keptReports } from "../../src/owner/reports.ts";
 import { heldLedger, routeOver, routerFor, sceneFor } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { workspaceReports } from "../../src/owner/workspace-access.ts";
+import { checkExtraRules, exposureReports } from "../../src/owner/workspace-rights.ts";
 import { adapter, goalFor, provisionerKeys } from "./adapter.ts";
 import { runChecks } from "./checks.ts";
 import { blankSecret, WIRING, workspaceAccessOf } from "./children.ts";
@@ -87,18 +88,26 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     spec,
     access,
     { key, replicas: size.replicas, deployment },
-    context.now,
+    context,
   );
   const pods = rolloutVerdict(workloadName(parent), deployment, workload);
   // A key that waits for the rollout must not hide that the rollout needs a person.
   const blocking =
     standing?.verdict.reason === "WaitingForRollout" && pods?.state === "Stalled" ? pods : undefined;
   const verdict =
-    firstUnready(checks.fault, blocking, standing?.verdict, pods, connected, size.verdict) ??
+    firstUnready(
+      checks.fault,
+      checkExtraRules(spec.rbac, context.policy),
+      blocking,
+      standing?.verdict,
+      pods,
+      connected,
+      size.verdict,
+    ) ??
     (size.replicas === 0
       ? ready("ScaledToZero", "The key is ready, and no daemon is wanted.")
       : ready("Running", "The daemons are connected."));
-  const workspaceAccess = workspaceAccessOf(parent, spec);
+  const workspaceAccess = workspaceAccessOf(parent, spec, context.policy);
   const reports = [
     ...checks.reports,
     ...keyReports,
@@ -110,6 +119,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     ...(size.verdict ? [report("Autoscaling", size.verdict)] : []),
     ...earlierKeyReports(outcome, ledger.records),
     ...workspaceReports(request, workspaceAccess),
+    ...exposureReports(parent, spec.rbac),
     ...keptReports(parent, adapter.noun, ledger.records),
   ];
   const status = statusOf(

@@ -3,11 +3,15 @@ import { type Access, planeNamed } from "../../src/access/binding.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
 import type { Deployment } from "../../src/kube/deployment.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
+import { inputsOfSettings } from "../../src/kube/pod-inputs.ts";
 import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
 import { restate } from "../../src/kube/restate.ts";
+import { nextUpdate } from "../../src/kube/staged-update.ts";
+import { checksumOf } from "../../src/owner/checksum.ts";
 import { isDescribed } from "../../src/owner/image.ts";
 import { clearLiteralURL, onlyResized, type PodKey } from "../../src/owner/key-pods.ts";
-import { checkPodSecrets } from "./checks.ts";
+import type { HookContext } from "../../src/service/hook.ts";
+import { checkPods, checkPodSecrets } from "./checks.ts";
 import { renderPods, renderRights, WIRING } from "./children.ts";
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, serviceAccountName } from "./spec.ts";
@@ -37,7 +41,7 @@ export function workloadChildren(
   spec: Spec,
   access: Access,
   pods: Pods,
-  now: number,
+  { now, marks, policy }: HookContext,
 ): Manifest[] {
   const { parent, children } = request;
   const { key, replicas, deployment } = pods;
@@ -46,17 +50,20 @@ export function workloadChildren(
   const plane = [named, ...access.planes].find(
     (each) => each && each.status?.url === url && isDescribed(each),
   );
-  if (!key || !url || !plane || checkPodSecrets(request, spec, url, access)) {
+  if (!key || !url || !plane || checkPodSecrets(request, spec, url, access) || checkPods(request, spec)) {
     return onlyResized(children, deployment, replicas);
   }
   const former = formerAccounts(request, spec, now);
+  const inputs = checksumOf(request, inputsOfSettings(spec), deployment, marks);
+  const wanted = renderPods(parent, spec, { key, plane, replicas, inputs });
   return [
     ...former.map(restate),
     ...renderRights(
       parent,
       spec,
+      policy,
       former.map(({ metadata }) => metadata.name),
     ),
-    clearLiteralURL(WIRING, renderPods(parent, spec, { key, plane, replicas }), deployment),
+    nextUpdate(clearLiteralURL(WIRING, wanted, deployment), deployment),
   ];
 }

@@ -1,20 +1,30 @@
 // What must hold before anything is sent to Coder or handed to a pod. No check here does any I/O.
 import { type Access, targetGrant } from "../../src/access/binding.ts";
-import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { checkPodsCanVerify, type ControlPlane, exposedURL } from "../../src/access/control-plane.ts";
 import { readCredential } from "../../src/access/credential.ts";
 import type { Grant } from "../../src/access/grant.ts";
 import { BAD_URL, originOf } from "../../src/access/origins.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
-import { ready, type Report, report, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import {
+  firstUnready,
+  ready,
+  type Report,
+  report,
+  stalled,
+  type Verdict,
+} from "../../src/kube/conditions.ts";
+import { checkInputs, inputsOfSettings } from "../../src/kube/pod-inputs.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkSecretName } from "../../src/owner/adoption.ts";
+import { checkChildNames } from "../../src/owner/child-names.ts";
 import { findPlane } from "../../src/owner/target.ts";
 import { checkCoderAtRoot } from "../../src/startup/coder-url.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
-import { WIRING } from "./children.ts";
+import { WIRING, workloadNames } from "./children.ts";
 import type { Spec } from "./schema.ts";
 import { givenTokenOf, type KeyRef, labelsOf, registrationOf } from "./spec.ts";
+import { checkProxyStartup } from "./startup.ts";
 
 const RESERVED = {
   env: [WIRING.urlVariable, WIRING.valueVariable],
@@ -35,7 +45,7 @@ export interface Checks {
   /** Undefined if a check failed. */
   source?: Source | undefined;
   fault?: Verdict | undefined;
-  /** A credential check failed, so nothing at all may change. */
+  /** A check of the credentials or the pods failed, so nothing at all may change. */
   frozen?: boolean;
 }
 
@@ -60,11 +70,13 @@ export function checkSettings(spec: Spec): Verdict | undefined {
 /** A token that a control plane's token made goes only to the addresses that the control plane gives for itself. */
 function checkPrimaryURL({ metadata, spec, status }: ControlPlane, primaryURL: string): Verdict | undefined {
   const accessURL = spec?.extraEnv?.findLast(({ name }) => name === "CODER_ACCESS_URL")?.value;
-  if ([status?.url, accessURL].some((own) => own && originOf(own) === originOf(primaryURL))) return undefined;
+  const exposed = spec && !spec.external ? exposedURL(spec) : undefined;
+  if ([status?.url, accessURL, exposed].some((own) => own && originOf(own) === originOf(primaryURL)))
+    return undefined;
   return stalled(
     "CredentialDestinationNotAllowed",
-    `spec.primaryAccessURL is neither the URL of control plane ${metadata.name} nor the CODER_ACCESS_URL in its ` +
-      "spec.extraEnv, so the proxy's token may not be sent there. Correct or remove it.",
+    `spec.primaryAccessURL is not the URL of control plane ${metadata.name}, the host in its spec.expose or the ` +
+      "CODER_ACCESS_URL in its spec.extraEnv, so the proxy's token may not be sent there. Correct or remove it.",
   );
 }
 
@@ -130,6 +142,8 @@ export function runChecks(request: SyncRequest, spec: Spec, access: Access): Che
   });
   const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
   if (unfit) return refuse(unfit);
+  const taken = checkChildNames(request, workloadNames(parent), labelsOf(parent));
+  if (taken) return { reports, fault: taken, frozen: true };
   if (found?.fault) return { reports, fault: found.fault };
 
   const plane = found?.plane;
@@ -142,6 +156,14 @@ export function runChecks(request: SyncRequest, spec: Spec, access: Access): Che
     (plane && !source ? checkPrimaryURL(plane, primaryURL) : undefined) ??
     checkPodCredentials(spec, primaryURL, (name) => findSecret(related, parent, name), access.planes);
   if (refused) return refuse(refused);
+  const unstartable = firstUnready(
+    checkInputs(request, inputsOfSettings(spec)),
+    checkProxyStartup(request, spec),
+    plane && originOf(primaryURL) === originOf(plane.status?.url ?? "")
+      ? checkPodsCanVerify(plane)
+      : undefined,
+  );
+  if (unstartable) return { reports, fault: unstartable, frozen: true };
 
   const accepted = ready("CredentialsAccepted", "Every Secret that the spec names may be used.");
   const rest = plane && !source ? checkPlane(access, plane) : { source, reports: [] };

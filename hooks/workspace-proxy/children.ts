@@ -3,8 +3,17 @@ import { canonicalURL } from "../../src/access/origins.ts";
 import { shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { EnvVar } from "../../src/kube/pod-schema.ts";
-import { renderService, servicePort } from "../../src/kube/service.ts";
-import { childIdentity, envFromSecret, renderDeployment, secretManifest } from "../../src/kube/workload.ts";
+import { withAnnotations } from "../../src/kube/restate.ts";
+import { renderService, servicePort, SERVICES } from "../../src/kube/service.ts";
+import {
+  childIdentity,
+  DEPLOYMENTS,
+  envFromSecret,
+  renderDeployment,
+  secretManifest,
+} from "../../src/kube/workload.ts";
+import { type Checksum, NO_CHECKSUM } from "../../src/owner/checksum.ts";
+import type { ChildName } from "../../src/owner/child-names.ts";
 import { imageFor, trustFor } from "../../src/owner/image.ts";
 import type { Wiring } from "../../src/owner/key-pods.ts";
 import type { Spec } from "./schema.ts";
@@ -19,7 +28,7 @@ export const WIRING: Wiring = {
 
 /** In a generated Secret: the URL that its token may be sent to, which need not be the one that we call. */
 export const PRIMARY_URL_KEY = "primary-access-url";
-const PORT = { name: "http", containerPort: 3001, protocol: "TCP" };
+export const PORT = { name: "http", containerPort: 3001, protocol: "TCP" };
 const HEALTH = { httpGet: { path: "/healthz", port: PORT.name } };
 
 export function blankSecret(parent: KubeObject, name: string): Manifest {
@@ -30,6 +39,8 @@ export function blankSecret(parent: KubeObject, name: string): Manifest {
 export interface PodToken {
   secretRef: KeyRef;
   checksum: string;
+  /** For the Deployment: what shows that a given token is unchanged under a new mark key. */
+  annotations?: Record<string, string>;
   primaryURL: string;
   /** Then the pods read the URL from the same Secret, so a restart in mid-move never sends one Coder's token to another. */
   generated: boolean;
@@ -51,13 +62,23 @@ function renderEnv(parent: KubeObject, spec: Spec, { secretRef, primaryURL, gene
   ];
 }
 
+export function workloadNames(parent: KubeObject): ChildName[] {
+  const name = workloadName(parent);
+  return [
+    { type: DEPLOYMENTS, kind: "Deployment", name },
+    { type: SERVICES, kind: "Service", name },
+  ];
+}
+
 /** The Deployment and the Service, in that order. */
 export function renderWorkload(
   parent: KubeObject,
   spec: Spec,
   token: PodToken,
   plane: ControlPlane | undefined,
+  inputs: Checksum = NO_CHECKSUM,
 ): [Manifest, Manifest] {
+  const { image, imagePullSecrets } = imageFor(spec.image, plane);
   const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
   const { annotations, volumes, volumeMounts } = trustFor(plane);
   const listen = `--http-address=0.0.0.0:${PORT.containerPort}`;
@@ -65,12 +86,13 @@ export function renderWorkload(
     replicas: spec.replicas ?? 1,
     annotations: {
       ...annotations,
+      ...inputs.podAnnotations,
       [WIRING.checksumAnnotation]: token.checksum,
       "checksum/primary-access-url": shortHash(token.primaryURL),
     },
     container: {
       name: WIRING.container,
-      image: spec.image || imageFor(plane),
+      image,
       // The image's own entrypoint would start a Coder server.
       command: ["/opt/coder"],
       args: ["wsproxy", "server", listen, ...(spec.derpOnly ? ["--derp-only"] : [])],
@@ -82,8 +104,14 @@ export function renderWorkload(
       livenessProbe: { ...HEALTH, timeoutSeconds: 5, failureThreshold: 6 },
       volumeMounts,
     },
-    pod: { automountServiceAccountToken: false, volumes },
+    pod: { automountServiceAccountToken: false, imagePullSecrets, volumes },
   };
   const port = { name: PORT.name, port: servicePort(spec.service), targetPort: PORT.containerPort };
-  return [renderDeployment(identity, workload, spec), renderService(identity, spec.service, [port])];
+  return [
+    withAnnotations(renderDeployment(identity, workload, spec), {
+      ...inputs.annotations,
+      ...token.annotations,
+    }),
+    renderService(identity, spec.service, [port]),
+  ];
 }

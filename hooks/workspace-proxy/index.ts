@@ -2,9 +2,11 @@ import type { ControlPlane } from "../../src/access/control-plane.ts";
 import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import { findSecret, SECRETS, type SyncRequest } from "../../src/kube/protocol.ts";
+import { configMapRules } from "../../src/kube/pod-inputs.ts";
+import { asGroups, CONFIG_MAPS, findSecret, SECRETS, type SyncRequest } from "../../src/kube/protocol.ts";
 import { SERVICES } from "../../src/kube/service.ts";
 import { DEPLOYMENTS } from "../../src/kube/workload.ts";
+import { childNameRules } from "../../src/owner/child-names.ts";
 import { finalizeOwner } from "../../src/owner/finalize.ts";
 import { readableRecords, recordedSecretNames } from "../../src/owner/owning-kind.ts";
 import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
@@ -12,9 +14,10 @@ import type { CompositeHook, HookContext, Preview } from "../../src/service/hook
 import { workspaceProxies } from "./adapter.ts";
 import { bootstrapRoute, recordedLogin } from "./bootstrap.ts";
 import { checkSettings } from "./checks.ts";
-import { blankSecret, renderWorkload } from "./children.ts";
+import { blankSecret, renderWorkload, workloadNames } from "./children.ts";
 import { resource, type Spec } from "./schema.ts";
 import { givenTokenOf, type KeyRef, parseSpec, registrationOf } from "./spec.ts";
+import { checkProxyStartup } from "./startup.ts";
 import { seemsAtRest, statusOf } from "./status.ts";
 import { sync } from "./sync.ts";
 
@@ -31,11 +34,16 @@ function customize(parent: KubeObject) {
     (record) => recordedLogin(record)?.secretRef,
   );
   const refs = [spec && tokenRefOf(parent, spec), spec?.bootstrap?.credentialsSecretRef, ...recorded];
-  return ownerRules(resource, parent, [
+  const secrets = [
     ...refs.map((ref) => ref?.name ?? ""),
     ...recordedSecretNames(workspaceProxies, parent),
     ...podSecretNames(spec ?? {}),
-  ]);
+  ];
+  return [
+    ...ownerRules(resource, parent, secrets),
+    ...configMapRules(parent, spec),
+    ...childNameRules(parent, workloadNames(parent)),
+  ];
 }
 
 /** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */
@@ -52,7 +60,7 @@ function finalize(request: SyncRequest, context: HookContext) {
 function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
   const { spec, fault } = parseSpec(parent);
   if (fault) return { fault };
-  const unfit = checkSettings(spec);
+  const unfit = checkSettings(spec) ?? checkProxyStartup({ parent, related: asGroups(neighbours) }, spec);
   if (unfit) return { fault: unfit };
   const plane = neighbours.find(
     ({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === spec.controlPlaneRef?.name,
@@ -68,7 +76,7 @@ export const workspaceProxy: CompositeHook = {
   type: "composite",
   resource,
   children: [SECRETS, SERVICES, DEPLOYMENTS],
-  related: ownerRelated(resource),
+  related: [...ownerRelated(resource), CONFIG_MAPS, SERVICES, DEPLOYMENTS],
   customize,
   sync,
   finalize,

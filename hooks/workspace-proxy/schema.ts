@@ -60,7 +60,11 @@ export const Spec = block("A workspace proxy, with a token that is given or one 
     text("The proxy's wildcard host for workspace apps, such as `*.eu.example.com`.", { maxLength: 253 }),
   ),
   derpOnly: optional(flag("Only relays connections, and serves no workspace apps.")),
-  image: optional(text("Defaults to the control plane's own image, or the stock image at its version.")),
+  image: optional(
+    text(
+      "Defaults to the control plane's own image, or the stock image at its version. Without a control plane, it is a pinned release.",
+    ),
+  ),
   replicas: optional(count("The number of pods.", { default: 1 })),
   service: optional(block("The proxy's Service.", serviceFields, { default: {} })),
   ...podFields,

@@ -6,6 +6,7 @@ import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { checkPodSettings } from "../../src/kube/pod-checks.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { SecretRef } from "../../src/ledger/record.ts";
+import { isWildcardHost, WILDCARD_RULE } from "../../src/startup/checks.ts";
 import { Spec, Status } from "./schema.ts";
 
 const TOKEN_KEY = "token";
@@ -61,6 +62,8 @@ export const parseSpec = specParser(Spec, (spec, object) => {
   if (accessURL && !originOf(accessURL)) return `spec.accessURL: ${BAD_URL}`;
   if (accessURL && canonicalURL(accessURL) !== originOf(accessURL))
     return "spec.accessURL: must have no path";
+  if (spec.wildcardAccessURL && !isWildcardHost(spec.wildcardAccessURL))
+    return `spec.wildcardAccessURL: ${WILDCARD_RULE}`;
   const fault = givenTokenOf(spec) ? undefined : checkRegistration(registrationOf(object, spec));
   return fault && `spec.${bootstrap ? "bootstrap." : ""}${fault}`;
 });

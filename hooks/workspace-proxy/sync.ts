@@ -2,12 +2,15 @@ import { type Access, accessIn } from "../../src/access/binding.ts";
 import { firstUnready, ready, type Report, report, type Verdict } from "../../src/kube/conditions.ts";
 import { findDeployment, isRolledOut, rolloutVerdict, podAnnotation } from "../../src/kube/deployment.ts";
 import type { Manifest } from "../../src/kube/objects.ts";
+import { inputsOfSettings } from "../../src/kube/pod-inputs.ts";
 import { findSecret, resyncAfter, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
 import { restateAll } from "../../src/kube/restate.ts";
+import { nextUpdate } from "../../src/kube/staged-update.ts";
 import { reconcile, relinquish } from "../../src/ledger/lifecycle.ts";
 import { isRoute } from "../../src/ledger/pass.ts";
 import { sameDeployment } from "../../src/ledger/plan.ts";
 import type { LedgerRecord } from "../../src/ledger/record.ts";
+import { checksumOf } from "../../src/owner/checksum.ts";
 import { clearLiteralURL, onlyResized, podUsers } from "../../src/owner/key-pods.ts";
 import { leftoverIDs } from "../../src/owner/handover.ts";
 import { isDescribed } from "../../src/owner/image.ts";
@@ -74,11 +77,16 @@ function workloadChildren(
   { plane }: Checks,
   { deployment }: Seen,
   token: PodToken | undefined,
+  { marks }: HookContext,
 ): Manifest[] {
   const awaitsPlane = deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
   if (!token || awaitsPlane) return onlyResized(request.children, deployment, spec.replicas ?? 1);
-  const [pods, service] = renderWorkload(request.parent, spec, token, plane);
-  return [token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, service];
+  const inputs = checksumOf(request, inputsOfSettings(spec), deployment, marks);
+  const [pods, service] = renderWorkload(request.parent, spec, token, plane, inputs);
+  return [
+    nextUpdate(token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, deployment),
+    service,
+  ];
 }
 
 function workloadVerdict({ parent, deployment }: Seen, spec: Spec, workload: Manifest[]): Verdict {
@@ -124,12 +132,12 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     return failStatic(request, context, standing.verdict, found);
 
   const seen = { parent, deployment, secret };
-  const token = podToken(seen, checks, progress, context.marks);
+  const token = podToken(request, seen, checks, progress, context.marks);
   const ledger =
     checks.source?.type === "given"
       ? relinquish(progress.ledger, scene, farewell(seen, spec, checks.source.token, token))
       : progress.ledger;
-  const workload = workloadChildren(request, spec, checks, seen, token);
+  const workload = workloadChildren(request, spec, checks, seen, token, context);
   const findings = {
     ledger,
     verdict: firstUnready(checks.fault, standing?.verdict) ?? workloadVerdict(seen, spec, workload),

@@ -1,12 +1,20 @@
 // Which token the pods are to have, and the Secrets that hold the generated ones.
-import { type Deployment, podAnnotation } from "../../src/kube/deployment.ts";
+import type { Deployment } from "../../src/kube/deployment.ts";
 import { type KubeObject, type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
+import type { SyncRequest } from "../../src/kube/protocol.ts";
 import type { Outcome } from "../../src/ledger/adapter.ts";
 import type { Progress } from "../../src/ledger/lifecycle.ts";
 import type { Marks } from "../../src/ledger/marks.ts";
+import { type ChecksumKeys, checksumOf } from "../../src/owner/checksum.ts";
 import { keySecrets, podKey } from "../../src/owner/key-pods.ts";
 import type { Checks } from "./checks.ts";
 import { blankSecret, type PodToken, PRIMARY_URL_KEY, WIRING } from "./children.ts";
+
+const TOKEN_KEYS: ChecksumKeys = {
+  checksum: WIRING.checksumAnnotation,
+  hash: "coder.com/token-hash",
+  versions: "coder.com/token-versions",
+};
 
 /** The object and the children that it is seen to have. */
 export interface Seen {
@@ -22,18 +30,22 @@ export function isForOtherURL(tokenSecret: Secret | undefined, primaryURL: strin
 
 /** Undefined means: leave the pod template alone. */
 export function podToken(
-  { parent, deployment, secret }: Seen,
+  request: SyncRequest,
+  { deployment, secret }: Seen,
   { source, primaryURL }: Checks,
   progress: Progress,
   marks: Marks,
 ): PodToken | undefined {
   if (primaryURL === undefined) return undefined;
   if (source?.type === "given") {
-    // A hash under an earlier mark key still stands, so a new mark key restarts nothing.
-    const { uid } = parent.metadata;
-    const current = podAnnotation(deployment, WIRING.checksumAnnotation) ?? "";
-    const checksum = marks.matches(current, uid, source.token) ? current : marks.hash(uid, source.token);
-    return { secretRef: source.secretRef, checksum, primaryURL, generated: false };
+    const { secretRef, token: values } = source;
+    const inputs = [{ kind: "Secret", ...secretRef }] as const;
+    const { podAnnotations, annotations } = checksumOf(request, inputs, deployment, marks, {
+      keys: TOKEN_KEYS,
+      values,
+    });
+    const checksum = podAnnotations[TOKEN_KEYS.checksum] ?? "";
+    return { secretRef, checksum, annotations, primaryURL, generated: false };
   }
   const key = podKey(WIRING, progress, deployment, secret);
   if (!key || isForOtherURL(secret(key.secretRef.name), primaryURL)) return undefined;

@@ -11,15 +11,9 @@ spec:
     connectionSecretRef:
       name: coder-database
       key: uri
-  extraEnv:
-    - name: CODER_ACCESS_URL
-      value: https://coder.example.com
-  # Made once Coder has its first user.
+  # Made once Coder has its first user. It also gives Coder its access URL.
   expose:
     ingress:
       host: coder.example.com
       tls:
         secretName: coder-example-com
-  # With the Role, any template could start a pod that reads this namespace's Secrets.
-  rbac:
-    workspacePerms: false

@@ -14,6 +14,3 @@ spec:
     # Never collides, heals by itself and rotates without a gap.
     naming: Unique
     rotateAfter: 30d
-  rbac:
-    # With the Role, any template could start a pod here that mounts the operator token.
-    workspacePerms: false

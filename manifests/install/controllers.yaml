@@ -37,6 +37,10 @@ spec:
       resource: ingresses
       updateStrategy:
         method: InPlace
+    - apiVersion: v1
+      resource: persistentvolumeclaims
+      updateStrategy:
+        method: InPlace
   hooks:
     sync:
       version: v2
@@ -500,6 +504,40 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-token-hold/finalize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: coder-sync-system
+            name: coder-sync-tls
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-orphan-data
+spec:
+  resources:
+    - apiVersion: v1
+      resource: persistentvolumeclaims
+      labelSelector:
+        matchLabels:
+          coder.com/outlives-control-plane: "true"
+    - apiVersion: v1
+      resource: secrets
+      labelSelector:
+        matchLabels:
+          coder.com/outlives-control-plane: "true"
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.coder-sync-system.svc/hooks/coder-orphan-data/sync
         timeout: 10s
         authorization:
           type: Bearer

@@ -1,4 +1,5 @@
 // A control plane as its dependents see it.
+import { findCondition, stalled, type Verdict } from "../kube/conditions.ts";
 import { CONTROL_PLANE } from "../kube/kinds.ts";
 import { fitName } from "../kube/names.ts";
 import type { KubeObject } from "../kube/objects.ts";
@@ -24,7 +25,10 @@ export type ControlPlane = KubeObject & {
     imagePullSecrets?: Ref[];
     tls?: { secretNames?: string[] };
     certs?: { secrets?: Ref[] };
-    expose?: { ingress?: { tls?: { secretName?: string; wildcardSecretName?: string } } };
+    expose?: {
+      ingress?: { host?: string; tls?: { secretName?: string; wildcardSecretName?: string } };
+      gateway?: { host?: string };
+    };
     volumes?: object[];
     mcpServers?: { organizations?: string[]; allowForceOn?: boolean };
   };
@@ -38,8 +42,8 @@ export type ControlPlane = KubeObject & {
     operatorTokenSecretRef?: Ref;
     externalProvisionerDaemonsEntitlement?: string;
     workspaceProxyEntitlement?: string;
-    /** The ConfigMap with the CA that pods need to trust `url`. */
-    caBundle?: { name: string; key: string; checksum: string };
+    /** The ConfigMap or Secret with the CA that pods need to trust `url`. */
+    caBundle?: { kind?: string; name: string; key: string; checksum: string };
   };
 };
 
@@ -60,4 +64,20 @@ export function controlPlanesIn(related: Groups, namespace: string | undefined):
 export function tokenSecretName(plane: ControlPlane): string {
   const configured = plane.spec?.operatorAccess?.generatedTokenSecretName;
   return configured || fitName(plane.metadata.name, { suffix: "-operator-token" });
+}
+
+/** Where users reach a managed Coder. A Gateway's listeners are not visible from here, and most serve HTTPS. */
+export function exposedURL({ expose }: NonNullable<ControlPlane["spec"]>): string | undefined {
+  const { ingress, gateway } = expose ?? {};
+  if (ingress?.host) return `${ingress.tls?.secretName ? "https" : "http"}://${ingress.host}`;
+  return gateway?.host ? `https://${gateway.host}` : undefined;
+}
+
+/** A control plane's condition on whether its certificate has the name in `status.url`. */
+export const SERVICE_CERTIFICATE = "ServiceCertificateValid";
+
+/** Why pods that call the control plane's `status.url` would refuse its certificate. */
+export function checkPodsCanVerify(plane: ControlPlane): Verdict | undefined {
+  const { status, reason = "", message = "" } = findCondition(plane, SERVICE_CERTIFICATE) ?? {};
+  return status === "False" ? stalled(reason, message) : undefined;
 }

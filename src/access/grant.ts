@@ -16,7 +16,7 @@ const SERVER_NAME_ANNOTATION = "coder.com/tls-server-name";
 export interface Binding {
   /** The control plane's `status.url`: what records name, and what pods dial. */
   url: string;
-  /** What we call. It differs from `url` for a managed Coder whose certificate we cannot check. */
+  /** What we call. In a token Secret that release 0.1.0 wrote, it may be a managed Coder's plain port. */
   apiURL: string;
   deploymentID: string;
   serverName?: string | undefined;

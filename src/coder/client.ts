@@ -106,6 +106,10 @@ export class CoderClient {
     return (await this.#coder.read(routes.firstUser)) !== undefined;
   }
 
+  async allowsPasswords(): Promise<boolean> {
+    return (await this.#coder.read(routes.authMethods)).password.enabled;
+  }
+
   createFirstUser(user: request.NewFirstUser): Promise<wire.FirstUser> {
     return this.#coder.write({ ...routes.createFirstUser, body: user, secrets: [user.password] });
   }

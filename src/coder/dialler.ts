@@ -34,7 +34,8 @@ export function systemNetwork(): Network {
       return found.map(({ address }) => address);
     },
     dial(endpoint, addresses, ca) {
-      const context = { lookup: fixedLookup(addresses), ...(ca && { ca }) };
+      // A bundle may hold Coder's own certificate, or an intermediate CA, without the root above it.
+      const context = { lookup: fixedLookup(addresses), ...(ca && { ca, allowPartialTrustChain: true }) };
       const connector = connectors.memo(JSON.stringify([addresses, ca]), { context });
       return new Promise((resolve, reject) =>
         connector(endpoint, (error, socket) => (error ? reject(error) : resolve(socket))),

@@ -56,6 +56,9 @@ export const firstUser: Operation<{ readonly message: string } | undefined> = {
   ),
   verdicts: [{ status: 404, message: "The initial user has not been created!", value: undefined }],
 };
+export const authMethods = anonymous(
+  answers("GET /users/authmethods", 200, Type.Object({ password: Type.Object({ enabled: Type.Boolean() }) })),
+);
 export const createFirstUser = anonymous(answers("POST /users/first", 201, wire.FirstUser));
 export const login = anonymous(
   answers("POST /users/login", 201, Type.Object({ session_token: wire.NonEmpty })),

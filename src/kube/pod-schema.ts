@@ -21,7 +21,7 @@ const EnvVar = block("An environment variable.", {
 });
 export type EnvVar = Static<typeof EnvVar>;
 
-const Quantity = Type.Union(
+export const Quantity = Type.Union(
   [
     Type.Number({ minimum: 0 }),
     Type.String({

@@ -46,6 +46,11 @@ export class Marks {
     return hash !== undefined && hash === this.#hash(hash.slice(0, this.fingerprint.length), scope, value);
   }
 
+  /** False for a hash that was made under a key which is no longer known, so that nothing can match it. */
+  knowsKeyOf(hash: string): boolean {
+    return this.#keys.has(hash.slice(0, this.fingerprint.length));
+  }
+
   #hash(fingerprint: string, scope: string, value: string): string | undefined {
     const key = this.#keys.get(fingerprint);
     return key && `${fingerprint}:${hmac(key, "value", scope, value).toString("hex", 0, 16)}`;

@@ -1,22 +1,23 @@
+// What daemons and proxies inherit from their control plane: an image that matches its Coder, and a CA to trust it by.
 import type { ControlPlane } from "../access/control-plane.ts";
 import { CA_VOLUME } from "../kube/pod-checks.ts";
-import type { Volume, VolumeMount } from "../kube/pod-schema.ts";
-
-const STOCK_REPOSITORY = "ghcr.io/coder/coder";
-export const STOCK_IMAGE = `${STOCK_REPOSITORY}:latest`;
+import type { PodSettings, Volume, VolumeMount } from "../kube/pod-schema.ts";
+import { DEFAULT_RELEASE, LATEST_IMAGE, releaseIn, stockImage } from "./release.ts";
 
 /** Until a control plane has reached its Coder, its status would give pods the wrong image and no CA. */
 export function isDescribed(plane: ControlPlane): boolean {
   return plane.status?.coderVersion !== undefined;
 }
 
-/** Daemons and proxies must match their Coder, so unless it runs an image of its own they get the stock one at its version. */
-export function imageFor(plane: ControlPlane | undefined): string {
-  const own = plane?.spec?.image;
-  if (own && own !== STOCK_IMAGE) return own;
-  // Only releases have images. The version is Coder's own text, so it must match in full.
-  const release = /^(v\d+\.\d+\.\d+(?:-rc\.\d+)?)(?:\+[\w.]+)?$/.exec(plane?.status?.coderVersion ?? "")?.[1];
-  return release ? `${STOCK_REPOSITORY}:${release}` : STOCK_IMAGE;
+/** Without an image of their own, pods get the control plane's own, or else the stock one at its Coder's version. */
+export function imageFor(
+  own: string | undefined,
+  plane: ControlPlane | undefined,
+): { image: string; imagePullSecrets?: PodSettings["imagePullSecrets"] } {
+  if (own) return { image: own };
+  const { image, imagePullSecrets } = plane?.spec ?? {};
+  if (image && image !== LATEST_IMAGE) return { image, imagePullSecrets };
+  return { image: stockImage(releaseIn(plane?.status?.coderVersion) ?? DEFAULT_RELEASE), imagePullSecrets };
 }
 
 /** What a pod needs to trust its Coder's private CA. Go reads every file in /etc/ssl/certs. */
@@ -27,10 +28,16 @@ export function trustFor(plane: ControlPlane | undefined): {
 } {
   const bundle = plane?.status?.caBundle;
   if (!bundle) return { annotations: {}, volumes: [], volumeMounts: [] };
+  const { key } = bundle;
+  // A TLS Secret also holds the private key, so the volume takes only the certificates from it.
+  const source =
+    bundle.kind === "Secret"
+      ? { secret: { secretName: bundle.name, items: [{ key, path: key }] } }
+      : { configMap: { name: bundle.name } };
   const name = CA_VOLUME;
   return {
     annotations: { "checksum/coder-ca": bundle.checksum },
-    volumes: [{ name, configMap: { name: bundle.name } }],
-    volumeMounts: [{ name, mountPath: "/etc/ssl/certs/coder-ca.crt", subPath: bundle.key, readOnly: true }],
+    volumes: [{ name, ...source }],
+    volumeMounts: [{ name, mountPath: "/etc/ssl/certs/coder-ca.crt", subPath: key, readOnly: true }],
   };
 }

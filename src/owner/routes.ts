@@ -21,6 +21,19 @@ export function targetOf(grant: Grant): Target {
   return { key: controlPlaneUID, url: apiURL, token, trust };
 }
 
+/** A managed Coder with TLS still answers on its Service's plain port, which records from before then name. */
+function isPlainPortOf({ url, controlPlaneName }: Grant, recordedURL: string): boolean {
+  const [own, recorded] = [URL.parse(url), URL.parse(recordedURL)];
+  const isService =
+    own?.hostname.startsWith(`${controlPlaneName}.`) && own.hostname.endsWith(".svc.cluster.local");
+  return (
+    isService === true &&
+    own?.protocol === "https:" &&
+    recorded?.protocol === "http:" &&
+    recorded.hostname === own.hostname
+  );
+}
+
 /** `redact` lists further secret values that Coder might echo. */
 export function routeOver(
   grant: Grant,
@@ -35,7 +48,7 @@ export function routeOver(
     controlPlaneUID: grant.controlPlaneUID,
     coderURL: grant.url,
     deploymentID: grant.deploymentID,
-    alsoServes: (url) => url === grant.apiURL,
+    alsoServes: (url) => url === grant.apiURL || isPlainPortOf(grant, url),
     liveDeploymentID: async () => (await coder.buildInfo()).deployment_id,
   };
 }

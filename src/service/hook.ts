@@ -80,6 +80,8 @@ export interface CompositeHook {
   preview?: (parent: KubeObject, neighbours: KubeObject[], policy: Policy) => Preview;
   /** What a person must know before `migrate` takes this object over from the Go operator. */
   takeOverNote?: (parent: KubeObject) => string | undefined;
+  /** True if replacing its pods could erase data, so that `migrate` must not. */
+  mayHoldDataInPod?: (parent: KubeObject) => boolean;
   /** True if a sync will probably change nothing, so that cached reads are worth a try. */
   seemsAtRest?: (parent: KubeObject, now: number) => boolean;
   /** The same, for a call to `finalize`. */

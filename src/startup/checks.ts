@@ -62,7 +62,12 @@ const validURLs: StartupCheck = (settings) =>
   about(
     settings.failing(ACCESS_URL, (url) => /^https?:\/\/\S+$/i.test(url)),
     "must be a URL that begins with http:// or https://, without white space or a final newline.",
-  ) ?? about(settings.failing(WILDCARD_URL, isWildcardHost), `${WILDCARD_RULE}.`);
+  ) ??
+  about(
+    settings.failing(ACCESS_URL, (url) => !/^\w+:\/\/[^/]*\/+[^/]/.test(url)),
+    "has a path, which Coder's agents and command line drop. Serve Coder at the root of a host.",
+  ) ??
+  about(settings.failing(WILDCARD_URL, isWildcardHost), `${WILDCARD_RULE}.`);
 
 /** Probes and the Service reach a pod on its own IP. */
 export function listensOn(port: number): (address: string) => boolean {

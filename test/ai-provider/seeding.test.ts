@@ -115,3 +115,11 @@ test("a configuration file does not stall a provider that exists", async () => {
   await world.run(NOTICE_MS);
   expect([seedsOf(world).length, world.state(KIND, "anthropic")]).toEqual([1, "Ready: Applied"]);
 });
+
+test("a setting that would seed a provider that exists keeps Coder's pods as they are", async () => {
+  const { world, state } = await running(lasting, keySecret(), named("openai"));
+  await world.run(NOTICE_MS);
+  const pods = world.pods.list();
+  await world.apply(managed({ ...lasting, extraArgs: ["--aibridge-openai-key=seed"] }));
+  expect([state(), world.pods.list()]).toEqual(["Stalled: UnsupportedSetting", pods]);
+});

@@ -91,7 +91,7 @@ test("a provisioner is healthy only while it works, and degraded when it needs a
   world.coder.person.createKey("theirs");
   await world.apply(
     provisioner("good"),
-    provisioner("clash", { key: { name: "theirs" } }),
+    provisioner("clash", { key: { name: "theirs", naming: "Exact" } }),
     provisioner("early", { controlPlaneRef: { name: "later" } }),
   );
   expect(health(world.get("CoderControlPlane", "main"))).toEqual(HEALTH.Ready);

@@ -1,8 +1,19 @@
 import { expect, test } from "vitest";
-import { BUILT_IN, databaseAddress } from "../../hooks/control-plane/managed/database.ts";
+import { wantedStorage } from "../../hooks/control-plane/managed/storage.ts";
 import { plainSecret } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
-import { CLOSED, database, emptyWorld, ingress, managed, OPEN, PLANE, running, waysIn } from "./support.ts";
+import {
+  CLOSED,
+  database,
+  emptyWorld,
+  ingress,
+  managed,
+  OPEN,
+  PLANE,
+  running,
+  throwAway,
+  waysIn,
+} from "./support.ts";
 
 const VARIABLE = "CODER_PG_CONNECTION_URL";
 const db = (uri) => plainSecret("db", { uri });
@@ -14,7 +25,11 @@ const settings = (data) => ({
 });
 const envFrom = [{ configMapRef: { name: "env" } }];
 const related = { "ConfigMap.v1": { "coder/env": settings({ HOST: "a" }) } };
-const addressOf = (spec) => databaseAddress({ parent: managed(), related }, spec);
+const OUR_CLAIM = "our claim";
+function addressOf(spec) {
+  const { type, address } = wantedStorage({ parent: managed(), related }, spec);
+  return type === "claim" ? OUR_CLAIM : address;
+}
 const env = (value) => ({ extraEnv: [{ name: VARIABLE, value }] });
 const CLAIM = { persistentVolumeClaim: { claimName: "data" } };
 const mounted = (mountPath, source: object = CLAIM) => ({
@@ -42,20 +57,22 @@ test.each([
   [env("postgres://a/c?password=p&user=u"), "postgres://a/c?password=&user=u"],
   [env(String.raw`host=a password='p \' q' user=u`), "host=a user=u"],
   [{ ...env("postgres://$(HOST)/c"), envFrom }, "postgres://a/c"],
-  [env(""), BUILT_IN],
-  [{ envFrom }, BUILT_IN],
-  [{ envFrom: [{ secretRef: { name: "absent", optional: true } }] }, BUILT_IN],
+  [env(""), OUR_CLAIM],
+  [{ envFrom }, OUR_CLAIM],
+  [{ envFrom: [{ secretRef: { name: "absent", optional: true } }] }, OUR_CLAIM],
   [
     {
       extraEnv: [
         { name: VARIABLE, valueFrom: { secretKeyRef: { name: "absent", key: "k", optional: true } } },
       ],
     },
-    BUILT_IN,
+    OUR_CLAIM,
   ],
   [{ envFrom: [{ secretRef: { name: "absent" } }] }, undefined],
-  [mounted("/home/coder", { emptyDir: {} }), BUILT_IN],
-  [mounted("/home/code"), BUILT_IN],
+  [mounted("/home/coder", { emptyDir: {} }), OUR_CLAIM],
+  [{ extraArgs: ["--ephemeral"], ...mounted("/home/coder") }, "built-in"],
+  [mounted("/home/coder", { hostPath: { path: "/data" } }), "built-in"],
+  [mounted("/home/code"), OUR_CLAIM],
   [
     { ...mounted("/data"), extraEnv: [{ name: "CODER_CONFIG_DIR", value: "/data" }] },
     expect.stringContaining("/data/postgres"),
@@ -67,13 +84,15 @@ test.each([
 test("the built-in database is exposed only while a volume claim keeps it", async () => {
   const { world, state } = await running({ ...ingress, ...mounted("/home/coder") });
   expect([state(), waysIn(world)]).toEqual(["Ready: Running", OPEN]);
-  await world.apply(managed(ingress));
+  await world.apply(managed({ ...ingress, ...throwAway }));
   expect([state(), waysIn(world)]).toEqual(["Stalled: DatabaseNotPersistent", CLOSED]);
 });
 
-test("the built-in database gets no route", async () => {
+test("a throw-away database gets no route", async () => {
   const { world, state } = await emptyWorld({}, { httpRoutes: true });
-  await world.apply(managed({ expose: { gateway: { host: "coder.test", parentRefs: [{ name: "edge" }] } } }));
+  await world.apply(
+    managed({ ...throwAway, expose: { gateway: { host: "coder.test", parentRefs: [{ name: "edge" }] } } }),
+  );
   expect([state(), world.get("HTTPRoute", "main")]).toEqual(["Stalled: DatabaseNotPersistent", undefined]);
 });
 

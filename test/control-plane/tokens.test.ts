@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { fakeLicense } from "../fake-coder/index.ts";
 import { credential, externalPlane, plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
-import { DAY, emptyWorld, HOST, managed, PLANE, running } from "./support.ts";
+import { DAY, emptyWorld, HOST, lasting, managed, PLANE, running } from "./support.ts";
 
 const named = (coder) =>
   coder.tokens.filter(({ login_type }) => login_type === "token").map(({ secret }) => secret);
@@ -215,14 +215,14 @@ test("deleting the Go operator's token, as the message says, settles on the new 
 });
 
 test("a restore of the owner's Secret alone says how to adopt it", async () => {
-  const original = await running();
+  const original = await running(lasting);
   const { metadata, ...secret } = original.world.get("Secret", "main-owner");
   const { world, state } = await emptyWorld();
   world.coders.set(`http://${HOST}`, original.coder);
   const labels = { ...metadata.labels, "controller-uid": "earlier" };
   await world.apply(
     { ...secret, metadata: { name: metadata.name, namespace: metadata.namespace, labels } },
-    managed(),
+    managed(lasting),
   );
   expect(state()).toBe("Stalled: OwnerSecretNotOwned");
   const { uid } = world.get(PLANE, "main").metadata;

@@ -16,6 +16,7 @@ import {
   OPEN,
   PLANE,
   running,
+  tlsSecret,
   waysIn,
 } from "./support.ts";
 
@@ -120,7 +121,9 @@ test("with trust configured, nothing goes over plain HTTP, and dependents get th
 
 test("extra rules are granted only where the install allows them", async () => {
   const rule = { apiGroups: [""], resources: ["secrets"], verbs: ["get"] };
-  const { world, state } = await running({ rbac: { extraRules: [rule], workspaceNamespaces: ["dev"] } });
+  const { world, state } = await running({
+    rbac: { workspacePerms: true, extraRules: [rule], workspaceNamespaces: ["dev"] },
+  });
   const granted = () => [
     world.store.list("Role", "coder")[0].rules,
     world.get(PLANE, "main").status.workspaceAccess.rules,
@@ -160,15 +163,17 @@ test("an Ingress that is taken over stays while Coder cannot be asked", async ()
 });
 
 test("children have the Go operator's names, files and ports, and a changed certificate restarts Coder", async () => {
-  const cert = (value) => plainSecret("cert", { "tls.crt": value, "tls.key": "key" });
+  const cert = async () => tlsSecret(await testCertificate([HOST]));
   const certs = { secrets: ["a.crt", "b"].map((key) => ({ name: "cas", key })) };
   const spec = {
     service: { port: 443 },
     tls: { secretNames: ["cert"] },
     certs,
+    rbac: { workspacePerms: true },
+    ...lasting,
     livenessProbe: { enabled: true },
   };
-  const { world, state } = await running(spec, cert("one"), plainSecret("cas", { "a.crt": "a", b: "b" }));
+  const { world, state } = await running(spec, await cert(), plainSecret("cas", { "a.crt": "a", b: "b" }));
   const [pod] = world.pods.list("coder", "main");
   expect(state()).toBe("Ready: Running");
   expect(pod.env).toMatchObject({
@@ -186,7 +191,7 @@ test("children have the Go operator's names, files and ports, and a changed cert
     { port: 443, targetPort: 8443 },
   ]);
   expect(world.store.list("Role", "coder")[0].metadata.name).toMatch(/^main-[0-9a-f]{8}-workspace-perms$/);
-  await world.apply(cert("two"));
+  await world.apply(await cert());
   expect(pod.phase).toBe("gone");
 });
 

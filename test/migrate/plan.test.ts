@@ -79,15 +79,42 @@ describe("a take-over", () => {
   });
 
   test.each([
-    [{}, {}, "team/coder: THE TAKE-OVER ERASES"],
+    [{}, {}, "team/coder: this Coder's only data"],
     [{ envFrom: [{ secretRef: { name: "env" } }] }, {}, "team/coder: unless envFrom sets"],
     [{ database: { connectionSecretRef: { name: "db", key: "uri" } } }, {}, undefined],
     [{ external: { url: "https://coder.test", tokenSecretRef: { name: "t" } } }, {}, undefined],
     [{}, { claimed: false }, undefined],
-  ])("warns if it would erase the database of %j with status %j", async (spec, status, warning) => {
+  ])("says so if the only data of %j with status %j is in its pod", async (spec, status, warning) => {
     const { output } = await new Snapshot(plane(spec, status)).migrate({ apply: false });
-    const line = output.split("\n").find((each) => each.includes("ERASES"));
+    const line = output.split("\n").find((each) => each.includes("inside its pod"));
     expect(line).toEqual(warning && expect.stringContaining(warning));
+  });
+
+  test("never replaces the Deployment of a Coder whose data is in its pod", async () => {
+    const coder = plane({});
+    const selector = { matchLabels: { app: "older" } };
+    const spec = {
+      selector,
+      template: { metadata: { labels: selector.matchLabels }, spec: { containers: [] } },
+    };
+    const cluster = new Snapshot(coder, object("Deployment", "coder", ownedBy(coder), { spec }));
+    await cluster.migrate();
+    expect(cluster.get("Deployment", "coder").metadata.labels).toEqual({
+      "controller-uid": coder.metadata.uid,
+    });
+  });
+
+  test.each([
+    ["leaves the field out", {}, {}, true, true],
+    ["has the field", { rbac: { workspacePerms: true } }, {}, true, true],
+    ["has turned them off", { rbac: { workspacePerms: false } }, {}, false, false],
+    ["is ours already", {}, { "controller-uid": "CoderProvisioner-pool" }, undefined, false],
+  ])("keeps the rights of a pool that %s as they are", async (_, spec, labels, kept, saysSo) => {
+    const role = object("Role", "provisioner-pool", { ...owned, labels: { ...POOL_LABELS, ...labels } });
+    const cluster = new Snapshot(pool({}, spec), role);
+    const { output } = await cluster.migrate();
+    expect(cluster.get("CoderProvisioner", "pool").spec.rbac?.workspacePerms).toBe(kept);
+    expect(output.includes("keeps the Go operator's rights")).toBe(saysSo);
   });
 
   test("refuses a namespace that does not exist", async () => {

@@ -196,7 +196,7 @@ describe("the same deployment ID at another URL", () => {
 test("a control plane that has not reached its Coder yet leaves the pods as they are", async () => {
   const { world, coder } = await running();
   const pods = world.pods.list();
-  await remakePlane(world, { token: `${coder.token}\n` });
+  await remakePlane(world, { token: ` ${coder.token}` });
   await world.run(MINUTE);
   expect(world.state("CoderControlPlane", "main")).toBe("Stalled: CredentialMalformed");
   expect(world.pods.list()).toEqual(pods);

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { canonicalQuantity } from "../../src/kube/normalize.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
 import { imageFor } from "../../src/owner/image.ts";
+import { DEFAULT_RELEASE } from "../../src/owner/release.ts";
 import { provisioner } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
 import { deploymentOf, edit, keyNames, KIND, podSpecOf, running } from "./pool.ts";
@@ -11,10 +12,10 @@ const childKinds = (world) =>
     world.store.list(kind).some(({ metadata }) => metadata.ownerReferences?.[0].kind === KIND),
   );
 
-test("the pods run Coder's own version, restricted, under an account that may manage workspaces", async () => {
+test("the pods run Coder's own version, restricted, under an account that has no rights", async () => {
   const { world } = await running();
   const [version] = world.get("CoderControlPlane", "main").status.coderVersion.split("+");
-  expect(childKinds(world)).toHaveLength(5);
+  expect(childKinds(world)).toEqual(["Secret", "ServiceAccount", "Deployment"]);
   expect(podSpecOf(world)).toMatchObject({
     serviceAccountName: "p-provisioner",
     terminationGracePeriodSeconds: 600,
@@ -28,9 +29,6 @@ test("the pods run Coder's own version, restricted, under an account that may ma
       },
     ],
   });
-  expect(world.get("RoleBinding", "provisioner-p").subjects).toEqual([
-    { kind: "ServiceAccount", name: "p-provisioner", namespace: "coder" },
-  ]);
 });
 
 test("pool settings reach the pods, cannot change the selector, replace no key and cause no writes at rest", async () => {
@@ -131,7 +129,7 @@ describe("a bad spec names its field and keeps the children", () => {
       fence: parent.status.fence,
       provisionerKeyID: parent.status.provisionerKeyID,
     });
-    expect(body.children).toHaveLength(5);
+    expect(body.children).toHaveLength(3);
   });
 });
 
@@ -157,10 +155,11 @@ test.each([
 
 test.each([
   ["v2.37.2+abc123", "v2.37.2"],
-  ["v2.38.0-devel+abc123", "latest"],
-  ["v2.37.2 && true", "latest"],
+  ["v2.38.0-devel+abc123", "v2.38.0"],
+  ["v0.0.0-devel", DEFAULT_RELEASE],
+  ["v2.37.2 && true", DEFAULT_RELEASE],
 ])("Coder %s gets the stock image %s", (coderVersion, tag) => {
-  expect(imageFor({ status: { coderVersion } })).toBe(`ghcr.io/coder/coder:${tag}`);
+  expect(imageFor(undefined, { status: { coderVersion } }).image).toBe(`ghcr.io/coder/coder:${tag}`);
 });
 
 test("a change that the Deployment has not taken is never Ready", async () => {
@@ -177,7 +176,7 @@ test("a change that the Deployment has not taken is never Ready", async () => {
 });
 
 test("a renamed ServiceAccount keeps its rights until the old pods' grace period is over", async () => {
-  const { world } = await running();
+  const { world } = await running({ rbac: { workspacePerms: true } });
   const subjects = () =>
     world
       .get("RoleBinding", "provisioner-p")

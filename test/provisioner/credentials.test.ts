@@ -89,7 +89,10 @@ test.each(["HTTPS://Coder.TEST", "https://coder.test:443/", "https://a.test,\r\n
 
 test.each([
   ["secret", { secret: { secretName: "cloud" } }],
-  ["projected", { projected: { sources: [{ configMap: { name: "x" } }, { secret: { name: "cloud" } }] } }],
+  [
+    "projected",
+    { projected: { sources: [{ configMap: { name: "x", optional: true } }, { secret: { name: "cloud" } }] } },
+  ],
   ["csi", { csi: { driver: "d", nodePublishSecretRef: { name: "cloud" } } }],
 ])("a %s volume needs consent, but any type and value will do", async (_, source) => {
   const spec = { volumes: [{ name: "v", ...source }], volumeMounts: [{ name: "v", mountPath: "/v" }] };
@@ -155,7 +158,7 @@ test("a change of consent is seen at once, and the children stay as they are", a
   expect(await after(() => world.store.delete("Secret", "coder", "cloud"))).toBe(
     "Stalled: CredentialSecretNotFound",
   );
-  expect(deploymentOf(world)).toBe(before);
+  expect(deploymentOf(world).spec).toEqual(before.spec);
 });
 
 test("in mid-move, a Secret that is allowed only for the new Coder does not reach pods of the old", async () => {

@@ -20,8 +20,6 @@ import {
 const CHILDREN = [
   ["Secret", "p-provisioner-key"],
   ["ServiceAccount", "p-provisioner"],
-  ["Role", "provisioner-p"],
-  ["RoleBinding", "provisioner-p"],
   ["Deployment", "provisioner-p"],
 ];
 

@@ -70,7 +70,7 @@ test("starts the proxy rather than a server, with the spec's settings", async ()
   expect(podsOf(world)[0].env).toMatchObject({
     CODER_ACCESS_URL: "https://eu.example.com",
     CODER_WILDCARD_ACCESS_URL: "*.eu.example.com",
-    CODER_DERP_SERVER_RELAY_URL: "http://$(PROXY_POD_IP):3001",
+    CODER_DERP_SERVER_RELAY_URL: "http://10.0.0.1:3001",
   });
   expect(world.get("Service", "wsproxy-eu")).toMatchObject({
     metadata: { annotations: { lb: "internal" } },

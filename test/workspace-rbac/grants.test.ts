@@ -27,7 +27,10 @@ async function granted() {
 test("a provisioner's account gets the workspace rules in a namespace that has opted in", async () => {
   const world = await granted();
   const [role, binding] = rights(world);
-  expect(role.rules).toMatchObject([{ apiGroups: [""], resources: ["pods", "persistentvolumeclaims"] }]);
+  expect(role.rules).toMatchObject([
+    { apiGroups: [""], resources: ["pods", "persistentvolumeclaims"] },
+    { apiGroups: ["apps"], resources: ["deployments"] },
+  ]);
   expect(binding).toMatchObject({
     roleRef: { kind: "Role", name: role.metadata.name },
     subjects: [{ kind: "ServiceAccount", name: "p-provisioner", namespace: "coder" }],

@@ -1,11 +1,9 @@
 // The rules that the CRD states in CEL, and those that it cannot state.
-import { stalled, type Verdict } from "../../../src/kube/conditions.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
 import { checkAccountLabels } from "../../../src/kube/pod-checks.ts";
-import type { Policy } from "../../../src/service/hook.ts";
 import type { Spec } from "../schema.ts";
 import { hasTLS } from "./endpoint.ts";
-import { DATABASE_VARIABLE } from "./schema.ts";
+import { DATA_VOLUME, DATABASE_VARIABLE } from "./schema.ts";
 
 const SERVICE_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
@@ -27,6 +25,10 @@ export function checkManaged(spec: Spec, parent: KubeObject): string | undefined
       spec.database && spec.extraEnv?.some(({ name }) => name === DATABASE_VARIABLE),
       `spec.database: extraEnv sets ${DATABASE_VARIABLE} too; give only one of them`,
     ],
+    [
+      spec.volumes?.some(({ name }) => name === DATA_VOLUME),
+      `spec.volumes: the name ${DATA_VOLUME} is reserved`,
+    ],
     [trust && !hasTLS(spec), "spec.tls.operatorAccess: needs tls.secretNames"],
     [
       trust && !trust.caBundleRef && !trust.serverName,
@@ -43,14 +45,4 @@ export function checkManaged(spec: Spec, parent: KubeObject): string | undefined
     ],
   ];
   return rules.find(([broken]) => broken)?.[1] ?? checkAccountLabels(spec);
-}
-
-/** Metacontroller can grant whatever it holds, which is far more than a tenant should have. */
-export function checkExtraRules({ rbac }: Spec, policy: Policy): Verdict | undefined {
-  if (!rbac?.extraRules?.length || policy.allowExtraRules) return undefined;
-  return stalled(
-    "ExtraRulesNotAllowed",
-    "This install does not allow spec.rbac.extraRules, so they are left out. " +
-      "Remove them and bind a Role of your own, or ask the cluster's admin to set ALLOW_EXTRA_RULES.",
-  );
 }

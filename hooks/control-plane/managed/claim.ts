@@ -3,7 +3,7 @@ import { type Deployment, hasOldPods } from "../../../src/kube/deployment.ts";
 import { annotation } from "../../../src/kube/objects.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import type { Status } from "../schema.ts";
-import { BUILT_IN } from "./database.ts";
+import { BUILT_IN } from "./storage.ts";
 
 /** On the Deployment: a keyed hash of the address of the database that its template leads to. */
 export const DATABASE_ANNOTATION = "coder.com/database-hash";
@@ -20,12 +20,11 @@ export interface Database {
 }
 
 export function databaseAt(address: string | undefined, marks: Marks, uid: string): Database {
-  const keyIsKnown = (hash: string) =>
-    marks.mark(hash.slice(0, marks.fingerprint.length), uid, 0) !== undefined;
   return {
     ephemeral: address === BUILT_IN,
     hash: address && marks.hash(uid, address),
-    differsFrom: (hash) => Boolean(address && hash && keyIsKnown(hash) && !marks.matches(hash, uid, address)),
+    differsFrom: (hash) =>
+      Boolean(address && hash && marks.knowsKeyOf(hash) && !marks.matches(hash, uid, address)),
   };
 }
 

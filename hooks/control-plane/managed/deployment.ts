@@ -1,45 +1,16 @@
+import { posix } from "node:path";
 import type { Manifest } from "../../../src/kube/objects.ts";
-import type { EnvVar } from "../../../src/kube/pod-schema.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { childIdentity, envFromSecret, renderDeployment } from "../../../src/kube/workload.ts";
-import { STOCK_IMAGE } from "../../../src/owner/image.ts";
+import { childIdentity, renderDeployment } from "../../../src/kube/workload.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
-import { endpointOf, hasTLS, tlsSecrets } from "./endpoint.ts";
-import { variable } from "./environment.ts";
-import { certificateFiles, tlsDirectory } from "./files.ts";
-import { CHECKSUM_ANNOTATION } from "./restart.ts";
+import { coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
+import { dataClaimName } from "./data-claim.ts";
+import { hasTLS } from "./endpoint.ts";
+import { certificateFiles } from "./files.ts";
 import { serviceAccountName } from "./rights.ts";
-import { DATABASE_VARIABLE } from "./schema.ts";
-
-export const HTTP_LISTENER = 8080;
-export const HTTPS_LISTENER = 8443;
-
-function tlsVariables(spec: Spec): EnvVar[] {
-  const files = (file: string) =>
-    tlsSecrets(spec)
-      .map((secret) => `${tlsDirectory(secret)}/${file}`)
-      .join(",");
-  return [
-    { name: "CODER_TLS_ENABLE", value: "true" },
-    { name: "CODER_TLS_ADDRESS", value: `0.0.0.0:${HTTPS_LISTENER}` },
-    { name: "CODER_TLS_CERT_FILE", value: files("tls.crt") },
-    { name: "CODER_TLS_KEY_FILE", value: files("tls.key") },
-  ];
-}
-
-function variables(request: SyncRequest, spec: Spec): EnvVar[] {
-  const database = spec.database?.connectionSecretRef;
-  const accessURL = { name: "CODER_ACCESS_URL", value: new URL(endpointOf(request.parent, spec).url).origin };
-  const setsAccessURL = spec.envUseClusterAccessURL !== false && !variable(request, spec, accessURL.name);
-  return [
-    { name: "KUBE_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } as EnvVar["valueFrom"] },
-    { name: "CODER_DERP_SERVER_RELAY_URL", value: `http://$(KUBE_POD_IP):${HTTP_LISTENER}` },
-    ...(setsAccessURL ? [accessURL] : []),
-    ...(hasTLS(spec) ? tlsVariables(spec) : []),
-    ...(database ? [envFromSecret(DATABASE_VARIABLE, database.name, database.key)] : []),
-  ];
-}
+import { DATA_VOLUME } from "./schema.ts";
+import { isOnVolume, type Storage } from "./storage.ts";
 
 /** The API server drops or replaces a zero, so none is sent. */
 function probe(settings: Spec["readinessProbe"], byDefault: boolean) {
@@ -48,25 +19,57 @@ function probe(settings: Spec["readinessProbe"], byDefault: boolean) {
   return enabled ? { httpGet: { path: "/healthz", port: "http" }, ...Object.fromEntries(given) } : undefined;
 }
 
-export function renderPods(request: SyncRequest, spec: Spec, checksum: string): Manifest {
+/** Without a group, a new volume belongs to root and Coder cannot write to it. */
+const WRITABLE_VOLUMES = { fsGroup: 1000, fsGroupChangePolicy: "OnRootMismatch" };
+
+/** `fsGroup` lets the group write to everything on the volume, and PostgreSQL refuses a data directory like that. */
+function restoreDataMode(directory: string) {
+  // The kubelet would expand `$(NAME)` in the path, and reads `$$` as a dollar sign.
+  const data = posix.join(directory, "postgres/data").replaceAll("$", "$$$$");
+  return { name: "data-mode", command: ["sh", "-c", '[ ! -d "$1" ] || chmod 700 "$1"', "sh", data] };
+}
+
+/** Two PostgreSQL servers on one data directory would corrupt it. */
+export function replicasFor({ replicas = 1 }: Spec, storage: Storage): number {
+  return isOnVolume(storage) ? Math.min(replicas, 1) : replicas;
+}
+
+export interface PodChoices {
+  image: string;
+  storage: Storage;
+  /** The checksums that restart the pods. */
+  annotations?: Record<string, string>;
+}
+
+export function renderPods(request: SyncRequest, spec: Spec, choices: PodChoices): Manifest {
   const { parent } = request;
+  const { image, storage, annotations } = choices;
   const { volumes, volumeMounts } = certificateFiles(spec);
+  if (storage.type === "claim") {
+    volumes.push({ name: DATA_VOLUME, persistentVolumeClaim: { claimName: dataClaimName(parent) } });
+    volumeMounts.push({ name: DATA_VOLUME, mountPath: storage.directory });
+  }
   const port = (name: string, containerPort: number) => ({ name, containerPort, protocol: "TCP" });
+  const onVolume = isOnVolume(storage);
   const workload = {
-    replicas: spec.replicas ?? 1,
-    annotations: { [CHECKSUM_ANNOTATION]: checksum },
+    replicas: replicasFor(spec, storage),
+    recreate: onVolume,
+    annotations,
+    init: onVolume ? restoreDataMode(storage.directory) : undefined,
     container: {
-      name: "coder",
-      image: spec.image || STOCK_IMAGE,
-      args: [`--http-address=0.0.0.0:${HTTP_LISTENER}`],
-      env: variables(request, spec),
-      envFrom: spec.envFrom,
+      name: CONTAINER,
+      image,
+      ...coderContainer(request, spec).ours,
       ports: [port("http", HTTP_LISTENER), ...(hasTLS(spec) ? [port("https", HTTPS_LISTENER)] : [])],
       readinessProbe: probe(spec.readinessProbe, true),
       livenessProbe: probe(spec.livenessProbe, false),
       volumeMounts,
     },
-    pod: { serviceAccountName: serviceAccountName(parent, spec), volumes },
+    pod: {
+      serviceAccountName: serviceAccountName(parent, spec),
+      securityContext: onVolume ? WRITABLE_VOLUMES : undefined,
+      volumes,
+    },
   };
   return renderDeployment(childIdentity(parent, parent.metadata.name, labelsOf(parent)), workload, spec);
 }

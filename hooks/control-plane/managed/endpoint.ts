@@ -34,13 +34,23 @@ export function httpPort(spec: Spec): number {
   return hasTLS(spec) && port === HTTPS_PORT ? 80 : port;
 }
 
-/** URLs spell out their ports, as the Go operator's do: the records that it left compare them as text. */
-export function endpointOf({ metadata }: KubeObject, spec: Spec, caBundle?: string): Endpoint {
-  const host = `${metadata.name}.${metadata.namespace}.svc.cluster.local`;
-  const plain = `http://${host}:${httpPort(spec)}`;
-  const url = hasTLS(spec) ? `https://${host}:${HTTPS_PORT}` : plain;
-  const trust = spec.tls?.operatorAccess;
-  return { url, apiURL: trust ? url : plain, serverName: trust?.serverName, caBundle };
+export function serviceHost({ metadata }: KubeObject): string {
+  return `${metadata.name}.${metadata.namespace}.svc.cluster.local`;
+}
+
+/** It spells out its port, as the Go operator's does: the records that it left compare URLs as text. */
+export function serviceURL(parent: KubeObject, spec: Spec): string {
+  const host = serviceHost(parent);
+  return hasTLS(spec) ? `https://${host}:${HTTPS_PORT}` : `http://${host}:${httpPort(spec)}`;
+}
+
+export function endpointOf(
+  parent: KubeObject,
+  spec: Spec,
+  { caBundle, serverName }: Pick<Endpoint, "caBundle" | "serverName">,
+): Endpoint {
+  const url = serviceURL(parent, spec);
+  return { url, apiURL: url, serverName, caBundle };
 }
 
 export function connect(

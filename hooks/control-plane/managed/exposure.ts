@@ -5,11 +5,11 @@ import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
 import { findBeside, type ResourceType, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { renderService } from "../../../src/kube/service.ts";
 import { childIdentity } from "../../../src/kube/workload.ts";
+import { checkChildNames, type ChildName } from "../../../src/owner/child-names.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { type Claim, type Database, mayExpose } from "./claim.ts";
-import { CONFIG_DIRECTORY } from "./database.ts";
-import { HTTP_LISTENER, HTTPS_LISTENER } from "./deployment.ts";
+import { HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { hasTLS, httpPort, HTTPS_PORT } from "./endpoint.ts";
 
 export const INGRESSES: ResourceType = { apiVersion: "networking.k8s.io/v1", resource: "ingresses" };
@@ -23,6 +23,10 @@ export function findService({ parent, children }: SyncRequest): Service | undefi
 
 function hasIngress({ parent, children }: SyncRequest): boolean {
   return findBeside(children, `Ingress.${INGRESSES.apiVersion}`, parent, parent.metadata.name) !== undefined;
+}
+
+export function ingressNames({ metadata: { name } }: KubeObject, spec: Spec): ChildName[] {
+  return spec.expose?.ingress ? [{ type: INGRESSES, kind: "Ingress", name }] : [];
 }
 
 function isPublic(service: { type?: string } | undefined): boolean {
@@ -76,15 +80,17 @@ export function exposureVerdict(
   if (database.ephemeral)
     return stalled(
       "DatabaseNotPersistent",
-      "Coder is not exposed: with the built-in database each new pod has no users, and a stranger could become its owner. " +
-        `Set spec.database, or mount a PersistentVolumeClaim at CODER_CONFIG_DIR (${CONFIG_DIRECTORY}).`,
+      "Coder is not exposed: its next pod may start without users, and a stranger could become its owner. " +
+        "Set spec.database, or keep the data on a PersistentVolumeClaim.",
     );
+  const taken = checkChildNames(request, ingressNames(request.parent, spec), labelsOf(request.parent));
+  if (taken) return taken;
   if (!claimed) {
     const message = "Nothing new leads to Coder until all its pods are on a database that has a user.";
     return reconciling("WaitingForFirstUser", message);
   }
   if (ingress && !hasIngress(request)) {
-    const hint = "If this lasts, look at this object's events, and for another owner's Ingress of that name.";
+    const hint = "If this lasts, look at this object's events.";
     return reconciling("WaitingForIngress", `Waiting for Ingress ${request.parent.metadata.name}. ${hint}`);
   }
   return ready("FirstUserExists", "Coder has a user, so it may be reached from outside.");

@@ -1,17 +1,27 @@
 // A control plane without `spec.external` runs Coder itself.
+import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
-import { type Groups, SECRETS } from "../../../src/kube/protocol.ts";
+import { namesOf } from "../../../src/kube/pod-inputs.ts";
+import { asGroups, relatedByName, type RelatedRule, SECRETS } from "../../../src/kube/protocol.ts";
 import { SERVICES } from "../../../src/kube/service.ts";
 import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/kube/workload.ts";
+import { childNameRules } from "../../../src/owner/child-names.ts";
+import { checkExtraRules } from "../../../src/owner/workspace-rights.ts";
 import type { Policy, Preview } from "../../../src/service/hook.ts";
+import { CLAIMS } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { blankTokenSecret } from "../token-secret.ts";
-import { checkExtraRules, ownerSecretName } from "./checks.ts";
+import { ownerSecretName } from "./checks.ts";
+import { dataClaimName, renderDataClaim } from "./data-claim.ts";
 import { renderPods } from "./deployment.ts";
-import { INGRESSES, renderExposure } from "./exposure.ts";
-import { configMapInputs, secretInputs } from "./inputs.ts";
+import { INGRESSES, ingressNames, renderExposure } from "./exposure.ts";
+import { podInputs } from "./inputs.ts";
+import { checkReplicas, checkScratchVolume, workloadNames } from "./pods.ts";
 import { renderRights } from "./rights.ts";
 import { renderRoute } from "./route.ts";
+import { checkServerStartup } from "./startup.ts";
+import { wantedStorage } from "./storage.ts";
+import { imageOf } from "./version.ts";
 
 export const CHILD_RESOURCES = [
   SECRETS,
@@ -21,25 +31,29 @@ export const CHILD_RESOURCES = [
   SERVICES,
   DEPLOYMENTS,
   INGRESSES,
+  CLAIMS,
 ];
 
 export function managedInputs(parent: KubeObject, spec: Spec): { secrets: string[]; configMaps: string[] } {
-  const refs = [spec.operatorAccess?.tokenSecretRef, spec.licenseSecretRef, ...secretInputs(spec)];
+  const inputs = podInputs(spec);
+  const refs = [spec.operatorAccess?.tokenSecretRef, spec.licenseSecretRef];
   return {
-    secrets: [ownerSecretName(parent), ...refs.flatMap((ref) => ref?.name ?? [])],
-    configMaps: [spec.tls?.operatorAccess?.caBundleRef, ...configMapInputs(spec)].flatMap(
-      (ref) => ref?.name ?? [],
-    ),
+    secrets: [
+      ownerSecretName(parent),
+      ...refs.flatMap((ref) => ref?.name ?? []),
+      ...namesOf("Secret", inputs),
+    ],
+    configMaps: [spec.tls?.operatorAccess?.caBundleRef?.name ?? "", ...namesOf("ConfigMap", inputs)],
   };
 }
 
-function asRelated(objects: KubeObject[]): Groups {
-  const groups: Record<string, Record<string, KubeObject>> = {};
-  for (const object of objects) {
-    const { namespace, name } = object.metadata;
-    (groups[`${object.kind}.${object.apiVersion}`] ??= {})[`${namespace}/${name}`] = object;
-  }
-  return groups;
+/** The objects that have the names of the children, whoever owns them, and the providers that a setting could seed. */
+export function managedRules(parent: KubeObject, spec: Spec): RelatedRule[] {
+  return [
+    ...childNameRules(parent, [...workloadNames(parent, spec), ...ingressNames(parent, spec)]),
+    { ...AI_PROVIDER.type, namespace: parent.metadata.namespace },
+    ...relatedByName(CLAIMS, parent, [dataClaimName(parent)]),
+  ];
 }
 
 /** The children once Coder has its first user. */
@@ -49,14 +63,20 @@ export function previewManaged(
   neighbours: KubeObject[],
   policy: Policy,
 ): Preview {
-  const fault = checkExtraRules(spec, policy);
+  const request = { parent, related: asGroups(neighbours) };
+  const storage = wantedStorage(request, spec);
+  const fault =
+    checkExtraRules(spec.rbac, policy) ??
+    checkServerStartup(request, spec) ??
+    checkScratchVolume(storage) ??
+    checkReplicas(spec, storage);
   if (fault) return { fault };
-  const request = { parent, related: asRelated(neighbours) };
   return {
     children: [
       ...(spec.operatorAccess?.disabled ? [] : [blankTokenSecret(parent)]),
       ...renderRights(request, spec, policy),
-      renderPods(request, spec, "unknown"),
+      ...(storage.type === "claim" ? [renderDataClaim(parent, spec)] : []),
+      renderPods(request, spec, { image: imageOf(parent, spec, undefined), storage }),
       ...renderExposure(request, spec, { claimed: true }),
       ...renderRoute(parent, spec),
     ],

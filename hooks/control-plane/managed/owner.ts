@@ -4,11 +4,12 @@ import type { Login } from "../../../src/coder/requests.ts";
 import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
 import { isDeleting, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
-import { restate } from "../../../src/kube/restate.ts";
+import { awaitsScrub, restate } from "../../../src/kube/restate.ts";
 import { childIdentity, secretManifest } from "../../../src/kube/workload.ts";
 import { checkSecretName } from "../../../src/owner/adoption.ts";
 import { loadLedger } from "../../../src/owner/owning-kind.ts";
 import { judgeReach } from "../judge.ts";
+import { outlives, outlivingLabels } from "../outliving.ts";
 import { labelsOf, parseStatus } from "../spec.ts";
 import { CHILD_TYPES } from "../token-secret.ts";
 import { ownerSecretName } from "./checks.ts";
@@ -16,6 +17,12 @@ import { connect, type Visit } from "./endpoint.ts";
 
 const USERNAME = "coder-sync";
 const EMAIL = "owner@coder-sync.invalid";
+
+const PASSWORDS_DISABLED = stalled(
+  "PasswordAuthDisabled",
+  "CODER_DISABLE_PASSWORD_AUTH is on, so the first owner could never sign in, and none is made. " +
+    "Turn it off for the first start, and on again once this control plane is Ready.",
+);
 
 export interface FirstUser {
   /** Undefined if Coder did not say. */
@@ -25,14 +32,24 @@ export interface FirstUser {
   secret?: Manifest;
 }
 
-export function findOwnerSecret({ parent, children }: SyncRequest): Secret | undefined {
-  return findSecret(children, parent, ownerSecretName(parent));
+export function findOwnerSecret({ parent, children, related }: SyncRequest): Secret | undefined {
+  const name = ownerSecretName(parent);
+  const kept = findSecret(related, parent, name);
+  return findSecret(children, parent, name) ?? (kept && outlives(kept, parent) ? kept : undefined);
 }
 
-/** It stays for as long as the control plane does, in every mode: it may be the only way into that Coder. */
-export function keepOwnerSecret(request: SyncRequest): Manifest[] {
-  const secret = findOwnerSecret(request);
-  return secret ? [restate(secret)] : [];
+/**
+ * The Secret may be the only way into that Coder, so it stays in every mode. With `outlive` it is kept even after the
+ * control plane, along with the volume that holds Coder's data. `stored` is the Secret when it gets a password.
+ */
+export function keepOwnerSecret(request: SyncRequest, stored?: Manifest, outlive = false): Manifest[] {
+  const { parent, children } = request;
+  const child = findSecret(children, parent, ownerSecretName(parent));
+  if (stored || !child) return stored ? [stored] : [];
+  const secret = restate(child);
+  // Once it has no owner, nothing could remove the password from Metacontroller's annotation any more.
+  if (!outlive || awaitsScrub(child)) return [secret];
+  return [{ ...secret, metadata: { ...secret.metadata, labels: outlivingLabels(parent) } }];
 }
 
 export function ownerLogin(request: SyncRequest): Login | undefined {
@@ -66,7 +83,10 @@ export function checkOwnerSecretName(request: SyncRequest): Verdict | undefined 
 function storePassword({ request, context }: Visit): FirstUser {
   const { parent } = request;
   const name = ownerSecretName(parent);
-  const taken = checkOwnerSecretName(request);
+  const emptied = findOwnerSecret(request) && !findSecret(request.children, parent, name);
+  const taken = emptied
+    ? stalled("OwnerRejected", `Secret ${name} has no password. Delete it, and a new one is made.`)
+    : checkOwnerSecretName(request);
   if (taken) return { exists: false, verdict: taken };
   const stringData = {
     username: USERNAME,
@@ -88,6 +108,11 @@ async function createOwner(visit: Visit): Promise<FirstUser> {
   // Only a password that a request has shown is used, so no lost write can lock us out.
   const login = ownerLogin(request);
   if (!login) return storePassword(visit);
+
+  // Coder would create the owner and then refuse the sign-in, and nobody could ever get a token.
+  const allowed = await attempt(connect(visit).allowsPasswords());
+  if (allowed instanceof CoderError) return { exists: false, verdict: judgeReach(endpoint.apiURL, allowed) };
+  if (!allowed) return { exists: false, verdict: PASSWORDS_DISABLED };
 
   const username = secretText(secret, "username") ?? USERNAME;
   const made = await attempt(connect(visit).createFirstUser({ ...login, username }));

@@ -6,7 +6,6 @@ import { isDeleting } from "../../../src/kube/objects.ts";
 import { resyncAfter, type SyncRequest, type SyncResponse } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
 import type { HookContext } from "../../../src/service/hook.ts";
-import { readCABundle } from "../ca-bundle.ts";
 import { parseSpec, parseStatus } from "../spec.ts";
 import { connect, type Endpoint, endpointOf } from "./endpoint.ts";
 import { findService } from "./exposure.ts";
@@ -14,6 +13,7 @@ import { isRevocable, revokeTokens } from "./revoke.ts";
 import { fenced } from "./status.ts";
 import { readLedger } from "./token-adapter.ts";
 import { tokenSecrets } from "./token-secrets.ts";
+import { trustIn } from "./trust.ts";
 import { giveUpRevoking } from "./unrevoked.ts";
 
 const CONDITION = "TokensRevoked";
@@ -25,8 +25,8 @@ function lastEndpoint(request: SyncRequest): Endpoint | undefined {
   const grant = tokenSecrets(request).flatMap((secret) => readGrant(secret) ?? [])[0];
   if (grant?.origins.length) return grant;
   const { spec } = parseSpec(request.parent);
-  const ca = readCABundle(request, spec?.tls?.operatorAccess?.caBundleRef, "");
-  return spec && !ca.fault ? endpointOf(request.parent, spec, ca.pem) : undefined;
+  const trust = spec && trustIn(request, spec, false);
+  return spec && trust && !trust.fault ? endpointOf(request.parent, spec, trust) : undefined;
 }
 
 async function revokeAt(request: SyncRequest, context: HookContext, endpoint: Endpoint) {

@@ -1,42 +1,50 @@
 // The ServiceAccount of Coder's pods, and what its built-in provisioners may do with it.
 import { shortHash } from "../../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
-import { findBeside, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { allObjects, objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../../src/kube/restate.ts";
-import { childIdentity, renderRole, renderServiceAccount } from "../../../src/kube/workload.ts";
+import {
+  childIdentity,
+  renderRole,
+  renderServiceAccount,
+  ROLE_BINDINGS,
+  ROLES,
+  SERVICE_ACCOUNTS,
+} from "../../../src/kube/workload.ts";
+import { checkChildNames, type ChildName } from "../../../src/owner/child-names.ts";
 import {
   otherNamespaces,
   OWNER_UID_MARK,
   type WorkspaceAccess,
 } from "../../../src/owner/workspace-access.ts";
+import { roleRules } from "../../../src/owner/workspace-rights.ts";
 import type { Policy } from "../../../src/service/hook.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
-
-const verbs = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 export function serviceAccountName(parent: KubeObject, spec: Spec): string {
   return spec.serviceAccount?.name || parent.metadata.name;
 }
 
-function grantOf(parent: KubeObject, spec: Spec, policy: Policy): Omit<WorkspaceAccess, "namespaces"> {
+function grantNames(parent: KubeObject, spec: Spec): Omit<WorkspaceAccess, "namespaces" | "rules"> {
   const { namespace, name } = parent.metadata;
-  const { enableDeployments = true, extraRules = [] } = spec.rbac ?? {};
   const account = serviceAccountName(parent, spec);
   const named = (ending: string) => {
     const suffix = `-${shortHash(`${namespace}\0${name}`)}${ending}`;
     return account.slice(0, 253 - suffix.length).replace(/[-.]+$/, "") + suffix;
   };
-  return {
-    serviceAccountName: account,
-    roleName: named("-workspace-perms"),
-    roleBindingName: named(""),
-    rules: [
-      { apiGroups: [""], resources: ["pods", "persistentvolumeclaims"], verbs },
-      ...(enableDeployments ? [{ apiGroups: ["apps"], resources: ["deployments"], verbs }] : []),
-      ...(policy.allowExtraRules ? extraRules : []),
-    ],
-  };
+  return { serviceAccountName: account, roleName: named("-workspace-perms"), roleBindingName: named("") };
+}
+
+export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
+  const names = grantNames(parent, spec);
+  const account = { type: SERVICE_ACCOUNTS, kind: "ServiceAccount", name: names.serviceAccountName };
+  const role = { type: ROLES, kind: "Role", name: names.roleName };
+  const binding = { type: ROLE_BINDINGS, kind: "RoleBinding", name: names.roleBindingName };
+  return [
+    ...(spec.serviceAccount?.disableCreate ? [] : [account]),
+    ...(spec.rbac?.workspacePerms ? [role, binding] : []),
+  ];
 }
 
 export function workspaceAccessOf(
@@ -45,14 +53,13 @@ export function workspaceAccessOf(
   policy: Policy,
 ): WorkspaceAccess | undefined {
   const namespaces = otherNamespaces(spec.rbac?.workspaceNamespaces, parent.metadata.namespace);
-  if (!namespaces || spec.rbac?.workspacePerms === false) return undefined;
-  return { namespaces, ...grantOf(parent, spec, policy) };
+  return namespaces && { namespaces, ...grantNames(parent, spec), rules: roleRules(spec.rbac, policy) };
 }
 
 function renderWorkspaceRole(parent: KubeObject, spec: Spec, policy: Policy): Manifest[] {
-  if (spec.rbac?.workspacePerms === false) return [];
+  if (!spec.rbac?.workspacePerms) return [];
   const { namespace = "", name, uid } = parent.metadata;
-  const grant = grantOf(parent, spec, policy);
+  const grant = grantNames(parent, spec);
   const labels = {
     ...labelsOf(parent),
     "coder.com/control-plane": name,
@@ -61,20 +68,29 @@ function renderWorkspaceRole(parent: KubeObject, spec: Spec, policy: Policy): Ma
   const account = { name: grant.serviceAccountName, namespace };
   return renderRole(
     childIdentity(parent, grant.roleName, labels),
-    grant.rules,
+    roleRules(spec.rbac, policy),
     [account],
     grant.roleBindingName,
   ).map((manifest) => withAnnotations(manifest, { [OWNER_UID_MARK]: uid }));
 }
 
-export function renderRights({ parent, children }: SyncRequest, spec: Spec, policy: Policy): Manifest[] {
+/** With `podsHeld`, the pods stay on an earlier template, and so keep the account that it names. */
+export function renderRights(request: SyncRequest, spec: Spec, policy: Policy, podsHeld = false): Manifest[] {
+  const { parent, children } = request;
   const name = serviceAccountName(parent, spec);
   // Turning `disableCreate` on must not take away the account that the pods run as.
-  const earlier =
-    spec.serviceAccount?.disableCreate && findBeside(children, "ServiceAccount.v1", parent, name);
+  const earlier = objectsOf(children, "ServiceAccount.v1").filter(({ metadata }) =>
+    metadata.name === name ? spec.serviceAccount?.disableCreate : podsHeld,
+  );
+  // A binding of someone else's account or Role would lend rights, so none is made or changed.
+  const role = checkChildNames(request, rightsNames(parent, spec), labelsOf(parent))
+    ? allObjects(children)
+        .filter(({ kind }) => kind === "Role" || kind === "RoleBinding")
+        .map(restate)
+    : renderWorkspaceRole(parent, spec, policy);
   return [
-    ...(earlier ? [restate(earlier)] : []),
+    ...earlier.map(restate),
     ...renderServiceAccount(childIdentity(parent, name, labelsOf(parent)), spec.serviceAccount),
-    ...renderWorkspaceRole(parent, spec, policy),
+    ...role,
   ];
 }

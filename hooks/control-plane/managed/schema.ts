@@ -1,6 +1,6 @@
-// The fields of a control plane that runs Coder itself. Names and defaults are the Go operator's.
+// The fields of a control plane that runs Coder itself. Their names are the Go operator's.
 import type { Static } from "@sinclair/typebox";
-import { podFields, serviceAccountFields } from "../../../src/kube/pod-schema.ts";
+import { podFields, Quantity, serviceAccountFields } from "../../../src/kube/pod-schema.ts";
 import {
   block,
   count,
@@ -15,8 +15,9 @@ import {
 } from "../../../src/kube/schema.ts";
 import { serviceFields } from "../../../src/kube/service.ts";
 import { ledgerFields, recordsField } from "../../../src/ledger/record.ts";
-import { STOCK_IMAGE } from "../../../src/owner/image.ts";
-import { Rule, WorkspaceAccess, workspaceNamespaces } from "../../../src/owner/workspace-access.ts";
+import { DEFAULT_RELEASE } from "../../../src/owner/release.ts";
+import { WorkspaceAccess } from "../../../src/owner/workspace-access.ts";
+import { rbacFields } from "../../../src/owner/workspace-rights.ts";
 
 const celRule = (rule: string, message: string) => ({ "x-kubernetes-validations": [{ rule, message }] });
 const required = (description: string) => ({ ...objectName(description), minLength: 1 });
@@ -47,23 +48,27 @@ const EnvFrom = block(
   celRule("!(has(self.configMapRef) && has(self.secretRef))", "give configMapRef or secretRef, not both"),
 );
 
-const RBAC = block(
-  "What Coder's built-in provisioners may do in Kubernetes.",
+const RBAC = block("What Coder's built-in provisioners may do in Kubernetes.", rbacFields, { default: {} });
+
+export const DEFAULT_STORAGE_SIZE = "10Gi";
+export const DATA_VOLUME = "coder-built-in-database";
+
+const Storage = block(
+  "Where the built-in database lives, if Coder has no other. By default that is the claim `<name>-data`, which outlives this object.",
   {
-    workspacePerms: optional(
-      flag("Lets templates manage pods and volume claims here, and so reach this namespace's Secrets.", {
-        default: true,
-      }),
+    size: optional({
+      ...Quantity,
+      description: `The size of a new claim. Defaults to ${DEFAULT_STORAGE_SIZE}.`,
+    }),
+    storageClassName: optional(
+      objectName("The class of a new claim. Defaults to the cluster's default class."),
     ),
-    enableDeployments: optional(flag("Adds Deployments to those rights.", { default: true })),
-    extraRules: optional(list("Further rules. Refused unless the install allows them.", Rule)),
-    workspaceNamespaces: optional(workspaceNamespaces),
+    ephemeral: optional(flag("Keeps the data inside the pod, so that every restart erases it.")),
   },
-  { default: {} },
 );
 
 const Trust = block(
-  "Makes this service call Coder over verified HTTPS only.",
+  "How this service verifies Coder. Without it, it trusts the certificate in Coder's own TLS Secret.",
   {
     caBundleRef: optional(keyRef("The ConfigMap with the CA. Provisioner pods get it too.", "ca.crt")),
     serverName: optional({
@@ -140,18 +145,25 @@ const Expose = block(
 );
 
 export const managedFields = {
-  image: optional(text("Coder's image.", { default: STOCK_IMAGE })),
+  image: optional(
+    text(
+      `Coder's image. Without it, a new Coder starts on ${DEFAULT_RELEASE}, and keeps the version that it runs.`,
+    ),
+  ),
   replicas: optional(count("The number of Coder pods.", { default: 1 })),
   service: optional(Service),
   envFrom: optional(list("ConfigMaps and Secrets whose keys become variables.", EnvFrom)),
   envUseClusterAccessURL: optional(
-    flag("Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it.", { default: true }),
+    flag("Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it or `expose` gives a host.", {
+      default: true,
+    }),
   ),
   database: optional(
     block("Coder's PostgreSQL database.", {
       connectionSecretRef: secretKey("The Secret with its `postgres://` URL."),
     }),
   ),
+  storage: optional(Storage),
   licenseSecretRef: optional(keyRef("The Secret with a licence to upload.", "license")),
   serviceAccount: optional(
     block(
@@ -194,7 +206,7 @@ const SignIn = block("Sign-ins as the owner that failed, or may have left a sess
   failures: count("How many there were in a row."),
   retryAt: text("When the next may be tried."),
   refused: optional(flag("Coder refused the last one.")),
-  subject: text("The database and the version of the owner's Secret that they were for."),
+  subject: text("The database that they were for, and a keyed hash of the owner's sign-in."),
 });
 export type SignIn = Static<typeof SignIn>;
 

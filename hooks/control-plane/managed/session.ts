@@ -8,7 +8,7 @@ import { Unproven } from "../../../src/ledger/failure.ts";
 import { parseStatus } from "../spec.ts";
 import { ownerSecretName } from "./checks.ts";
 import { connect, type Visit } from "./endpoint.ts";
-import { checkOwnerSecretName, findOwnerSecret, ownerLogin } from "./owner.ts";
+import { checkOwnerSecretName, ownerLogin } from "./owner.ts";
 import type { SignIn } from "./schema.ts";
 
 const FIRST_PAUSE_MS = 5000;
@@ -42,7 +42,8 @@ export class Session {
   constructor(visit: Visit, token: string | undefined) {
     this.visit = visit;
     this.#token = token;
-    this.#subject = `${visit.deploymentID}/${findOwnerSecret(visit.request)?.metadata.resourceVersion}`;
+    const login = JSON.stringify(ownerLogin(visit.request) ?? {});
+    this.#subject = `${visit.deploymentID}/${visit.context.marks.hash(visit.request.parent.metadata.uid, login)}`;
     const { signIn } = parseStatus(visit.request.parent);
     this.signIn = !token && signIn?.subject === this.#subject ? signIn : undefined;
   }
@@ -67,7 +68,7 @@ export class Session {
     return this.signIn?.refused
       ? stalled(
           "SignInRefused",
-          `No token here works, and Coder refuses the sign-in from ${secret}. ${ownToken}, or put an owner's email and password in that Secret.`,
+          `No token here works, and Coder refuses the sign-in from ${secret}. ${ownToken}, or put an owner's email and password in that Secret. That sign-in needs CODER_DISABLE_PASSWORD_AUTH to be off.`,
         )
       : reconciling("SignInDelayed", "A sign-in to Coder did not end cleanly, so the next one waits.");
   }

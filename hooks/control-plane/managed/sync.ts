@@ -1,4 +1,4 @@
-import { readGrant } from "../../../src/access/grant.ts";
+import { SERVICE_CERTIFICATE } from "../../../src/access/control-plane.ts";
 import {
   conclude,
   firstUnready,
@@ -8,75 +8,62 @@ import {
   report,
   type Verdict,
 } from "../../../src/kube/conditions.ts";
-import {
-  anyPodReady,
-  type Deployment,
-  findDeployment,
-  podStatus,
-  rolloutVerdict,
-} from "../../../src/kube/deployment.ts";
+import { anyPodReady, findDeployment, podStatus } from "../../../src/kube/deployment.ts";
+import { checkInputs } from "../../../src/kube/pod-inputs.ts";
 import { resyncAfter, type SyncRequest, type SyncResponse } from "../../../src/kube/protocol.ts";
-import { withAnnotations } from "../../../src/kube/restate.ts";
 import { keptReports } from "../../../src/owner/reports.ts";
 import { workspaceReports } from "../../../src/owner/workspace-access.ts";
+import { checkExtraRules, exposureReports } from "../../../src/owner/workspace-rights.ts";
 import type { HookContext } from "../../../src/service/hook.ts";
 import { seededProviders } from "../../../src/startup/seeded-providers.ts";
 import { Settings } from "../../../src/startup/settings.ts";
-import { readCABundle } from "../ca-bundle.ts";
 import { PROBE_EVERY_MS } from "../external.ts";
 import { licenseFacts, licenseReports } from "../judge.ts";
 import type { Spec } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
 import { checkAccess, pendingRevocation, standingSecrets } from "./access.ts";
-import { checkExtraRules } from "./checks.ts";
-import { databaseAt, nextClaim } from "./claim.ts";
-import { databaseAddress } from "./database.ts";
-import { renderPods } from "./deployment.ts";
-import { endpointOf } from "./endpoint.ts";
-import { checkDatabase } from "./environment.ts";
+import { nextClaim } from "./claim.ts";
+import { endpointOf, hasTLS } from "./endpoint.ts";
+import { checkDatabase } from "./database.ts";
 import { exposureVerdict, findService, renderExposure } from "./exposure.ts";
-import { checkInputs } from "./inputs.ts";
+import { podInputs } from "./inputs.ts";
 import { applyLicense } from "./license.ts";
 import { operate, type Operation, operationReports } from "./operate.ts";
 import { keepOwnerSecret } from "./owner.ts";
-import { restartFor } from "./restart.ts";
+import { planPods, type PodPlan } from "./pods.ts";
 import { renderRights, workspaceAccessOf } from "./rights.ts";
 import { ROUTE_CONDITION, routeVerdict } from "./route.ts";
 import { fenced, knownFacts, NO_ACCESS } from "./status.ts";
+import { isOnVolume } from "./storage.ts";
 import { adapter, readLedger } from "./token-adapter.ts";
-import { tokenSecrets } from "./token-secrets.ts";
+import { checkServiceCertificate, trustIn } from "./trust.ts";
 
 const SOON_MS = 5000;
 
-function planPods(
-  request: SyncRequest,
-  spec: Spec,
-  deployment: Deployment | undefined,
-  { marks }: HookContext,
-) {
-  const { name, uid } = request.parent.metadata;
-  const database = databaseAt(databaseAddress(request, spec), marks, uid);
-  const { checksum, annotations } = restartFor(request, spec, deployment, database, marks);
-  const manifest = withAnnotations(renderPods(request, spec, checksum), annotations);
-  return { database, manifest, verdict: rolloutVerdict(name, deployment, [manifest]) };
-}
-
-/** The CA stays in the token Secret while its ConfigMap is unusable: deleting a namespace removes that first. */
-function planContact(request: SyncRequest, spec: Spec) {
-  const ca = readCABundle(
-    request,
-    spec.tls?.operatorAccess?.caBundleRef,
-    "spec.tls.operatorAccess.caBundleRef",
-  );
-  const stored = tokenSecrets(request).flatMap((secret) => readGrant(secret)?.caBundle ?? [])[0];
-  const endpoint = endpointOf(request.parent, spec, ca.fault ? stored : ca.pem);
+function planContact(request: SyncRequest, spec: Spec, pods: PodPlan) {
+  const trust = trustIn(request, spec, !pods.rollout);
+  const endpoint = endpointOf(request.parent, spec, trust);
   const { name } = request.parent.metadata;
-  const hint = "If this lasts, look at this object's events, and for another owner's Service of that name.";
   // Nothing is sent to a Service that is not ours.
   const unserved = findService(request)
     ? undefined
-    : reconciling("WaitingForService", `Waiting for Service ${name}. ${hint}`);
-  return { ca, endpoint, unserved, ...checkAccess(request, spec, endpoint) };
+    : reconciling(
+        "WaitingForService",
+        `Waiting for Service ${name}. If this lasts, look at this object's events.`,
+      );
+  return { trust, endpoint, unserved, ...checkAccess(request, spec, endpoint) };
+}
+
+/** Our own Service leads straight to Coder, so the advice to give another URL would not help. */
+function withManagedAdvice(operation: Operation): Operation {
+  const { reach } = operation;
+  if (reach?.reason !== "NotCoder") return operation;
+  const cause =
+    "If it redirects, turn off CODER_REDIRECT_TO_ACCESS_URL, or redirectToAccessURL in its configuration file.";
+  return {
+    ...operation,
+    reach: { ...reach, message: reach.message.replace(/Give Coder's own URL.*/, cause) },
+  };
 }
 
 function tlsReport(caFault: Verdict | undefined, reach: Verdict | undefined): Report {
@@ -117,28 +104,28 @@ export async function syncManaged(
   const { now, policy } = context;
   const observed = parseStatus(parent);
   const deployment = findDeployment(children, parent, parent.metadata.name);
-  const pods = planPods(request, spec, deployment, context);
-  const { ca, endpoint, unserved, fault, reports: accessReports } = planContact(request, spec);
+  const pods = planPods(request, spec, context.marks);
+  const { trust, endpoint, unserved, fault, reports: accessReports } = planContact(request, spec, pods);
 
   const known = {
     ...knownFacts(observed),
     ...licenseFacts(undefined, observed, now),
-    ...((fault || ca.fault || spec.operatorAccess?.disabled) && NO_ACCESS),
+    ...((fault || trust.fault || spec.operatorAccess?.disabled) && NO_ACCESS),
   };
-  const mayCall = deployment?.status?.readyReplicas && !unserved && !ca.fault;
+  const mayCall = deployment?.status?.readyReplicas && !unserved && !trust.fault;
   const operation: Operation = mayCall
-    ? await operate({ request, context, endpoint }, spec, known, fault)
+    ? withManagedAdvice(await operate({ request, context, endpoint }, spec, known, fault))
     : { facts: known };
   const { reach, firstUser, access } = operation;
   const license = (operation.licensing ?? (await applyLicense(request, spec, undefined, context)))?.verdict;
 
   const claim = nextClaim(observed, firstUser?.exists, pods.database, deployment);
   const database = checkDatabase(request, spec);
-  const inputs = checkInputs(request, spec);
+  const inputs = checkInputs(request, podInputs(spec));
   const exposed = exposureVerdict(request, spec, claim, pods.database);
   const route = spec.expose?.gateway && claim.claimed ? routeVerdict(parent, now) : undefined;
   const running = [
-    pods.verdict,
+    pods.rollout,
     unserved,
     reach,
     firstUser?.verdict,
@@ -148,8 +135,8 @@ export async function syncManaged(
     route,
   ];
   const ledger = access?.tokens?.ledger ?? readLedger(parent);
-  const idle = [pods.verdict, pendingRevocation(spec, ledger, operation.facts.deploymentID)];
-  const faults = [checkExtraRules(spec, policy), database, ca.fault, fault, inputs];
+  const idle = [pods.rollout, pendingRevocation(spec, ledger, operation.facts.deploymentID)];
+  const faults = [checkExtraRules(spec.rbac, policy), database, trust.fault, fault, inputs, pods.fault];
   const verdict = summarize(spec, [...faults, ...(spec.replicas === 0 ? idle : running)]);
 
   const workspaceAccess = workspaceAccessOf(parent, spec, policy);
@@ -158,21 +145,23 @@ export async function syncManaged(
       DeploymentReady: anyPodReady(deployment),
       DatabaseSecretResolved: database,
       InputsResolved: inputs,
+      [SERVICE_CERTIFICATE]: checkServiceCertificate(request, spec),
     }),
     ...accessReports,
-    ...(spec.tls?.operatorAccess ? [tlsReport(ca.fault, reach)] : []),
+    ...(hasTLS(spec) ? [tlsReport(trust.fault, reach)] : []),
     ...operationReports(operation),
     ...reportsOf({ LicenseApplied: license, Exposed: exposed, [ROUTE_CONDITION]: route }),
     ...(license ? [] : [NO_LICENSE]),
     ...licenseReports(operation.facts),
     ...workspaceReports(request, workspaceAccess),
+    ...exposureReports(parent, spec.rbac),
     ...keptReports(parent, adapter.noun, ledger.records),
   ];
   const facts = {
     ...operation.facts,
     ...podStatus(deployment),
     url: endpoint.url,
-    caBundle: ca.fault ? observed.caBundle : ca.published,
+    caBundle: trust.published ?? (trust.caBundle || trust.fault ? observed.caBundle : undefined),
     claimed: claim.claimed,
     claimedDatabase: claim.claimedDatabase,
     signIn: access?.tokens ? access.tokens.signIn : observed.signIn,
@@ -184,10 +173,10 @@ export async function syncManaged(
   return {
     status: { ...fenced(facts, ledger), ...conclude(parent, verdict, reports, now) },
     children: [
-      ...(firstUser?.secret ? [firstUser.secret] : keepOwnerSecret(request)),
+      ...keepOwnerSecret(request, firstUser?.secret, isOnVolume(pods.storage) && !pods.held),
       ...(access?.secrets ?? standingSecrets(request, spec, endpoint)),
-      ...renderRights(request, spec, policy),
-      pods.manifest,
+      ...renderRights(request, spec, policy, pods.held),
+      ...pods.children,
       ...renderExposure(request, spec, claim),
     ],
     ...resyncAfter(

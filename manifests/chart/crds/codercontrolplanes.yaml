@@ -224,8 +224,7 @@ spec:
                               pattern: ^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$
                               type: string
                 image:
-                  description: Coder's image.
-                  default: ghcr.io/coder/coder:latest
+                  description: Coder's image. Without it, a new Coder starts on v2.37.3, and keeps the version that it runs.
                   type: string
                 replicas:
                   description: The number of Coder pods.
@@ -291,7 +290,7 @@ spec:
                             description: Lets the pod start without it.
                             type: boolean
                 envUseClusterAccessURL:
-                  description: Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it.
+                  description: Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it or `expose` gives a host.
                   default: true
                   type: boolean
                 database:
@@ -319,6 +318,21 @@ spec:
                           pattern: ^[-._a-zA-Z0-9]*$
                           type: string
                           minLength: 1
+                storage:
+                  description: Where the built-in database lives, if Coder has no other. By default that is the claim `<name>-data`, which outlives this object.
+                  type: object
+                  properties:
+                    size:
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The size of a new claim. Defaults to 10Gi.
+                    storageClassName:
+                      description: The class of a new claim. Defaults to the cluster's default class.
+                      maxLength: 253
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    ephemeral:
+                      description: Keeps the data inside the pod, so that every restart erases it.
+                      type: boolean
                 licenseSecretRef:
                   description: The Secret with a licence to upload.
                   type: object
@@ -365,12 +379,10 @@ spec:
                   type: object
                   properties:
                     workspacePerms:
-                      description: Lets templates manage pods and volume claims here, and so reach this namespace's Secrets.
-                      default: true
+                      description: Lets templates run workspaces in this namespace, and so read its Secrets, the operator token among them. Defaults to false; `workspaceNamespaces` is the safe way.
                       type: boolean
                     enableDeployments:
-                      description: Adds Deployments to those rights.
-                      default: true
+                      description: Adds Deployments to the rights over pods and volume claims. Defaults to true.
                       type: boolean
                     extraRules:
                       description: Further rules. Refused unless the install allows them.
@@ -427,7 +439,7 @@ spec:
                         type: string
                         minLength: 1
                     operatorAccess:
-                      description: Makes this service call Coder over verified HTTPS only.
+                      description: How this service verifies Coder. Without it, it trusts the certificate in Coder's own TLS Secret.
                       x-kubernetes-validations:
                         - rule: has(self.caBundleRef) || has(self.serverName)
                           message: give caBundleRef or serverName
@@ -846,8 +858,11 @@ spec:
                     - key
                     - checksum
                   properties:
+                    kind:
+                      description: "`Secret` for one of Coder's own TLS Secrets. Otherwise it is in a ConfigMap."
+                      type: string
                     name:
-                      description: The ConfigMap's name.
+                      description: That object's name.
                       type: string
                     key:
                       description: The data key.
@@ -951,7 +966,7 @@ spec:
                       description: Coder refused the last one.
                       type: boolean
                     subject:
-                      description: The database and the version of the owner's Secret that they were for.
+                      description: The database that they were for, and a keyed hash of the owner's sign-in.
                       type: string
                 workspaceAccess:
                   description: The rights that its pods are to have in other namespaces.

@@ -178,12 +178,44 @@ spec:
                       additionalProperties:
                         type: string
                 rbac:
-                  description: What the pods may do in Kubernetes.
+                  description: What templates that run on this pool may do in Kubernetes.
                   type: object
                   properties:
                     workspacePerms:
-                      description: Lets templates manage pods and volume claims in this namespace, and so reach its Secrets, the operator token among them. Defaults to true; prefer false.
+                      description: Lets templates run workspaces in this namespace, and so read its Secrets, the operator token among them. Defaults to false; `workspaceNamespaces` is the safe way.
                       type: boolean
+                    enableDeployments:
+                      description: Adds Deployments to the rights over pods and volume claims. Defaults to true.
+                      type: boolean
+                    extraRules:
+                      description: Further rules. Refused unless the install allows them.
+                      type: array
+                      items:
+                        description: A rule, as in a Role.
+                        type: object
+                        required:
+                          - verbs
+                        properties:
+                          apiGroups:
+                            description: The API groups.
+                            type: array
+                            items:
+                              type: string
+                          resources:
+                            description: The resources.
+                            type: array
+                            items:
+                              type: string
+                          resourceNames:
+                            description: Limits it to objects of these names.
+                            type: array
+                            items:
+                              type: string
+                          verbs:
+                            description: The verbs.
+                            type: array
+                            items:
+                              type: string
                     workspaceNamespaces:
                       description: "Further namespaces where workspaces may run. Each must have the label `coder.com/workspaces-from: <this namespace>`."
                       maxItems: 256

@@ -170,7 +170,7 @@ spec:
                   description: Only relays connections, and serves no workspace apps.
                   type: boolean
                 image:
-                  description: Defaults to the control plane's own image, or the stock image at its version.
+                  description: Defaults to the control plane's own image, or the stock image at its version. Without a control plane, it is a pinned release.
                   type: string
                 replicas:
                   description: The number of pods.

@@ -28,13 +28,13 @@ interface WorkloadSpec {
 
 const specOf = (object: KubeObject | Manifest) => (object.spec ?? {}) as WorkloadSpec;
 
-function wantedChildren({ object, hook }: Parent): Manifest[] {
+export function wantedChildren({ object, hook }: Parent): Manifest[] {
   const preview = hook.preview?.(object, [], { allowExtraRules: true });
   return preview && "children" in preview ? preview.children : [];
 }
 
 /** A child that the hook does not want is deleted once it is labelled, so a look-alike must not pass. */
-function belongsTo(parent: KubeObject, child: KubeObject, wanted: Manifest | undefined): boolean {
+export function belongsTo(parent: KubeObject, child: KubeObject, wanted: Manifest | undefined): boolean {
   const labels = child.metadata.labels ?? {};
   const owner = controllerOf(child);
   if (owner)
@@ -80,7 +80,9 @@ function takeChild(
     ];
   }
   if (child.metadata.labels?.[CHILD_LABEL] === uid) return [];
-  if (child.kind === "Deployment" && wanted && !sameJSON(specOf(child).selector, specOf(wanted).selector))
+  // A new Deployment would replace the pods. The hook leaves one that it is given as it is, if they hold data.
+  const replaceable = child.kind === "Deployment" && !hook.mayHoldDataInPod?.(object);
+  if (replaceable && wanted && !sameJSON(specOf(child).selector, specOf(wanted).selector))
     return [replaceDeployment(child, wanted)];
   const applied = asLastApplied(child);
   const annotations = applied && { [LAST_APPLIED]: JSON.stringify(applied) };

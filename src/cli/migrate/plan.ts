@@ -15,7 +15,7 @@ export interface Scene {
 
 /** One write. It lands only on the very version of the object that it was planned from. */
 export type Step = { object: KubeObject; summary: string } & (
-  | { verb: "patch" | "patch-status"; patch: { metadata?: object; status?: object } }
+  | { verb: "patch" | "patch-status"; patch: { metadata?: object; spec?: object; status?: object } }
   | { verb: "delete"; propagation: "Background" | "Orphan" }
 );
 

@@ -7,6 +7,7 @@ import { takeChildren } from "./children.ts";
 import { type GoRecord, orphanedRecords, patchStatus, readGoRecord, statusChanges } from "./go-records.ts";
 import { bequeath, type Bequest } from "./leftovers.ts";
 import { finalizerOf } from "./metacontroller.ts";
+import { keepRights } from "./own-namespace-rights.ts";
 import {
   inScope,
   joinPlans,
@@ -87,9 +88,11 @@ function takeParent(scene: Scene, parent: Parent, found: GoRecord | undefined): 
     Object.keys(changes ?? {}).length > 0
       ? [patchStatus(object, "copy its cleanup record into its status", changes ?? {})]
       : [];
+  const rights = keepRights(scene, parent);
+  const children = [...rights.steps, ...takeChildren(scene, rights.parent)];
   return [
     dispute,
-    { tasks: [[...copy, ...dropRecord(record), ...swapFinalizer(parent)], takeChildren(scene, parent)] },
+    { tasks: [[...copy, ...dropRecord(record), ...swapFinalizer(parent)], children], notes: rights.notes },
   ];
 }
 

@@ -6,7 +6,7 @@ import { DECORATOR_ANNOTATION, decoratorFor } from "./metacontroller.ts";
 import { inScope, noteOn, ofKind, patchMetadata, type Plan, remove, type Scene } from "./plan.ts";
 
 type ControlPlane = KubeObject & {
-  spec?: { rbac?: { workspacePerms?: boolean; workspaceNamespaces?: string[] } };
+  spec?: { rbac?: { workspaceNamespaces?: string[] } };
   status?: { workspaceAccess?: WorkspaceAccess };
 };
 
@@ -17,8 +17,8 @@ function takeRole(scene: Scene, role: KubeObject): Partial<Plan> {
   const plane = ofKind<ControlPlane>(scene, CONTROL_PLANE.kind).find(
     ({ metadata }) => metadata.namespace === home && metadata.name === name,
   );
-  const { workspacePerms = true, workspaceNamespaces = [] } = plane?.spec?.rbac ?? {};
-  if (!plane || isDeleting(plane) || !workspacePerms || !workspaceNamespaces.includes(namespace))
+  const { workspaceNamespaces = [] } = plane?.spec?.rbac ?? {};
+  if (!plane || isDeleting(plane) || !workspaceNamespaces.includes(namespace))
     return { tasks: [[remove(role, `no control plane ${home}/${name} asks for it`)]] };
 
   const host = ofKind(scene, "Namespace").find(({ metadata }) => metadata.name === namespace);

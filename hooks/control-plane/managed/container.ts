@@ -1,0 +1,61 @@
+// The arguments and variables of Coder's container.
+import { exposedURL } from "../../../src/access/control-plane.ts";
+import { type ContainerSettings, resolveEnvironment } from "../../../src/kube/environment.ts";
+import type { EnvVar } from "../../../src/kube/pod-schema.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { envFromSecret } from "../../../src/kube/workload.ts";
+import { ACCESS_URL, WILDCARD_URL } from "../../../src/startup/checks.ts";
+import type { Spec } from "../schema.ts";
+import { hasTLS, serviceURL, tlsSecrets } from "./endpoint.ts";
+import { tlsDirectory } from "./files.ts";
+import { DATABASE_VARIABLE } from "./schema.ts";
+
+export const CONTAINER = "coder";
+export const HTTP_LISTENER = 8080;
+export const HTTPS_LISTENER = 8443;
+
+function tlsVariables(spec: Spec): EnvVar[] {
+  const files = (file: string) =>
+    tlsSecrets(spec)
+      .map((secret) => `${tlsDirectory(secret)}/${file}`)
+      .join(",");
+  return [
+    { name: "CODER_TLS_ENABLE", value: "true" },
+    { name: "CODER_TLS_ADDRESS", value: `0.0.0.0:${HTTPS_LISTENER}` },
+    { name: "CODER_TLS_CERT_FILE", value: files("tls.crt") },
+    { name: "CODER_TLS_KEY_FILE", value: files("tls.key") },
+  ];
+}
+
+/** A variable of ours would win over one from `envFrom`, so it is left out where the spec sets it in any way. */
+function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
+  const given = resolveEnvironment(request, { env: spec.extraEnv, envFrom: spec.envFrom });
+  const inCluster = spec.envUseClusterAccessURL !== false && new URL(serviceURL(request.parent, spec)).origin;
+  const { ingress, gateway } = spec.expose ?? {};
+  return [
+    { name: ACCESS_URL.env, value: exposedURL(spec) ?? (inCluster || undefined) },
+    { name: WILDCARD_URL.env, value: (ingress ?? gateway)?.wildcardHost },
+  ].filter(({ name, value }) => value && !given.has(name));
+}
+
+/** `ours` is what we set. `withSettings` adds the spec's own, and is what Coder starts with. */
+export function coderContainer(request: SyncRequest, spec: Spec) {
+  const database = spec.database?.connectionSecretRef;
+  const ours = {
+    args: [`--http-address=0.0.0.0:${HTTP_LISTENER}`],
+    env: [
+      { name: "KUBE_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } as EnvVar["valueFrom"] },
+      { name: "CODER_DERP_SERVER_RELAY_URL", value: `http://$(KUBE_POD_IP):${HTTP_LISTENER}` },
+      ...urlVariables(request, spec),
+      ...(hasTLS(spec) ? tlsVariables(spec) : []),
+      ...(database ? [envFromSecret(DATABASE_VARIABLE, database.name, database.key)] : []),
+    ],
+    envFrom: spec.envFrom,
+  };
+  const withSettings: ContainerSettings = {
+    args: [...ours.args, ...(spec.extraArgs ?? [])],
+    env: [...ours.env, ...(spec.extraEnv ?? [])],
+    envFrom: spec.envFrom,
+  };
+  return { ours, withSettings };
+}

@@ -1,0 +1,62 @@
+// The PersistentVolumeClaim for the built-in database. Like a StatefulSet's, it is made once and then has no owner.
+import { reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { normalize } from "../../../src/kube/normalize.ts";
+import { controllerOf, isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import { findBeside, objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { restate } from "../../../src/kube/restate.ts";
+import { childIdentity } from "../../../src/kube/workload.ts";
+import { CLAIMS, outlives, outlivingLabels } from "../outliving.ts";
+import type { Spec } from "../schema.ts";
+import { DEFAULT_STORAGE_SIZE } from "./schema.ts";
+
+const KIND = "PersistentVolumeClaim";
+const GROUP = `${KIND}.${CLAIMS.apiVersion}`;
+
+export function dataClaimName({ metadata }: KubeObject): string {
+  return `${metadata.name}-data`;
+}
+
+export function findDataClaim({ parent, related }: SyncRequest): KubeObject | undefined {
+  return findBeside(related, GROUP, parent, dataClaimName(parent));
+}
+
+export function renderDataClaim(parent: KubeObject, { storage }: Spec): Manifest {
+  return normalize({
+    apiVersion: CLAIMS.apiVersion,
+    kind: KIND,
+    metadata: childIdentity(parent, dataClaimName(parent), outlivingLabels(parent)),
+    spec: {
+      accessModes: ["ReadWriteOnce"],
+      storageClassName: storage?.storageClassName,
+      resources: { requests: { storage: storage?.size ?? DEFAULT_STORAGE_SIZE } },
+    },
+  });
+}
+
+/** A claim that is still our child is always restated: leaving it out would delete it. */
+export function dataClaimChildren(request: SyncRequest, spec: Spec, wanted: boolean): Manifest[] {
+  const children = objectsOf(request.children, GROUP).map(restate);
+  const absent = children.length === 0 && !findDataClaim(request);
+  return wanted && absent ? [renderDataClaim(request.parent, spec)] : children;
+}
+
+/** Why no pod may use the claim yet. It gets no data while it still has an owner. */
+export function checkDataClaim(request: SyncRequest): Verdict | undefined {
+  const { parent } = request;
+  const claim = findDataClaim(request);
+  const subject = `${KIND} ${dataClaimName(parent)}`;
+  if (claim && !outlives(claim, parent)) {
+    const advice =
+      "To use it, mount it with spec.volumes and spec.volumeMounts. Otherwise give this object another name.";
+    return stalled("ChildNameInUse", `${subject} belongs to someone else, and is left alone. ${advice}`);
+  }
+  if (claim && isDeleting(claim)) {
+    const outcome =
+      "It goes when Coder's pod stops, and Coder then starts empty. Copy the data now if you need it.";
+    return stalled("ClaimDeleted", `${subject} is being deleted. ${outcome}`);
+  }
+  if (claim && !controllerOf(claim) && !claim.metadata.labels?.["controller-uid"]) return undefined;
+  const hint =
+    "If this lasts, look at this object's events, and at the DecoratorController coder-orphan-data.";
+  return reconciling("WaitingForClaim", `Waiting for ${subject}. ${hint}`);
+}

@@ -1,0 +1,131 @@
+// Decides what Coder's Deployment should be. Pods that work are never traded for pods that could not start.
+import { firstUnready, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { type Deployment, findDeployment, rolloutVerdict } from "../../../src/kube/deployment.ts";
+import { annotation, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import { checkInputs } from "../../../src/kube/pod-inputs.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { restate, withAnnotations, withReplicas } from "../../../src/kube/restate.ts";
+import { SERVICES } from "../../../src/kube/service.ts";
+import { nextUpdate } from "../../../src/kube/staged-update.ts";
+import { DEPLOYMENTS } from "../../../src/kube/workload.ts";
+import type { Marks } from "../../../src/ledger/marks.ts";
+import { checksumOf } from "../../../src/owner/checksum.ts";
+import { checkChildNames, type ChildName } from "../../../src/owner/child-names.ts";
+import type { Spec } from "../schema.ts";
+import { labelsOf } from "../spec.ts";
+import { ownCertificates } from "./certificates.ts";
+import { type Database, DATABASE_ANNOTATION, databaseAt } from "./claim.ts";
+import { checkDataClaim, dataClaimChildren, findDataClaim } from "./data-claim.ts";
+import { checkDataInPod, storageOfDeployment } from "./data-in-pod.ts";
+import { checkDatabase } from "./database.ts";
+import { renderPods, replicasFor } from "./deployment.ts";
+import { podInputs } from "./inputs.ts";
+import { rightsNames } from "./rights.ts";
+import { checkServerStartup } from "./startup.ts";
+import { BUILT_IN, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
+import { imageOf } from "./version.ts";
+
+export interface PodPlan {
+  /** The Deployment and the claim. */
+  children: Manifest[];
+  /** The database that the pods have, or are about to get. */
+  database: Database;
+  storage: Storage;
+  /** True while the pod template is left as it is. */
+  held: boolean;
+  /** What a person must put right. */
+  fault: Verdict | undefined;
+  /** Undefined once the pods are as the spec says. */
+  rollout: Verdict | undefined;
+}
+
+export function workloadNames(parent: KubeObject, spec: Spec): ChildName[] {
+  const { name } = parent.metadata;
+  return [
+    { type: DEPLOYMENTS, kind: "Deployment", name },
+    { type: SERVICES, kind: "Service", name },
+    ...rightsNames(parent, spec),
+  ];
+}
+
+export function checkScratchVolume(storage: Storage): Verdict | undefined {
+  if (storage.type !== "pod" || storage.chosen) return undefined;
+  return stalled(
+    "DatabaseNotPersistent",
+    `The volume at ${storage.mountPath} goes with its pod, and would hold Coder's only data. ` +
+      "Remove that mount, set spec.database, or set spec.storage.ephemeral to true.",
+  );
+}
+
+export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Verdict | undefined {
+  return replicas > 1 && isOnVolume(storage)
+    ? stalled(
+        "OnePodOnly",
+        "Only one pod can use the built-in database. Set spec.replicas to 1, or set spec.database.",
+      )
+    : undefined;
+}
+
+/** Why a new pod on this spec could not start, or must not. */
+function checkTemplate(request: SyncRequest, spec: Spec, storage: Storage): Verdict | undefined {
+  const { parent } = request;
+  return firstUnready(
+    checkDatabase(request, spec),
+    checkInputs(request, podInputs(spec)),
+    ownCertificates(request, spec).fault,
+    checkServerStartup(request, spec),
+    checkScratchVolume(storage),
+    checkChildNames(request, workloadNames(parent, spec), labelsOf(parent)),
+  );
+}
+
+/** A claim that was deleted and made again is another database, with no users. */
+function addressOf(request: SyncRequest, storage: Storage): string | undefined {
+  return storage.type === "claim" ? `claim ${findDataClaim(request)?.metadata.uid}` : storage.address;
+}
+
+/** Only the number of pods follows the spec, within what the present template allows. */
+function onlyResized(request: SyncRequest, spec: Spec, deployment: Deployment): Manifest {
+  return withReplicas(restate(deployment), replicasFor(spec, storageOfDeployment(request, deployment)));
+}
+
+export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPlan {
+  const { parent, children } = request;
+  const { name, uid } = parent.metadata;
+  const deployment = findDeployment(children, parent, name);
+  const storage = wantedStorage(request, spec);
+  const unfit = checkTemplate(request, spec, storage);
+  const dataInPod = checkDataInPod(request, deployment, storage, marks);
+  const needsClaim = storage.type === "claim" && !unfit && !dataInPod;
+  const claim = dataClaimChildren(request, spec, needsClaim);
+  const obstacle = dataInPod ?? unfit ?? (needsClaim ? checkDataClaim(request) : undefined);
+  const database = databaseAt(dataInPod ? BUILT_IN : addressOf(request, storage), marks, uid);
+  const databaseHash = database.hash ?? annotation(deployment, DATABASE_ANNOTATION);
+  const recorded: Record<string, string> = databaseHash ? { [DATABASE_ANNOTATION]: databaseHash } : {};
+
+  if (obstacle) {
+    const kept =
+      deployment &&
+      (dataInPod ? withAnnotations(restate(deployment), recorded) : onlyResized(request, spec, deployment));
+    const fault = obstacle.state === "Stalled" ? obstacle : undefined;
+    return {
+      children: [...claim, ...(kept ? [kept] : [])],
+      database,
+      storage,
+      held: true,
+      fault,
+      rollout: obstacle,
+    };
+  }
+  const { podAnnotations, annotations } = checksumOf(request, podInputs(spec), deployment, marks);
+  const choices = { image: imageOf(parent, spec, deployment), storage, annotations: podAnnotations };
+  const wanted = withAnnotations(renderPods(request, spec, choices), { ...annotations, ...recorded });
+  return {
+    children: [...claim, nextUpdate(wanted, deployment)],
+    database,
+    storage,
+    held: false,
+    fault: checkReplicas(spec, storage),
+    rollout: rolloutVerdict(name, deployment, [wanted]),
+  };
+}

@@ -1,0 +1,149 @@
+// Settings on which `coder server` exits, or turns away the calls of this service and of provisioners.
+import type { Verdict } from "../../../src/kube/conditions.ts";
+import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
+import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { controlPlaneNameOf } from "../../../src/owner/owning-kind.ts";
+import {
+  about,
+  ACCESS_URL,
+  checkStartup,
+  listenerChecks,
+  listensOn,
+  type StartupCheck,
+  TLS_CLIENT_AUTH,
+  TLS_ENABLE,
+  validSwitches,
+} from "../../../src/startup/checks.ts";
+import { seededProviders } from "../../../src/startup/seeded-providers.ts";
+import { option, Settings, switchOption } from "../../../src/startup/settings.ts";
+import type { Spec } from "../schema.ts";
+import { coderContainer, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
+import { DATABASE_URL } from "./database.ts";
+import { hasTLS, serviceURL } from "./endpoint.ts";
+
+const REDIRECT = switchOption("redirect-to-access-url");
+const OLD_REDIRECT = switchOption("tls-redirect-http-to-https");
+const GITHUB_EVERYONE = switchOption("oauth2-github-allow-everyone");
+const SWITCHES = [
+  REDIRECT,
+  GITHUB_EVERYONE,
+  switchOption("ephemeral"),
+  switchOption("disable-password-auth"),
+  switchOption("telemetry", { env: "CODER_TELEMETRY_ENABLE" }),
+];
+
+/** Coder answers a call to any other host, and a plain call if its access URL is HTTPS, with a redirect. */
+function answersAt(url: string): StartupCheck {
+  return (settings) => {
+    const old = settings.on(OLD_REDIRECT) ?? settings.on({ ...OLD_REDIRECT, env: "CODER_TLS_REDIRECT_HTTP" });
+    const redirect = settings.on(REDIRECT) ?? (settings.on(TLS_ENABLE) && old);
+    const own = new URL(url);
+    const access = URL.parse(settings.get(ACCESS_URL)?.value ?? "");
+    if (access?.host === own.host && (access.protocol === "http:" || own.protocol === "https:"))
+      return undefined;
+    return about(
+      redirect,
+      `makes Coder redirect every call to ${own.origin}, where this service and provisioners reach it. Remove it, and redirect at the Ingress or load balancer.`,
+    );
+  };
+}
+
+const servesTLS: StartupCheck = (settings) =>
+  about(
+    settings.off(TLS_ENABLE) ?? settings.failing(option("tls-address"), listensOn(HTTPS_LISTENER)),
+    `moves Coder's TLS away from port ${HTTPS_LISTENER}, to which spec.tls makes its Service lead. Remove it.`,
+  ) ??
+  about(
+    settings.failing(TLS_CLIENT_AUTH, (mode) => !mode.startsWith("require-")),
+    "makes Coder demand a client certificate, which this service does not have. Use verify-if-given.",
+  );
+
+/** With a configuration file, an option that seems to be missing may be set there. */
+function withoutConfigFile(check: StartupCheck): StartupCheck {
+  return (settings) =>
+    settings.get(option("config", { env: "CODER_CONFIG_PATH", short: "c" })) ? undefined : check(settings);
+}
+
+const completeOIDC: StartupCheck = (settings) => {
+  const client = settings.get(option("oidc-client-id"));
+  if (!client) return undefined;
+  if (!settings.get(option("oidc-issuer-url")))
+    return about(client, "turns on OIDC, which needs CODER_OIDC_ISSUER_URL too.");
+  return settings.get(option("oidc-group-field"))
+    ? undefined
+    : about(settings.get(option("oidc-allowed-groups")), "needs CODER_OIDC_GROUP_FIELD too.");
+};
+
+const completeGitHub: StartupCheck = (settings) => {
+  const github = (name: string) => settings.get(option(`oauth2-github-${name}`));
+  const app = github("client-id") ?? github("client-secret") ?? github("enterprise-base-url");
+  if (!app) return undefined;
+  if (settings.on(GITHUB_EVERYONE))
+    return about(
+      github("allowed-orgs") ?? github("allowed-teams"),
+      `cannot be set beside ${GITHUB_EVERYONE.env}.`,
+    );
+  const everyone = settings.get(GITHUB_EVERYONE) && !settings.off(GITHUB_EVERYONE);
+  return everyone || github("allowed-orgs")
+    ? undefined
+    : about(
+        app,
+        `turns on GitHub sign-in, which needs CODER_OAUTH2_GITHUB_ALLOWED_ORGS or ${GITHUB_EVERYONE.env}.`,
+      );
+};
+
+/** Providers are numbered from 0, without gaps. Names without a number are left alone: newer Coders have some. */
+const numberedProviders: StartupCheck = ({ environment }) => {
+  const names = [...environment.keys()];
+  const skips = (name: string) => {
+    const [, prefix, number] = /^(CODER_(?:EXTERNAL_AUTH|GITAUTH)_)([1-9]\d{0,8})_/.exec(name) ?? [];
+    return prefix && !names.some((other) => other.startsWith(`${prefix}${Number(number) - 1}_`));
+  };
+  const name = names.find(skips);
+  return name && `${name} skips a number. Number the providers from 0, without gaps.`;
+};
+
+const validValues: StartupCheck = (settings) =>
+  about(
+    settings.failing(DATABASE_URL, (url) => !/^\w+:\/\//.test(url) || !/[\r\n]/.test(url)),
+    "has a line break. Store it without one: `echo` adds one, and `printf %s` does not.",
+  ) ??
+  about(
+    settings.failing(option("ssh-keygen-algorithm"), (name) => /^(ed25519|ecdsa|rsa4096)$/i.test(name)),
+    "must be one of ed25519, ecdsa, rsa4096.",
+  ) ??
+  about(
+    settings.failing(option("workspace-hostname-suffix"), (suffix) => !suffix.startsWith(".")),
+    "must not begin with a dot.",
+  );
+
+/** Coder exits if a provider that it seeds differs from a stored one of that name. */
+function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
+  const made = objectsOf(related, AI_PROVIDER.group)
+    .filter((provider) => controlPlaneNameOf(provider) === parent.metadata.name)
+    .filter(({ status }) => (status as { providerID?: string } | undefined)?.providerID)
+    .map(({ metadata }) => metadata.name);
+  return (settings) => {
+    const seed = seededProviders(settings).find(
+      ({ name = "", uncertain }) => !uncertain && made.includes(name),
+    );
+    return (
+      seed &&
+      `${seed.setting} seeds a provider named ${seed.name}, which a CoderAIProvider has made already, so Coder would not start. Remove one of the two.`
+    );
+  };
+}
+
+export function checkServerStartup(request: SyncRequest, spec: Spec): Verdict | undefined {
+  return checkStartup(new Settings(request, coderContainer(request, spec).withSettings), [
+    ...listenerChecks(HTTP_LISTENER),
+    ...(hasTLS(spec) ? [servesTLS] : []),
+    validSwitches(SWITCHES),
+    validValues,
+    answersAt(serviceURL(request.parent, spec)),
+    withoutConfigFile(completeOIDC),
+    withoutConfigFile(completeGitHub),
+    numberedProviders,
+    seedsNoneOfOurs(request),
+  ]);
+}

@@ -1,0 +1,78 @@
+// Where a Coder pod keeps its data: in a PostgreSQL server, or in the built-in one, on a volume or in the pod itself.
+import { posix } from "node:path";
+import type { ContainerSettings } from "../../../src/kube/environment.ts";
+import { inputsOfEnv, missingInputs } from "../../../src/kube/pod-inputs.ts";
+import type { Volume, VolumeMount } from "../../../src/kube/pod-schema.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { option, Settings, switchOption } from "../../../src/startup/settings.ts";
+import type { Spec } from "../schema.ts";
+import { coderContainer } from "./container.ts";
+import { checkDatabase, DATABASE_URL, withoutPassword } from "./database.ts";
+
+/** The address of a database that may start empty with each pod. */
+export const BUILT_IN = "built-in";
+const CONFIG_DIRECTORY = option("global-config", { env: "CODER_CONFIG_DIR" });
+const DEFAULT_DIRECTORY = "/home/coder/.config/coderv2";
+
+/** `address` tells one database from another, whatever its password. It is undefined if that cannot be told. */
+export type Storage =
+  | { type: "server"; address: string | undefined }
+  /** A source of variables is missing, and it may name a server. */
+  | { type: "unknown"; address: undefined }
+  /** A claim or another volume that the spec mounts. `directory` is Coder's configuration directory. */
+  | { type: "volume"; address: string; directory: string }
+  /** The claim that we make. */
+  | { type: "claim"; address: undefined; directory: string }
+  /** `chosen` is true if the owner has said that the data may be thrown away. */
+  | { type: "pod"; address: typeof BUILT_IN; directory: string; chosen: boolean; mountPath?: string };
+
+interface Pod {
+  container: ContainerSettings & { volumeMounts?: VolumeMount[] | undefined };
+  volumes?: Volume[] | undefined;
+}
+
+function builtInStorage(settings: Settings, { container, volumes }: Pod): Storage {
+  const directory = settings.get(CONFIG_DIRECTORY)?.value || DEFAULT_DIRECTORY;
+  const inPod = { type: "pod", address: BUILT_IN, directory } as const;
+  if (settings.on(switchOption("ephemeral"))) return { ...inPod, chosen: true };
+  const data = posix.join(directory, "postgres/");
+  const [mount] = (container.volumeMounts ?? [])
+    .filter(({ mountPath }) => `${data}data/`.startsWith(posix.join(mountPath, "/")))
+    .sort((a, b) => b.mountPath.length - a.mountPath.length);
+  const { name: _name, ...source }: Volume = volumes?.find(({ name }) => name === mount?.name) ?? {
+    name: "",
+  };
+  // Kubernetes makes a volume without a source an emptyDir.
+  if (!mount || Object.keys(source).every((kind) => kind === "emptyDir" || kind === "ephemeral"))
+    return { ...inPod, chosen: false, mountPath: mount?.mountPath };
+  // Of other volumes, such as a hostPath, we cannot tell that the next pod will find the same data.
+  const claim = (source.persistentVolumeClaim as { claimName?: string } | undefined)?.claimName;
+  const address = claim ? JSON.stringify([claim, mount.subPath, mount.mountPath, data]) : BUILT_IN;
+  return { type: "volume", address, directory };
+}
+
+export function storageOfPod(request: SyncRequest, pod: Pod): Storage {
+  const settings = new Settings(request, pod.container);
+  const url = settings.get(DATABASE_URL);
+  if (url && url.value !== "") return { type: "server", address: url.value && withoutPassword(url.value) };
+  const sources = inputsOfEnv({ envFrom: pod.container.envFrom });
+  if (!url && missingInputs(request, sources).length > 0) return { type: "unknown", address: undefined };
+  return builtInStorage(settings, pod);
+}
+
+/** What the spec asks for. Data that would lie in the pod goes on our claim, unless its owner chose otherwise. */
+export function wantedStorage(request: SyncRequest, spec: Spec): Storage {
+  if (checkDatabase(request, spec)?.reason === "InvalidURL") return { type: "server", address: undefined };
+  const container = { ...coderContainer(request, spec).withSettings, volumeMounts: spec.volumeMounts };
+  const storage = storageOfPod(request, { container, volumes: spec.volumes });
+  if (storage.type !== "pod" || storage.chosen) return storage;
+  if (spec.storage?.ephemeral) return { ...storage, chosen: true };
+  const { directory, mountPath = "/" } = storage;
+  // Our claim is mounted at the directory, so a scratch volume at or below it would hide the claim.
+  const hidden = posix.join(mountPath, "/").startsWith(posix.join(directory, "/"));
+  return hidden ? storage : { type: "claim", address: undefined, directory };
+}
+
+export function isOnVolume(storage: Storage): storage is Storage & { type: "volume" | "claim" } {
+  return storage.type === "volume" || storage.type === "claim";
+}

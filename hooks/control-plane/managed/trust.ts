@@ -1,0 +1,90 @@
+// How this service, and the pods of dependents, verify a managed Coder that has TLS.
+import { type Grant, readGrant } from "../../../src/access/grant.ts";
+import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { shortHash } from "../../../src/kube/names.ts";
+import { secretText } from "../../../src/kube/objects.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { readCABundle } from "../ca-bundle.ts";
+import type { Spec, Status } from "../schema.ts";
+import { nameOn, type OwnCertificate, ownCertificates } from "./certificates.ts";
+import { hasTLS, serviceHost } from "./endpoint.ts";
+import { tokenSecrets } from "./token-secrets.ts";
+
+export interface Trust {
+  caBundle?: string | undefined;
+  serverName?: string | undefined;
+  /** What dependents' pods are given. */
+  published?: Status["caBundle"];
+  /** Why Coder cannot be called. The other fields are then those last used, for dependents that clean up. */
+  fault?: Verdict;
+}
+
+/** A CA outlasts the certificates that it signs, so pods that trust it need no restart at each renewal. */
+function publish({ secret }: OwnCertificate): Status["caBundle"] {
+  const key = secretText(secret, "ca.crt") ? "ca.crt" : "tls.crt";
+  return {
+    kind: "Secret",
+    name: secret.metadata.name,
+    key,
+    checksum: shortHash(secretText(secret, key) ?? ""),
+  };
+}
+
+/** Pods serve the earlier certificate until they have restarted, so it is trusted until then too. */
+function bundleWith(pem: string, last: Grant | undefined, rolledOut: boolean): string {
+  const earlier = rolledOut ? "" : (last?.caBundle ?? "");
+  return earlier.includes(pem) ? earlier : earlier + pem;
+}
+
+function trustOwnCertificate(
+  request: SyncRequest,
+  spec: Spec,
+  last: Grant | undefined,
+  rolledOut: boolean,
+): Trust {
+  const { certificates, fault } = ownCertificates(request, spec);
+  const host = serviceHost(request.parent);
+  // Coder serves the first certificate that has the name which the caller asks for.
+  const inCluster = certificates.find(({ certificate }) => certificate.checkHost(host));
+  const chosen = inCluster ?? certificates.find(({ certificate }) => nameOn(certificate));
+  if (chosen && !fault) {
+    return {
+      caBundle: bundleWith(chosen.certificate.toString(), last, rolledOut),
+      serverName: inCluster ? undefined : nameOn(chosen.certificate),
+      published: publish(chosen),
+    };
+  }
+  // The running pods are not restarted on a missing or broken Secret, and still serve what they did.
+  const lastUsed = { caBundle: last?.caBundle, serverName: last?.serverName };
+  if (last?.caBundle && (fault || certificates.length === 0)) return lastUsed;
+  const nameless = `No certificate in spec.tls.secretNames has a host name, so none can be verified. Add ${host} to one.`;
+  const unusable =
+    certificates.length > 0
+      ? stalled("CertificateNotVerified", nameless)
+      : reconciling("Pending", "Waiting for the Secrets of spec.tls.secretNames.");
+  return { ...lastUsed, fault: fault ?? unusable };
+}
+
+export function trustIn(request: SyncRequest, spec: Spec, rolledOut: boolean): Trust {
+  if (!hasTLS(spec)) return {};
+  const [last] = tokenSecrets(request).flatMap((secret) => readGrant(secret) ?? []);
+  if (!spec.tls?.operatorAccess) return trustOwnCertificate(request, spec, last, rolledOut);
+  const { caBundleRef, serverName } = spec.tls.operatorAccess;
+  const { pem, published, fault } = readCABundle(request, caBundleRef, "spec.tls.operatorAccess.caBundleRef");
+  // The CA stays in the token Secret while its ConfigMap is unusable: deleting a namespace removes that first.
+  return fault ? { caBundle: last?.caBundle, serverName, fault } : { caBundle: pem, serverName, published };
+}
+
+/** Daemons and proxies call the Service by its name, and have no setting to expect another on the certificate. */
+export function checkServiceCertificate(request: SyncRequest, spec: Spec): Verdict | undefined {
+  const { certificates } = ownCertificates(request, spec);
+  if (certificates.length === 0) return undefined;
+  const host = serviceHost(request.parent);
+  return certificates.some(({ certificate }) => certificate.checkHost(host, { subject: "never" }))
+    ? ready("ServiceNameCovered", `A certificate is valid for ${host}.`)
+    : stalled(
+        "ServiceNameNotCovered",
+        `No certificate of control plane ${request.parent.metadata.name} is valid for ${host}, so pods that call it there would refuse it. ` +
+          "Add a Secret with such a certificate to its spec.tls.secretNames.",
+      );
+}

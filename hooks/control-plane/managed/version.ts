@@ -1,0 +1,36 @@
+// Which image a managed Coder runs. Coder migrates its database at start, and an older Coder cannot read it afterwards.
+import { findCondition } from "../../../src/kube/conditions.ts";
+import { type Deployment, findContainer, isRolledOut } from "../../../src/kube/deployment.ts";
+import type { KubeObject } from "../../../src/kube/objects.ts";
+import {
+  DEFAULT_RELEASE,
+  newestRelease,
+  releaseIn,
+  releaseOfStockImage,
+  stockImage,
+} from "../../../src/owner/release.ts";
+import type { Spec } from "../schema.ts";
+import { parseStatus } from "../spec.ts";
+import { CONTAINER } from "./container.ts";
+
+/** The release that every pod runs, if Coder has said so since the spec last changed. */
+function confirmedRelease(parent: KubeObject, deployment: Deployment): string | undefined {
+  const reached = findCondition(parent, "CoderReachable");
+  const fresh = reached?.status === "True" && reached.observedGeneration === parent.metadata.generation;
+  // A development build is newer than the release that it was made from.
+  const version = parseStatus(parent).coderVersion?.replace(/\+.*/, "");
+  return fresh && isRolledOut(deployment) && releaseIn(version) === version ? version : undefined;
+}
+
+/** Without `spec.image`, Coder keeps the version that it has. The Deployment and the status each remember it. */
+export function imageOf(parent: KubeObject, spec: Spec, deployment: Deployment | undefined): string {
+  if (spec.image) return spec.image;
+  const running = findContainer(deployment, CONTAINER)?.image;
+  const pinned = releaseOfStockImage(running);
+  if (deployment && running && !pinned) {
+    // A tag such as `latest` says nothing about the version, so the image stays until Coder has answered.
+    const release = confirmedRelease(parent, deployment);
+    return release ? stockImage(release) : running;
+  }
+  return stockImage(newestRelease(pinned, releaseIn(parseStatus(parent).coderVersion)) ?? DEFAULT_RELEASE);
+}

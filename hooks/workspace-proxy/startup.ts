@@ -1,0 +1,24 @@
+// Settings on which `coder wsproxy server` exits, or stops answering its probes.
+import type { Verdict } from "../../src/kube/conditions.ts";
+import type { SyncRequest } from "../../src/kube/protocol.ts";
+import { about, checkStartup, DERP_ENABLE, listenerChecks } from "../../src/startup/checks.ts";
+import { Settings, switchOption } from "../../src/startup/settings.ts";
+import { PORT } from "./children.ts";
+import type { Spec } from "./schema.ts";
+
+const DERP_ONLY = switchOption("derp-only", { env: "CODER_PROXY_DERP_ONLY" });
+
+export function checkProxyStartup(request: SyncRequest, spec: Spec): Verdict | undefined {
+  const args = [...(spec.derpOnly ? ["--derp-only"] : []), ...(spec.extraArgs ?? [])];
+  return checkStartup(
+    new Settings(request, { env: spec.extraEnv, args: [`--http-address=:${PORT.containerPort}`, ...args] }),
+    [
+      ...listenerChecks(PORT.containerPort),
+      (settings) =>
+        about(
+          settings.on(DERP_ONLY) && settings.off(DERP_ENABLE),
+          "turns off the relay, which is all that a proxy with derpOnly runs. Remove one of the two.",
+        ),
+    ],
+  );
+}
