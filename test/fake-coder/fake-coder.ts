@@ -120,6 +120,22 @@ export class FakeCoder {
     this.token = token;
   }
 
+  /** Takes the rows of another fake's database, as JSON holds them. */
+  load({ token, deploymentID, rows }): void {
+    const [organization, ...others] = rows.organization;
+    Object.assign(this.#db.rows, rows, {
+      organization: [Object.assign(this.#db.defaultOrganization, organization), ...others],
+      token: rows.token.map((each) => ({ ...each, user: rows.user.find(({ id }) => id === each.user.id) })),
+      "mcp-server": rows["mcp-server"].map((each) => ({
+        ...each,
+        userIDs: new Set(each.userIDs),
+        groupIDs: new Set(each.groupIDs),
+      })),
+    });
+    this.#db.deploymentID = deploymentID;
+    this.token = token;
+  }
+
   /** Changes only the deployment ID, as a server that claims another's would. */
   setDeploymentID(id: string): void {
     this.#db.deploymentID = id;

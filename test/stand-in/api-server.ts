@@ -112,6 +112,12 @@ export class ApiServer {
     );
   }
 
+  /** Stores an object exactly as another API server held it, UID and status included. */
+  load(table: Table, object: KubeObject): void {
+    this.#version = Math.max(this.#version, Number(object.metadata.resourceVersion));
+    this.#commit(table, "create", canonical(object, undefined, this.#parts.strict));
+  }
+
   update(table: Table, given: KubeObject): KubeObject {
     const { kind } = table;
     const old = this.#current(table, given.metadata);

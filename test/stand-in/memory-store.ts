@@ -116,6 +116,11 @@ export class MemoryStore implements Store {
     return stored;
   }
 
+  /** For objects that an earlier release stored. Nothing checks or defaults them. */
+  load(object: KubeObject): void {
+    this.#server.load(this.#table(object.kind), object);
+  }
+
   get(kind: string, namespace: string | undefined, name: string): KubeObject | undefined {
     return this.#server.find(this.#table(kind), { namespace, name });
   }
