@@ -9,7 +9,7 @@ const filesIn = (folder, ending) =>
     .filter((file) => file.endsWith(ending))
     .map((file) => join(folder, file));
 const read = (file) => readFileSync(file, "utf8");
-const pages = ["README.md", ...filesIn("docs", ".md")];
+const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs", ".md")];
 
 test("every reason that an object can wait or stall for has an entry", () => {
   const source = [...filesIn("src", ".ts"), ...filesIn("hooks", ".ts")].map(read).join("\n");
