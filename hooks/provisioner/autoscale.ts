@@ -1,8 +1,15 @@
 // The pure decision of how many daemons the job queue calls for.
 import type { Job } from "../../src/coder/types.ts";
+import type { Deployment } from "../../src/kube/deployment.ts";
 import { durationMs } from "../../src/kube/duration.ts";
 import { timestamp } from "../../src/kube/objects.ts";
 import type { Autoscaling, ScalingStatus } from "./schema.ts";
+import { minReplicasOf } from "./spec.ts";
+
+/** Coder looks for scheduled builds once a minute, and the job that it queues takes us up to 20 s to see. */
+const AWAKE_MS = 90_000;
+/** A waking pool counts as ready for this long, so that its status does not flap at each wake. */
+const WAKE_UP_MS = 3 * 60_000;
 
 type Tags = Readonly<Record<string, string>>;
 
@@ -31,6 +38,8 @@ export interface Load {
   running: number;
   /** One of this pool's own daemons has a job. */
   busy: boolean;
+  /** One of its present pods has reached Coder. */
+  connected: boolean;
 }
 
 export function loadOf(
@@ -38,7 +47,7 @@ export function loadOf(
   pending: readonly Job[],
   running: readonly Job[],
   daemonIDs: string[],
-): Load {
+): Omit<Load, "connected"> {
   const matching = (jobs: readonly Job[]) => jobs.filter((job) => takesJob(tags, job.tags));
   return {
     pending: matching(pending).length,
@@ -49,13 +58,45 @@ export function loadOf(
   };
 }
 
-export function withinBounds(replicas: number, { minReplicas = 0, maxReplicas }: Autoscaling): number {
-  return Math.min(maxReplicas, Math.max(minReplicas, replicas));
+export function withinBounds(replicas: number, settings: Autoscaling): number {
+  return Math.min(settings.maxReplicas, Math.max(minReplicasOf(settings), replicas));
 }
 
 export interface Size {
   replicas: number;
   status: ScalingStatus | undefined;
+}
+
+/**
+ * Coder queues no autostart or autostop unless it has just seen a matching daemon, so an empty queue does not show
+ * that a pool at zero has no work. Such a pool starts one daemon at intervals, and keeps it until Coder has looked.
+ */
+function sleep(
+  settings: Autoscaling,
+  idle: ScalingStatus,
+  before: Size["status"],
+  connected: boolean,
+  now: number,
+): Size {
+  const nextWake = timestamp(now + durationMs(settings.wakeInterval ?? "10m"));
+  // An interval that was shortened applies at once.
+  const wakeAt = before?.wakeAt && before.wakeAt < nextWake ? before.wakeAt : nextWake;
+  if (now < Date.parse(wakeAt)) return { replicas: 0, status: { ...idle, wakeAt } };
+  const scaleDownAt = before?.scaleDownAt ?? (connected ? timestamp(now + AWAKE_MS) : undefined);
+  if (scaleDownAt && now >= Date.parse(scaleDownAt))
+    return { replicas: 0, status: { ...idle, wakeAt: nextWake } };
+  return { replicas: 1, status: { ...idle, wakeAt, scaleDownAt } };
+}
+
+/** The one daemon of a wake has had little time to connect, or is just being stopped. */
+export function isWakingOrDozing(
+  { replicas, status }: Size,
+  deployment: Deployment | undefined,
+  now: number,
+): boolean {
+  if (!deployment || !status?.wakeAt) return false;
+  if (replicas === 0) return Boolean(deployment.spec?.replicas || deployment.status?.replicas);
+  return now < Date.parse(status.wakeAt) + WAKE_UP_MS;
 }
 
 /**
@@ -66,10 +107,13 @@ export function sizeFor(settings: Autoscaling, load: Load, current: Size, now: n
   const wanted = withinBounds(load.pending + load.running, settings);
   const status = { pendingJobs: load.pending, runningJobs: load.running };
   if (load.busy) return { replicas: Math.max(wanted, current.replicas), status };
+  const sleeps = (before: Size["status"]) => sleep(settings, status, before, load.connected, now);
+  if (wanted === 0 && (current.replicas === 0 || current.status?.wakeAt)) return sleeps(current.status);
   const allowed = Math.min(current.replicas, settings.maxReplicas);
   if (wanted >= allowed || load.pending > 0) return { replicas: Math.max(wanted, allowed), status };
   const scaleDownAt =
-    current.status?.scaleDownAt ?? timestamp(now + durationMs(settings.scaleDownDelay ?? "5m"));
-  if (now >= Date.parse(scaleDownAt)) return { replicas: wanted, status };
+    (current.status?.wakeAt ? undefined : current.status?.scaleDownAt) ??
+    timestamp(now + durationMs(settings.scaleDownDelay ?? "5m"));
+  if (now >= Date.parse(scaleDownAt)) return wanted === 0 ? sleeps(undefined) : { replicas: wanted, status };
   return { replicas: allowed, status: { ...status, scaleDownAt } };
 }

@@ -18,7 +18,7 @@ import { RESERVED } from "./checks.ts";
 import { blankSecret, renderPods, renderRights, rightsNames } from "./children.ts";
 import { finalize } from "./finalize.ts";
 import { resource } from "./schema.ts";
-import { parseSpec, secretRefOf } from "./spec.ts";
+import { minReplicasOf, parseSpec, secretRefOf } from "./spec.ts";
 import { checkDaemonStartup } from "./startup.ts";
 import { saysOfCoder, seemsAtRest } from "./status.ts";
 import { sync } from "./sync.ts";
@@ -50,7 +50,7 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
     ({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === spec.controlPlaneRef.name,
   );
   const key = { secretRef: secretRefOf(parent, spec), checksum: "unknown", url: undefined };
-  const replicas = spec.autoscaling ? (spec.autoscaling.minReplicas ?? 0) : (spec.replicas ?? 1);
+  const replicas = spec.autoscaling ? minReplicasOf(spec.autoscaling) : (spec.replicas ?? 1);
   const pods = renderPods(parent, spec, { key, plane: plane as ControlPlane | undefined, replicas });
   return { children: [blankSecret(parent, key.secretRef.name), ...renderRights(parent, spec, policy), pods] };
 }

@@ -1,6 +1,7 @@
 // Reads from Coder what the pool is doing: its daemons, and the jobs that wait for them.
 import type { Grant } from "../../src/access/grant.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
+import type { Daemon } from "../../src/coder/types.ts";
 import { ready, reconciling, stalled, type Verdict } from "../../src/kube/conditions.ts";
 import type { Deployment } from "../../src/kube/deployment.ts";
 import type { Outcome } from "../../src/ledger/adapter.ts";
@@ -11,6 +12,7 @@ import { targetOf } from "../../src/owner/routes.ts";
 import type { HookContext } from "../../src/service/hook.ts";
 import { withDaemons } from "./adapter.ts";
 import { loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
+import { presentDaemons } from "./daemons.ts";
 import type { Spec, Status } from "./schema.ts";
 
 /** A job should not wait long for a pool at zero. Replicas still share one read per organization. */
@@ -38,18 +40,18 @@ export function liveKeyOf(
   return isHere && isHeldUp(outcome) ? { grant, record: held } : undefined;
 }
 
-/** Undefined if Coder could not be asked. */
-export async function countDaemons(
+/** The daemons that Coder lists on the key. Undefined if it could not be asked. */
+export async function listDaemons(
   key: LiveKey | undefined,
   deployment: Deployment | undefined,
   observed: Status,
   context: HookContext,
-): Promise<number | undefined> {
+): Promise<readonly Daemon[] | undefined> {
   if (!key) return undefined;
-  if (!deployment?.status?.readyReplicas && !observed.connectedDaemons) return 0;
+  if (!deployment?.status?.readyReplicas && !observed.connectedDaemons && !observed.formerDaemons) return [];
   const coder = context.coder.connect(targetOf(key.grant), { recent: context.recent });
   const listed = await attempt(withDaemons(coder, key.record));
-  return listed instanceof CoderError ? undefined : listed?.daemons.length;
+  return listed instanceof CoderError ? undefined : listed?.daemons;
 }
 
 function queueFault(error: CoderError): Verdict {
@@ -98,8 +100,10 @@ export async function sizePool(
     [...running, ...canceling],
     listed?.daemons.map(({ id }) => id) ?? [],
   );
+  const present = presentDaemons(listed?.daemons ?? [], observed.formerDaemons, deployment);
+  const connected = Boolean(deployment?.status?.readyReplicas) && present.length > 0;
   return {
-    ...sizeFor(autoscaling, load, current, context.now),
+    ...sizeFor(autoscaling, { ...load, connected }, current, context.now),
     verdict: ready("FollowingQueue", "The pool follows the job queue."),
   };
 }

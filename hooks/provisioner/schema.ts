@@ -38,10 +38,18 @@ const Key = block("The provisioner key in Coder, and its Secret.", {
 });
 
 const Autoscaling = block("Sizes the pool from Coder's job queue. `replicas` is then ignored.", {
-  minReplicas: optional(count("The fewest daemons. Defaults to 0.")),
+  minReplicas: optional(
+    count("The fewest daemons. Defaults to 1, since Coder skips autostart and autostop while it has none."),
+  ),
   maxReplicas: count("The most daemons.", { minimum: 1 }),
   scaleDownDelay: optional(
     duration("How long daemons must be surplus before they stop. Defaults to 5 minutes."),
+  ),
+  wakeInterval: optional(
+    duration(
+      "How long a pool stays at zero before it runs one daemon, so that Coder catches up on autostart and " +
+        "autostop. Defaults to 10 minutes.",
+    ),
   ),
 });
 export type Autoscaling = Static<typeof Autoscaling>;
@@ -98,8 +106,24 @@ const ScalingStatus = block("What autoscaling last saw.", {
   pendingJobs: count("Waiting jobs that the key's tags match."),
   runningJobs: count("Running jobs that the key's tags match."),
   scaleDownAt: optional(text("When the surplus daemons may stop.")),
+  wakeAt: optional(text("When a pool at zero starts a daemon for Coder's scheduled builds.")),
 });
 export type ScalingStatus = Static<typeof ScalingStatus>;
+
+const FormerDaemons = block(
+  "Tells the daemons of stopped pods, which Coder lists for 3 more minutes, from the rest.",
+  {
+    replaced: optional(
+      block("The pods that a rollout, or a scale to or from zero, replaces.", {
+        pods: text("A hash of their template, or `none`."),
+        createdUntil: text("When Coder first saw the newest of their daemons."),
+        expiresAt: optional(text("When Coder can no longer be listing any of them.")),
+      }),
+    ),
+    seenUntil: optional(text("The last heartbeat that Coder had seen when no pod was ready any more.")),
+  },
+);
+export type FormerDaemons = Static<typeof FormerDaemons>;
 
 export const Status = block("What Coder and the cluster hold for this pool.", {
   ...statusFields,
@@ -107,7 +131,10 @@ export const Status = block("What Coder and the cluster hold for this pool.", {
   replicas: optional(count("The pods that exist.")),
   readyReplicas: optional(count("The pods that are ready.")),
   selector: optional(text("The pods' label selector, for the scale subresource.")),
-  connectedDaemons: optional(count("The daemons that Coder has seen on the key in the last 3 minutes.")),
+  connectedDaemons: optional(
+    count("The daemons that Coder lists on the key, without those of pods that are known to have stopped."),
+  ),
+  formerDaemons: optional(FormerDaemons),
   autoscaling: optional(ScalingStatus),
   workspaceAccess: optional(WorkspaceAccess),
   provisionerKeyID: optional(text("The ID of the applied key: the one that the Secret holds.")),

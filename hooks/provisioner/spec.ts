@@ -5,7 +5,7 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { checkAccountLabels, checkPodSettings } from "../../src/kube/pod-checks.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
-import { Spec } from "./schema.ts";
+import { type Autoscaling, Spec } from "./schema.ts";
 
 const MAX_KEY_NAME_BYTES = 64;
 const RESERVED_KEY_NAMES = ["built-in", "user-auth", "psk"];
@@ -29,7 +29,7 @@ export const parseSpec = specParser(Spec, (spec, object) => {
   if (spec.key?.rotateAfter && durationMs(spec.key.rotateAfter) < MIN_ROTATION_MS) {
     return "spec.key.rotateAfter: must be at least 10m";
   }
-  if (spec.autoscaling && (spec.autoscaling.minReplicas ?? 0) > spec.autoscaling.maxReplicas) {
+  if (spec.autoscaling && minReplicasOf(spec.autoscaling) > spec.autoscaling.maxReplicas) {
     return "spec.autoscaling.minReplicas: must not be above maxReplicas";
   }
   return checkAccountLabels(spec) ?? checkPodSettings(spec);
@@ -60,6 +60,10 @@ export function markedKeyName(name: string, mark: string): string {
 export function secretRefOf({ metadata }: KubeObject, spec: Spec): { name: string; key: string } {
   const name = spec.key?.secretName || fitName(metadata.name, { suffix: "-provisioner-key", limit: 253 });
   return { name, key: spec.key?.secretKey || "key" };
+}
+
+export function minReplicasOf({ minReplicas = 1 }: Autoscaling): number {
+  return minReplicas;
 }
 
 /** Deletion asks this of a spec that may have failed its checks. */

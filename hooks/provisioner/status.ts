@@ -1,6 +1,7 @@
 import {
   conclude,
   findCondition,
+  firstUnready,
   ready,
   reconciling,
   type Report,
@@ -13,6 +14,7 @@ import type { SyncRequest } from "../../src/kube/protocol.ts";
 import type { Outcome } from "../../src/ledger/adapter.ts";
 import type { Ledger } from "../../src/ledger/record.ts";
 import { outcomeStanding, type Standing, type Vocabulary } from "../../src/owner/reports.ts";
+import { isWakingOrDozing, type Size } from "./autoscale.ts";
 import { EARLIER_KEYS } from "./earlier-keys.ts";
 import type { Status } from "./schema.ts";
 import { labelsOf, workloadName } from "./spec.ts";
@@ -55,8 +57,29 @@ export function daemonVerdict(
   const { namespace, name } = deployment.metadata;
   return reconciling(
     NOT_CONNECTED,
-    "Pods are running, but Coder has seen no daemon on the key. If this lasts, check that they can reach and trust " +
+    "Pods are running, but Coder has seen no daemon of theirs on the key. If this lasts, check that they can reach and trust " +
       `Coder's URL: kubectl -n ${namespace} logs deployment/${name}. Pods that started without a licence need a restart.`,
+  );
+}
+
+/** The verdict of a pool whose key and checks are in order. `pods` is what keeps its pods from being ready, if anything. */
+export function poolVerdict(
+  size: Size & { verdict?: Verdict },
+  deployment: Deployment | undefined,
+  pods: Verdict | undefined,
+  now: number,
+): Verdict {
+  const isRoutine =
+    pods?.state === "Reconciling" &&
+    size.verdict?.state === "Ready" &&
+    isWakingOrDozing(size, deployment, now);
+  if (isRoutine && size.replicas > 0)
+    return ready("Waking", "A daemon is starting, so that Coder can run its scheduled builds.");
+  return (
+    firstUnready(isRoutine ? undefined : pods, size.verdict) ??
+    (size.replicas === 0
+      ? ready("ScaledToZero", "The key is ready, and no daemon is wanted.")
+      : ready("Running", "The daemons are connected."))
   );
 }
 
@@ -79,12 +102,15 @@ export function seemsAtRest(parent: KubeObject, now: number): boolean {
 
 /** The rest of the status follows from these and the request, so a change in pod counts needs no fresh read. */
 export function saysOfCoder(parent: KubeObject): unknown {
-  const { fence, connectedDaemons, autoscaling } = (parent.status ?? {}) as Status;
+  const { fence, connectedDaemons, formerDaemons, autoscaling } = (parent.status ?? {}) as Status;
   const conditions = CODER_CONDITIONS.map((type) => findCondition(parent, type));
-  return { fence, connectedDaemons, autoscaling, conditions };
+  return { fence, connectedDaemons, formerDaemons, autoscaling, conditions };
 }
 
-export interface Findings extends Pick<Status, "connectedDaemons" | "autoscaling" | "workspaceAccess"> {
+export interface Findings extends Pick<
+  Status,
+  "connectedDaemons" | "formerDaemons" | "autoscaling" | "workspaceAccess"
+> {
   ledger: Ledger;
   verdict: Verdict;
   reports: Report[];
@@ -96,6 +122,7 @@ export function statusOf({ parent, children }: SyncRequest, findings: Findings, 
   const observed = parseStatus(parent);
   return {
     workspaceAccess: observed.workspaceAccess,
+    formerDaemons: observed.formerDaemons,
     ...conclude(parent, verdict, reports, now),
     ...podStatus(deployment),
     replicas: deployment?.status?.replicas ?? 0,

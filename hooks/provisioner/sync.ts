@@ -14,11 +14,12 @@ import { checkExtraRules, exposureReports } from "../../src/owner/workspace-righ
 import { adapter, goalFor, provisionerKeys } from "./adapter.ts";
 import { runChecks } from "./checks.ts";
 import { blankSecret, WIRING, workspaceAccessOf } from "./children.ts";
+import { nextFormerDaemons, presentDaemons } from "./daemons.ts";
 import { earlierKeyReports } from "./earlier-keys.ts";
-import { countDaemons, isHeldUp, liveKeyOf, QUEUE_POLL_MS, sizePool } from "./observe.ts";
+import { isHeldUp, listDaemons, liveKeyOf, QUEUE_POLL_MS, sizePool } from "./observe.ts";
 import { isPausedFor, pauseForKeys } from "./pause.ts";
 import { graceSecondsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
-import { awaitsDaemons, daemonVerdict, keyStanding, statusOf } from "./status.ts";
+import { awaitsDaemons, daemonVerdict, keyStanding, poolVerdict, statusOf } from "./status.ts";
 import { parseStatus, readLedger } from "./stored-ledger.ts";
 import { workloadChildren } from "./workload.ts";
 
@@ -77,11 +78,12 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
 
   const liveKey = liveKeyOf(progress, grant);
   const blind = !grant || (!liveKey && progress.held !== undefined && isHeldUp(outcome));
-  const [daemons, size] = await Promise.all([
-    countDaemons(liveKey, deployment, observed, context),
+  const [listed, size] = await Promise.all([
+    listDaemons(liveKey, deployment, observed, context),
     sizePool(spec, { key: liveKey, blind }, deployment, observed, context),
   ]);
   const key = podKey(WIRING, progress, deployment, secret);
+  const daemons = listed && presentDaemons(listed, observed.formerDaemons, deployment).length;
   const connected = daemonVerdict(deployment, daemons);
   const workload = workloadChildren(
     request,
@@ -95,18 +97,19 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   const blocking =
     standing?.verdict.reason === "WaitingForRollout" && pods?.state === "Stalled" ? pods : undefined;
   const verdict =
-    firstUnready(
-      checks.fault,
-      checkExtraRules(spec.rbac, context.policy),
-      blocking,
-      standing?.verdict,
-      pods,
-      connected,
-      size.verdict,
-    ) ??
-    (size.replicas === 0
-      ? ready("ScaledToZero", "The key is ready, and no daemon is wanted.")
-      : ready("Running", "The daemons are connected."));
+    firstUnready(checks.fault, checkExtraRules(spec.rbac, context.policy), blocking, standing?.verdict) ??
+    poolVerdict(size, deployment, firstUnready(pods, connected), context.now);
+  const wanted = workload.find(({ kind }) => kind === "Deployment");
+  const formerDaemons =
+    listed && deployment
+      ? nextFormerDaemons(observed, {
+          listed,
+          deployment,
+          wanted,
+          graceSeconds: users.graceSeconds,
+          now: context.now,
+        })
+      : observed.formerDaemons;
   const workspaceAccess = workspaceAccessOf(parent, spec, context.policy);
   const reports = [
     ...checks.reports,
@@ -129,6 +132,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
       verdict,
       reports,
       connectedDaemons: daemons,
+      formerDaemons,
       autoscaling: size.status,
       workspaceAccess,
     },

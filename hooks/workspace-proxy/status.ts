@@ -1,3 +1,4 @@
+import type { WorkspaceProxy } from "../../src/coder/types.ts";
 import {
   conclude,
   findCondition,
@@ -16,12 +17,14 @@ import { WIRING } from "./children.ts";
 import type { Status } from "./schema.ts";
 import { parseStatus, workloadName } from "./spec.ts";
 
+const UNREGISTERED = reconciling(
+  "Unregistered",
+  "No pod has reached Coder yet. If this lasts, see the pods' log.",
+);
+
 const HEALTH = new Map([
   ["ok", ready("Healthy", "Coder finds the proxy healthy.")],
-  [
-    "unregistered",
-    reconciling("Unregistered", "No pod has reached Coder yet. If this lasts, see the pods' log."),
-  ],
+  ["unregistered", UNREGISTERED],
   [
     "unreachable",
     reconciling(
@@ -31,6 +34,11 @@ const HEALTH = new Map([
   ],
   ["unhealthy", reconciling("Unhealthy", "The proxy reports errors. See them with: coder wsproxy ls")],
 ]);
+
+/** A pod gives Coder its URL when it registers. That shows even while Coder has no verdict on the proxy's health. */
+export function healthOf({ path_app_url, status }: WorkspaceProxy): string | undefined {
+  return path_app_url === "" ? "unregistered" : status?.status;
+}
 
 /** The Go operator's status says that it registered a proxy, and nothing has been recorded since. */
 export function awaitsTakeOver({ registered, attempts }: Status): boolean {
@@ -54,7 +62,7 @@ export interface Findings {
 }
 
 export function statusOf({ parent, children }: SyncRequest, findings: Findings, now: number) {
-  const { ledger, verdict, reports } = findings;
+  const { ledger, reports } = findings;
   const observed = parseStatus(parent);
   const deployment = findDeployment(children, parent, workloadName(parent));
   const wired = envVar(deployment, WIRING.container, WIRING.valueVariable)?.valueFrom?.secretKeyRef;
@@ -63,6 +71,8 @@ export function statusOf({ parent, children }: SyncRequest, findings: Findings, 
   const earlier = proxyID === observed.proxyID ? observed.health : undefined;
   const health = HEALTH.has(findings.health ?? "") ? findings.health : earlier;
   const healthy = HEALTH.get(health ?? "");
+  const claimsToRun = findings.verdict.state === "Ready" && deployment?.spec?.replicas !== 0;
+  const verdict = claimsToRun && healthy === UNREGISTERED ? UNREGISTERED : findings.verdict;
   const own = [
     report("DeploymentReady", anyPodReady(deployment)),
     ...(healthy ? [report("ProxyHealthy", healthy)] : []),

@@ -24,7 +24,7 @@ import { type PodToken, renderWorkload, WIRING } from "./children.ts";
 import { finishRegistration, takeAim } from "./register.ts";
 import type { Spec } from "./schema.ts";
 import { givenTokenOf, parseSpec, registrationOf, workloadName } from "./spec.ts";
-import { statusOf } from "./status.ts";
+import { healthOf, statusOf } from "./status.ts";
 import { isForOtherURL, podToken, type Seen, tokenSecrets } from "./tokens.ts";
 
 /** With reads cached for 30 s, this notices a dead token within a minute. */
@@ -142,7 +142,7 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
     ledger,
     verdict: firstUnready(checks.fault, standing?.verdict) ?? workloadVerdict(seen, spec, workload),
     reports: [...found, ...keptReports(parent, adapter.noun, ledger.records)],
-    health: outcome.state === "current" ? outcome.thing.remote.status?.status : undefined,
+    health: outcome.state === "current" ? healthOf(outcome.thing.remote) : undefined,
   };
   const generates = givenTokenOf(spec) === undefined;
   return {

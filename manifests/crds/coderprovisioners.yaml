@@ -134,7 +134,7 @@ spec:
                     - maxReplicas
                   properties:
                     minReplicas:
-                      description: The fewest daemons. Defaults to 0.
+                      description: The fewest daemons. Defaults to 1, since Coder skips autostart and autostop while it has none.
                       minimum: 0
                       maximum: 2147483647
                       type: integer
@@ -145,6 +145,10 @@ spec:
                       type: integer
                     scaleDownDelay:
                       description: How long daemons must be surplus before they stop. Defaults to 5 minutes. A duration such as `90s`, `1h30m` or `30d`.
+                      pattern: ^([0-9]{1,9}[smhd]){1,4}$
+                      type: string
+                    wakeInterval:
+                      description: How long a pool stays at zero before it runs one daemon, so that Coder catches up on autostart and autostop. Defaults to 10 minutes. A duration such as `90s`, `1h30m` or `30d`.
                       pattern: ^([0-9]{1,9}[smhd]){1,4}$
                       type: string
                 image:
@@ -442,10 +446,33 @@ spec:
                   description: The pods' label selector, for the scale subresource.
                   type: string
                 connectedDaemons:
-                  description: The daemons that Coder has seen on the key in the last 3 minutes.
+                  description: The daemons that Coder lists on the key, without those of pods that are known to have stopped.
                   minimum: 0
                   maximum: 2147483647
                   type: integer
+                formerDaemons:
+                  description: Tells the daemons of stopped pods, which Coder lists for 3 more minutes, from the rest.
+                  type: object
+                  properties:
+                    replaced:
+                      description: The pods that a rollout, or a scale to or from zero, replaces.
+                      type: object
+                      required:
+                        - pods
+                        - createdUntil
+                      properties:
+                        pods:
+                          description: A hash of their template, or `none`.
+                          type: string
+                        createdUntil:
+                          description: When Coder first saw the newest of their daemons.
+                          type: string
+                        expiresAt:
+                          description: When Coder can no longer be listing any of them.
+                          type: string
+                    seenUntil:
+                      description: The last heartbeat that Coder had seen when no pod was ready any more.
+                      type: string
                 autoscaling:
                   description: What autoscaling last saw.
                   type: object
@@ -465,6 +492,9 @@ spec:
                       type: integer
                     scaleDownAt:
                       description: When the surplus daemons may stop.
+                      type: string
+                    wakeAt:
+                      description: When a pool at zero starts a daemon for Coder's scheduled builds.
                       type: string
                 workspaceAccess:
                   description: The rights that its pods are to have in other namespaces.

@@ -1,12 +1,15 @@
 import { expect, test } from "vitest";
 import { takesJob } from "../../hooks/provisioner/autoscale.ts";
 import { provisioner } from "../support/manifests.ts";
-import { MINUTE } from "../support/world.ts";
+import { MINUTE, SECOND } from "../support/world.ts";
 import { addPlane, deploymentOf, edit, EXACT, KIND, running, statusOf } from "./pool.ts";
 
 const TAGS = { cloud: "aws", gpu: "yes" };
 const pool = (autoscaling = {}) =>
-  running({ tags: TAGS, autoscaling: { maxReplicas: 3, scaleDownDelay: "2m", ...autoscaling } });
+  running({
+    tags: TAGS,
+    autoscaling: { minReplicas: 0, maxReplicas: 3, scaleDownDelay: "2m", ...autoscaling },
+  });
 const size = (world) => deploymentOf(world).spec.replicas;
 const queue = (coder, count, tags = { cloud: "aws" }) =>
   Array.from({ length: count }, () => coder.person.queueJob({ tags }));
@@ -81,7 +84,7 @@ test("many pools share their reads of the queue", async () => {
   const { world } = await pool();
   await world.apply(
     ...Array.from({ length: 20 }, (_, index) =>
-      provisioner(`p${index}`, { autoscaling: { maxReplicas: 1 } }),
+      provisioner(`p${index}`, { autoscaling: { minReplicas: 0, maxReplicas: 1 } }),
     ),
   );
   const { sent, writes } = await world.during(() => world.run(5 * MINUTE));
@@ -139,4 +142,69 @@ test("a tag with an empty value stays on the key, and the pool follows the jobs 
   await world.run(MINUTE);
   expect([world.state(KIND, "p"), size(world), coder.keys]).toEqual(["Ready: Running", 2, [first]]);
   expect(first.tags).toEqual({ gpu: "" });
+});
+
+test("an idle pool keeps one daemon unless it is set to reach zero", async () => {
+  const { world } = await running({ autoscaling: { maxReplicas: 3 } });
+  await world.run(30 * MINUTE);
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: Running", 1]);
+});
+
+/** Plays Coder's scheduler, which looks once a minute and acts only if a daemon is connected. Returns when it could. */
+async function schedulerTurns(world, minutes) {
+  const turns = [];
+  for (let minute = 1; minute <= minutes; minute++) {
+    await world.run(MINUTE);
+    if (world.pods.list().some(({ phase }) => phase === "running")) turns.push(minute);
+  }
+  return turns;
+}
+
+const longestWait = (turns) => Math.max(...turns.map((turn, index) => turn - (turns[index - 1] ?? 0)));
+
+test.each([
+  [{}, 12],
+  [{ scaleDownDelay: "1h" }, 12],
+  [{ wakeInterval: "3m" }, 5],
+])(
+  "a pool at zero with %j lets Coder run its schedule every %i minutes, and stays Ready",
+  async (settings, minutes) => {
+    const { world } = await pool(settings);
+    const { lastTransitionTime } = world.condition(KIND, "p");
+    const turns = await schedulerTurns(world, 5 * minutes);
+    expect(longestWait([...turns, 5 * minutes])).toBeLessThanOrEqual(minutes);
+    expect(turns.length).toBeLessThanOrEqual(2 * 6);
+    expect(world.condition(KIND, "p")).toMatchObject({ status: "True", lastTransitionTime });
+  },
+);
+
+test("a wake waits for a slow pod to connect, and says so", async () => {
+  const { world } = await pool();
+  world.pods.stall(true);
+  await world.run(11 * MINUTE);
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: Waking", 1]);
+  await world.run(5 * MINUTE);
+  expect([world.state(KIND, "p"), size(world)]).toEqual(["Reconciling: NoReplicasReady", 1]);
+  world.pods.stall(false);
+  expect(await schedulerTurns(world, 5)).toEqual([1]);
+});
+
+test("a build that Coder queues during a wake keeps the daemon, and the usual delay follows", async () => {
+  const { world, coder } = await pool({ scaleDownDelay: "5m" });
+  await world.until(() => size(world) === 1, 11 * MINUTE);
+  await world.run(MINUTE);
+  const [job] = queue(coder, 1);
+  await world.run(3 * MINUTE);
+  coder.person.finishJob(job);
+  await world.run(290 * SECOND);
+  expect(size(world)).toBe(1);
+  await world.run(MINUTE);
+  expect(size(world)).toBe(0);
+});
+
+test("a shorter wake interval applies at once", async () => {
+  const { world } = await pool({ wakeInterval: "30d" });
+  await edit(world, { autoscaling: { wakeInterval: "1m" } });
+  await world.run(70 * SECOND);
+  expect(size(world)).toBe(1);
 });

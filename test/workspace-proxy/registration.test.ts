@@ -171,6 +171,24 @@ test("shows Coder's verdict on its health, and keeps the last one while Coder ha
   expect(await after("unreachable")).toEqual(["unreachable", "False", "Unreachable", "Ready: Running"]);
 });
 
+test.for(["unregistered", "unknown"])(
+  "is not Ready until a pod has registered, while Coder's verdict is %s",
+  async (health) => {
+    const world = await worldFor(BY_PLANE);
+    world.daemonsConnect = false;
+    world.store.onWrite(() => {
+      if (!world.daemonsConnect) for (const each of world.coder.proxies) each.health = health;
+    });
+    await world.apply(proxy(BY_PLANE));
+    await world.run(5 * MINUTE);
+    expect([stateOf(world), statusOf(world).readyReplicas]).toEqual(["Reconciling: Unregistered", 1]);
+    world.daemonsConnect = true;
+    world.pods.restart(world.pods.list()[0]);
+    await world.run(MINUTE);
+    expect(stateOf(world)).toBe("Ready: Running");
+  },
+);
+
 test("keeps its proxy and token when it goes from bootstrap to a control plane for the same Coder", async () => {
   const world = await running(BY_BOOTSTRAP);
   await world.apply(...externalPlane({ token: world.coder.token }));
