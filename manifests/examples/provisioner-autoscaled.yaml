@@ -18,8 +18,6 @@ spec:
   serviceAccount:
     annotations:
       eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/coder-builders
-  rbac:
-    workspacePerms: false
   resources:
     requests:
       cpu: 500m

@@ -11,6 +11,4 @@ spec:
   tags:
     cloud: aws
   key:
-    # Never collides, heals by itself and rotates without a gap.
-    naming: Unique
     rotateAfter: 30d
