@@ -22,6 +22,7 @@ const newToken = (coder, name, hours) => coder.createToken({ name, lifetimeMs: h
 const succeeds = (call) => call.then(() => "succeeded");
 
 const firstUserCalls = {
+  "whether passwords are allowed": ({ client }) => client().allowsPasswords(),
   "the build": async ({ client }) => pick(await client().buildInfo(), "workspace_proxy"),
   "the entitlements": async ({ client }) => {
     const { features, has_license } = await client().entitlements();
@@ -182,9 +183,6 @@ export const aiCalls = {
   "deleting an MCP server": ({ owner, state }) => owner.deleteMCPServer(...serverPath(state)),
 };
 
-/** No organization holds these, so coder-sync asks about them only for the site. */
-const SITE_TYPES = ["workspace_proxy", "license", "ai_provider"];
-
 /** Every action on these types: on the site, in the default organization, in another, and in any. */
 function permissions(coder, org: string, ...types: string[]) {
   const places = {
@@ -198,7 +196,7 @@ function permissions(coder, org: string, ...types: string[]) {
       // Coder defines no other action on jobs.
       .filter((action) => resourceType !== "provisioner_jobs" || action === "read")
       .flatMap((action) =>
-        Object.entries(SITE_TYPES.includes(resourceType) ? { site: {} } : places).map(([place, scope]) => [
+        Object.entries(places).map(([place, scope]) => [
           `${action} ${resourceType} ${place}`,
           { action, resourceType, ...scope },
         ]),
@@ -253,6 +251,7 @@ export const callsOnDefaults = {
 };
 
 export const callsWithoutPasswords = {
+  "whether passwords are allowed": firstUserCalls["whether passwords are allowed"],
   "the first user": firstUserCalls["the first user"],
   "a sign-in": sessionCalls["a sign-in"],
   "a sign-in with a wrong password": sessionCalls["a sign-in with a wrong password"],

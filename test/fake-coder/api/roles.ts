@@ -4,8 +4,10 @@ import type { FakeUser } from "../things.ts";
 export function may(user: FakeUser, action: string, resource: string, organizationID = ""): boolean {
   if (user.siteRoles.includes("owner")) return true;
   const role = user.memberships[organizationID];
+  // Coder grants this role every type of resource in its organization, even types that no organization holds.
+  if (role === "organization-admin") return true;
   const reads = action === "read";
-  const runsTemplates = role === "organization-admin" || role === "organization-template-admin";
+  const runsTemplates = role === "organization-template-admin";
   switch (resource) {
     case "organization":
       return reads && (role !== undefined || user.siteRoles.length > 0);
@@ -14,7 +16,7 @@ export function may(user: FakeUser, action: string, resource: string, organizati
     case "provisioner_jobs":
       return runsTemplates;
     case "mcp_server_config":
-      return role === "organization-admin" || (reads && user.siteRoles.includes("auditor"));
+      return reads && user.siteRoles.includes("auditor");
     case "workspace_proxy":
       return reads;
     default:
