@@ -1,10 +1,10 @@
 // An unlicensed Coder issues no key and no proxy token. So the fake issues them, the real commands start with what
 // coder-sync renders, and the same URL then leads to the real Coder, which turns them away.
 import { beforeAll, expect, test } from "vitest";
-import { coderObject, externalPlane, provisioner } from "../support/manifests.ts";
+import { coderObject, externalPlane, plainSecret, provisioner } from "../support/manifests.ts";
 import { testCertificate } from "../fake-coder/index.ts";
 import { startRealCoder } from "./support/real/coder.ts";
-import { createAll, createNamespace } from "./support/real/objects.ts";
+import { createAll, createNamespace, createNamespaceWithDatabase } from "./support/real/objects.ts";
 import { describeRealCluster, kubelet, machine } from "./support/real/suite.ts";
 import { cluster } from "./support/suite.ts";
 import { waitFor } from "./support/wait.ts";
@@ -42,6 +42,28 @@ describeRealCluster("The real daemon and proxy commands", () => {
     expect(connection.headers["coder-provisioner-daemon-key"]).toBe(fake.keys[0]!.secret);
     expect(container.log()).toMatch(/starting provisioner daemon.*"zone":"a"/);
     expect(container.endedAt).toBeUndefined();
+  });
+
+  test.each([
+    ["its CA", "with-ca", true],
+    ["the certificate alone", "without-ca", false],
+  ])("a daemon verifies a managed Coder by %s, from the TLS Secret", async (_, namespace, hasCA) => {
+    const host = `main.${namespace}.svc.cluster.local`;
+    const tls = await testCertificate([host]);
+    const fake = await cluster.startCoder({ tls, firstUser: false });
+    machine.network.route(`https://${host}`, fake.url);
+    await createNamespaceWithDatabase(namespace);
+    const files = { "tls.crt": tls.cert, "tls.key": tls.key, ...(hasCA && { "ca.crt": tls.ca }) };
+    const extraEnv = [{ name: "CODER_PG_CONNECTION_URL", value: "postgres://app:placeholder@db/coder" }];
+    const plane = coderObject("CoderControlPlane", "main", { extraEnv, tls: { secretNames: ["tls"] } });
+    await createAll(namespace, [plainSecret("tls", files), plane, provisioner("eu.pool")]);
+
+    const { query } = await waitFor("it to connect", () =>
+      fake.requests.find(({ path }) => path.endsWith("/serve")),
+    );
+    // Coder would cut a name at its first dot, and every daemon of this pool would be "provisioner-eu".
+    const { uid } = kubelet.containers(namespace).at(-1)!.pod.metadata;
+    expect(new URLSearchParams(query).get("name")).toBe(`eu-pool-${uid}`);
   });
 
   test("a daemon exits when the real Coder does not know its key", async () => {

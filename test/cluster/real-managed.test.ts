@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { testCertificate } from "../fake-coder/index.ts";
 import { coderObject, plainSecret, provisioner } from "../support/manifests.ts";
 import { coderAPI, signIn } from "./support/real/coder.ts";
 import {
+  asOperator,
   createAll,
   createNamespaceWithDatabase,
   operatorToken,
@@ -22,8 +24,6 @@ async function start(namespace: string, spec = {}, ...inputs) {
   const manifests = [secret, ...inputs, coderObject("CoderControlPlane", "main", { database, ...spec })];
   return { postgres, plane: (await createAll(namespace, manifests)).at(-1)! };
 }
-
-const asOperator = async (plane) => coderAPI(podURL(plane), await operatorToken(plane));
 
 describeRealCluster("A managed control plane", () => {
   test("starts Coder, gets an owner and a token, comes to rest, and revokes the token when it goes", async () => {
@@ -82,6 +82,36 @@ describeRealCluster("A managed control plane", () => {
       { lifetime_seconds: 3600 },
     ]);
   });
+
+  test.each([
+    ["its Service's name", "tls-service", "main.tls-service.svc.cluster.local"],
+    ["a public name", "tls-public", "coder.example.com"],
+    ["a wildcard", "tls-wildcard", "*.example.com"],
+  ])(
+    "with a certificate for %s, works over verified HTTPS and follows a renewal",
+    async (_, namespace, host) => {
+      const certificate = async () => {
+        const { cert, key } = await testCertificate([host]);
+        return { "tls.crt": cert, "tls.key": key };
+      };
+      const secret = plainSecret("tls", await certificate(), namespace);
+      // No plain request can reach Coder, so only HTTPS can make this control plane ready.
+      machine.network.block(`http://main.${namespace}.svc.cluster.local`);
+      const { plane } = await start(namespace, { tls: { secretNames: ["tls"] } }, secret);
+      expect((await cluster.until(plane, "Ready")).status.url).toMatch(/^https:/);
+      expect(await (await asOperator(plane))("GET", "/users/me")).toMatchObject({ username: "coder-sync" });
+
+      const token = await operatorToken(plane);
+      await cluster.api.patch(secret, { stringData: await certificate() });
+      await waitFor("the first pod to be replaced", () => kubelet.containers(namespace)[0]!.endedAt);
+      // A new generation is ready only after a new call to Coder.
+      await cluster.until(
+        await cluster.api.patch(plane, { spec: { service: { annotations: { edited: "yes" } } } }),
+        "Ready",
+      );
+      expect(await operatorToken(plane)).toBe(token);
+    },
+  );
 
   test("called nothing outside the cluster", () => {
     expect(machine.network.refused.filter((target) => !target.includes(".svc"))).toEqual([]);

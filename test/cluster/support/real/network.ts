@@ -43,7 +43,7 @@ export class Network {
     return { NODE_OPTIONS: `--import=${preload}`, ROUTES_FILE: this.#sandbox.path("routes.json") };
   }
 
-  /** Makes the origin `from` lead to the server at the URL `to`. */
+  /** Makes the origin `from` lead to the server at the URL `to`, even if it names a Service. */
   route(from: string, to: string): void {
     const { hostname, port } = new URL(to);
     this.#hosts[nameAndPort(new URL(from))] = { host: hostname, port: Number(port) };
@@ -67,7 +67,7 @@ export class Network {
   }
 
   get #routes(): Record<string, Address> {
-    const all = Object.entries({ ...this.#hosts, ...this.#services });
+    const all = Object.entries({ ...this.#services, ...this.#hosts });
     return Object.fromEntries(all.filter(([from]) => !this.#blocked.has(from)));
   }
 

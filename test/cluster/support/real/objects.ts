@@ -2,6 +2,7 @@
 import { findCondition } from "../../../../src/kube/conditions.ts";
 import { type KubeObject, secretValue } from "../../../stand-in/index.ts";
 import { cluster } from "../suite.ts";
+import { coderAPI } from "./coder.ts";
 import type { Substitutions } from "./container.ts";
 import { type Postgres, startPostgres } from "./postgres.ts";
 import { kubelet, machine } from "./suite.ts";
@@ -48,3 +49,6 @@ export function podURL({ metadata }: KubeObject): string {
   const { host, port } = machine.network.resolve(`http://${metadata.name}.${metadata.namespace}.svc`)!;
   return `http://${host}:${port}`;
 }
+
+/** Resolves to a way to call a managed Coder with the operator token. */
+export const asOperator = async (plane: KubeObject) => coderAPI(podURL(plane), await operatorToken(plane));
