@@ -5,7 +5,8 @@ import {
   controlPlane,
   httpRoute,
   operatorTokens,
-  orphanData,
+  orphanClaim,
+  orphanSecret,
   tokenHold,
 } from "../hooks/control-plane/index.ts";
 import { mcpServer, mcpServers } from "../hooks/mcp-server/index.ts";
@@ -32,7 +33,8 @@ export const hooks: Hook[] = [
   cleanup([...owningKinds, operatorTokens]),
   cleanupLabel(owningKinds),
   tokenHold,
-  orphanData,
+  orphanClaim,
+  orphanSecret,
   httpRoute,
   workspaceLabels,
   workspaceRbac,

@@ -26,7 +26,7 @@ import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
 export { operatorTokens } from "./managed/token-adapter.ts";
-export { orphanData } from "./outliving.ts";
+export { orphanClaim, orphanSecret } from "./outliving.ts";
 export { tokenHold } from "./token-hold.ts";
 
 function failStatic(request: SyncRequest, fault: Verdict, now: number): SyncResponse {

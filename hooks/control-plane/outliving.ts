@@ -1,12 +1,17 @@
 // Metacontroller makes the parent the owner of every child, so Kubernetes would delete Coder's data along with its
-// control plane. Metacontroller also gives up a child that loses its label, and this decorator removes that label.
+// control plane. Metacontroller also gives up a child that loses its label, and these decorators remove that label.
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import { INSTANCE_LABEL } from "../../src/kube/names.ts";
 import { controllerOf, type KubeObject } from "../../src/kube/objects.ts";
-import { type ResourceType, SECRETS } from "../../src/kube/protocol.ts";
+import { objectsOf, relatedByName, type ResourceType, SECRETS } from "../../src/kube/protocol.ts";
+import { releaseIn } from "../../src/owner/release.ts";
 import type { DecoratorHook } from "../../src/service/hook.ts";
 import { labelsOf } from "./spec.ts";
 
 export const CLAIMS: ResourceType = { apiVersion: "v1", resource: "persistentvolumeclaims" };
-const OUTLIVES = { "coder.com/outlives-control-plane": "true" };
+const OUTLIVES_LABEL = "coder.com/outlives-control-plane";
+const OUTLIVES = { [OUTLIVES_LABEL]: "true" };
 
 /** The labels of a child that is to stay when its control plane is deleted. */
 export function outlivingLabels(parent: KubeObject): Record<string, string> {
@@ -22,10 +27,34 @@ export function outlives(object: KubeObject, parent: KubeObject): boolean {
   );
 }
 
-// It must never have a customize hook: Metacontroller would send that every Secret in the cluster.
-export const orphanData: DecoratorHook = {
+const RELEASED = { "controller-uid": null };
+const labelSelector = { matchLabels: OUTLIVES };
+
+/** On the claim: the version of the Coder that last used it, for a control plane that is made again. */
+export const VERSION_ANNOTATION = "coder.com/coder-version";
+
+export const orphanClaim: DecoratorHook = {
   type: "decorator",
-  name: "coder-orphan-data",
-  resources: [CLAIMS, SECRETS].map((type) => ({ ...type, labelSelector: { matchLabels: OUTLIVES } })),
-  sync: () => ({ labels: { "controller-uid": null } }),
+  name: "coder-orphan-claim",
+  resources: [{ ...CLAIMS, labelSelector }],
+  related: [CONTROL_PLANE.type],
+  // Metacontroller asks this of every claim in the cluster, whatever the selector says.
+  customize(claim) {
+    const { labels = {} } = claim.metadata;
+    return OUTLIVES_LABEL in labels
+      ? relatedByName(CONTROL_PLANE.type, claim, [labels[INSTANCE_LABEL] ?? ""])
+      : [];
+  },
+  sync({ related }) {
+    const version = releaseIn(objectsOf<ControlPlane>(related, CONTROL_PLANE.group)[0]?.status?.coderVersion);
+    return { labels: RELEASED, ...(version && { annotations: { [VERSION_ANNOTATION]: version } }) };
+  },
+};
+
+// It must never have a customize hook: Metacontroller would send that every Secret in the cluster.
+export const orphanSecret: DecoratorHook = {
+  type: "decorator",
+  name: "coder-orphan-secret",
+  resources: [{ ...SECRETS, labelSelector }],
+  sync: () => ({ labels: RELEASED }),
 };

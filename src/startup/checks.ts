@@ -33,12 +33,13 @@ export const flagWithItsValue: StartupCheck = ({ args }) => {
   );
 };
 
-/** Only a flag without `=` can take the next argument as its value. */
+/** Only a flag without `=` can take the next argument as its value, and a switch never does. */
 export const onlyFlags: StartupCheck = ({ args }) => {
   const isStray = (argument: string, index: number) =>
-    !/^(-|\$\()/.test(argument) && !/^(-[^=]+|\$\(.*)$/s.test(args[index - 1] ?? "");
+    /^(true|false)$/.test(argument) ||
+    (!/^(-|\$\()/.test(argument) && !/^(-[^=]+|\$\(.*)$/s.test(args[index - 1] ?? ""));
   return args.some(isStray)
-    ? "spec.extraArgs has an argument that belongs to no flag, on which Coder exits. Remove it."
+    ? "spec.extraArgs has an argument that belongs to no flag, on which Coder exits. Remove it, or join it to its flag with =."
     : undefined;
 };
 
@@ -68,6 +69,20 @@ const validURLs: StartupCheck = (settings) =>
     "has a path, which Coder's agents and command line drop. Serve Coder at the root of a host.",
   ) ??
   about(settings.failing(WILDCARD_URL, isWildcardHost), `${WILDCARD_RULE}.`);
+
+/** Coder reads a list as one line of CSV. One with quotes is not judged. */
+export function eachItem(test: (item: string) => boolean): (list: string) => boolean {
+  return (list) => list === "" || list.includes('"') || list.split(",").every(test);
+}
+
+const trustedRanges: StartupCheck = (settings) =>
+  about(
+    settings.failing(
+      option("proxy-trusted-origins"),
+      eachItem((range) => /^[\da-f:.]+\/\d+$/i.test(range)),
+    ),
+    "must list address ranges, such as 10.0.0.1/32.",
+  );
 
 /** Probes and the Service reach a pod on its own IP. */
 export function listensOn(port: number): (address: string) => boolean {
@@ -106,6 +121,7 @@ export function listenerChecks(port: number): StartupCheck[] {
     onlyFlags,
     validSwitches([TLS_ENABLE, PROMETHEUS_ENABLE, DERP_ENABLE, switchOption("secure-auth-cookie")]),
     validURLs,
+    trustedRanges,
     keepsPlainPort(port),
     whenTLSIsOn(certificateWithKey),
     whenTLSIsOn(oneOfValues(option("tls-min-version"), ["tls10", "tls11", "tls12", "tls13"])),

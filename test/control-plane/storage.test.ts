@@ -230,3 +230,84 @@ test("the init container gives a data directory its mode back, whatever its path
   run();
   expect(statSync(data).mode & 0o777).toBe(0o700);
 });
+
+test("a volume that the spec gains does not restart it either, since the data would stay behind", async () => {
+  const { world, state, pod } = await unchosen();
+  const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
+  await world.apply(managed({ volumes, volumeMounts: [{ name: "data", mountPath: "/home/coder" }] }));
+  expect([state(), podsOf(world)]).toEqual(["Stalled: DataOnlyInPod", [pod]]);
+});
+
+test("it is not scaled while the database that it is to move to has no Secret", async () => {
+  const { world, state, pod } = await unchosen();
+  await world.apply(managed({ ...database, replicas: 2 }));
+  expect([state(), podsOf(world)]).toEqual(["Stalled: SecretNotFound", [pod]]);
+});
+
+test("a move to a server that is taken back leaves the pod with the data running", async () => {
+  const { world, state, pod } = await unchosen();
+  world.pods.stall(true);
+  await world.apply(managed(lasting));
+  await world.apply(managed());
+  world.pods.stall(false);
+  await world.run(MINUTE);
+  expect([state(), pod.phase]).toEqual(["Stalled: DataOnlyInPod", "running"]);
+  await world.apply(managed(lasting));
+  expect([state(), pod.phase]).toEqual(["Ready: Running", "gone"]);
+});
+
+test("a move to a server whose address only the kubelet knows comes to an end", async () => {
+  const { world, state } = await unchosen();
+  const namespace = { name: "NS", valueFrom: { fieldRef: { fieldPath: "metadata.namespace" } } };
+  await world.apply(
+    managed({ extraEnv: [namespace, { name: "CODER_PG_CONNECTION_URL", value: "postgres://pg.$(NS)/c" }] }),
+  );
+  expect(state()).toBe("Ready: Running");
+});
+
+test("a control plane that adopts such a pod leaves it running too", async () => {
+  const { world, pod } = await unchosen();
+  await world.delete(PLANE, "main", { propagation: "Orphan" });
+  await world.until(() => !world.get(PLANE, "main"), 5 * MINUTE);
+  const { uid } = world.store.apply(managed()).metadata;
+  for (const kind of ["Deployment", "Service", "ServiceAccount"])
+    world.store.patch(kind, "coder", "main", { metadata: { labels: { "controller-uid": uid } } });
+  await world.run(MINUTE);
+  expect([world.get("Deployment", "main").metadata.ownerReferences[0].uid, pod.phase]).toEqual([
+    uid,
+    "running",
+  ]);
+});
+
+test("on the way from a claim to a server, more pods are asked for only once the pod with the claim is gone", async () => {
+  const { world, state } = await running({ replicas: 3 });
+  const [pod] = podsOf(world);
+  const asked = [];
+  world.busyMs = 3000;
+  world.store.onWrite(
+    () => pod.phase !== "gone" && asked.push(world.get("Deployment", "main").spec.replicas),
+  );
+  await world.apply(managed({ ...lasting, replicas: 3 }));
+  expect([Math.max(...asked), podsOf(world).length, state()]).toEqual([1, 3, "Ready: Running"]);
+});
+
+test.each([
+  ["XDG_CONFIG_HOME", "/tmp/x/coderv2"],
+  ["HOME", "/tmp/x/.config/coderv2"],
+])("the claim follows %s", async (name, mountPath) => {
+  const { world } = await running({ extraEnv: [{ name, value: "/tmp/x" }] });
+  expect(podsOf(world)[0].template.spec.containers[0].volumeMounts).toMatchObject([{ mountPath }]);
+});
+
+test("a database URL that goes from its Secret moves Coder nowhere", async () => {
+  const url = { CODER_PG_CONNECTION_URL: "postgres://pg/coder" };
+  const { world, state } = await running(
+    { envFrom: [{ secretRef: { name: "env" } }] },
+    plainSecret("env", url),
+  );
+  const pods = podsOf(world);
+  await world.apply(plainSecret("env", { CODER_PG_CONNECTION_URL: "" }));
+  expect([state(), podsOf(world), world.get(...CLAIM)]).toEqual(["Stalled: InputMissing", pods, undefined]);
+  await world.apply(plainSecret("env", url));
+  expect([state(), podsOf(world)]).toEqual(["Ready: Running", pods]);
+});

@@ -81,3 +81,17 @@ sampleTest("private-image-without-its-pull-secret", "the pool and the proxy inhe
   await world.patch("CoderProvisioner", "pool", { spec: { image: "example.com/own:1" } });
   expect(podSpec("provisioner-pool").imagePullSecrets).toBeUndefined();
 });
+
+test("a control plane that is made again on its claim starts on the version that last used it", async () => {
+  const { world } = await emptyWorld({ settings: { version: "v2.99.0+abc" } });
+  await world.apply(managed({ image: stock("v2.99.0") }));
+  await world.delete(PLANE, "main");
+  await world.until(() => !world.get(PLANE, "main"), 5 * MINUTE);
+  const images = new Set();
+  world.store.onWrite(
+    ({ verb, object }) => verb === "create" && object.kind === "Deployment" && images.add(imageOf(world)),
+  );
+  await world.run();
+  await world.apply(managed());
+  expect([...images]).toEqual([stock("v2.99.0")]);
+});

@@ -57,6 +57,6 @@ export function checkDataClaim(request: SyncRequest): Verdict | undefined {
   }
   if (claim && !controllerOf(claim) && !claim.metadata.labels?.["controller-uid"]) return undefined;
   const hint =
-    "If this lasts, look at this object's events, and at the DecoratorController coder-orphan-data.";
+    "If this lasts, look at this object's events, and at the DecoratorController coder-orphan-claim.";
   return reconciling("WaitingForClaim", `Waiting for ${subject}. ${hint}`);
 }

@@ -29,21 +29,18 @@ function restoreDataMode(directory: string) {
   return { name: "data-mode", command: ["sh", "-c", '[ ! -d "$1" ] || chmod 700 "$1"', "sh", data] };
 }
 
-/** Two PostgreSQL servers on one data directory would corrupt it. */
-export function replicasFor({ replicas = 1 }: Spec, storage: Storage): number {
-  return isOnVolume(storage) ? Math.min(replicas, 1) : replicas;
-}
-
 export interface PodChoices {
   image: string;
   storage: Storage;
+  /** At most one pod runs, and it stops before the next starts. */
+  onePod: boolean;
   /** The checksums that restart the pods. */
   annotations?: Record<string, string>;
 }
 
 export function renderPods(request: SyncRequest, spec: Spec, choices: PodChoices): Manifest {
   const { parent } = request;
-  const { image, storage, annotations } = choices;
+  const { image, storage, onePod, annotations } = choices;
   const { volumes, volumeMounts } = certificateFiles(spec);
   if (storage.type === "claim") {
     volumes.push({ name: DATA_VOLUME, persistentVolumeClaim: { claimName: dataClaimName(parent) } });
@@ -52,8 +49,8 @@ export function renderPods(request: SyncRequest, spec: Spec, choices: PodChoices
   const port = (name: string, containerPort: number) => ({ name, containerPort, protocol: "TCP" });
   const onVolume = isOnVolume(storage);
   const workload = {
-    replicas: replicasFor(spec, storage),
-    recreate: onVolume,
+    replicas: Math.min(spec.replicas ?? 1, onePod ? 1 : Infinity),
+    recreate: onePod,
     annotations,
     init: onVolume ? restoreDataMode(storage.directory) : undefined,
     container: {

@@ -20,7 +20,7 @@ import { checkReplicas, checkScratchVolume, workloadNames } from "./pods.ts";
 import { renderRights } from "./rights.ts";
 import { renderRoute } from "./route.ts";
 import { checkServerStartup } from "./startup.ts";
-import { wantedStorage } from "./storage.ts";
+import { isOnVolume, wantedStorage } from "./storage.ts";
 import { imageOf } from "./version.ts";
 
 export const CHILD_RESOURCES = [
@@ -76,7 +76,11 @@ export function previewManaged(
       ...(spec.operatorAccess?.disabled ? [] : [blankTokenSecret(parent)]),
       ...renderRights(request, spec, policy),
       ...(storage.type === "claim" ? [renderDataClaim(parent, spec)] : []),
-      renderPods(request, spec, { image: imageOf(parent, spec, undefined), storage }),
+      renderPods(request, spec, {
+        image: imageOf(request, spec, undefined),
+        storage,
+        onePod: isOnVolume(storage),
+      }),
       ...renderExposure(request, spec, { claimed: true }),
       ...renderRoute(parent, spec),
     ],

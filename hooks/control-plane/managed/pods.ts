@@ -16,11 +16,17 @@ import { labelsOf } from "../spec.ts";
 import { ownCertificates } from "./certificates.ts";
 import { type Database, DATABASE_ANNOTATION, databaseAt } from "./claim.ts";
 import { checkDataClaim, dataClaimChildren, findDataClaim } from "./data-claim.ts";
-import { checkDataInPod, storageOfDeployment } from "./data-in-pod.ts";
 import { checkDatabase } from "./database.ts";
-import { renderPods, replicasFor } from "./deployment.ts";
+import { renderPods } from "./deployment.ts";
 import { podInputs } from "./inputs.ts";
 import { rightsNames } from "./rights.ts";
+import {
+  checkDatabaseStays,
+  checkDataInPod,
+  runningStorage,
+  type RunningStorage,
+  storageAnnotation,
+} from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";
 import { BUILT_IN, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
 import { imageOf } from "./version.ts";
@@ -84,9 +90,24 @@ function addressOf(request: SyncRequest, storage: Storage): string | undefined {
   return storage.type === "claim" ? `claim ${findDataClaim(request)?.metadata.uid}` : storage.address;
 }
 
-/** Only the number of pods follows the spec, within what the present template allows. */
-function onlyResized(request: SyncRequest, spec: Spec, deployment: Deployment): Manifest {
-  return withReplicas(restate(deployment), replicasFor(spec, storageOfDeployment(request, deployment)));
+/** Two PostgreSQL servers on one data directory would corrupt it, and Kubernetes scales an old template's pods too. */
+function needsOnePod({ types }: RunningStorage, wanted: Storage): boolean {
+  return types.includes("volume") || isOnVolume(wanted);
+}
+
+/** The Deployment with its template as it is. */
+function holdPods(spec: Spec, deployment: Deployment, running: RunningStorage, dataInPod: boolean): Manifest {
+  const { types } = running;
+  const kept = withAnnotations(restate(deployment), storageAnnotation(running));
+  // A move that the owner has taken back must not go on to replace the pod with the data.
+  if (dataInPod && types.length > 1) return { ...kept, spec: { ...(kept.spec as object), paused: true } };
+  // Another pod would have another database, and stopping one would erase its data.
+  if (types.includes("pod")) return kept;
+  const { replicas = 1 } = spec;
+  return withReplicas(
+    kept,
+    types.includes("server") && types.length === 1 ? replicas : Math.min(replicas, 1),
+  );
 }
 
 export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPlan {
@@ -94,32 +115,33 @@ export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPla
   const { name, uid } = parent.metadata;
   const deployment = findDeployment(children, parent, name);
   const storage = wantedStorage(request, spec);
-  const unfit = checkTemplate(request, spec, storage);
-  const dataInPod = checkDataInPod(request, deployment, storage, marks);
-  const needsClaim = storage.type === "claim" && !unfit && !dataInPod;
+  const running = runningStorage(request, deployment, marks);
+  const dataInPod = checkDataInPod(request, running, storage);
+  const unfit =
+    dataInPod ?? checkTemplate(request, spec, storage) ?? checkDatabaseStays(request, running, storage);
+  const needsClaim = storage.type === "claim" && !unfit;
   const claim = dataClaimChildren(request, spec, needsClaim);
-  const obstacle = dataInPod ?? unfit ?? (needsClaim ? checkDataClaim(request) : undefined);
+  const obstacle = unfit ?? (needsClaim ? checkDataClaim(request) : undefined);
   const database = databaseAt(dataInPod ? BUILT_IN : addressOf(request, storage), marks, uid);
-  const databaseHash = database.hash ?? annotation(deployment, DATABASE_ANNOTATION);
-  const recorded: Record<string, string> = databaseHash ? { [DATABASE_ANNOTATION]: databaseHash } : {};
-
   if (obstacle) {
-    const kept =
-      deployment &&
-      (dataInPod ? withAnnotations(restate(deployment), recorded) : onlyResized(request, spec, deployment));
+    const kept = deployment ? [holdPods(spec, deployment, running, dataInPod !== undefined)] : [];
     const fault = obstacle.state === "Stalled" ? obstacle : undefined;
-    return {
-      children: [...claim, ...(kept ? [kept] : [])],
-      database,
-      storage,
-      held: true,
-      fault,
-      rollout: obstacle,
-    };
+    return { children: [...claim, ...kept], database, storage, held: true, fault, rollout: obstacle };
   }
+
   const { podAnnotations, annotations } = checksumOf(request, podInputs(spec), deployment, marks);
-  const choices = { image: imageOf(parent, spec, deployment), storage, annotations: podAnnotations };
-  const wanted = withAnnotations(renderPods(request, spec, choices), { ...annotations, ...recorded });
+  const databaseHash = database.hash ?? annotation(deployment, DATABASE_ANNOTATION);
+  const pods = renderPods(request, spec, {
+    image: imageOf(request, spec, deployment),
+    storage,
+    onePod: needsOnePod(running, storage),
+    annotations: podAnnotations,
+  });
+  const wanted = withAnnotations(pods, {
+    ...annotations,
+    ...storageAnnotation(running, storage),
+    ...(databaseHash && { [DATABASE_ANNOTATION]: databaseHash }),
+  });
   return {
     children: [...claim, nextUpdate(wanted, deployment)],
     database,

@@ -7,6 +7,7 @@ import {
   about,
   ACCESS_URL,
   checkStartup,
+  eachItem,
   listenerChecks,
   listensOn,
   type StartupCheck,
@@ -69,6 +70,9 @@ const completeOIDC: StartupCheck = (settings) => {
   if (!client) return undefined;
   if (!settings.get(option("oidc-issuer-url")))
     return about(client, "turns on OIDC, which needs CODER_OIDC_ISSUER_URL too.");
+  const keyFile = settings.get(option("oidc-client-key-file"));
+  if (keyFile && settings.get(option("oidc-client-secret")))
+    return about(keyFile, "cannot be set beside an OIDC client secret.");
   return settings.get(option("oidc-group-field"))
     ? undefined
     : about(settings.get(option("oidc-allowed-groups")), "needs CODER_OIDC_GROUP_FIELD too.");
@@ -115,6 +119,27 @@ const validValues: StartupCheck = (settings) =>
   about(
     settings.failing(option("workspace-hostname-suffix"), (suffix) => !suffix.startsWith(".")),
     "must not begin with a dot.",
+  ) ??
+  about(
+    settings.failing(
+      option("ssh-config-options"),
+      eachItem((each) => /\S[\s=]+\S/.test(each)),
+    ),
+    "must list options as KEY=VALUE.",
+  ) ??
+  about(
+    settings.failing(
+      option("oauth2-github-allowed-teams"),
+      eachItem((team) => team.includes("/")),
+    ),
+    "must list teams as ORGANIZATION/TEAM.",
+  ) ??
+  about(
+    settings.failing(
+      option("external-token-encryption-keys"),
+      eachItem((key) => /^[\w+/]{43}=\s*$/.test(key)),
+    ),
+    "must list keys of 32 bytes, each in base64.",
   );
 
 /** Coder exits if a provider that it seeds differs from a stored one of that name. */

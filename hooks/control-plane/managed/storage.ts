@@ -12,7 +12,6 @@ import { checkDatabase, DATABASE_URL, withoutPassword } from "./database.ts";
 /** The address of a database that may start empty with each pod. */
 export const BUILT_IN = "built-in";
 const CONFIG_DIRECTORY = option("global-config", { env: "CODER_CONFIG_DIR" });
-const DEFAULT_DIRECTORY = "/home/coder/.config/coderv2";
 
 /** `address` tells one database from another, whatever its password. It is undefined if that cannot be told. */
 export type Storage =
@@ -31,8 +30,15 @@ interface Pod {
   volumes?: Volume[] | undefined;
 }
 
+/** As Coder finds it. Its image sets HOME. */
+function configDirectory(settings: Settings): string {
+  const home = settings.variable("HOME")?.value || "/home/coder";
+  const configHome = settings.variable("XDG_CONFIG_HOME")?.value || posix.join(home, ".config");
+  return settings.get(CONFIG_DIRECTORY)?.value || posix.join(configHome, "coderv2");
+}
+
 function builtInStorage(settings: Settings, { container, volumes }: Pod): Storage {
-  const directory = settings.get(CONFIG_DIRECTORY)?.value || DEFAULT_DIRECTORY;
+  const directory = configDirectory(settings);
   const inPod = { type: "pod", address: BUILT_IN, directory } as const;
   if (settings.on(switchOption("ephemeral"))) return { ...inPod, chosen: true };
   const data = posix.join(directory, "postgres/");

@@ -1,7 +1,7 @@
 // What `migrate` must know about a Coder that the Go operator runs.
 import type { KubeObject } from "../../../src/kube/objects.ts";
-import { WAYS_OUT } from "./data-in-pod.ts";
 import { parseSpec } from "../spec.ts";
+import { WAYS_OUT } from "./running-storage.ts";
 import { wantedStorage } from "./storage.ts";
 
 /** `migrate` reads no Secret's values, so it cannot tell whether `envFrom` names a database. */

@@ -1,7 +1,8 @@
 // Which image a managed Coder runs. Coder migrates its database at start, and an older Coder cannot read it afterwards.
 import { findCondition } from "../../../src/kube/conditions.ts";
 import { type Deployment, findContainer, isRolledOut } from "../../../src/kube/deployment.ts";
-import type { KubeObject } from "../../../src/kube/objects.ts";
+import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import {
   DEFAULT_RELEASE,
   newestRelease,
@@ -9,9 +10,11 @@ import {
   releaseOfStockImage,
   stockImage,
 } from "../../../src/owner/release.ts";
+import { VERSION_ANNOTATION } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
 import { CONTAINER } from "./container.ts";
+import { findDataClaim } from "./data-claim.ts";
 
 /** The release that every pod runs, if Coder has said so since the spec last changed. */
 function confirmedRelease(parent: KubeObject, deployment: Deployment): string | undefined {
@@ -22,8 +25,9 @@ function confirmedRelease(parent: KubeObject, deployment: Deployment): string | 
   return fresh && isRolledOut(deployment) && releaseIn(version) === version ? version : undefined;
 }
 
-/** Without `spec.image`, Coder keeps the version that it has. The Deployment and the status each remember it. */
-export function imageOf(parent: KubeObject, spec: Spec, deployment: Deployment | undefined): string {
+/** Without `spec.image`, Coder keeps the version that it has. The Deployment, the status and the claim each remember it. */
+export function imageOf(request: SyncRequest, spec: Spec, deployment: Deployment | undefined): string {
+  const { parent } = request;
   if (spec.image) return spec.image;
   const running = findContainer(deployment, CONTAINER)?.image;
   const pinned = releaseOfStockImage(running);
@@ -32,5 +36,8 @@ export function imageOf(parent: KubeObject, spec: Spec, deployment: Deployment |
     const release = confirmedRelease(parent, deployment);
     return release ? stockImage(release) : running;
   }
-  return stockImage(newestRelease(pinned, releaseIn(parseStatus(parent).coderVersion)) ?? DEFAULT_RELEASE);
+  const known = newestRelease(pinned, releaseIn(parseStatus(parent).coderVersion));
+  return stockImage(
+    known ?? releaseIn(annotation(findDataClaim(request), VERSION_ANNOTATION)) ?? DEFAULT_RELEASE,
+  );
 }

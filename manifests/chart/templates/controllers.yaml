@@ -520,7 +520,7 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
-  name: coder-orphan-data
+  name: coder-orphan-claim
 spec:
   resources:
     - apiVersion: v1
@@ -528,6 +528,46 @@ spec:
       labelSelector:
         matchLabels:
           coder.com/outlives-control-plane: "true"
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-orphan-claim/sync
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+    customize:
+      version: v2
+      webhook:
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-orphan-claim/customize
+        timeout: 10s
+        authorization:
+          type: Bearer
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.secretName }}
+            key: hook-token
+        caBundle:
+          secretRef:
+            namespace: "{{ .Release.Namespace }}"
+            name: {{ toJson .Values.tls.secretName }}
+            key: ca.crt
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: coder-orphan-secret
+spec:
+  resources:
     - apiVersion: v1
       resource: secrets
       labelSelector:
@@ -537,7 +577,7 @@ spec:
     sync:
       version: v2
       webhook:
-        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-orphan-data/sync
+        url: https://coder-sync.{{ .Release.Namespace }}.svc/hooks/coder-orphan-secret/sync
         timeout: 10s
         authorization:
           type: Bearer
