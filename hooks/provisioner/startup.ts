@@ -8,15 +8,16 @@ import {
   PROMETHEUS_ENABLE,
   type StartupCheck,
   validSwitches,
+  VERBOSE,
 } from "../../src/startup/checks.ts";
-import { option, Settings, switchOption } from "../../src/startup/settings.ts";
+import { option, Settings } from "../../src/startup/settings.ts";
 import type { Spec } from "./schema.ts";
 
 export const DAEMON_NAME = option("name", { env: "CODER_PROVISIONER_DAEMON_NAME" });
 const TAGS = option("tag", { env: "CODER_PROVISIONERD_TAGS", short: "t" });
 const ORGANIZATION = option("org", { env: "CODER_ORGANIZATION", short: "O" });
 const PRE_SHARED_KEY = option("psk", { env: "CODER_PROVISIONER_DAEMON_PSK" });
-const VERBOSE = switchOption("verbose", { env: "CODER_PROVISIONER_DAEMON_VERBOSE" });
+const DAEMON_VERBOSE = { ...VERBOSE, env: "CODER_PROVISIONER_DAEMON_VERBOSE" };
 
 const nothingBesideTheKey: StartupCheck = (settings) => {
   const exits = "makes a daemon that has a key exit at start.";
@@ -47,7 +48,7 @@ export function checkDaemonStartup(request: SyncRequest, spec: Spec): Verdict | 
   return checkStartup(new Settings(request, { env: spec.extraEnv, args: spec.extraArgs }), [
     flagWithItsValue,
     nothingBesideTheKey,
-    validSwitches([VERBOSE, PROMETHEUS_ENABLE]),
+    validSwitches([VERBOSE, DAEMON_VERBOSE, PROMETHEUS_ENABLE]),
     validName,
     nameOfItsOwn(spec),
   ]);

@@ -48,6 +48,7 @@ export const WILDCARD_URL = option("wildcard-access-url");
 export const TLS_ENABLE = switchOption("tls-enable");
 export const PROMETHEUS_ENABLE = switchOption("prometheus-enable");
 export const DERP_ENABLE = switchOption("derp-server-enable");
+export const VERBOSE = switchOption("verbose");
 export const TLS_CLIENT_AUTH = option("tls-client-auth");
 
 const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
@@ -67,6 +68,10 @@ const validURLs: StartupCheck = (settings) =>
   about(
     settings.failing(ACCESS_URL, (url) => !/^\w+:\/\/[^/]*\/+[^/]/.test(url)),
     "has a path, which Coder's agents and command line drop. Serve Coder at the root of a host.",
+  ) ??
+  about(
+    settings.failing(option("derp-server-relay-url"), (url) => !/^[\d[][^/]*:/.test(url)),
+    "must begin with http:// or https://.",
   ) ??
   about(settings.failing(WILDCARD_URL, isWildcardHost), `${WILDCARD_RULE}.`);
 
@@ -119,9 +124,10 @@ export function listenerChecks(port: number): StartupCheck[] {
   return [
     flagWithItsValue,
     onlyFlags,
-    validSwitches([TLS_ENABLE, PROMETHEUS_ENABLE, DERP_ENABLE, switchOption("secure-auth-cookie")]),
+    validSwitches([TLS_ENABLE, PROMETHEUS_ENABLE, DERP_ENABLE, VERBOSE, switchOption("secure-auth-cookie")]),
     validURLs,
     trustedRanges,
+    oneOfValues(option("samesite-auth-cookie"), ["lax", "none"]),
     keepsPlainPort(port),
     whenTLSIsOn(certificateWithKey),
     whenTLSIsOn(oneOfValues(option("tls-min-version"), ["tls10", "tls11", "tls12", "tls13"])),

@@ -65,11 +65,18 @@ export class Settings {
     return parseSwitch(setting?.value) === false ? setting : undefined;
   }
 
-  /** The setting, if its value is known and fails the test. A `$(NAME)` that is left may be one that the kubelet adds. */
+  /** The setting, if its value is known and fails the test. */
   failing(wanted: Option, test: (value: string) => boolean): Setting | undefined {
     const setting = this.get(wanted);
     const value = setting?.value;
-    return value === undefined || value.includes("$(") || test(value) ? undefined : setting;
+    return value === undefined || this.#awaitsKubelet(value) || test(value) ? undefined : setting;
+  }
+
+  /** The kubelet expands the container's own variables, ours among them, and those that it adds for Services. */
+  #awaitsKubelet(value: string): boolean {
+    return [...value.matchAll(/\$\((\w+)\)/g)].some(
+      ([, name = ""]) => this.environment.has(name) || /_(POD_IP|POD_UID|SERVICE_HOST|PORT)(_|$)/.test(name),
+    );
   }
 
   #flag({ flag, short, isSwitch }: Option): Setting | undefined {

@@ -17,6 +17,14 @@ test.each([
   ["pool", args("-ta=b"), "spec.tags"],
   ["pool", { ...env({ FLAG: "--org" }), ...args("$(FLAG)=team") }, "spec.organizationName"],
   ["pool", args("--psk=hunter2"), "--psk"],
+  ["pool", args("--name=$(HOSTNAME)"), "--name must be"],
+  ["pool", env({ CODER_VERBOSE: "yes" }), "true or false"],
+  ["server", env({ CODER_DERP_SERVER_ENABLE: "false" }), "without any relay"],
+  ["server", env({ CODER_EXTERNAL_AUTH_0_TYPE: "github" }), "CODER_EXTERNAL_AUTH_0_CLIENT_ID"],
+  ["server", env({ CODER_EXTERNAL_AUTH_0_ID: "my_git" }), "inner hyphens"],
+  ["server", env({ CODER_PG_AUTH: "md5" }), "awsiamrds"],
+  ["proxy", env({ CODER_DERP_SERVER_RELAY_URL: "10.0.0.1:8080" }), "http://"],
+  ["proxy", env({ CODER_SAMESITE_AUTH_COOKIE: "strict" }), "lax, none"],
   ["pool", args("--name", "a.b"), "--name must be"],
   ["pool", { replicas: 2, ...env({ CODER_PROVISIONER_DAEMON_NAME: "same" }) }, "count them as one"],
   ["pool", env({ CODER_PROMETHEUS_ENABLE: "yes" }), "true or false"],
@@ -66,10 +74,17 @@ test.each([
 test.each([
   ["pool", env({ CODER_PROVISIONERD_TAGS: "", CODER_ORGANIZATION: "" })],
   ["pool", env({ CODER_PROVISIONER_DAEMON_NAME: "only-one" })],
-  ["pool", { replicas: 2, ...args("--name=$(HOSTNAME)", "--verbose") }],
+  [
+    "pool",
+    {
+      replicas: 2,
+      extraEnv: [{ name: "POD", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }],
+      ...args("--name=$(POD)", "--verbose"),
+    },
+  ],
   ...forListeners([
     [env({ CODER_WILDCARD_ACCESS_URL: "*--apps.Example.com:8443", CODER_HTTP_ADDRESS: "127.0.0.1:1" })],
-    [args("--log-filter", ".*", "--verbose")],
+    [args("--docs-url", "https://a.test", "--verbose")],
     [env({ CODER_TLS_MIN_VERSION: "unused without TLS" })],
   ]),
   ["server", env({ CODER_REDIRECT_TO_ACCESS_URL: "true" })],
@@ -83,7 +98,7 @@ test.each([
   ["server", env({ CODER_EXTERNAL_TOKEN_ENCRYPTION_KEYS: Buffer.alloc(32, 251).toString("base64") })],
   ["server", env({ CODER_OIDC_CLIENT_ID: "a", CODER_CONFIG_PATH: "/etc/coder.yaml" })],
   ["server", env({ CODER_OAUTH2_GITHUB_CLIENT_ID: "a", CODER_OAUTH2_GITHUB_ALLOW_EVERYONE: "true" })],
-  ["server", env({ CODER_EXTERNAL_AUTH_0_ID: "a", CODER_EXTERNAL_AUTH_1_ID: "b" })],
+  ["server", env({ CODER_EXTERNAL_AUTH_0_CLIENT_ID: "a", CODER_EXTERNAL_AUTH_1_CLIENT_ID: "b" })],
 ])("a %s with %j runs", async (which, spec) => {
   expect((await subject(which, spec)).state()).toBe("Ready: Running");
 });

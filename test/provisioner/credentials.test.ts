@@ -126,7 +126,7 @@ test.each([
     true,
   ],
   [{ extraArgs: ["$(CODER_URL)"] }, true],
-  [{ extraArgs: ["--name=$(HOSTNAME)", "$$(CODER_URL)", "--keyring"] }, false],
+  [{ extraArgs: ["--log-filter=$(HOSTNAME)", "$$(CODER_URL)", "--keyring"] }, false],
 ])("%j overrides a reserved setting: %s", async (spec, refused) => {
   expect((await outcome([], spec)).state).toBe(
     refused ? "Stalled: ReservedSettingOverride" : "Ready: Running",

@@ -7,9 +7,11 @@ import {
   about,
   ACCESS_URL,
   checkStartup,
+  DERP_ENABLE,
   eachItem,
   listenerChecks,
   listensOn,
+  oneOfValues,
   type StartupCheck,
   TLS_CLIENT_AUTH,
   TLS_ENABLE,
@@ -107,6 +109,29 @@ const numberedProviders: StartupCheck = ({ environment }) => {
   return name && `${name} skips a number. Number the providers from 0, without gaps.`;
 };
 
+const completeProviders: StartupCheck = (settings) => {
+  const prefixes = [...settings.environment.keys()].flatMap(
+    (name) => /^CODER_EXTERNAL_AUTH_\d+_/.exec(name) ?? [],
+  );
+  const check = (prefix: string) =>
+    about(
+      settings.failing({ flag: "", env: `${prefix}ID` }, (id) => /^[a-z0-9]+(-[a-z0-9]+)*$/i.test(id)),
+      "must be letters, digits and inner hyphens.",
+    ) ??
+    (settings.variable(`${prefix}CLIENT_ID`)
+      ? undefined
+      : `The provider of ${prefix}* needs ${prefix}CLIENT_ID.`);
+  return [...new Set(prefixes)].map(check).find(Boolean);
+};
+
+const hasRelay: StartupCheck = (settings) =>
+  settings.get(option("derp-config-url")) || settings.get(option("derp-config-path"))
+    ? undefined
+    : about(
+        settings.off(DERP_ENABLE),
+        "leaves Coder without any relay. Set CODER_DERP_CONFIG_URL or CODER_DERP_CONFIG_PATH too.",
+      );
+
 const validValues: StartupCheck = (settings) =>
   about(
     settings.failing(DATABASE_URL, (url) => !/^\w+:\/\//.test(url) || !/[\r\n]/.test(url)),
@@ -169,6 +194,9 @@ export function checkServerStartup(request: SyncRequest, spec: Spec): Verdict | 
     withoutConfigFile(completeOIDC),
     withoutConfigFile(completeGitHub),
     numberedProviders,
+    completeProviders,
+    withoutConfigFile(hasRelay),
+    oneOfValues(option("postgres-auth", { env: "CODER_PG_AUTH" }), ["password", "awsiamrds"]),
     seedsNoneOfOurs(request),
   ]);
 }
