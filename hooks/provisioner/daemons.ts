@@ -56,13 +56,14 @@ export function presentDaemons(
 export interface DaemonFacts {
   listed: readonly Daemon[];
   deployment: Deployment;
-  /** The Deployment that this response asks for. */
-  wanted: Manifest | undefined;
+  /** The children that this response asks for. */
+  workload: readonly Manifest[];
   graceSeconds: number;
   now: number;
 }
 
-function replacesPods({ deployment, wanted }: DaemonFacts): boolean {
+function replacesPods({ deployment, workload }: DaemonFacts): boolean {
+  const wanted = workload.find(({ kind }) => kind === "Deployment");
   if (!wanted) return false;
   const stops = (wanted.spec as Deployment["spec"])?.replicas === 0;
   if (stops !== (deployment.spec?.replicas === 0)) return true;

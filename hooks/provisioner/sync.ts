@@ -99,16 +99,10 @@ export async function sync(request: SyncRequest, context: HookContext): Promise<
   const verdict =
     firstUnready(checks.fault, checkExtraRules(spec.rbac, context.policy), blocking, standing?.verdict) ??
     poolVerdict(size, deployment, firstUnready(pods, connected), context.now);
-  const wanted = workload.find(({ kind }) => kind === "Deployment");
+  const facts = { workload, graceSeconds: users.graceSeconds, now: context.now };
   const formerDaemons =
     listed && deployment
-      ? nextFormerDaemons(observed, {
-          listed,
-          deployment,
-          wanted,
-          graceSeconds: users.graceSeconds,
-          now: context.now,
-        })
+      ? nextFormerDaemons(observed, { listed, deployment, ...facts })
       : observed.formerDaemons;
   const workspaceAccess = workspaceAccessOf(parent, spec, context.policy);
   const reports = [

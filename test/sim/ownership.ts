@@ -97,10 +97,17 @@ export class Ownership {
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
     if (applied && !isDeleting(owner)) return sim.violate("touched", `${what}, which is still applied`);
-    const mayStay = record.state !== "retired" && this.#lastApplied.get(object.metadata.uid) === record.id;
-    if (entry.retained || (mayStay && object.spec?.deletionPolicy === "Retain"))
+    if (entry.retained || (object.spec?.deletionPolicy === "Retain" && this.#standsFor(object, record)))
       return sim.violate("touched", `${what}, which is to be retained`);
     this.#checkDrained(entry, what);
+  }
+
+  /** The record was the last one applied and is not retired, and no later value has reached the Secret. */
+  #standsFor(object, { id, state, attempt }) {
+    const succeeds = (each) =>
+      each.state === "unpublished" && each.attempt > attempt && this.entries.get(each.id)?.published;
+    const wasLast = this.#lastApplied.get(object.metadata.uid) === id;
+    return wasLast && state !== "retired" && !recordsOf(object).some(succeeds);
   }
 
   #checkDrained(entry, what) {
