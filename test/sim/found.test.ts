@@ -1,18 +1,18 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
-import { addPlane, KIND } from "../provisioner/pool.ts";
+import { addPlane, EXACT, KIND } from "../provisioner/pool.ts";
 import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
 const AUTHCHECK = ({ path, body }) => path === "/authcheck" && body.includes('"read"');
 
-/** The first create's response is lost, and its repeat commits late. */
-function repeatCreateLate(world, path, ms, isMade) {
+/** The first create commits just after its repeat is sent, since the hook's response was lost. The repeat commits late. */
+function repeatCreateLate(world, path, ms) {
   const create = { method: "POST", path };
-  world.coder.inject(create, { type: "slow", ms: 1 }, { times: 1 });
+  const first = world.coder.inject(create, { type: "commit-late", ms: 2000, reset: true }, { times: 1 });
   world.coder.inject(create, { type: "commit-late", ms, reset: true }, { times: 1 });
   let lost = false;
-  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = isMade()) };
+  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = first.hits > 0) };
 }
 
 /** Another database that accepts the same token. */
@@ -54,14 +54,14 @@ test("does not count a key as gone when the right to see it comes back just afte
 test("keeps a key's record while a repeat of its create may still land", async () => {
   const world = await World.withControlPlane();
   const { coder } = world;
-  repeatCreateLate(world, "/provisionerkeys", 25_000, () => coder.keys.length > 0);
+  repeatCreateLate(world, "/provisionerkeys", 25_000);
 
   await world.apply(
     provisioner("p", { key: { naming: "Unique" }, replicas: 0, terminationGracePeriodSeconds: 0 }),
   );
   await world.delete(KIND, "p");
   await world.run(2 * MINUTE);
-  expect(coder.requests.filter(({ fault }) => fault === "commit-late")).toHaveLength(1);
+  expect(coder.requests.filter(({ fault }) => fault === "commit-late")).toHaveLength(2);
   expect(world.get(KIND, "p")).toBeUndefined();
   expect(coder.keys).toEqual([]);
 });
@@ -69,7 +69,7 @@ test("keeps a key's record while a repeat of its create may still land", async (
 test("returns to a key's old name although the rollout to its successor can never end", async () => {
   const world = await World.withControlPlane();
   const elsewhere = await addPlane(world, "other");
-  await world.apply(provisioner("p"));
+  await world.apply(provisioner("p", EXACT));
   world.pods.stall(true);
   await world.patch(KIND, "p", { spec: { controlPlaneRef: { name: "other" } } });
   elsewhere.person.deleteKey(elsewhere.keys[0]);
@@ -87,20 +87,25 @@ describe("a delete that lands late does not hit the next key of its name", () =>
   async function rotateWithLateDelete(meanwhile) {
     const world = await World.withControlPlane();
     const { coder } = world;
-    await world.apply(provisioner("p"));
+    await world.apply(provisioner("p", EXACT));
     const [first] = coder.keys;
-    coder.inject({ method: "DELETE" }, { type: "commit-late", ms: 25_000, reset: true }, { times: 1 });
+    const lateDelete = coder.inject(
+      { method: "DELETE" },
+      { type: "commit-late", ms: 25_000, reset: true },
+      { times: 1 },
+    );
     world.store.patch(KIND, "coder", "p", { spec: { tags: { pool: "b" } } });
-    await meanwhile(world, first);
+    await meanwhile(world, first, lateDelete);
     await world.run(2 * MINUTE);
-    expect(world.state(KIND, "p")).toBe("Ready: Running");
+    expect([lateDelete.hits, world.state(KIND, "p")]).toEqual([1, "Ready: Running"]);
     return coder.changes.filter(
       ({ kind, action, id }) => kind === "key" && action === "delete" && id !== first.id,
     );
   }
 
   test("when a person deletes the old key first", async () => {
-    const deleted = await rotateWithLateDelete(async (world, first) => {
+    const deleted = await rotateWithLateDelete(async (world, first, lateDelete) => {
+      await world.until(() => lateDelete.hits > 0, MINUTE);
       await world.run(SECOND);
       world.coder.person.deleteKey(first);
     });
@@ -176,7 +181,7 @@ test("a provider's twin from a repeated create goes on record when its object is
 test("a new key under another data key heals, though its ID's lookup fails for a while", async () => {
   const world = await World.withControlPlane();
   world.coder.person.createOrganization("red");
-  await world.apply(provisioner("p"));
+  await world.apply(provisioner("p", EXACT));
   world.coder.inject({ path: "/provisionerkeys/self" }, { type: "fail" }, { times: 3 });
   await world.patch(KIND, "p", { spec: { organizationName: "red", key: { secretKey: "other" } } });
   await world.run(5 * MINUTE);
@@ -207,7 +212,7 @@ test("a proxy that lands in another database is not left there and taken for gon
 test("a proxy's twin from a late create stays on record, though a new token was due", async () => {
   const world = await World.withControlPlane();
   const { coder } = world;
-  repeatCreateLate(world, "/workspaceproxies", 20_000, () => coder.proxies.length > 0);
+  repeatCreateLate(world, "/workspaceproxies", 20_000);
   await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
 
   world.metacontroller.stop();

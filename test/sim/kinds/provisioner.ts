@@ -4,7 +4,7 @@ import { runDaemon } from "../../support/daemon.ts";
 import { NAMES } from "../people.ts";
 import { organizationIn, targetOf } from "../planes.ts";
 import { recordsOf } from "../records.ts";
-import { flawOfPods, isForeign } from "./shared.ts";
+import { deploymentIsTaken, flawOfPods, isForeign } from "./shared.ts";
 
 const ROTATE = "coder.com/rotate";
 const VALUE = "CODER_PROVISIONER_DAEMON_KEY";
@@ -128,6 +128,7 @@ export const provisioner = {
   reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "ProvisionerKeyFailed" },
   stalls: {
     KeyNameInUse: nameIsTaken,
+    NoReplicasReady: (sim, object) => deploymentIsTaken(sim, object, `provisioner-${object.metadata.name}`),
     KeySecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
   },
   /** Whether this stall stops every call to Coder. */

@@ -19,8 +19,13 @@ export function nameIsTaken(sim, kind, object) {
     .some((thing) => kind.fits(coder, thing, object) && !records.some(({ id }) => id === thing.id));
 }
 
-export function isForeign(secret, object) {
-  return secret !== undefined && secret.metadata.ownerReferences?.[0]?.uid !== object.metadata.uid;
+/** An orphaned Deployment has the name of the object's own. */
+export function deploymentIsTaken(sim, object, name) {
+  return isForeign(sim.store.get("Deployment", object.metadata.namespace, name), object);
+}
+
+export function isForeign(child, object) {
+  return child !== undefined && child.metadata.ownerReferences?.[0]?.uid !== object.metadata.uid;
 }
 
 /** What keeps the Secret and every pod that is wanted from having the thing's secret value. */

@@ -1,5 +1,5 @@
 import { NAMES } from "../people.ts";
-import { flawOfPods, isForeign, markIn, nameIsTaken } from "./shared.ts";
+import { deploymentIsTaken, flawOfPods, isForeign, markIn, nameIsTaken } from "./shared.ts";
 
 const secretOf = (sim, { metadata, spec }) =>
   sim.store.get(
@@ -64,6 +64,7 @@ export const workspaceProxy = {
   reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "CoderUnavailable" },
   stalls: {
     NameConflict: (sim, object) => nameIsTaken(sim, workspaceProxy, object),
+    NoReplicasReady: (sim, object) => deploymentIsTaken(sim, object, `wsproxy-${object.metadata.name}`),
     TokenSecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
   },
   freezes: (reason) => reason === "TokenSecretNotOwned",
