@@ -240,7 +240,7 @@ describeCluster("A take-over from the Go operator", { env: IN_CLUSTER_NAMES }, (
       controlPlaneUID: odd.plane.metadata.uid,
     });
     const renewed = await cluster.until(keyless.object, "Ready");
-    expect(odd.coder.keys.filter(({ name }) => name === "keyless")).toMatchObject([
+    expect(odd.coder.keys.filter(({ name }) => name.startsWith("keyless-"))).toMatchObject([
       { id: renewed.status.provisionerKeyID },
     ]);
   });

@@ -42,7 +42,11 @@ describeCluster("A provisioner", {}, () => {
     expect(pool.status).toMatchObject({ provisionerKeyID: key!.id, organizationID: coder.organization.id });
     expect(await keyValue(cluster, pool)).toBe(key!.secret);
     expect(podKeys("first")).toEqual([key!.secret]);
-    expect(await childrenOf(pool)).toHaveLength(5);
+    expect((await childrenOf(pool)).map(({ kind }) => kind)).toEqual([
+      "Deployment",
+      "Secret",
+      "ServiceAccount",
+    ]);
   });
 
   test("leaves no secret value in an annotation, a status, an event or a log", async () => {
@@ -81,6 +85,27 @@ describeCluster("A provisioner", {}, () => {
     await expect(admitPod(cluster, deployment)).resolves.toMatchObject({ kind: "Pod" });
     delete deployment.spec.template.spec.securityContext;
     await expect(admitPod(cluster, deployment)).rejects.toThrow("violates PodSecurity");
+  });
+
+  // These come before any rollout, after which a pool's status changes until Coder has dropped the old daemons.
+  test("causes no write at rest, even with values that the API server rewrites", async () => {
+    const pool = await ready("odd", {
+      resources: { requests: { cpu: "1000m", memory: "1024Mi" }, limits: { cpu: 2, memory: "1.5Gi" } },
+      extraEnv: [{ name: "EMPTY", value: "" }, { name: "UNSET" }],
+      extraArgs: [],
+      podLabels: {},
+      tolerations: [{ key: "pool", operator: "Equal", value: "", effect: "" }],
+      volumes: [{ name: "scratch", emptyDir: { sizeLimit: "1024Mi" } }],
+      volumeMounts: [{ name: "scratch", mountPath: "/scratch", readOnly: false }],
+    });
+    expect((await deploymentOf("odd")).spec.template.spec.containers[0].resources.requests.cpu).toBe("1");
+    expect(await cluster.writesOfAnotherSync(pool)).toEqual([]);
+  });
+
+  test("has a control plane and a CoderCleanup that cause no write at rest either", async () => {
+    const plane = { kind: "CoderControlPlane", metadata: { namespace: TEAM, name: "coder" } };
+    const cleanup = { kind: "CoderCleanup", metadata: { name: "cluster" } };
+    expect(await cluster.writesOfAnotherSync(plane, cleanup)).toEqual([]);
   });
 
   test("cannot be given a ledger from a stale view", async () => {
@@ -135,31 +160,11 @@ describeCluster("A provisioner", {}, () => {
     expect(podKeys("tagged")).toEqual([keysNamed("tagged")[0]!.secret]);
   });
 
-  test("causes no write at rest, even with values that the API server rewrites", async () => {
-    const pool = await ready("odd", {
-      resources: { requests: { cpu: "1000m", memory: "1024Mi" }, limits: { cpu: 2, memory: "1.5Gi" } },
-      extraEnv: [{ name: "EMPTY", value: "" }, { name: "UNSET" }],
-      extraArgs: [],
-      podLabels: {},
-      tolerations: [{ key: "pool", operator: "Equal", value: "", effect: "" }],
-      volumes: [{ name: "scratch", emptyDir: { sizeLimit: "1024Mi" } }],
-      volumeMounts: [{ name: "scratch", mountPath: "/scratch", readOnly: false }],
-    });
-    expect((await deploymentOf("odd")).spec.template.spec.containers[0].resources.requests.cpu).toBe("1");
-    expect(await cluster.writesOfAnotherSync(pool)).toEqual([]);
-  });
-
-  test("has a control plane and a CoderCleanup that cause no write at rest either", async () => {
-    const plane = { kind: "CoderControlPlane", metadata: { namespace: TEAM, name: "coder" } };
-    const cleanup = { kind: "CoderCleanup", metadata: { name: "cluster" } };
-    expect(await cluster.writesOfAnotherSync(plane, cleanup)).toEqual([]);
-  });
-
   test.for(["background", "foreground"])(
     "leaves no key and no child when deleted in the %s",
     async (cascade) => {
       // Coder lists a daemon for 3 minutes after it stops, so only a short grace period makes the drain quick.
-      const pool = await ready(cascade, { terminationGracePeriodSeconds: 1 });
+      const pool = await ready(cascade, { terminationGracePeriodSeconds: 1, rbac: { workspacePerms: true } });
       expect(keysNamed(cascade)).toHaveLength(1);
 
       await kubectl("delete", `--cascade=${cascade}`, "--timeout=60s", `coderprovisioner/${cascade}`);
@@ -167,6 +172,15 @@ describeCluster("A provisioner", {}, () => {
       await waitFor("its children to go", async () => (await childrenOf(pool)).length === 0);
     },
   );
+
+  test("keeps its key and its pods when deleted with --cascade=orphan", async () => {
+    await ready("orphan", { terminationGracePeriodSeconds: 1 });
+    const [key] = keysNamed("orphan");
+    await kubectl("delete", "--cascade=orphan", "--timeout=60s", "coderprovisioner/orphan");
+    await cluster.untilQuiet();
+    expect([keysNamed("orphan"), podKeys("orphan")]).toEqual([[key], [key!.secret]]);
+    expect((await cluster.api.get("CoderCleanup", undefined, "cluster"))!.status.records).toBe(0);
+  });
 
   test("keeps its key while a replica and then Metacontroller are killed", async () => {
     await cluster.replicas[0]!.kill();

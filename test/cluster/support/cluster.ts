@@ -39,7 +39,7 @@ export interface ClusterOptions extends InstallOptions {
   controllers?: string[];
   /** Laid over the Deployment's settings. */
   env?: Env;
-  /** Laid over the default, where a pod with a provisioner key connects to its Coder. False plays no pods. */
+  /** Laid over the default, where daemons connect to their Coder and proxies register. False plays no pods. */
   pods?: PodBehaviour | false;
 }
 
@@ -120,12 +120,15 @@ export class Cluster {
 
   #daemons(): PodBehaviour {
     const daemons = new Map<Pod, FakeDaemon | undefined>();
+    const coderAt = (url: string | undefined) => this.#coders.find((each) => url?.startsWith(each.url));
     return {
       started: (pod) => {
+        const { CODER_PRIMARY_ACCESS_URL: primary, CODER_PROXY_SESSION_TOKEN: token } = pod.env;
+        // The Go operator's sample has a placeholder for a token, and its pod must still count as running.
+        if (token !== undefined) coderAt(primary)?.person.registerProxy(token);
         const { CODER_URL: url, CODER_PROVISIONER_DAEMON_KEY: key } = pod.env;
         if (key === undefined) return true;
-        const coder = this.#coders.find((each) => url?.startsWith(each.url));
-        daemons.set(pod, coder?.person.connectDaemon(key, { name: pod.name }));
+        daemons.set(pod, coderAt(url)?.person.connectDaemon(key, { name: pod.name }));
         return daemons.get(pod) !== undefined;
       },
       stopped: (pod) => daemons.get(pod)?.stop(),
