@@ -55,6 +55,8 @@ export async function deleteRetired<C, R>(
     if (unsettledName(pass, record)) return pass.recheckIn(LOOK_AGAIN_MS);
     name = thing.name;
   } else if (mayBeCreatedAgain(record, now)) return pass.recheckIn(LOOK_AGAIN_MS);
+  // Coder accepts the delete of a proxy that is already deleted, which would hide a twin in its place.
+  else if (record.unconfirmed && !(await findOrSettle(pass, route, record))) return;
   try {
     await adapter.remove(route.coder, { id, name, organizationID: organizationOf(record) });
   } catch (error) {

@@ -56,8 +56,11 @@ function bringBack(sim, plane, url) {
   sim.breakages.push({ what: `${describe(plane)} at ${url}`, mend });
 }
 
+/** Not that of an object which is being orphaned: it is the only sign of that policy that lasts. */
 function ownSecret(sim) {
-  const uids = owners(sim).map(({ metadata }) => metadata.uid);
+  const uids = owners(sim)
+    .map(({ metadata }) => metadata.uid)
+    .filter((uid) => !sim.ownership.orphaning.has(uid));
   return pickFrom(
     sim,
     sim.store.list("Secret").filter(({ metadata }) => uids.includes(metadata.ownerReferences?.[0]?.uid)),

@@ -223,3 +223,21 @@ test("a proxy's twin from a late create stays on record, though a new token was 
   const kept = world.condition("CoderWorkspaceProxy", "w", "UnverifiedKeyKept");
   expect(kept?.message).toContain(coder.proxies[0].id);
 });
+
+test("a proxy's twin stays on record when its object moves on before the first one is confirmed", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  await addPlane(world, "other");
+  world.lag = ({ object }) => (object.status?.records?.[0].id ? 40 * SECOND : 0);
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
+  coder.person.deleteProxy(coder.proxies[0]);
+  // The stale view still shows the intent, and repeats its create.
+  await world.delete("Secret", "w-proxy-token");
+  world.metacontroller.stop();
+  world.lag = () => 0;
+  await world.patch("CoderWorkspaceProxy", "w", { spec: { controlPlaneRef: { name: "other" } } });
+  await world.metacontroller.start();
+  await world.run(3 * MINUTE);
+  const kept = world.condition("CoderWorkspaceProxy", "w", "UnverifiedKeyKept");
+  expect(kept?.message).toContain(coder.proxies[0].id);
+});
