@@ -21,24 +21,29 @@ const env = (variables) => ({
 const args = (...extraArgs) => ({ extraArgs });
 const forListeners = (rows) => ["proxy", "server"].flatMap((which) => rows.map((row) => [which, ...row]));
 
-/** `started` is printed only after every start-up check has passed. The fake cannot register a proxy. */
+async function isServing(log: string): Promise<boolean> {
+  const [, url] = /Started HTTP listener at (\S+)/.exec(log) ?? [];
+  return url !== undefined && (await fetch(`${url}/healthz`, { signal: AbortSignal.timeout(1000) })).ok;
+}
+
+/** `hasStarted` is true only after every start-up check has passed. A proxy then fails to register with the fake. */
 const SUBJECTS = {
   pool: {
     manifest: provisioner("pool"),
     deployment: "provisioner-pool",
-    started: /starting provisioner daemon/,
+    hasStarted: (log) => log.includes("starting provisioner daemon"),
   },
   proxy: {
     manifest: coderObject("CoderWorkspaceProxy", "proxy", { controlPlaneRef: { name: "main" } }),
     deployment: "wsproxy-proxy",
-    started: /register proxy/,
+    hasStarted: (log) => log.includes("register proxy"),
   },
   server: {
     manifest: coderObject("CoderControlPlane", "server", {
       database: { connectionSecretRef: { name: "db", key: "uri" } },
     }),
     deployment: "server",
-    started: /Logs will stream in below/,
+    hasStarted: isServing,
   },
 };
 const objects = {};
@@ -66,17 +71,22 @@ async function start(which: string, { extraEnv = [], extraArgs = [] }): Promise<
   return running.at(-1)!;
 }
 
-/** Resolves to what it has printed by the time that it has started or exited. */
-function outcomeOf(which: string, container: Container): Promise<string> {
-  const isOver = () => container.endedAt || SUBJECTS[which].started.test(container.log());
-  return waitFor("it to start or exit", isOver).then(() => container.log());
+/** Waits until it has started or exited. */
+function outcomeOf(which: string, container: Container) {
+  return waitFor("it to start or exit", async () => {
+    const { endedAt } = container;
+    const log = container.log();
+    const started = await Promise.resolve(SUBJECTS[which].hasStarted(log)).catch(() => false);
+    return (started || endedAt) && { started, log };
+  });
 }
 
 async function expectExit(which: string, settings, complaint: RegExp) {
   const container = await start(which, settings);
-  const log = await outcomeOf(which, container);
-  expect(log).not.toMatch(SUBJECTS[which].started);
-  expect(log).toMatch(complaint);
+  expect(await outcomeOf(which, container)).toEqual({
+    started: false,
+    log: expect.stringMatching(complaint),
+  });
   expect(await container.exited).toBe(1);
 }
 
@@ -123,6 +133,8 @@ describeRealCluster("The start-up checks of the real commands", () => {
     ["pool", args("-O", "team"), /cannot provide --org/],
     ["pool", args("--psk=placeholder"), /cannot provide both/],
     ["pool", args("--name", "a.b"), /not a valid hostname/],
+    ["pool", args("--name=$(HOSTNAME)"), /not a valid hostname/],
+    ["pool", env({ CODER_VERBOSE: "yes" }), /ParseBool/],
     ["pool", args("--name", "a"), /not a valid hostname/],
     ["pool", env({ CODER_PROMETHEUS_ENABLE: "yes" }), /ParseBool/],
     ["pool", env({ CODER_PROVISIONER_DAEMON_VERBOSE: "yes" }), /ParseBool/],
@@ -139,6 +151,11 @@ describeRealCluster("The start-up checks of the real commands", () => {
       [env({ CODER_ACCESS_URL: "https://coder.example.com\n" }), /invalid control character/],
       [args("--verbose=true", "stray"), /wanted no args|unrecognized subcommand/],
       [args("--access-url https://a.test"), /unknown flag/],
+      [env({ CODER_VERBOSE: "yes" }), /ParseBool/],
+      [args("--verbose", "true"), /wanted no args|unrecognized subcommand/],
+      [env({ CODER_PROXY_TRUSTED_ORIGINS: "10.0.0.1" }), /invalid CIDR/],
+      [env({ CODER_DERP_SERVER_RELAY_URL: "10.0.0.1:8080" }), /DERP Server Relay URL/],
+      [env({ CODER_SAMESITE_AUTH_COOKIE: "strict" }), /invalid choice/],
       [env({ CODER_SECURE_AUTH_COOKIE: "yes" }), /ParseBool/],
       [env({ CODER_TLS_ENABLE: "true", CODER_TLS_CERT_FILE: "/absent" }), /same amount of times/],
       [env({ CODER_TLS_ENABLE: "1", CODER_TLS_MIN_VERSION: "1.2" }), /unrecognized tls version/],
@@ -156,6 +173,21 @@ describeRealCluster("The start-up checks of the real commands", () => {
       /cannot be used together/,
     ],
     ["server", env({ CODER_EXTERNAL_AUTH_1_ID: "github" }), /skipped/],
+    ["server", env({ CODER_EXTERNAL_AUTH_0_TYPE: "github" }), /client_id must be provided/],
+    ["server", env({ CODER_EXTERNAL_AUTH_0_ID: "my_git", CODER_EXTERNAL_AUTH_0_CLIENT_ID: "a" }), /valid id/],
+    ["server", env({ CODER_DERP_SERVER_ENABLE: "false" }), /DERP map has no regions/],
+    ["server", env({ CODER_SSH_CONFIG_OPTIONS: "ForwardAgent" }), /invalid config-ssh option/],
+    ["server", env({ CODER_EXTERNAL_TOKEN_ENCRYPTION_KEYS: "c2hvcnQ=" }), /32 bytes/],
+    [
+      "server",
+      env({
+        CODER_OAUTH2_GITHUB_CLIENT_ID: "a",
+        CODER_OAUTH2_GITHUB_ALLOWED_ORGS: "o",
+        CODER_OAUTH2_GITHUB_ALLOWED_TEAMS: "admins",
+      }),
+      /team allowlist is formatted incorrectly/,
+    ],
+    ["server", env({ CODER_PG_AUTH: "md5" }), /invalid choice/],
     ["server", env({ CODER_SSH_KEYGEN_ALGORITHM: "rsa" }), /keygen algorithm/],
     ["server", env({ CODER_WORKSPACE_HOSTNAME_SUFFIX: ".coder" }), /leading/],
     ["server", args("--postgres-url=postgres://app:placeholder@db/coder\n"), /invalid control character/],
@@ -167,7 +199,7 @@ describeRealCluster("The start-up checks of the real commands", () => {
   test.each(forListeners([[env({ CODER_ADDRESS: "0.0.0.0:3000" })], [args("--http-address=0.0.0.0:3000")]]))(
     "a %s with %j is stalled, and its command listens on another port",
     async (which, settings) => {
-      const listeners = (await outcomeOf(which, await start(which, settings))).match(
+      const listeners = (await outcomeOf(which, await start(which, settings))).log.match(
         /Started HTTP listener.*/g,
       );
       expect(listeners).toEqual([expect.stringMatching(/:3000$/)]);
@@ -211,8 +243,19 @@ describeRealCluster("The start-up checks of the real commands", () => {
     ]),
     ["server", env({ CODER_OAUTH2_GITHUB_CLIENT_ID: "a", CODER_OAUTH2_GITHUB_ALLOW_EVERYONE: "true" })],
     ["server", env({ CODER_SSH_KEYGEN_ALGORITHM: "ECDSA" })],
+    [
+      "server",
+      env({
+        CODER_SSH_CONFIG_OPTIONS: "ForwardAgent yes,A=b",
+        CODER_PROXY_TRUSTED_ORIGINS: "10.0.0.0/8,::1/128",
+      }),
+    ],
+    ["server", env({ CODER_EXTERNAL_AUTH_0_TYPE: "github", CODER_EXTERNAL_AUTH_0_CLIENT_ID: "a" })],
   ])("a %s with %j is accepted, and its command starts", async (which, settings) => {
-    expect(await outcomeOf(which, await start(which, settings))).toMatch(SUBJECTS[which].started);
+    expect(await outcomeOf(which, await start(which, settings))).toEqual({
+      started: true,
+      log: expect.any(String),
+    });
     expect(await edit(which, settings)).not.toMatchObject(STALLED);
   });
 });
