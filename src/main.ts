@@ -1,37 +1,31 @@
 // The only place that knows every kind.
-import { aiProvider, aiProviders } from "../hooks/ai-provider/index.ts";
+import { aiProvider } from "../hooks/ai-provider/index.ts";
 import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
 import {
   controlPlane,
   httpRoute,
-  operatorTokens,
   orphanClaim,
   orphanSecret,
   tokenHold,
 } from "../hooks/control-plane/index.ts";
-import { mcpServer, mcpServers } from "../hooks/mcp-server/index.ts";
-import { provisioner, provisionerKeys } from "../hooks/provisioner/index.ts";
-import { workspaceProxies, workspaceProxy } from "../hooks/workspace-proxy/index.ts";
+import { mcpServer } from "../hooks/mcp-server/index.ts";
+import { provisioner } from "../hooks/provisioner/index.ts";
+import { workspaceProxy } from "../hooks/workspace-proxy/index.ts";
 import { workspaceLabels, workspaceRbac } from "../hooks/workspace-rbac/index.ts";
 import { runCli } from "./cli/index.ts";
-import type { OwningKind } from "./owner/owning-kind.ts";
-import type { Hook } from "./service/hook.ts";
+import { compositeHook } from "./controller/composite.ts";
+import type { Hook } from "./controller/hook.ts";
+import type { Kind } from "./controller/kind.ts";
 
-export const owningKinds: readonly OwningKind[] = [
-  provisionerKeys,
-  workspaceProxies,
-  aiProviders,
-  mcpServers,
-];
+/** The kinds that depend on a control plane. A new kind is added here. */
+const dependents: Kind[] = [provisioner, workspaceProxy, aiProvider, mcpServer];
+
+export const externals = dependents.flatMap(({ external }) => external ?? []);
+const plane = controlPlane(externals);
 
 export const hooks: Hook[] = [
-  controlPlane(owningKinds),
-  provisioner,
-  workspaceProxy,
-  aiProvider,
-  mcpServer,
-  cleanup([...owningKinds, operatorTokens]),
-  cleanupLabel(owningKinds),
+  ...[plane, ...dependents, cleanup([...externals, plane.external])].map(compositeHook),
+  cleanupLabel(externals),
   tokenHold,
   orphanClaim,
   orphanSecret,
@@ -41,5 +35,5 @@ export const hooks: Hook[] = [
 ];
 
 export function main(argv: string[]): Promise<unknown> {
-  return runCli(hooks, argv, owningKinds);
+  return runCli(hooks, argv, externals);
 }

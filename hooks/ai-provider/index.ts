@@ -1,44 +1,38 @@
-import type { Provider } from "../../src/coder/types.ts";
-import { configuredHook } from "../../src/configured/hook.ts";
-import type { ConfiguredKind, StatusReader } from "../../src/configured/kind.ts";
-import { readLedgerBy } from "../../src/configured/stored.ts";
-import { AI_PROVIDER } from "../../src/kube/kinds.ts";
+import type { GoStatus } from "../../src/controller/update/declaration.ts";
+import { updatableKind } from "../../src/controller/update/kind.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
+import type { Provider } from "./api.ts";
+import { deleteProvider, getProvider, listProviders, updateProvider } from "./api.ts";
 import { resource, type Spec, Status } from "./schema.ts";
 import { checkNewName, checkSeeded } from "./seeding.ts";
+import { asObserved, desiredSettings, observedSettings } from "./settings.ts";
 import { parseSpec, uses } from "./spec.ts";
-import { asThing, show, wish } from "./wish.ts";
 
 const parseStatus = statusParser(Status);
 
-const reader: StatusReader = {
-  parseStatus,
-  inheritance(object) {
-    const { providerID, credential } = parseStatus(object);
-    // While a resend was under way, the key in Coder may be either.
-    const keyID = credential?.resendAttemptTime ? undefined : credential?.keyID;
-    return {
-      id: providerID,
-      name: object.metadata.name,
-      traits: (object.spec as Partial<Spec> | undefined)?.type,
-      keyIDs: keyID ? [keyID] : [],
-      tokens: credential && keyID ? { apiKey: credential } : undefined,
-    };
-  },
-};
+function goStatus(object: KubeObject): GoStatus {
+  const { providerID, credential } = parseStatus(object);
+  // While a resend was under way, the key in Coder may be either.
+  const keyID = credential?.resendAttemptTime ? undefined : credential?.keyID;
+  return {
+    id: providerID,
+    name: object.metadata.name,
+    immutableFields: (object.spec as Partial<Spec> | undefined)?.type,
+    keyIDs: keyID ? [keyID] : [],
+    tokens: credential && keyID ? { apiKey: credential } : undefined,
+  };
+}
 
-export const aiProviders: ConfiguredKind<Spec, Provider> = {
-  ...AI_PROVIDER,
-  ...reader,
-  readLedger: (object) => readLedgerBy(reader, object),
-  adapter: {
-    noun: "AI provider",
-    list: async (coder) => (await coder.listProviders()).map(asThing),
-    seesAll: async (coder) =>
-      (await coder.can({ read: { action: "read", resourceType: "ai_provider" } })).read,
-    remove: (coder, { id }) => coder.deleteProvider(id),
-  },
-  words: {
+export const aiProvider = updatableKind<Spec, Provider>({
+  resource,
+  parseStatus,
+  goStatus,
+  noun: "AI provider",
+  list: async (coder) => (await listProviders(coder)).map(asObserved),
+  permission: { resourceType: "ai_provider" },
+  delete: (coder, { id }) => deleteProvider(coder, id),
+  reasons: {
     creating: "CreatingProvider",
     nameInUse: "NameConflict",
     coderFailed: "CoderUnavailable",
@@ -52,19 +46,17 @@ export const aiProviders: ConfiguredKind<Spec, Provider> = {
   },
   credentialsFirst: true,
   parseSpec,
-  identity: ({ metadata }, { type }) => ({ name: metadata.name, traits: type }),
+  identity: ({ metadata }, { type }) => ({ name: metadata.name, immutableFields: type }),
   urls: ({ baseURL }) => ({ "spec.baseURL": baseURL }),
   uses,
-  wish,
-  checkOptIn: async ({ plane }, object) => checkSeeded(object, plane),
+  desiredSettings,
+  checkOptIn: async ({ plane, parent }) => checkSeeded(parent, plane),
   checkNewName,
-  show,
-  get: async (coder, { id = "" }) => asThing(await coder.getProvider(id)),
-  update: async (coder, { id }, body) => asThing(await coder.updateProvider(id, body)),
+  observedSettings,
+  get: async (coder, { id }) => asObserved(await getProvider(coder, id)),
+  update: async (coder, { id }, body) => asObserved(await updateProvider(coder, id, body)),
   ownStatus: (object, { id }, remote) => ({
     providerID: id,
     externalID: remote ? remote.settings?.external_id || undefined : parseStatus(object).externalID,
   }),
-};
-
-export const aiProvider = configuredHook(aiProviders, resource);
+});

@@ -7,11 +7,11 @@ import {
   LOWER_NAME_HINT,
   secretRef,
   withRules,
-} from "../../src/configured/spec-fields.ts";
-import { changeTokenFields, configuredStatusFields } from "../../src/configured/status-fields.ts";
+} from "../../src/controller/update/spec-fields.ts";
+import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
 import { AI_PROVIDER } from "../../src/kube/kinds.ts";
 import { block, deletionPolicy, flag, oneOf, optional, text } from "../../src/kube/schema.ts";
-import type { ResourceDefinition } from "../../src/service/hook.ts";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 
 export const MAX_NAME_LENGTH = 63;
 /** Coder looks such a name up as an ID. */
@@ -114,7 +114,7 @@ export type Spec = Static<typeof Spec>;
 export const Status = block("What Coder holds for this provider.", {
   providerID: optional(text("The provider's ID in Coder.")),
   externalID: optional(text("The external ID with which Coder assumes `bedrock.roleARN`.")),
-  ...configuredStatusFields,
+  ...updatableStatusFields,
   credential: optional(
     block("From the Go operator: the key that it had sent. Read once, then dropped.", {
       ...changeTokenFields,

@@ -1,11 +1,11 @@
 // Keeps off the names that a managed Coder seeds. Its control plane lists them, since only it sees the pods' Secrets.
 import type { ControlPlane } from "../../src/access/control-plane.ts";
-import type { Obstacle } from "../../src/configured/kind.ts";
-import { reconciling, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import type { Obstacle } from "../../src/controller/update/declaration.ts";
+import { reconciling, stalled, type Result } from "../../src/kube/conditions.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import type { SeededProvider } from "../../src/startup/seeded-providers.ts";
+import type { SeededProvider } from "../../src/workload/startup/seeded-providers.ts";
 
-function reserved(name: string, plane: ControlPlane, { setting, uncertain }: SeededProvider): Verdict {
+function reserved(name: string, plane: ControlPlane, { setting, uncertain }: SeededProvider): Result {
   return stalled(
     "NameReservedByEnv",
     `${setting} on control plane ${plane.metadata.name} ${uncertain ? "may seed" : "seeds"} a provider named ${name}, ` +
@@ -16,11 +16,11 @@ function reserved(name: string, plane: ControlPlane, { setting, uncertain }: See
 /** Holds for a provider that exists too: any update of its URL or key would make it differ from the seed. */
 export function checkSeeded({ metadata: { name } }: KubeObject, plane: ControlPlane): Obstacle | undefined {
   const seed = plane.status?.seededProviders?.find((each) => each.name === name && !each.uncertain);
-  return seed && { verdict: reserved(name, plane, seed) };
+  return seed && reserved(name, plane, seed);
 }
 
 /** Before a create or an import, a doubt is enough. The settings of an external Coder cannot be seen. */
-export function checkNewName({ metadata: { name } }: KubeObject, plane: ControlPlane): Verdict | undefined {
+export function checkNewName({ metadata: { name } }: KubeObject, plane: ControlPlane): Result | undefined {
   if (plane.spec?.external) return undefined;
   const { seededProviders, observedGeneration } = plane.status ?? {};
   if (!seededProviders || observedGeneration !== plane.metadata.generation) {

@@ -1,6 +1,6 @@
 // The CRD's CEL rules again, for a request that met no admission, and the Secrets that a spec uses.
-import type { CredentialUse } from "../../src/configured/kind.ts";
-import { LOWER_NAME } from "../../src/configured/spec-fields.ts";
+import type { CredentialUse } from "../../src/controller/update/declaration.ts";
+import { LOWER_NAME } from "../../src/controller/update/spec-fields.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { AWS_ENDPOINT, COMPLAINTS, KEYLESS_TYPES, MAX_NAME_LENGTH, Spec, UUID_LIKE } from "./schema.ts";
 

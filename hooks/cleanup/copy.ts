@@ -1,9 +1,10 @@
 // Which records CoderCleanup takes over, and which it may sweep.
+import type { ExternalResource } from "../../src/controller/external.ts";
+import { DELETE_PENDING, type Leftover, owedRecords } from "../../src/controller/handover.ts";
+import { readableRecords } from "../../src/controller/stored-ledger.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
-import { DELETE_PENDING, type Leftover, owedRecords } from "../../src/owner/handover.ts";
-import { type OwningKind, readableRecords } from "../../src/owner/owning-kind.ts";
 
 /** etcd takes 1.5 MiB. The rest is room for what the sweep notes in each record. */
 const MAX_COPIED_BYTES = 700_000;
@@ -16,17 +17,17 @@ export interface Owner {
 }
 
 /** The objects that are still deleting their own records. A label on a live object means nothing. */
-export function ownersAtWork(kinds: readonly OwningKind[], related: Groups): Owner[] {
-  return kinds.flatMap((kind) =>
-    objectsOf(related, kind.group)
-      .filter((object) => isDeleting(object) && hasOurFinalizer(object, kind.plural))
+export function ownersAtWork(externals: readonly ExternalResource[], related: Groups): Owner[] {
+  return externals.flatMap((external) =>
+    objectsOf(related, external.owner.group)
+      .filter((object) => isDeleting(object) && hasOurFinalizer(object, external.owner.plural))
       .map((object) => {
         const { namespace = "", name, uid } = object.metadata;
         // The owner's retry times change all the time, and each change here wakes every object being deleted.
-        const records = owedRecords(readableRecords(kind, object))
+        const records = owedRecords(readableRecords(external, object))
           .filter(({ ownerUID }) => ownerUID === uid)
           .map((record) => ({ ...record, retryAt: undefined, unanswered: undefined }));
-        return { object, copy: { kind: kind.kind, namespace, name, uid, records } };
+        return { object, copy: { kind: external.owner.kind, namespace, name, uid, records } };
       }),
   );
 }

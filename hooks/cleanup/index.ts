@@ -1,68 +1,73 @@
+// CoderCleanup: takes over the records of deleted objects, and goes on deleting what they name.
 import { controlPlaneRules } from "../../src/access/control-plane.ts";
-import { conclude, type Verdict } from "../../src/kube/conditions.ts";
+import type { ExternalResource } from "../../src/controller/external.ts";
+import { CLEANUP_LABEL, CLEANUP_NAME } from "../../src/controller/handover.ts";
+import {
+  type Checked,
+  type Kind,
+  type Ownership,
+  pause,
+  type Reconciler,
+} from "../../src/controller/kind.ts";
+import type { Result } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting } from "../../src/kube/objects.ts";
 import { invalidSpec, specParser, statusParser } from "../../src/kube/parse.ts";
-import { resyncAfter, SECRETS, type SyncRequest, type SyncResponse } from "../../src/kube/protocol.ts";
-import { CLEANUP_LABEL, CLEANUP_NAME } from "../../src/owner/handover.ts";
-import type { OwningKind } from "../../src/owner/owning-kind.ts";
-import type { CompositeHook, HookContext } from "../../src/service/hook.ts";
-import { copyRecords, ownersAtWork } from "./copy.ts";
+import { SECRETS } from "../../src/kube/protocol.ts";
+import { type Copies, copyRecords, ownersAtWork } from "./copy.ts";
 import { DEFAULT_QUOTA, resource, Spec, Status } from "./schema.ts";
-import { statusOf } from "./status.ts";
-import { sweep } from "./sweep.ts";
+import { describeLeftovers } from "./status.ts";
+import { sweep, type Swept } from "./sweep.ts";
 
 export { cleanupLabel } from "./label.ts";
 
 const parseSpec = specParser(Spec);
 const parseStatus = statusParser(Status);
 
-function checkName({ metadata }: KubeObject): Verdict | undefined {
+function checkName({ metadata }: KubeObject): Result | undefined {
   return metadata.name === CLEANUP_NAME ? undefined : invalidSpec(`metadata.name: must be ${CLEANUP_NAME}`);
 }
 
-async function sync(
-  kinds: readonly OwningKind[],
-  { parent, related }: SyncRequest,
-  context: HookContext,
-): Promise<SyncResponse> {
-  const observed = parseStatus(parent);
-  const misnamed = checkName(parent);
-  if (misnamed)
-    return { status: { ...observed, ...conclude(parent, misnamed, [], context.now) }, children: [] };
-  const quota = isDeleting(parent) ? 0 : (parseSpec(parent).spec?.maxRecordsPerNamespace ?? DEFAULT_QUOTA);
-  const { mirrored, orphaned, refused } = copyRecords(
-    observed.leftovers ?? [],
-    ownersAtWork(kinds, related),
-    quota,
-  );
-  const swept = await sweep(kinds, orphaned, parent, related, context);
-  const kept = [...mirrored, ...swept.map(({ leftover }) => leftover)];
+function reconciler(
+  externals: readonly ExternalResource[],
+): Reconciler<Checked & Copies, Ownership, Swept[]> {
   return {
-    status: statusOf(parent, observed, kept, refused, context.now),
-    children: [],
-    ...resyncAfter(...swept.map(({ recheckMs }) => recheckMs)),
+    check({ parent, related }) {
+      const misnamed = checkName(parent);
+      if (misnamed) return pause(misnamed);
+      const quota = isDeleting(parent)
+        ? 0
+        : (parseSpec(parent).spec?.maxRecordsPerNamespace ?? DEFAULT_QUOTA);
+      return copyRecords(parseStatus(parent).leftovers ?? [], ownersAtWork(externals, related), quota);
+    },
+    converge: ({ input, checked }) => sweep(externals, checked.orphaned, input),
+    render: ({ input: { parent }, checked: { mirrored, refused } }, swept) => ({
+      children: [],
+      ...describeLeftovers(
+        parent,
+        parseStatus(parent),
+        [...mirrored, ...swept.map(({ leftover }) => leftover)],
+        refused,
+      ),
+      requeueAfterMs: swept.map(({ requeueAfterMs }) => requeueAfterMs),
+    }),
   };
 }
 
-export function cleanup(kinds: readonly OwningKind[]): CompositeHook {
+export function cleanup(externals: readonly ExternalResource[]): Kind {
   const labelSelector = { matchExpressions: [{ key: CLEANUP_LABEL, operator: "Exists" }] };
-  // Every control plane is related as it is, for its token.
-  const labelled = kinds.filter(({ kind }) => kind !== CONTROL_PLANE.kind).map(({ type }) => type);
+  // Control planes need no label, since every one of them is related for its token.
+  const labelled = externals
+    .filter(({ owner }) => owner.kind !== CONTROL_PLANE.kind)
+    .map(({ owner }) => owner.type);
   return {
-    type: "composite",
     resource,
-    children: [],
     related: [CONTROL_PLANE.type, SECRETS, ...labelled],
-    customize: () => [
-      ...controlPlaneRules(undefined),
-      ...labelled.map((type) => ({ ...type, labelSelector })),
-    ],
-    sync: (request, context) => sync(kinds, request, context),
-    finalize: (request, context) =>
-      parseStatus(request.parent).leftovers?.length
-        ? sync(kinds, request, context)
-        : { status: request.parent.status ?? {}, children: [], finalized: true },
+    watches: () => [...controlPlaneRules(undefined), ...labelled.map((type) => ({ ...type, labelSelector }))],
+    reconciler: reconciler(externals),
+    idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),
+    finalizer: { keepsSyncing: ({ parent }) => Boolean(parseStatus(parent).leftovers?.length) },
     preview(parent) {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };

@@ -1,17 +1,12 @@
-import {
-  conclude,
-  ready,
-  reconciling,
-  type Report,
-  stalled,
-  type Verdict,
-} from "../../src/kube/conditions.ts";
+import { type Leftover, QUOTA_REACHED } from "../../src/controller/handover.ts";
+import type { Rendered } from "../../src/controller/kind.ts";
+import { adviceFor } from "../../src/controller/permanent-failures.ts";
+import { forgetCommand } from "../../src/controller/results.ts";
+import { type Condition, ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
-import { describeRecord, type LedgerRecord } from "../../src/ledger/record.ts";
-import { type Leftover, QUOTA_REACHED } from "../../src/owner/handover.ts";
-import { adviceFor } from "../../src/owner/permanent-failures.ts";
-import { forgetCommand } from "../../src/owner/reports.ts";
+import type { StoredRecord } from "../../src/ledger/record.ts";
+import { describeRecord } from "../../src/ledger/record.ts";
 import { countRecords } from "./copy.ts";
 import type { Status } from "./schema.ts";
 
@@ -25,14 +20,14 @@ const NEEDS_A_PERSON = [
   "Rejected",
 ];
 
-function needsAPerson({ problem, expiresAt }: LedgerRecord): boolean {
+function needsAPerson({ problem, expiresAt }: StoredRecord): boolean {
   if (!problem || expiresAt) return false;
   return NEEDS_A_PERSON.includes(problem.reason) || adviceFor(problem.message) !== undefined;
 }
 
 interface Entry {
   leftover: Leftover;
-  record: LedgerRecord;
+  record: StoredRecord;
 }
 
 function describe(entries: Entry[]): string {
@@ -45,7 +40,7 @@ function describe(entries: Entry[]): string {
   );
 }
 
-function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Verdict {
+function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Result {
   if (all.length === 0) return ready("NothingLeft", "No deleted object has left anything in Coder.");
   if (all.every(({ record }) => record.expiresAt))
     return ready("WaitingForExpiry", `What is left ends by itself within 7 days: ${describe(all)}.`);
@@ -62,32 +57,31 @@ function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Verdict {
   return { ...advice, message };
 }
 
-export function statusOf(
+export function describeLeftovers(
   cleanup: KubeObject,
   observed: Status,
   kept: Leftover[],
   refused: Leftover[],
-  now: number,
-): Status {
+): Pick<Rendered, "status" | "conditions" | "results"> {
   const leftovers = kept
     .filter(({ records }) => records.length > 0)
     .sort((a, b) => a.uid.localeCompare(b.uid));
   const entries = leftovers.flatMap((leftover) => leftover.records.map((record) => ({ leftover, record })));
   const manual = entries.filter(({ record }) => needsAPerson(record));
-  const verdict = judge(cleanup, entries, manual);
-  const reports: Report[] =
-    manual.length > 0 ? [{ ...verdict, type: "ManualCleanupNeeded", status: "True" }] : [];
+  const result = judge(cleanup, entries, manual);
+  const conditions: Condition[] =
+    manual.length > 0 ? [{ ...result, type: "ManualCleanupNeeded", status: "True" }] : [];
   if (refused.length > 0 && !isDeleting(cleanup)) {
     const namespaces = [...new Set(refused.map(({ namespace }) => namespace))].sort().join(", ");
     const message = `There is no room for ${countRecords(refused)} more records, from: ${namespaces}. Settle some, or raise spec.maxRecordsPerNamespace.`;
-    reports.push({ type: QUOTA_REACHED, status: "True", reason: QUOTA_REACHED, message });
+    conditions.push({ type: QUOTA_REACHED, status: "True", reason: QUOTA_REACHED, message });
   }
   const stored = { leftovers: leftovers.length > 0 ? leftovers : undefined };
-  return {
-    ...conclude(cleanup, verdict, reports, now),
+  const status: Status = {
     records: entries.length,
     manualRecords: manual.length,
     ...stored,
     fence: nextFence(observed.fence, stored),
   };
+  return { status, conditions, results: [result] };
 }

@@ -1,31 +1,41 @@
 // Deletes what objects left behind, by the same rules as they would have.
-import { type Access, accessIn, boundGrant } from "../../src/access/binding.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
-import type { Groups } from "../../src/kube/protocol.ts";
-import type { Users } from "../../src/ledger/adapter.ts";
-import { windDown } from "../../src/ledger/lifecycle.ts";
-import { FORGET_ANNOTATION } from "../../src/ledger/settle.ts";
-import { type Leftover, logRelease } from "../../src/owner/handover.ts";
-import type { OwningKind } from "../../src/owner/owning-kind.ts";
-import { cleanupRoute, neighbouringGrants, type Router, sceneFor } from "../../src/owner/routes.ts";
-import type { HookContext } from "../../src/service/hook.ts";
+import { type Access, accessIn, tokenForRecord } from "../../src/access/binding.ts";
+import {
+  connectForCleanup,
+  type ConnectionFor,
+  tokensForDeployment,
+} from "../../src/controller/connections.ts";
+import { execute, type Job } from "../../src/controller/executor.ts";
+import type { ExternalResource } from "../../src/controller/external.ts";
+import { type Leftover, logLeftovers } from "../../src/controller/handover.ts";
+import type { ReconcileContext } from "../../src/controller/hook.ts";
+import type { Input } from "../../src/controller/kind.ts";
+import { loadLedger } from "../../src/controller/stored-ledger.ts";
+import { annotation, isDeleting } from "../../src/kube/objects.ts";
+import { FORGET_ANNOTATION } from "../../src/ledger/annotations.ts";
+import type { Consumers } from "../../src/ledger/input.ts";
 
 const RETRY_MS = 60_000;
 const SIDE_BY_SIDE = 10;
-/** Less than this leaves no time for a write. */
-const WORTH_STARTING_MS = 4000;
+/** A batch that started later might not have the time to finish, and would hold up new copies for long. */
+const START_WITHIN_MS = 4000;
 
 /** The Deployment went with its owner. A pod may still be finishing, for as long as its record says. */
-const NO_PODS: Users = { stopped: true, graceSeconds: 0, rolloutUnderWay: false, rolledOutTo: () => false };
+const NO_PODS: Consumers = {
+  stopped: true,
+  graceSeconds: 0,
+  rolloutUnderWay: false,
+  rolledOutTo: () => false,
+};
 
-function sweepRouter(access: Access, namespace: string, context: HookContext): Router {
+function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
   return (record) => {
-    const own = boundGrant(access, record, true);
-    const matching = neighbouringGrants(access, record);
-    // Only the recorded URL can prove a thing gone.
+    const own = tokenForRecord(access, record, true);
+    const matching = tokensForDeployment(access, record);
+    // Only the recorded URL can prove a resource gone.
     const atItsURL = matching.find(({ url }) => url === record.coderURL);
-    const grant = matching.find((each) => each === own) ?? atItsURL ?? matching[0] ?? own;
-    if ("token" in grant) return cleanupRoute(grant, context);
+    const operatorToken = matching.find((each) => each === own) ?? atItsURL ?? matching[0] ?? own;
+    if ("token" in operatorToken) return connectForCleanup(operatorToken, context);
     const wanted = record.deploymentID ? `deployment ID ${record.deploymentID}` : "its URL";
     return {
       reason: "NoAccess",
@@ -34,43 +44,52 @@ function sweepRouter(access: Access, namespace: string, context: HookContext): R
   };
 }
 
+export interface Swept {
+  leftover: Leftover;
+  requeueAfterMs?: number | undefined;
+}
+
 async function sweepOne(
-  kind: OwningKind,
+  external: ExternalResource,
   leftover: Leftover,
-  cleanup: KubeObject,
-  related: Groups,
-  context: HookContext,
-) {
+  { parent, related, context }: Input,
+): Promise<Swept> {
   const { uid, namespace, records } = leftover;
-  const annotations = { [FORGET_ANNOTATION]: cleanup.metadata.annotations?.[FORGET_ANNOTATION] ?? "" };
-  const routeFor = sweepRouter(accessIn(related, namespace), namespace, context);
-  const scene = sceneFor({ uid, annotations }, context, { adapter: kind.adapter, routeFor, users: NO_PODS });
-  const { ledger, recheckMs } = await windDown({ attempts: 0, records }, scene, { retryMs: RETRY_MS });
-  // An uninstall does not wait for what ends by itself.
+  const job: Job = {
+    stored: loadLedger({ records }),
+    mode: { type: "finalize", retryMs: RETRY_MS },
+    ownerUID: uid,
+    annotations: { [FORGET_ANNOTATION]: annotation(parent, FORGET_ANNOTATION) ?? "" },
+    connectionFor: connectionsIn(accessIn(related, namespace), namespace, context),
+    consumers: NO_PODS,
+  };
+  const { ledger, requeueAfterMs } = await execute(external, job, context);
+  // An uninstall does not wait for what expires by itself.
   const spared = ledger.records.filter(
-    ({ expiresAt, problem }) => expiresAt && problem && isDeleting(cleanup),
+    ({ expiresAt, problem }) => expiresAt && problem && isDeleting(parent),
   );
-  logRelease(context, kind.adapter.noun, spared, false);
-  const kept = ledger.records.filter((record) => !spared.includes(record));
-  return { leftover: { ...leftover, records: kept }, recheckMs };
+  logLeftovers(context, external.noun, spared, false);
+  return {
+    leftover: { ...leftover, records: ledger.records.filter((record) => !spared.includes(record)) },
+    requeueAfterMs,
+  };
 }
 
 export async function sweep(
-  kinds: readonly OwningKind[],
+  externals: readonly ExternalResource[],
   leftovers: readonly Leftover[],
-  cleanup: KubeObject,
-  related: Groups,
-  context: HookContext,
-): Promise<{ leftover: Leftover; recheckMs: number | undefined }[]> {
-  const results = [];
+  input: Input,
+): Promise<Swept[]> {
+  const { clock, now } = input.context;
+  const swept = [];
   for (let start = 0; start < leftovers.length; start += SIDE_BY_SIDE) {
-    const hasTime = context.coder.remainingMs() > WORTH_STARTING_MS;
+    const hasTime = clock.now() - now < START_WITHIN_MS;
     const batch = leftovers.slice(start, start + SIDE_BY_SIDE).map((leftover) => {
-      const kind = kinds.find((each) => each.kind === leftover.kind);
-      if (!kind) return { leftover, recheckMs: undefined };
-      return hasTime ? sweepOne(kind, leftover, cleanup, related, context) : { leftover, recheckMs: 1000 };
+      const external = externals.find(({ owner }) => owner.kind === leftover.kind);
+      if (!external) return { leftover };
+      return hasTime ? sweepOne(external, leftover, input) : { leftover, requeueAfterMs: 1000 };
     });
-    results.push(...(await Promise.all(batch)));
+    swept.push(...(await Promise.all(batch)));
   }
-  return results;
+  return swept;
 }

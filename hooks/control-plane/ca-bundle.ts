@@ -1,5 +1,5 @@
 import { X509Certificate } from "node:crypto";
-import { stalled, type Verdict } from "../../src/kube/conditions.ts";
+import { stalled, type Result } from "../../src/kube/conditions.ts";
 import { shortHash } from "../../src/kube/names.ts";
 import type { ConfigMap } from "../../src/kube/objects.ts";
 import { findBeside, type SyncRequest } from "../../src/kube/protocol.ts";
@@ -7,7 +7,7 @@ import type { Status } from "./schema.ts";
 
 export type CABundle =
   | { pem?: string; published?: Status["caBundle"]; fault?: undefined }
-  | { pem?: undefined; published?: undefined; fault: Verdict };
+  | { pem?: undefined; published?: undefined; fault: Result };
 
 function certificatesIn(text: string): string | undefined {
   const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? [];

@@ -1,7 +1,7 @@
 // A token that was copied from a person's Secret goes only where that Secret still allows.
 import { type ControlPlane, controlPlanesIn } from "../../src/access/control-plane.ts";
 import { checkConsent, lacksConsent } from "../../src/access/credential.ts";
-import { readGrant, WITHDRAWN } from "../../src/access/grant.ts";
+import { readOperatorToken, WITHDRAWN } from "../../src/access/operator-token.ts";
 import { tokenSources } from "../../src/access/secret-uses.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import { allObjects, findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
@@ -21,10 +21,15 @@ export function restateWithConsent({ parent, children, related }: SyncRequest): 
   const source = findSecret(related, parent, name);
   const planes = controlPlanesIn(related, parent.metadata.namespace);
   return allObjects(children).map((child) => {
-    const grant = source && readGrant(child);
+    const operatorToken = source && readOperatorToken(child);
     const use =
-      grant &&
-      ({ field: "tokenSecretRef", name, destinations: [grant.url, grant.apiURL], as: "token" } as const);
+      operatorToken &&
+      ({
+        field: "tokenSecretRef",
+        name,
+        destinations: [operatorToken.url, operatorToken.apiURL],
+        as: "token",
+      } as const);
     const withdrawn = use && lacksConsent(checkConsent(source, use, planes));
     return withdrawn ? withAnnotations(restate(child), WITHDRAWN) : restate(child);
   });

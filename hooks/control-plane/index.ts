@@ -1,50 +1,29 @@
-import { conclude, type Verdict } from "../../src/kube/conditions.ts";
+// CoderControlPlane: a Coder that already runs or one that we run, and the token with which other objects manage it.
+import type { ExternalResource } from "../../src/controller/external.ts";
+import { CLEANUP_RULE } from "../../src/controller/handover.ts";
+import type { Policy, Preview } from "../../src/controller/hook.ts";
+import { type Input, type Kind, pause, type Paused, type Reconciler } from "../../src/controller/kind.ts";
 import { CLEANUP, CONTROL_PLANE } from "../../src/kube/kinds.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
-import {
-  CONFIG_MAPS,
-  relatedByName,
-  type RelatedRule,
-  SECRETS,
-  type SyncRequest,
-  type SyncResponse,
-} from "../../src/kube/protocol.ts";
-import { CLEANUP_RULE } from "../../src/owner/handover.ts";
-import type { OwningKind } from "../../src/owner/owning-kind.ts";
-import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
-import type { CompositeHook, HookContext, Policy, Preview } from "../../src/service/hook.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting } from "../../src/kube/objects.ts";
+import { CONFIG_MAPS, relatedByName, type RelatedRule, SECRETS } from "../../src/kube/protocol.ts";
+import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
 import { restateWithConsent, tokenSourceName } from "./consent.ts";
-import { syncExternal } from "./external.ts";
-import { finalize } from "./finalize.ts";
+import { externalReconciler } from "./external.ts";
+import { finalizer } from "./finalizer.ts";
 import { CHILD_RESOURCES, managedInputs, managedRules, previewManaged } from "./managed/index.ts";
-import { releaseTokens } from "./managed/release.ts";
-import { syncManaged } from "./managed/sync.ts";
+import { managedReconciler } from "./managed/reconciler.ts";
+import { hasTokensToRevoke, releasing } from "./managed/release.ts";
+import { statusWithoutAccess } from "./managed/status.ts";
 import { mayHoldDataInPod, takeOverNote } from "./managed/take-over.ts";
+import { operatorTokens } from "./managed/tokens.ts";
 import { resource } from "./schema.ts";
-import { parseSpec, parseStatus } from "./spec.ts";
+import { parseSpec } from "./spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
-export { operatorTokens } from "./managed/token-adapter.ts";
 export { orphanClaim, orphanSecret } from "./outliving.ts";
 export { tokenHold } from "./token-hold.ts";
-
-function failStatic(request: SyncRequest, fault: Verdict, now: number): SyncResponse {
-  const { parent } = request;
-  const status = {
-    ...parseStatus(parent),
-    operatorAccessReady: undefined,
-    ...conclude(parent, fault, [], now),
-  };
-  return { status, children: restateWithConsent(request) };
-}
-
-async function sync(request: SyncRequest, context: HookContext): Promise<SyncResponse> {
-  const { spec, fault } = parseSpec(request.parent);
-  if (fault) return failStatic(request, fault, context.now);
-  if (!spec.external) return syncManaged(request, spec, context);
-  return (await releaseTokens(request, context)) ?? syncExternal(request, spec.external, context);
-}
 
 function inputRules(parent: KubeObject): RelatedRule[] {
   const { spec } = parseSpec(parent);
@@ -63,10 +42,11 @@ function inputRules(parent: KubeObject): RelatedRule[] {
   ];
 }
 
-function customize(kinds: readonly OwningKind[], parent: KubeObject): RelatedRule[] {
-  const { namespace } = parent.metadata;
-  const ending = [...kinds.map(({ type }) => ({ ...type, namespace })), CLEANUP_RULE];
-  return [...inputRules(parent), ...(isDeleting(parent) ? ending : [])];
+function reconcilerFor(input: Input, dependents: readonly ExternalResource[]): Reconciler | Paused {
+  const { spec, fault } = parseSpec(input.parent);
+  if (fault) return pause(fault);
+  if (!spec.external) return managedReconciler(spec, dependents);
+  return hasTokensToRevoke(input) ? releasing : externalReconciler(spec.external, dependents);
 }
 
 function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
@@ -77,10 +57,10 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
     : previewManaged(parent, spec, neighbours, policy);
 }
 
-/** `dependents` are the kinds that a control plane waits for when it is deleted. */
-export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
+/** `dependents` are what the other kinds own. A control plane probes its rights to them, and waits for their owners. */
+export function controlPlane(dependents: readonly ExternalResource[]): Kind & { external: ExternalResource } {
+  const types = dependents.map(({ owner }) => owner.type);
   return {
-    type: "composite",
     resource,
     children: CHILD_RESOURCES,
     related: [
@@ -89,11 +69,20 @@ export function controlPlane(dependents: readonly OwningKind[]): CompositeHook {
       CONFIG_MAPS,
       CLEANUP.type,
       ...WORKSPACE_RELATED,
-      ...dependents.map(({ type }) => type),
+      ...types,
     ],
-    customize: (parent) => customize(dependents, parent),
-    sync,
-    finalize: (request, context) => finalize(dependents, request, context),
+    watches(parent) {
+      const { namespace } = parent.metadata;
+      const ending = isDeleting(parent)
+        ? [...types.map((type) => ({ ...type, namespace })), CLEANUP_RULE]
+        : [];
+      return [...inputRules(parent), ...ending];
+    },
+    external: operatorTokens,
+    reconciler: (input) => reconcilerFor(input, dependents),
+    idleStatus: ({ parent }) => ({ status: statusWithoutAccess(parent) }),
+    idleChildren: restateWithConsent,
+    finalizer: finalizer(dependents),
     preview,
     takeOverNote,
     mayHoldDataInPod,

@@ -1,15 +1,27 @@
 // Turns a probe into status fields and conditions that say what to fix.
 import { CoderError } from "../../src/coder/errors.ts";
-import type { Entitlements, Token } from "../../src/coder/types.ts";
-import { ready, reconciling, type Report, report, stalled, type Verdict } from "../../src/kube/conditions.ts";
+import { permanentFailure } from "../../src/controller/permanent-failures.ts";
+import {
+  type Condition,
+  condition,
+  ready,
+  reconciling,
+  type Result,
+  stalled,
+  unanswered,
+} from "../../src/kube/conditions.ts";
 import { timestamp } from "../../src/kube/objects.ts";
-import { permanentFailure } from "../../src/owner/permanent-failures.ts";
+import type { ApiToken, Entitlements } from "./api.ts";
 import type { Probe } from "./probe.ts";
 import type { Status } from "./schema.ts";
 
 const EXPIRY_WARNING_MS = 7 * 86_400_000;
 
-export function judgeReach(url: string, error: CoderError | undefined): Verdict {
+export function judgeReach(
+  url: string,
+  error: CoderError | undefined,
+  redirectAdvice = "Give Coder's own URL, without /api/v2, and one that does not redirect.",
+): Result {
   if (!error) return ready("CoderReachable", `Coder answers at ${url}.`);
   const { detail, kind, message, status = 0 } = error;
   if (detail === "certificate") {
@@ -18,17 +30,16 @@ export function judgeReach(url: string, error: CoderError | undefined): Verdict 
   }
   if (kind === "rate-limited") return reconciling("RateLimited", message);
   if ((detail === "not-coder" || detail === "no-route") && status < 500) {
-    const advice = "Give Coder's own URL, without /api/v2, and one that does not redirect.";
-    return stalled("NotCoder", `${url} does not answer as Coder does: ${message}. ${advice}`);
+    return stalled("NotCoder", `${url} does not answer as Coder does: ${message}. ${redirectAdvice}`);
   }
   return (
     permanentFailure(message) ??
-    reconciling("CoderUnavailable", `${url} is not answering: ${message}. If this lasts, check the URL.`)
+    unanswered("CoderUnavailable", `${url} is not answering: ${message}. If this lasts, check the URL.`)
   );
 }
 
 /** Rights for only some kinds will do: each dependent reports its own. */
-export function judgeToken(url: string, permittedKinds: Probe["permittedKinds"]): Verdict {
+export function judgeToken(url: string, permittedKinds: Probe["permittedKinds"]): Result {
   if (permittedKinds instanceof CoderError) {
     return permittedKinds.kind === "forbidden"
       ? stalled(
@@ -84,17 +95,17 @@ export function licenseFacts(
   return { ...seen, entitlementsLastChecked: same ? entitlementsLastChecked : timestamp(now) };
 }
 
-export function licenseReports({ licenseTier }: Status): Report[] {
+export function licenseConditions({ licenseTier }: Status): Condition[] {
   if (licenseTier === undefined || licenseTier === "unknown") return [];
-  const verdict =
+  const result =
     licenseTier === "none"
       ? stalled("NoLicense", "Coder has no licence. Provisioners and proxies need one; add it in Coder.")
       : ready("Licensed", `Coder has a ${licenseTier} licence.`);
-  return [report("Licensed", verdict)];
+  return [condition("Licensed", result)];
 }
 
 /** A week ahead, or in the last third of a shorter life. */
-export function expiryReports(token: Token, now: number, advice: string): Report[] {
+export function expiryConditions(token: ApiToken, now: number, advice: string): Condition[] {
   const expiresAt = Date.parse(token.expires_at);
   if (!(expiresAt - now < Math.min(EXPIRY_WARNING_MS, (token.lifetime_seconds * 1000) / 3))) return [];
   const message = `The token expires at ${timestamp(expiresAt)}. ${advice}; no key is replaced by that.`;

@@ -5,8 +5,8 @@ import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { INSTANCE_LABEL } from "../../src/kube/names.ts";
 import { controllerOf, type KubeObject } from "../../src/kube/objects.ts";
 import { objectsOf, relatedByName, type ResourceType, SECRETS } from "../../src/kube/protocol.ts";
-import { releaseIn } from "../../src/owner/release.ts";
-import type { DecoratorHook } from "../../src/service/hook.ts";
+import { releaseIn } from "../../src/workload/release.ts";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
 import { labelsOf } from "./spec.ts";
 
 export const CLAIMS: ResourceType = { apiVersion: "v1", resource: "persistentvolumeclaims" };

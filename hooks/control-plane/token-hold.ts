@@ -2,7 +2,7 @@
 import { TOKEN_LABEL } from "../../src/access/control-plane.ts";
 import { annotation, deletingForMs, isDeleting } from "../../src/kube/objects.ts";
 import { resyncAfter, SECRETS } from "../../src/kube/protocol.ts";
-import type { DecoratorHook } from "../../src/service/hook.ts";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
 
 /** Set by the control plane once no dependent needs the token. */
 export const FREE_ANNOTATION = "coder.com/token-free";

@@ -1,13 +1,13 @@
 // The child Secret from which dependents take the token.
 import { type ControlPlane, TOKEN_LABEL, tokenSecretName } from "../../src/access/control-plane.ts";
 import type { ValueUse } from "../../src/access/credential.ts";
-import { type Binding, bindingAnnotations, CA_KEY, TOKEN_KEY } from "../../src/access/grant.ts";
-import type { Verdict } from "../../src/kube/conditions.ts";
+import { type Binding, bindingAnnotations, CA_KEY, TOKEN_KEY } from "../../src/access/operator-token.ts";
+import type { Result } from "../../src/kube/conditions.ts";
 import { type KubeObject, type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
-import { childIdentity, secretManifest } from "../../src/kube/workload.ts";
-import { checkSecretName } from "../../src/owner/adoption.ts";
+import { childIdentity, secretManifest } from "../../src/workload/render.ts";
+import { checkSecretName } from "../../src/controller/secret-names.ts";
 import { labelsOf } from "./spec.ts";
 
 export const CHILD_TYPES = "secret,serviceaccount,role,rolebinding,service,deployment,ingress";
@@ -30,7 +30,7 @@ export function blankTokenSecret(parent: KubeObject, name = nameOfTokenSecret(pa
   return secretManifest(childIdentity(parent, name, labels));
 }
 
-export function checkTokenSecretName(request: SyncRequest): Verdict | undefined {
+export function checkTokenSecretName(request: SyncRequest): Result | undefined {
   return checkSecretName(request, {
     name: nameOfTokenSecret(request.parent),
     field: "spec.operatorAccess.generatedTokenSecretName",

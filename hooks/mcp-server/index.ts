@@ -1,58 +1,38 @@
-import type { CoderClient } from "../../src/coder/client.ts";
-import type { MCPServer } from "../../src/coder/types.ts";
-import { configuredHook } from "../../src/configured/hook.ts";
-import type { ConfiguredKind, Site, StatusReader } from "../../src/configured/kind.ts";
-import { readLedgerBy, UUID } from "../../src/configured/stored.ts";
-import { MCP_SERVER } from "../../src/kube/kinds.ts";
+import type { GoStatus } from "../../src/controller/update/declaration.ts";
+import { updatableKind } from "../../src/controller/update/kind.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
-import { organizationOf } from "../../src/ledger/evidence.ts";
-import type { LedgerRecord } from "../../src/ledger/record.ts";
-import { checkOptIn, locate } from "./organization.ts";
+import type { MCPServer } from "./api.ts";
+import { deleteMCPServer, getMCPServer, listMCPServers, updateMCPServer } from "./api.ts";
+import { checkOptIn, findOrganization } from "./organization.ts";
 import { resource, type Spec, Status } from "./schema.ts";
+import { asObserved, desiredSettings, observedSettings } from "./settings.ts";
 import { parseSpec, urls, uses } from "./spec.ts";
-import { asThing, show, wish } from "./wish.ts";
 
 const parseStatus = statusParser(Status);
 
-const reader: StatusReader = {
+function goStatus(object: KubeObject): GoStatus {
+  const { configID, organizationID, credentials = [] } = parseStatus(object);
+  const { slug = "", organization, auth } = (object.spec ?? {}) as Partial<Spec>;
+  return {
+    id: configID,
+    name: slug,
+    organizationName: organization,
+    organizationID: organizationID || undefined,
+    keyIDs: auth?.type && auth.type !== "none" ? [auth.type] : [],
+    tokens: Object.fromEntries(credentials.map((token) => [token.field, token])),
+  };
+}
+
+export const mcpServer = updatableKind<Spec, MCPServer>({
+  resource,
   parseStatus,
-  inheritance(object) {
-    const { configID, organizationID, credentials = [] } = parseStatus(object);
-    const { slug = "", organization, auth } = (object.spec ?? {}) as Partial<Spec>;
-    return {
-      id: configID,
-      name: slug,
-      organizationName: organization,
-      organizationID: organizationID || undefined,
-      keyIDs: auth?.type && auth.type !== "none" ? [auth.type] : [],
-      tokens: Object.fromEntries(credentials.map((token) => [token.field, token])),
-    };
-  },
-};
-
-async function seesAll(coder: CoderClient, organization = ""): Promise<boolean> {
-  const organizationID = UUID.test(organization) ? organization : (await coder.organization(organization)).id;
-  return (await coder.can({ read: { action: "read", resourceType: "mcp_server_config", organizationID } }))
-    .read;
-}
-
-function readAhead({ spec, coder }: Site<Spec>, { id, organizationID }: LedgerRecord): Promise<unknown>[] {
-  if (!organizationID) return [];
-  const list = coder.listMCPServers(organizationID);
-  return id && spec.access ? [list, coder.getMCPAccess(organizationID, id)] : [list];
-}
-
-export const mcpServers: ConfiguredKind<Spec, MCPServer> = {
-  ...MCP_SERVER,
-  ...reader,
-  readLedger: (object) => readLedgerBy(reader, object),
-  adapter: {
-    noun: "MCP server config",
-    list: async (coder, organization = "") => (await coder.listMCPServers(organization)).map(asThing),
-    seesAll,
-    remove: (coder, { id, organizationID = "" }) => coder.deleteMCPServer(organizationID, id),
-  },
-  words: {
+  goStatus,
+  noun: "MCP server config",
+  list: async (coder, organization = "") => (await listMCPServers(coder, organization)).map(asObserved),
+  permission: { resourceType: "mcp_server_config", inOrganization: true },
+  delete: (coder, { id, organization = "" }) => deleteMCPServer(coder, organization, id),
+  reasons: {
     creating: "CreatingConfig",
     nameInUse: "SlugConflict",
     coderFailed: "CoderUnavailable",
@@ -63,22 +43,17 @@ export const mcpServers: ConfiguredKind<Spec, MCPServer> = {
     stillLive: "Coder can still send the credentials",
     immutable: "spec.organization and spec.slug",
   },
-  credentialsFirst: false,
   renamable: true,
   parseSpec,
   identity: (_object, { slug, organization }) => ({ name: slug, organizationName: organization }),
   urls,
   uses,
-  wish,
+  desiredSettings,
   checkOptIn,
-  locate,
-  readAhead,
-  show,
-  get: async (coder, record) =>
-    asThing(await coder.getMCPServer(organizationOf(record) ?? "", record.id ?? "")),
+  findOrganization,
+  observedSettings,
+  get: async (coder, { id, organization = "" }) => asObserved(await getMCPServer(coder, organization, id)),
   update: async (coder, { id, remote }, body) =>
-    asThing(await coder.updateMCPServer(remote.organization_id, id, body)),
+    asObserved(await updateMCPServer(coder, remote.organization_id, id, body)),
   ownStatus: (_object, { id, organizationID }) => ({ configID: id, organizationID }),
-};
-
-export const mcpServer = configuredHook(mcpServers, resource);
+});

@@ -7,11 +7,11 @@ import {
   LOWER_NAME_HINT,
   secretRef,
   withRules,
-} from "../../src/configured/spec-fields.ts";
-import { changeTokenFields, configuredStatusFields } from "../../src/configured/status-fields.ts";
+} from "../../src/controller/update/spec-fields.ts";
+import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
 import { MCP_SERVER } from "../../src/kube/kinds.ts";
 import { block, deletionPolicy, flag, list, oneOf, optional, text } from "../../src/kube/schema.ts";
-import type { ResourceDefinition } from "../../src/service/hook.ts";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 
 export const RESERVED_NAMES = ["new", "create"];
 /** Coder sets these itself, or HTTP does. Matched in lower case. */
@@ -176,7 +176,7 @@ export type Spec = Static<typeof Spec>;
 export const Status = block("What Coder holds for this server.", {
   configID: optional(text("The config's ID in Coder.")),
   organizationID: optional(text("The ID of the organization that holds it.")),
-  ...configuredStatusFields,
+  ...updatableStatusFields,
   credentials: optional(
     list(
       "From the Go operator: the credentials that it had sent. Read once, then dropped.",

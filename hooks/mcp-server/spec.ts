@@ -1,5 +1,5 @@
 // The CRD's CEL rules again, for a request that met no admission, and the Secrets that a spec uses.
-import type { CredentialUse } from "../../src/configured/kind.ts";
+import type { CredentialUse } from "../../src/controller/update/declaration.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { type Auth, AUTH_BLOCKS, COMPLAINTS, RESERVED_HEADERS, RESERVED_NAMES, Spec } from "./schema.ts";
 

@@ -1,8 +1,8 @@
 // The pure decision of how many daemons the job queue calls for.
-import type { Job } from "../../src/coder/types.ts";
-import type { Deployment } from "../../src/kube/deployment.ts";
 import { durationMs } from "../../src/kube/duration.ts";
 import { timestamp } from "../../src/kube/objects.ts";
+import type { Deployment } from "../../src/workload/deployment.ts";
+import type { Job } from "./api.ts";
 import type { Autoscaling, ScalingStatus } from "./schema.ts";
 import { minReplicasOf } from "./spec.ts";
 

@@ -1,39 +1,36 @@
 // What must hold before anything is sent to Coder. No check here does any I/O.
-import { type Access, targetGrant } from "../../src/access/binding.ts";
+import { type Access, tokenForNewWork } from "../../src/access/binding.ts";
 import { checkPodsCanVerify, type ControlPlane } from "../../src/access/control-plane.ts";
-import type { Grant } from "../../src/access/grant.ts";
+import type { OperatorToken } from "../../src/access/operator-token.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
+import { checkChildNames, nameTaken } from "../../src/controller/child-names.ts";
+import { findPlane } from "../../src/controller/control-plane-ref.ts";
+import { type Checked, type Input, pause, type Paused } from "../../src/controller/kind.ts";
+import { checkSecretName } from "../../src/controller/secret-names.ts";
 import {
+  condition,
+  conditionsFrom,
   firstUnready,
   ready,
-  type Report,
-  report,
+  type Result,
   stalled,
-  type Verdict,
 } from "../../src/kube/conditions.ts";
-import { findDeployment } from "../../src/kube/deployment.ts";
-import { checkInputs, inputsOfSettings } from "../../src/kube/pod-inputs.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
-import { checkSecretName } from "../../src/owner/adoption.ts";
-import { checkChildNames, nameTaken } from "../../src/owner/child-names.ts";
-import { findPlane } from "../../src/owner/target.ts";
-import { checkCoderAtRoot } from "../../src/startup/coder-url.ts";
+import { findDeployment } from "../../src/workload/deployment.ts";
+import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
+import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { rightsNames } from "./children.ts";
 import type { Spec } from "./schema.ts";
-import { labelsOf, secretRefOf, workloadName } from "./spec.ts";
+import { labelsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
 import { checkDaemonStartup } from "./startup.ts";
 
 export const RESERVED = { env: ["CODER_URL", "CODER_PROVISIONER_DAEMON_KEY"], flags: ["url", "key"] };
 
-export interface Checks {
-  reports: Report[];
-  /** The first check that failed. */
-  fault: Verdict | undefined;
-  /** A check of the credentials or the pods failed, so nothing at all may change. */
-  frozen: boolean;
-  /** The token for the target, if every check passed. */
-  grant?: Grant | undefined;
+export interface CheckedPool extends Checked {
+  spec: Spec;
+  /** The control plane's token, if every check passed. */
+  operatorToken?: OperatorToken | undefined;
 }
 
 export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, url: string, access: Access) {
@@ -44,7 +41,7 @@ export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, ur
  * Only a control plane can take the name of a pool's Deployment by accident. Relating every pool to its Deployment's
  * name would make Metacontroller test each status change of each Deployment against all pools.
  */
-function checkDeploymentName({ parent, children }: SyncRequest, { planes }: Access): Verdict | undefined {
+function checkDeploymentName({ parent, children }: SyncRequest, { planes }: Access): Result | undefined {
   const name = workloadName(parent);
   const rival = planes.some((plane) => plane.metadata.name === name && !plane.spec?.external);
   return rival && !findDeployment(children, parent, name)
@@ -53,7 +50,7 @@ function checkDeploymentName({ parent, children }: SyncRequest, { planes }: Acce
 }
 
 /** Whether a pod on this spec could start. It reads the spec's Secrets, so it comes after their owners' consent. */
-export function checkPods(request: SyncRequest, spec: Spec): Verdict | undefined {
+export function checkPods(request: SyncRequest, spec: Spec): Result | undefined {
   return firstUnready(checkInputs(request, inputsOfSettings(spec)), checkDaemonStartup(request, spec));
 }
 
@@ -75,7 +72,7 @@ function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefi
 }
 
 /** An entitlement that is not known yet is left to Coder's own gate. */
-function checkEntitlement({ metadata, status }: ControlPlane): Verdict {
+function checkEntitlement({ metadata, status }: ControlPlane): Result {
   return status?.externalProvisionerDaemonsEntitlement === "not_entitled"
     ? stalled(
         "NotEntitled",
@@ -84,30 +81,33 @@ function checkEntitlement({ metadata, status }: ControlPlane): Verdict {
     : ready("Entitled", "Coder is licensed for external provisioners.");
 }
 
-export function runChecks(request: SyncRequest, spec: Spec, access: Access): Checks {
-  const { plane, url, fault } = findPlane(access, spec.controlPlaneRef.name, "ControlPlaneUnavailable");
-  const reports = [
-    report("ControlPlaneReady", fault ?? ready("ControlPlaneAvailable", `Coder is at ${url}.`)),
-  ];
+export function check(input: Input): CheckedPool | Paused {
+  const { spec, fault: invalid } = parseSpec(input.parent);
+  if (invalid) return pause(invalid);
+  const { plane, url, fault } = findPlane(input, "ControlPlaneUnavailable");
+  const found = conditionsFrom({
+    ControlPlaneReady: fault ?? ready("ControlPlaneAvailable", `Coder is at ${url}.`),
+  });
   const underPath = checkCoderAtRoot(url);
-  if (underPath) return { reports, fault: underPath, frozen: true };
-  const refused = checkCredentials(request, spec, url, access);
-  if (refused)
-    return { reports: [...reports, report("CredentialsReady", refused)], fault: refused, frozen: true };
-  if (!plane) return { reports, fault, frozen: false };
-  const unfit = checkPods(request, spec) ?? checkPodsCanVerify(plane);
-  if (unfit) return { reports, fault: unfit, frozen: true };
+  if (underPath) return pause(underPath, found);
+  const refused = checkCredentials(input, spec, url, input.access);
+  if (refused) return pause(refused, [...found, condition("CredentialsReady", refused)]);
+  if (!plane) return { spec, conditions: found, fault };
+  const unfit = checkPods(input, spec) ?? checkPodsCanVerify(plane);
+  if (unfit) return pause(unfit, found);
 
-  const token = targetGrant(access, plane);
-  const entitlement = checkEntitlement(plane);
-  reports.push(
-    report("CredentialsReady", ready("CredentialsAccepted", "Every Secret that the spec names may be used.")),
-    report(
-      "OperatorAccessReady",
-      token.fault ?? ready("OperatorAccessReady", "The control plane has a token."),
-    ),
-  );
-  if (token.grant) reports.push(report("ExternalProvisionersEntitled", entitlement));
+  const token = tokenForNewWork(input.access, plane);
+  const entitlement = token.operatorToken && checkEntitlement(plane);
   const failed = firstUnready(token.fault, entitlement);
-  return { reports, fault: failed, frozen: false, grant: failed ? undefined : token.grant };
+  const conditions = conditionsFrom({
+    CredentialsReady: ready("CredentialsAccepted", "Every Secret that the spec names may be used."),
+    OperatorAccessReady: token.fault ?? ready("OperatorAccessReady", "The control plane has a token."),
+    ExternalProvisionersEntitled: entitlement,
+  });
+  return {
+    spec,
+    conditions: [...found, ...conditions],
+    fault: failed,
+    operatorToken: failed ? undefined : token.operatorToken,
+  };
 }

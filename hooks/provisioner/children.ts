@@ -1,8 +1,14 @@
 import type { ControlPlane } from "../../src/access/control-plane.ts";
+import type { ChildName } from "../../src/controller/child-names.ts";
+import type { Policy } from "../../src/controller/hook.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
-import type { EnvVar } from "../../src/kube/pod-schema.ts";
+import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
+import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
+import { imageFor, trustFor } from "../../src/workload/image.ts";
+import { keyEnv, type KeyPods, keyPods, type PodKey, type Wiring } from "../../src/workload/key-pods.ts";
+import type { EnvVar } from "../../src/workload/pod-schema.ts";
 import {
   childIdentity,
   renderDeployment,
@@ -12,14 +18,9 @@ import {
   ROLES,
   secretManifest,
   SERVICE_ACCOUNTS,
-} from "../../src/kube/workload.ts";
-import { type Checksum, NO_CHECKSUM } from "../../src/owner/checksum.ts";
-import type { ChildName } from "../../src/owner/child-names.ts";
-import { imageFor, trustFor } from "../../src/owner/image.ts";
-import { keyEnv, type PodKey, type Wiring } from "../../src/owner/key-pods.ts";
-import { otherNamespaces, type WorkspaceAccess } from "../../src/owner/workspace-access.ts";
-import { roleRules } from "../../src/owner/workspace-rights.ts";
-import type { Policy } from "../../src/service/hook.ts";
+} from "../../src/workload/render.ts";
+import { otherNamespaces, type WorkspaceAccess } from "../../src/workload/workspace-access.ts";
+import { roleRules } from "../../src/workload/workspace-rights.ts";
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, labelsOf, serviceAccountName, workloadName } from "./spec.ts";
 import { DAEMON_NAME } from "./startup.ts";
@@ -30,6 +31,10 @@ export const WIRING: Wiring = {
   urlVariable: "CODER_URL",
   checksumAnnotation: "checksum/provisioner-key",
 };
+
+export function podsOf(request: SyncRequest): KeyPods {
+  return keyPods(WIRING, request, workloadName(request.parent));
+}
 
 export function blankSecret(parent: KubeObject, name: string): Manifest {
   return secretManifest(childIdentity(parent, name, labelsOf(parent)));

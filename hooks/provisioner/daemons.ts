@@ -1,15 +1,15 @@
 // Coder lists a daemon for 3 minutes after it has stopped. These decisions tell such daemons from those of the present pods.
 // Coder's times are only compared with each other, so its clock need not agree with ours.
-import type { Daemon } from "../../src/coder/types.ts";
 import { canonicalJSON } from "../../src/kube/canonical.ts";
+import { shortHash } from "../../src/kube/names.ts";
+import { annotation, type Manifest, timestamp } from "../../src/kube/objects.ts";
 import {
   type Deployment,
   findContainer,
   hasOldPods,
   TEMPLATE_ANNOTATION,
-} from "../../src/kube/deployment.ts";
-import { shortHash } from "../../src/kube/names.ts";
-import { annotation, type Manifest, timestamp } from "../../src/kube/objects.ts";
+} from "../../src/workload/deployment.ts";
+import type { Daemon } from "./api.ts";
 import { WIRING } from "./children.ts";
 import type { FormerDaemons, Status } from "./schema.ts";
 import { DAEMON_NAME } from "./startup.ts";

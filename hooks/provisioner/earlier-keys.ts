@@ -1,9 +1,10 @@
 // A pool that is restored before its Secret makes a new key. This tells a person about the old one.
-import type { Key } from "../../src/coder/types.ts";
-import type { Report } from "../../src/kube/conditions.ts";
-import type { Outcome } from "../../src/ledger/adapter.ts";
+import type { Condition } from "../../src/kube/conditions.ts";
+import type { Outcome } from "../../src/ledger/input.ts";
 import { isMark, MARK_LENGTH } from "../../src/ledger/marks.ts";
-import { describePlace, type LedgerRecord } from "../../src/ledger/record.ts";
+import { describePlace } from "../../src/ledger/record.ts";
+import type { LedgerRecord } from "../../src/ledger/states.ts";
+import type { Key } from "./api.ts";
 import { markedKeyName } from "./spec.ts";
 
 export const EARLIER_KEYS = "EarlierKeysFound";
@@ -19,11 +20,11 @@ function namedAfter(requested: string): (name: string) => boolean {
 }
 
 /** Names the keys of this pool's name that are older than its own and on none of its records. */
-export function earlierKeyReports(outcome: Outcome<Key>, records: readonly LedgerRecord[]): Report[] {
+export function earlierKeyConditions(outcome: Outcome<Key>, records: readonly LedgerRecord[]): Condition[] {
   if (outcome.state !== "current") return [];
-  const { record, thing, listed } = outcome;
+  const { record, observed, listed } = outcome;
   const hasOurName = namedAfter(record.requestedName ?? record.name);
-  const cutoff = Date.parse(thing.remote.created_at);
+  const cutoff = Date.parse(observed.remote.created_at);
   const earlier = listed
     .filter(({ name, remote }) => hasOurName(name) && Date.parse(remote.created_at) <= cutoff)
     .filter(({ id }) => !records.some((each) => each.id === id))

@@ -1,41 +1,55 @@
-import type { ControlPlane } from "../../src/access/control-plane.ts";
+// CoderProvisioner: a pool of provisioner daemons with a key of its own.
 import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
-import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import { childNameRules } from "../../src/controller/child-names.ts";
+import { dependentRelated, dependentRules, planeAmong } from "../../src/controller/control-plane-ref.ts";
+import type { Policy, Preview } from "../../src/controller/hook.ts";
+import type { Finalization, Input, Kind } from "../../src/controller/kind.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import { configMapRules } from "../../src/kube/pod-inputs.ts";
-import { asGroups, CONFIG_MAPS, SECRETS } from "../../src/kube/protocol.ts";
-import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/workload.ts";
-import { childNameRules } from "../../src/owner/child-names.ts";
-import { isDraining } from "../../src/owner/finalize.ts";
-import { recordedSecretNames } from "../../src/owner/owning-kind.ts";
-import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
-import { WORKSPACE_RELATED, workspaceRules } from "../../src/owner/workspace-access.ts";
-import { checkExtraRules } from "../../src/owner/workspace-rights.ts";
-import type { CompositeHook, Policy, Preview } from "../../src/service/hook.ts";
-import { provisionerKeys } from "./adapter.ts";
+import { allObjects, asGroups, CONFIG_MAPS, type RelatedRule, SECRETS } from "../../src/kube/protocol.ts";
+import { restate } from "../../src/kube/restate.ts";
+import { CACHE_LAG_MS } from "../../src/ledger/record.ts";
+import { podConsumers } from "../../src/workload/key-pods.ts";
+import { configMapRules } from "../../src/workload/pod-inputs.ts";
+import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/workload/render.ts";
+import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
+import { checkExtraRules } from "../../src/workload/workspace-rights.ts";
+import { withinBounds } from "./autoscale.ts";
 import { RESERVED } from "./checks.ts";
-import { blankSecret, renderPods, renderRights, rightsNames } from "./children.ts";
-import { finalize } from "./finalize.ts";
+import { blankSecret, podsOf, renderPods, renderRights, rightsNames } from "./children.ts";
+import { provisionerKeys } from "./keys.ts";
+import { reconciler } from "./reconciler.ts";
+import type { Spec, Status } from "./schema.ts";
 import { resource } from "./schema.ts";
-import { minReplicasOf, parseSpec, secretRefOf } from "./spec.ts";
+import { graceSecondsOf, parseSpec, secretRefOf } from "./spec.ts";
 import { checkDaemonStartup } from "./startup.ts";
-import { saysOfCoder, seemsAtRest } from "./status.ts";
-import { sync } from "./sync.ts";
+import { poolStatus, remoteStatus, seemsAtRest } from "./status.ts";
 
-export { provisionerKeys };
-
-function customize(parent: KubeObject) {
+function watches(parent: KubeObject): RelatedRule[] {
   const { spec } = parseSpec(parent);
   const secrets = spec ? [secretRefOf(parent, spec).name, ...podSecretNames(spec)] : [];
   return [
-    ...ownerRules(resource, parent, [...secrets, ...recordedSecretNames(provisionerKeys, parent)], {
-      imports: false,
-    }),
+    ...dependentRules(provisionerKeys, parent, secrets, { imports: false }),
     ...configMapRules(parent, spec),
     ...childNameRules(parent, spec ? rightsNames(parent, spec) : []),
     ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces),
   ];
+}
+
+/** The Deployment goes first. Its pods keep their key, Secret and rights while they finish their builds. */
+function stopPods(input: Input): Finalization {
+  const { parent, children } = input;
+  const pods = podsOf(input);
+  // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
+  const mayBeUnseen = !pods.deployment && !(parent.status as Status | undefined)?.replicas;
+  const graceSeconds =
+    graceSecondsOf(parent.spec as Spec | undefined) + (mayBeUnseen ? CACHE_LAG_MS / 1000 : 0);
+  return {
+    consumers: podConsumers(pods, graceSeconds),
+    children: allObjects(children)
+      .filter((child) => child !== pods.deployment)
+      .map(restate),
+  };
 }
 
 function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
@@ -46,25 +60,22 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
     checkDaemonStartup({ parent, related: asGroups(neighbours) }, spec) ??
     checkExtraRules(spec.rbac, policy);
   if (unfit) return { fault: unfit };
-  const plane = neighbours.find(
-    ({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === spec.controlPlaneRef.name,
-  );
   const key = { secretRef: secretRefOf(parent, spec), checksum: "unknown", url: undefined };
-  const replicas = spec.autoscaling ? minReplicasOf(spec.autoscaling) : (spec.replicas ?? 1);
-  const pods = renderPods(parent, spec, { key, plane: plane as ControlPlane | undefined, replicas });
+  const replicas = spec.autoscaling ? withinBounds(0, spec.autoscaling) : (spec.replicas ?? 1);
+  const pods = renderPods(parent, spec, { key, plane: planeAmong(neighbours, parent), replicas });
   return { children: [blankSecret(parent, key.secretRef.name), ...renderRights(parent, spec, policy), pods] };
 }
 
-export const provisioner: CompositeHook = {
-  type: "composite",
+export const provisioner: Kind = {
   resource,
   children: [SECRETS, SERVICE_ACCOUNTS, ROLES, ROLE_BINDINGS, DEPLOYMENTS],
-  related: [...ownerRelated(resource), CONFIG_MAPS, SERVICE_ACCOUNTS, ROLES, ...WORKSPACE_RELATED],
-  customize,
-  sync,
-  finalize,
-  preview,
+  related: [...dependentRelated(resource), CONFIG_MAPS, SERVICE_ACCOUNTS, ROLES, ...WORKSPACE_RELATED],
+  watches,
+  external: provisionerKeys,
+  reconciler,
+  idleStatus: poolStatus,
+  finalizer: { hasPods: true, resolve: stopPods },
   seemsAtRest,
-  waitsToEnd: isDraining,
-  saysOfCoder,
+  remoteStatus,
+  preview,
 };

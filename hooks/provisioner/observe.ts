@@ -1,109 +1,121 @@
 // Reads from Coder what the pool is doing: its daemons, and the jobs that wait for them.
-import type { Grant } from "../../src/access/grant.ts";
+import type { OperatorToken } from "../../src/access/operator-token.ts";
+import type { CoderClient } from "../../src/coder/client.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
-import type { Daemon } from "../../src/coder/types.ts";
-import { ready, reconciling, stalled, type Verdict } from "../../src/kube/conditions.ts";
-import type { Deployment } from "../../src/kube/deployment.ts";
-import type { Outcome } from "../../src/ledger/adapter.ts";
-import type { Progress } from "../../src/ledger/lifecycle.ts";
-import type { LedgerRecord } from "../../src/ledger/record.ts";
-import { permanentFailure } from "../../src/owner/permanent-failures.ts";
-import { targetOf } from "../../src/owner/routes.ts";
-import type { HookContext } from "../../src/service/hook.ts";
-import { withDaemons } from "./adapter.ts";
+import { connectWith } from "../../src/controller/connections.ts";
+import { permanentFailure } from "../../src/controller/permanent-failures.ts";
+import { ready, type Result, stalled, unanswered } from "../../src/kube/conditions.ts";
+import type { Progress } from "../../src/ledger/draft.ts";
+import { refOf } from "../../src/ledger/evidence.ts";
+import type { Outcome } from "../../src/ledger/input.ts";
+import type { ResourceRef } from "../../src/ledger/steps.ts";
+import type { Daemon } from "./api.ts";
+import { type JobStatus, listJobs } from "./api.ts";
 import { loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
+import { podsOf } from "./children.ts";
 import { presentDaemons } from "./daemons.ts";
-import type { Spec, Status } from "./schema.ts";
+import { withDaemons } from "./keys.ts";
+import type { PoolState } from "./reconciler.ts";
+import { parseStatus } from "./stored-ledger.ts";
 
 /** A job should not wait long for a pool at zero. Replicas still share one read per organization. */
 export const QUEUE_POLL_MS = 10_000;
 
-/** The key that the pods run on, and the token that reaches it. */
-export interface LiveKey {
-  record: LedgerRecord;
-  grant: Grant;
+export type PoolSize = Size & { result?: Result };
+
+export interface PoolActivity {
+  /** The daemons that Coder lists on the pods' key. Undefined if it could not be asked. */
+  listed: readonly Daemon[] | undefined;
+  size: PoolSize;
 }
 
 /** The next key is not just a moment away. */
-export function isHeldUp(outcome: Outcome): boolean {
-  return outcome.state !== "working" || outcome.step === "rollout";
+function isHeldUp(outcome: Outcome): boolean {
+  return outcome.state === "working" ? outcome.step === "rollout" : outcome.state !== "stale-view";
 }
 
-/** While its replacement is held up, the old key still takes jobs. */
-export function liveKeyOf(
-  { outcome, held }: Progress & { outcome: Outcome },
-  grant: Grant | undefined,
-): LiveKey | undefined {
-  if (!grant) return undefined;
-  if (outcome.state === "current") return { grant, record: outcome.record };
-  const isHere = held?.coderURL === grant.url && held.deploymentID === grant.deploymentID;
-  return isHere && isHeldUp(outcome) ? { grant, record: held } : undefined;
+/** The key that the pods run on. While its replacement is held up, the old key still takes jobs. */
+function liveKeyOf(
+  { outcome, published }: Progress,
+  { url, deploymentID }: OperatorToken,
+): ResourceRef | undefined {
+  if (outcome.state === "current") return refOf(outcome.record);
+  const isHere = published?.record.coderURL === url && published.record.deploymentID === deploymentID;
+  return isHere && isHeldUp(outcome) ? refOf(published.record) : undefined;
 }
 
-/** The daemons that Coder lists on the key. Undefined if it could not be asked. */
-export async function listDaemons(
-  key: LiveKey | undefined,
-  deployment: Deployment | undefined,
-  observed: Status,
-  context: HookContext,
-): Promise<readonly Daemon[] | undefined> {
-  if (!key) return undefined;
-  if (!deployment?.status?.readyReplicas && !observed.connectedDaemons && !observed.formerDaemons) return [];
-  const coder = context.coder.connect(targetOf(key.grant), { recent: context.recent });
-  const listed = await attempt(withDaemons(coder, key.record));
-  return listed instanceof CoderError ? undefined : listed?.daemons;
-}
-
-function queueFault(error: CoderError): Verdict {
+function queueFault(error: CoderError): Result {
   const message = `The job queue cannot be read, so the pool keeps its size: ${error.message}`;
   return error.kind === "absent" || error.kind === "forbidden"
     ? stalled(
         "JobQueueForbidden",
         `${message}. Give the control plane's token the role organization-template-admin.`,
       )
-    : (permanentFailure(error.message) ?? reconciling("JobQueueUnavailable", message));
+    : (permanentFailure(error.message) ?? unanswered("JobQueueUnavailable", message));
 }
 
-export async function sizePool(
-  spec: Spec,
-  { key, blind }: { key: LiveKey | undefined; blind: boolean },
-  deployment: Deployment | undefined,
-  observed: Status,
-  context: HookContext,
-): Promise<Size & { verdict?: Verdict }> {
-  const { autoscaling } = spec;
-  if (!autoscaling) return { replicas: spec.replicas ?? 1, status: undefined };
-  const current = { replicas: deployment?.spec?.replicas ?? 0, status: observed.autoscaling };
-  // Blind, a pool at zero would leave every job waiting.
-  const atLeastOne = { ...current, replicas: Math.max(current.replicas, withinBounds(1, autoscaling)) };
-  if (blind) return atLeastOne;
-  if (!key) return { ...current, replicas: Math.max(current.replicas, withinBounds(0, autoscaling)) };
-
-  const coder = context.coder.connect(targetOf(key.grant), {
-    recent: context.recent,
-    recentMs: QUEUE_POLL_MS,
-  });
-  const organizationID = key.record.organizationID ?? "";
-  const queue = await attempt(
-    Promise.all([
-      coder.listJobs(organizationID, "pending"),
-      coder.listJobs(organizationID, "running"),
-      coder.listJobs(organizationID, "canceling"),
-      withDaemons(coder, key.record),
-    ]),
-  );
-  if (queue instanceof CoderError) return { ...atLeastOne, verdict: queueFault(queue) };
-  const [pending, running, canceling, listed] = queue;
+async function readLoad(coder: CoderClient, key: ResourceRef, { input, checked }: PoolState) {
+  const jobs = (status: JobStatus) => listJobs(coder, key.organization ?? "", status);
+  const [pending, running, canceling, listed] = await Promise.all([
+    jobs("pending"),
+    jobs("running"),
+    jobs("canceling"),
+    withDaemons(coder, key),
+  ]);
+  const { daemons = [], key: { tags = {} } = checked.spec } = listed ?? {};
+  const { deployment } = podsOf(input);
+  const present = presentDaemons(daemons, parseStatus(input.parent).formerDaemons, deployment);
   const load = loadOf(
-    listed?.key.tags ?? spec.tags ?? {},
+    tags,
     pending,
     [...running, ...canceling],
-    listed?.daemons.map(({ id }) => id) ?? [],
+    daemons.map(({ id }) => id),
   );
-  const present = presentDaemons(listed?.daemons ?? [], observed.formerDaemons, deployment);
-  const connected = Boolean(deployment?.status?.readyReplicas) && present.length > 0;
-  return {
-    ...sizeFor(autoscaling, { ...load, connected }, current, context.now),
-    verdict: ready("FollowingQueue", "The pool follows the job queue."),
+  return { ...load, connected: Boolean(deployment?.status?.readyReplicas) && present.length > 0 };
+}
+
+async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise<PoolSize> {
+  const {
+    input,
+    checked: { spec, operatorToken },
+    owned,
+  } = state;
+  const { autoscaling } = spec;
+  if (!autoscaling) return { replicas: spec.replicas ?? 1, status: undefined };
+  const current = {
+    replicas: podsOf(input).deployment?.spec?.replicas ?? 0,
+    status: parseStatus(input.parent).autoscaling,
   };
+  const atLeast = (replicas: number) => ({
+    ...current,
+    replicas: Math.max(current.replicas, withinBounds(replicas, autoscaling)),
+  });
+  // A pool at zero that cannot see the queue would leave every job waiting.
+  if (!operatorToken || !key)
+    return atLeast(!operatorToken || (owned.published && isHeldUp(owned.outcome)) ? 1 : 0);
+  const { coder } = connectWith(operatorToken, input.context, { recentMs: QUEUE_POLL_MS });
+  const load = await attempt(readLoad(coder, key, state));
+  if (load instanceof CoderError) return { ...atLeast(1), result: queueFault(load) };
+  return {
+    ...sizeFor(autoscaling, load, current, input.context.now),
+    result: ready("FollowingQueue", "The pool follows the job queue."),
+  };
+}
+
+async function listDaemons(
+  { input, ownership }: PoolState,
+  key: ResourceRef | undefined,
+): Promise<PoolActivity["listed"]> {
+  if (!key || !ownership.desired) return undefined;
+  const { connectedDaemons, formerDaemons } = parseStatus(input.parent);
+  if (!podsOf(input).deployment?.status?.readyReplicas && !connectedDaemons && !formerDaemons) return [];
+  const listed = await attempt(withDaemons(ownership.desired.place.coder, key));
+  return listed instanceof CoderError ? undefined : listed?.daemons;
+}
+
+export async function observePool(state: PoolState): Promise<PoolActivity> {
+  const { operatorToken } = state.checked;
+  const key = operatorToken && liveKeyOf(state.owned, operatorToken);
+  const [listed, size] = await Promise.all([listDaemons(state, key), sizePool(state, key)]);
+  return { listed, size };
 }

@@ -1,8 +1,8 @@
 // Stops a pool's pods while a key is replaced under its own name. A stopping daemon finishes its build and takes no other.
-import { type Deployment, isRolledOut } from "../../src/kube/deployment.ts";
 import { annotation, type Manifest } from "../../src/kube/objects.ts";
 import { withAnnotations, withReplicas } from "../../src/kube/restate.ts";
-import type { LedgerRecord } from "../../src/ledger/record.ts";
+import type { LedgerRecord } from "../../src/ledger/states.ts";
+import { type Deployment, isRolledOut } from "../../src/workload/deployment.ts";
 
 /** Lists the IDs of the keys. Without it, a stale view of an earlier scale to zero would pass for this one. */
 const STOPPED_FOR_ANNOTATION = "coder.com/stopped-for-keys";

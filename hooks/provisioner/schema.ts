@@ -2,7 +2,7 @@ import { type Static, Type } from "@sinclair/typebox";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { duration } from "../../src/kube/duration.ts";
 import { PROVISIONER } from "../../src/kube/kinds.ts";
-import { podFields, serviceAccountFields } from "../../src/kube/pod-schema.ts";
+import { podFields, serviceAccountFields } from "../../src/workload/pod-schema.ts";
 import {
   block,
   count,
@@ -17,10 +17,10 @@ import {
   textMap,
 } from "../../src/kube/schema.ts";
 import { ledgerFields, recordFields, SecretRef } from "../../src/ledger/record.ts";
-import { controlPlaneRef } from "../../src/owner/target.ts";
-import { WorkspaceAccess } from "../../src/owner/workspace-access.ts";
-import { rbacFields } from "../../src/owner/workspace-rights.ts";
-import type { ResourceDefinition } from "../../src/service/hook.ts";
+import { controlPlaneRef } from "../../src/controller/control-plane-ref.ts";
+import { WorkspaceAccess } from "../../src/workload/workspace-access.ts";
+import { rbacFields } from "../../src/workload/workspace-rights.ts";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 
 const Key = block("The provisioner key in Coder, and its Secret.", {
   name: optional(text("The key's name in Coder. Defaults to this object's name.", { maxLength: 128 })),

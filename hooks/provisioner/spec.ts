@@ -3,7 +3,7 @@ import { durationMs } from "../../src/kube/duration.ts";
 import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
-import { checkAccountLabels, checkPodSettings } from "../../src/kube/pod-checks.ts";
+import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import { type Autoscaling, Spec } from "./schema.ts";
 

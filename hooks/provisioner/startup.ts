@@ -1,5 +1,5 @@
 // Settings on which `coder provisioner start` exits, or with which Coder cannot tell its daemons apart.
-import type { Verdict } from "../../src/kube/conditions.ts";
+import type { Result } from "../../src/kube/conditions.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import {
   about,
@@ -9,8 +9,8 @@ import {
   type StartupCheck,
   validSwitches,
   VERBOSE,
-} from "../../src/startup/checks.ts";
-import { option, Settings } from "../../src/startup/settings.ts";
+} from "../../src/workload/startup/checks.ts";
+import { option, Settings } from "../../src/workload/startup/settings.ts";
 import type { Spec } from "./schema.ts";
 
 export const DAEMON_NAME = option("name", { env: "CODER_PROVISIONER_DAEMON_NAME" });
@@ -44,7 +44,7 @@ function nameOfItsOwn({ autoscaling, replicas = 1 }: Spec): StartupCheck {
     );
 }
 
-export function checkDaemonStartup(request: SyncRequest, spec: Spec): Verdict | undefined {
+export function checkDaemonStartup(request: SyncRequest, spec: Spec): Result | undefined {
   return checkStartup(new Settings(request, { env: spec.extraEnv, args: spec.extraArgs }), [
     flagWithItsValue,
     nothingBesideTheKey,

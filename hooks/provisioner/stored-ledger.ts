@@ -1,19 +1,20 @@
 // A provisioner's ledger is stored as the Go operator stored it: the applied key's fields, and `pendingKeys`.
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
-import type { Ledger, LedgerRecord } from "../../src/ledger/record.ts";
-import { storeLedger } from "../../src/owner/owning-kind.ts";
+import type { StoredRecord } from "../../src/ledger/record.ts";
+import { type Ledger } from "../../src/ledger/record.ts";
+import { fromStored, type LedgerRecord } from "../../src/ledger/states.ts";
 import { type PendingKey, Status } from "./schema.ts";
 
 export const parseStatus = statusParser(Status);
 
 type Numbering = () => Pick<LedgerRecord, "ownerUID" | "attempt">;
 
-function readApplied(status: Status, next: Numbering): LedgerRecord[] {
+function readApplied(status: Status, next: Numbering): StoredRecord[] {
   if (!status.provisionerKeyID) return [];
-  // On Node 20, a literal that adds fields after a leading spread is many times slower.
   return [
-    Object.assign({}, status.appliedKey ?? next(), {
+    {
+      ...(status.appliedKey ?? next()),
       state: "applied" as const,
       id: status.provisionerKeyID,
       name: status.provisionerKeyName ?? "",
@@ -24,14 +25,14 @@ function readApplied(status: Status, next: Numbering): LedgerRecord[] {
       controlPlaneUID: status.controlPlaneUID || undefined,
       coderURL: status.controlPlaneURL ?? "",
       secretRef: status.secretRef && { key: "key", ...status.secretRef },
-    }),
+    },
   ];
 }
 
 function readPending(
   { keyName, keyID, tagsHash, unpublished, ...entry }: PendingKey,
   next: Numbering,
-): LedgerRecord {
+): StoredRecord {
   const { state, ownerUID, attempt } = entry;
   const named = { ...entry, name: keyName, traits: tagsHash };
   if (state && ownerUID && attempt !== undefined) return { ...named, id: keyID, state, ownerUID, attempt };
@@ -54,7 +55,7 @@ export function readLedger(parent: KubeObject): Ledger {
   return {
     attempts,
     budgetFullAt: status.budgetFullAt,
-    records: records.sort((a, b) => a.attempt - b.attempt),
+    records: records.map(fromStored).sort((a, b) => a.attempt - b.attempt),
   };
 }
 
@@ -81,13 +82,11 @@ function writePending({ name, id, traits, ...record }: LedgerRecord): PendingKey
   return { ...record, keyName: name, keyID: id, tagsHash: traits, unpublished };
 }
 
-export function writeLedger(observed: Status, ledger: Ledger): Status {
-  const { records: _, ...counters } = storeLedger(observed, ledger);
-  const applied = ledger.records.find(({ state }) => state === "applied");
-  const pending = ledger.records.filter((record) => record !== applied);
+export function writeRecords(records: readonly LedgerRecord[]): Status {
+  const applied = records.find(({ state }) => state === "applied");
+  const pending = records.filter((record) => record !== applied);
   return {
     pendingKeys: pending.length > 0 ? pending.map(writePending) : undefined,
-    ...counters,
     ...(applied && writeApplied(applied)),
   };
 }

@@ -1,16 +1,16 @@
 // Every child but the Secrets.
-import { type Access, planeNamed } from "../../src/access/binding.ts";
+import { planeNamed } from "../../src/access/binding.ts";
+import type { Input } from "../../src/controller/kind.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
-import type { Deployment } from "../../src/kube/deployment.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
-import { inputsOfSettings } from "../../src/kube/pod-inputs.ts";
 import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
 import { restate } from "../../src/kube/restate.ts";
-import { nextUpdate } from "../../src/kube/staged-update.ts";
-import { checksumOf } from "../../src/owner/checksum.ts";
-import { isDescribed } from "../../src/owner/image.ts";
-import { clearLiteralURL, onlyResized, type PodKey } from "../../src/owner/key-pods.ts";
-import type { HookContext } from "../../src/service/hook.ts";
+import { checksumOf } from "../../src/workload/checksum.ts";
+import type { Deployment } from "../../src/workload/deployment.ts";
+import { isDescribed } from "../../src/workload/image.ts";
+import { clearLiteralURL, onlyResized, type PodKey } from "../../src/workload/key-pods.ts";
+import { inputsOfSettings } from "../../src/workload/pod-inputs.ts";
+import { nextUpdate } from "../../src/workload/staged-update.ts";
 import { checkPods, checkPodSecrets } from "./checks.ts";
 import { renderPods, renderRights, WIRING } from "./children.ts";
 import type { Spec } from "./schema.ts";
@@ -36,14 +36,13 @@ export interface Pods {
  * The pods' settings follow the Coder that their key belongs to, which in mid-move is not the spec's. If that Coder
  * is unknown, or the spec's Secrets may not go there, only their number changes.
  */
-export function workloadChildren(
-  request: SyncRequest,
-  spec: Spec,
-  access: Access,
-  pods: Pods,
-  { now, marks, policy }: HookContext,
-): Manifest[] {
-  const { parent, children } = request;
+export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manifest[] {
+  const {
+    parent,
+    children,
+    access,
+    context: { now, marks, policy },
+  } = request;
   const { key, replicas, deployment } = pods;
   const named = planeNamed(access, spec.controlPlaneRef.name);
   const url = key && (key.url ?? named?.status?.url);

@@ -2,13 +2,15 @@
 import { controlPlanesIn } from "../../src/access/control-plane.ts";
 import { type Credential, readCredential } from "../../src/access/credential.ts";
 import { canonicalURL, originOf } from "../../src/access/origins.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import { buildInfo } from "../../src/coder/api.ts";
+import type { Connection } from "../../src/controller/connections.ts";
+import type { Input } from "../../src/controller/kind.ts";
+import { isDeleting } from "../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
-import type { LedgerRecord, Problem } from "../../src/ledger/record.ts";
-import type { CoderRoute } from "../../src/owner/routes.ts";
-import type { HookContext } from "../../src/service/hook.ts";
+import type { Problem } from "../../src/ledger/record.ts";
+import type { LedgerRecord } from "../../src/ledger/states.ts";
 import type { Spec } from "./schema.ts";
-import { type KeyRef, withDefaultKey } from "./spec.ts";
+import { type KeyRef, parseSpec, withDefaultKey } from "./spec.ts";
 
 /** A Coder, and where its API token is kept. */
 export interface Login {
@@ -46,8 +48,12 @@ export function readLogin(
   );
 }
 
-/** The route's deployment ID is left to the caller: a record's own, or what Coder says now. */
-export function routeWith(parent: KubeObject, login: Login, token: string, context: HookContext): CoderRoute {
+function connectAs(
+  { parent, context }: Input,
+  login: Login,
+  token: string,
+  deploymentID?: string,
+): Connection {
   const target = { key: `bootstrap/${parent.metadata.namespace}`, url: login.coderURL, token };
   const coder = context.coder.connect(target, { recent: context.recent });
   return {
@@ -55,26 +61,32 @@ export function routeWith(parent: KubeObject, login: Login, token: string, conte
     controlPlaneRefName: sourceName(login.secretRef),
     controlPlaneUID: undefined,
     coderURL: login.coderURL,
-    deploymentID: undefined,
-    liveDeploymentID: async () => (await coder.buildInfo()).deployment_id,
+    deploymentID,
   };
 }
 
+/** No control plane knows this Coder's deployment ID, so Coder is asked for it. */
+export async function connectToBootstrap(
+  input: Input,
+  { login, token }: { login: Login; token: string },
+): Promise<Connection> {
+  const connection = connectAs(input, login, token);
+  return { ...connection, deploymentID: (await buildInfo(connection.coder)).deployment_id };
+}
+
 /** For a record made with `bootstrap`: the spec's credential if that is for the same URL, or else the one that made it. */
-export function bootstrapRoute(
-  request: SyncRequest,
-  spec: Spec | undefined,
+export function recordedConnection(
+  input: Input,
   record: LedgerRecord,
-  context: HookContext,
-): { route: CoderRoute | Problem; going: boolean } | undefined {
-  const { parent, related } = request;
+): { connection: Connection | Problem; isLeaving: boolean } | undefined {
   const recorded = recordedLogin(record);
   if (!recorded) return undefined;
-  const current = loginOf(spec);
+  const current = loginOf(parseSpec(input.parent).spec);
   const login = current?.coderURL === record.coderURL ? current : recorded;
-  const secret = findSecret(related, parent, login.secretRef.name);
-  const going = !secret || isDeleting(secret);
-  const { value, fault } = readLogin(request, login);
-  if (fault) return { going, route: { reason: "NoAccess", message: fault.message.replace(/\.$/, "") } };
-  return { going, route: { ...routeWith(parent, login, value, context), deploymentID: record.deploymentID } };
+  const secret = findSecret(input.related, input.parent, login.secretRef.name);
+  const isLeaving = !secret || isDeleting(secret);
+  const { value, fault } = readLogin(input, login);
+  if (fault)
+    return { isLeaving, connection: { reason: "NoAccess", message: fault.message.replace(/\.$/, "") } };
+  return { isLeaving, connection: connectAs(input, login, value, record.deploymentID) };
 }

@@ -1,29 +1,30 @@
 // What must hold before anything is sent to Coder or handed to a pod. No check here does any I/O.
-import { type Access, targetGrant } from "../../src/access/binding.ts";
+import { type Access, tokenForNewWork } from "../../src/access/binding.ts";
 import { checkPodsCanVerify, type ControlPlane, exposedURL } from "../../src/access/control-plane.ts";
 import { readCredential } from "../../src/access/credential.ts";
-import type { Grant } from "../../src/access/grant.ts";
+import type { OperatorToken } from "../../src/access/operator-token.ts";
 import { BAD_URL, originOf } from "../../src/access/origins.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
+import { checkChildNames } from "../../src/controller/child-names.ts";
+import { findPlane } from "../../src/controller/control-plane-ref.ts";
+import { type Checked, type Input, pause, type Paused } from "../../src/controller/kind.ts";
+import { checkSecretName } from "../../src/controller/secret-names.ts";
 import {
+  condition,
+  conditionsFrom,
   firstUnready,
   ready,
-  type Report,
-  report,
+  type Result,
   stalled,
-  type Verdict,
 } from "../../src/kube/conditions.ts";
-import { checkInputs, inputsOfSettings } from "../../src/kube/pod-inputs.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
-import { checkSecretName } from "../../src/owner/adoption.ts";
-import { checkChildNames } from "../../src/owner/child-names.ts";
-import { findPlane } from "../../src/owner/target.ts";
-import { checkCoderAtRoot } from "../../src/startup/coder-url.ts";
+import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
+import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
 import { WIRING, workloadNames } from "./children.ts";
 import type { Spec } from "./schema.ts";
-import { givenTokenOf, type KeyRef, labelsOf, registrationOf } from "./spec.ts";
+import { givenTokenOf, type KeyRef, labelsOf, parseSpec, registrationOf } from "./spec.ts";
 import { checkProxyStartup } from "./startup.ts";
 
 const RESERVED = {
@@ -32,25 +33,22 @@ const RESERVED = {
 };
 
 /** Where the proxy's token comes from. */
-export type Source =
+export type ProxyTokenSource =
   | { type: "given"; secretRef: KeyRef; token: string }
   | { type: "bootstrap"; login: Login; token: string }
-  | { type: "control-plane"; grant: Grant };
+  | { type: "control-plane"; operatorToken: OperatorToken };
 
-export interface Checks {
-  reports: Report[];
+export interface CheckedProxy extends Checked {
+  spec: Spec;
   plane?: ControlPlane | undefined;
   /** Where the pods are to send their token. Unknown while the control plane is. */
   primaryURL?: string | undefined;
   /** Undefined if a check failed. */
-  source?: Source | undefined;
-  fault?: Verdict | undefined;
-  /** A check of the credentials or the pods failed, so nothing at all may change. */
-  frozen?: boolean;
+  source?: ProxyTokenSource | undefined;
 }
 
 /** The checks that need nothing but the spec. The reasons are the Go operator's. */
-export function checkSettings(spec: Spec): Verdict | undefined {
+export function checkSettings(spec: Spec): Result | undefined {
   const { bootstrap, controlPlaneRef, primaryAccessURL } = spec;
   const malformed = (message: string) => stalled("CredentialMalformed", message);
   const reserved = checkReserved(spec, RESERVED);
@@ -68,7 +66,7 @@ export function checkSettings(spec: Spec): Verdict | undefined {
 }
 
 /** A token that a control plane's token made goes only to the addresses that the control plane gives for itself. */
-function checkPrimaryURL({ metadata, spec, status }: ControlPlane, primaryURL: string): Verdict | undefined {
+function checkPrimaryURL({ metadata, spec, status }: ControlPlane, primaryURL: string): Result | undefined {
   const accessURL = spec?.extraEnv?.findLast(({ name }) => name === "CODER_ACCESS_URL")?.value;
   const exposed = spec && !spec.external ? exposedURL(spec) : undefined;
   if ([status?.url, accessURL, exposed].some((own) => own && originOf(own) === originOf(primaryURL)))
@@ -80,7 +78,7 @@ function checkPrimaryURL({ metadata, spec, status }: ControlPlane, primaryURL: s
   );
 }
 
-function checkGeneratedSecret(request: SyncRequest, spec: Spec): Verdict | undefined {
+function checkGeneratedSecret(request: SyncRequest, spec: Spec): Result | undefined {
   return checkSecretName(request, {
     name: registrationOf(request.parent, spec).secretRef.name,
     field: `spec.${spec.bootstrap ? "bootstrap." : ""}generatedTokenSecretName`,
@@ -96,7 +94,7 @@ function readSource(
   spec: Spec,
   access: Access,
   primaryURL: string,
-): { source?: Source; fault?: Verdict } {
+): { source?: ProxyTokenSource; fault?: Result } {
   const login = loginOf(spec);
   if (login) {
     const { value, fault } = readLogin(request, login, [primaryURL]);
@@ -110,46 +108,38 @@ function readSource(
   return fault ? { fault } : { source: { type: "given", secretRef, token: value } };
 }
 
-function checkPlane(access: Access, plane: ControlPlane): Checks {
-  const { grant, fault } = targetGrant(access, plane);
-  const reports = [
-    report("OperatorAccessReady", fault ?? ready("OperatorAccessReady", "The control plane has a token.")),
+function checkPlane(access: Access, plane: ControlPlane): Omit<CheckedProxy, "spec"> {
+  const { operatorToken, fault } = tokenForNewWork(access, plane);
+  const conditions = [
+    condition("OperatorAccessReady", fault ?? ready("OperatorAccessReady", "The control plane has a token.")),
   ];
-  if (fault) return { reports, fault };
+  if (fault) return { conditions, fault };
   // An entitlement that is not known yet is left to Coder's own gate.
   if (plane.status?.workspaceProxyEntitlement !== "not_entitled")
-    return { reports, source: { type: "control-plane", grant } };
+    return { conditions, source: { type: "control-plane", operatorToken } };
   const message = `The Coder of control plane ${plane.metadata.name} is not licensed for workspace proxies. Add a licence to it.`;
-  return { reports, fault: stalled("NotEntitled", message) };
+  return { conditions, fault: stalled("NotEntitled", message) };
 }
 
-export function runChecks(request: SyncRequest, spec: Spec, access: Access): Checks {
-  const { parent, related } = request;
-  const found =
-    spec.controlPlaneRef && findPlane(access, spec.controlPlaneRef.name, "ControlPlaneUnavailable");
-  const reports = found
-    ? [
-        report(
-          "ControlPlaneReady",
-          found.fault ?? ready("ControlPlaneAvailable", `Coder is at ${found.url}.`),
-        ),
-      ]
-    : [];
-  const refuse = (fault: Verdict) => ({
-    reports: [...reports, report("CredentialsReady", fault)],
-    fault,
-    frozen: true,
+export function check(request: Input): CheckedProxy | Paused {
+  const { parent, related, access } = request;
+  const { spec, fault: invalid } = parseSpec(parent);
+  if (invalid) return pause(invalid);
+  const found = spec.controlPlaneRef && findPlane(request, "ControlPlaneUnavailable");
+  const conditions = conditionsFrom({
+    ControlPlaneReady: found && (found.fault ?? ready("ControlPlaneAvailable", `Coder is at ${found.url}.`)),
   });
+  const refuse = (fault: Result) => pause(fault, [...conditions, condition("CredentialsReady", fault)]);
   const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
   if (unfit) return refuse(unfit);
   const taken = checkChildNames(request, workloadNames(parent), labelsOf(parent));
-  if (taken) return { reports, fault: taken, frozen: true };
-  if (found?.fault) return { reports, fault: found.fault };
+  if (taken) return pause(taken, conditions);
+  if (found?.fault) return { spec, conditions, fault: found.fault };
 
   const plane = found?.plane;
   const primaryURL = spec.primaryAccessURL || found?.url || loginOf(spec)?.coderURL || "";
   const underPath = checkCoderAtRoot(primaryURL);
-  if (underPath) return { reports, fault: underPath, frozen: true };
+  if (underPath) return pause(underPath, conditions);
   const { source, fault } = readSource(request, spec, access, primaryURL);
   const refused =
     fault ??
@@ -163,14 +153,15 @@ export function runChecks(request: SyncRequest, spec: Spec, access: Access): Che
       ? checkPodsCanVerify(plane)
       : undefined,
   );
-  if (unstartable) return { reports, fault: unstartable, frozen: true };
+  if (unstartable) return pause(unstartable, conditions);
 
   const accepted = ready("CredentialsAccepted", "Every Secret that the spec names may be used.");
-  const rest = plane && !source ? checkPlane(access, plane) : { source, reports: [] };
+  const rest = plane && !source ? checkPlane(access, plane) : { source, conditions: undefined };
   return {
     ...rest,
+    spec,
     plane,
     primaryURL,
-    reports: [...reports, report("CredentialsReady", accepted), ...rest.reports],
+    conditions: [...conditions, condition("CredentialsReady", accepted), ...(rest.conditions ?? [])],
   };
 }

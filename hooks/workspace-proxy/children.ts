@@ -1,21 +1,22 @@
 import type { ControlPlane } from "../../src/access/control-plane.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
+import type { ChildName } from "../../src/controller/child-names.ts";
 import { shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
-import type { EnvVar } from "../../src/kube/pod-schema.ts";
+import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
-import { renderService, servicePort, SERVICES } from "../../src/kube/service.ts";
+import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
+import { imageFor, trustFor } from "../../src/workload/image.ts";
+import { type KeyPods, keyPods, type Wiring } from "../../src/workload/key-pods.ts";
+import type { EnvVar } from "../../src/workload/pod-schema.ts";
 import {
   childIdentity,
   DEPLOYMENTS,
   envFromSecret,
   renderDeployment,
   secretManifest,
-} from "../../src/kube/workload.ts";
-import { type Checksum, NO_CHECKSUM } from "../../src/owner/checksum.ts";
-import type { ChildName } from "../../src/owner/child-names.ts";
-import { imageFor, trustFor } from "../../src/owner/image.ts";
-import type { Wiring } from "../../src/owner/key-pods.ts";
+} from "../../src/workload/render.ts";
+import { renderService, servicePort, SERVICES } from "../../src/workload/service.ts";
 import type { Spec } from "./schema.ts";
 import { type KeyRef, labelsOf, workloadName } from "./spec.ts";
 
@@ -30,6 +31,10 @@ export const WIRING: Wiring = {
 export const PRIMARY_URL_KEY = "primary-access-url";
 export const PORT = { name: "http", containerPort: 3001, protocol: "TCP" };
 const HEALTH = { httpGet: { path: "/healthz", port: PORT.name } };
+
+export function podsOf(request: SyncRequest): KeyPods {
+  return keyPods(WIRING, request, workloadName(request.parent));
+}
 
 export function blankSecret(parent: KubeObject, name: string): Manifest {
   return secretManifest(childIdentity(parent, name, labelsOf(parent)));

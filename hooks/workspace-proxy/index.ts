@@ -1,60 +1,46 @@
-import type { ControlPlane } from "../../src/access/control-plane.ts";
+// CoderWorkspaceProxy: a workspace proxy, with a token that is given or one that is made for it.
 import { podSecretNames } from "../../src/access/pod-credentials.ts";
-import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import { childNameRules } from "../../src/controller/child-names.ts";
+import { dependentRelated, dependentRules, planeAmong } from "../../src/controller/control-plane-ref.ts";
+import type { Preview } from "../../src/controller/hook.ts";
+import type { Kind } from "../../src/controller/kind.ts";
+import { readableRecords } from "../../src/controller/stored-ledger.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import { configMapRules } from "../../src/kube/pod-inputs.ts";
-import { asGroups, CONFIG_MAPS, findSecret, SECRETS, type SyncRequest } from "../../src/kube/protocol.ts";
-import { SERVICES } from "../../src/kube/service.ts";
-import { DEPLOYMENTS } from "../../src/kube/workload.ts";
-import { childNameRules } from "../../src/owner/child-names.ts";
-import { finalizeOwner } from "../../src/owner/finalize.ts";
-import { readableRecords, recordedSecretNames } from "../../src/owner/owning-kind.ts";
-import { ownerRelated, ownerRules } from "../../src/owner/target.ts";
-import type { CompositeHook, HookContext, Preview } from "../../src/service/hook.ts";
-import { workspaceProxies } from "./adapter.ts";
-import { bootstrapRoute, recordedLogin } from "./bootstrap.ts";
+import { asGroups, CONFIG_MAPS, type RelatedRule, SECRETS } from "../../src/kube/protocol.ts";
+import { configMapRules } from "../../src/workload/pod-inputs.ts";
+import { DEPLOYMENTS } from "../../src/workload/render.ts";
+import { SERVICES } from "../../src/workload/service.ts";
+import { recordedLogin } from "./bootstrap.ts";
 import { checkSettings } from "./checks.ts";
 import { blankSecret, renderWorkload, workloadNames } from "./children.ts";
-import { resource, type Spec } from "./schema.ts";
+import { workspaceProxies } from "./proxies.ts";
+import { reconciler } from "./reconciler.ts";
+import { deregister } from "./register.ts";
+import type { Spec } from "./schema.ts";
+import { resource } from "./schema.ts";
 import { givenTokenOf, type KeyRef, parseSpec, registrationOf } from "./spec.ts";
 import { checkProxyStartup } from "./startup.ts";
-import { seemsAtRest, statusOf } from "./status.ts";
-import { sync } from "./sync.ts";
-
-export { workspaceProxies };
+import { proxyStatus, seemsAtRest } from "./status.ts";
 
 function tokenRefOf(parent: KubeObject, spec: Spec): KeyRef {
   return givenTokenOf(spec) ?? registrationOf(parent, spec).secretRef;
 }
 
-/** Metacontroller asks again at each change of the spec, which is when a record's credential stops being the spec's. */
-function customize(parent: KubeObject) {
+function watches(parent: KubeObject): RelatedRule[] {
   const { spec } = parseSpec(parent);
+  // A record is cleaned up with the credential that made it, also after the spec has moved on to another.
   const recorded = readableRecords(workspaceProxies, parent).map(
     (record) => recordedLogin(record)?.secretRef,
   );
   const refs = [spec && tokenRefOf(parent, spec), spec?.bootstrap?.credentialsSecretRef, ...recorded];
-  const secrets = [
-    ...refs.map((ref) => ref?.name ?? ""),
-    ...recordedSecretNames(workspaceProxies, parent),
-    ...podSecretNames(spec ?? {}),
-  ];
   return [
-    ...ownerRules(resource, parent, secrets),
+    ...dependentRules(workspaceProxies, parent, [
+      ...refs.map((ref) => ref?.name ?? ""),
+      ...podSecretNames(spec ?? {}),
+    ]),
     ...configMapRules(parent, spec),
     ...childNameRules(parent, workloadNames(parent)),
   ];
-}
-
-/** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */
-function finalize(request: SyncRequest, context: HookContext) {
-  const { parent, children } = request;
-  const { spec } = parseSpec(parent);
-  return finalizeOwner(workspaceProxies, request, context, {
-    secret: (name) => findSecret(children, parent, name),
-    ownRoute: (record) => bootstrapRoute(request, spec, record, context),
-    status: (ledger, verdict, reports) => statusOf(request, { ledger, verdict, reports }, context.now),
-  });
 }
 
 function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
@@ -62,24 +48,22 @@ function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
   if (fault) return { fault };
   const unfit = checkSettings(spec) ?? checkProxyStartup({ parent, related: asGroups(neighbours) }, spec);
   if (unfit) return { fault: unfit };
-  const plane = neighbours.find(
-    ({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === spec.controlPlaneRef?.name,
-  ) as ControlPlane | undefined;
   const generated = givenTokenOf(spec) === undefined;
   const secretRef = tokenRefOf(parent, spec);
   const token = { secretRef, generated, checksum: "unknown", primaryURL: spec.primaryAccessURL || "unknown" };
   const secrets = generated ? [blankSecret(parent, secretRef.name)] : [];
-  return { children: [...secrets, ...renderWorkload(parent, spec, token, plane)] };
+  return { children: [...secrets, ...renderWorkload(parent, spec, token, planeAmong(neighbours, parent))] };
 }
 
-export const workspaceProxy: CompositeHook = {
-  type: "composite",
+export const workspaceProxy: Kind = {
   resource,
   children: [SECRETS, SERVICES, DEPLOYMENTS],
-  related: [...ownerRelated(resource), CONFIG_MAPS, SERVICES, DEPLOYMENTS],
-  customize,
-  sync,
-  finalize,
-  preview,
+  related: [...dependentRelated(resource), CONFIG_MAPS, SERVICES, DEPLOYMENTS],
+  watches,
+  external: workspaceProxies,
+  reconciler,
+  idleStatus: proxyStatus,
+  finalizer: { hasPods: true, resolve: deregister },
   seemsAtRest,
+  preview,
 };

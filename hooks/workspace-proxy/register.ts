@@ -1,113 +1,159 @@
-// The work in Coder for a proxy whose token we make.
-import type { CoderClient } from "../../src/coder/client.ts";
+// What a proxy asks of the ledger, and its updates in Coder.
+import { isControlPlaneLeaving } from "../../src/access/binding.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
-import type { WorkspaceProxy } from "../../src/coder/types.ts";
-import { ready, reconciling, stalled } from "../../src/kube/conditions.ts";
+import {
+  byClosingControlPlane,
+  byControlPlane,
+  connectForCleanup,
+  connectWith,
+  tokensForDeployment,
+} from "../../src/controller/connections.ts";
+import { importIDOf } from "../../src/controller/control-plane-ref.ts";
+import type { Finalization, Input, Ownership, SyncState } from "../../src/controller/kind.ts";
+import { failureResult } from "../../src/controller/results.ts";
+import { reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import { annotation } from "../../src/kube/objects.ts";
-import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
-import type { Goal, Outcome } from "../../src/ledger/adapter.ts";
+import { findSecret } from "../../src/kube/protocol.ts";
+import { IMPORT_ANNOTATION } from "../../src/ledger/annotations.ts";
 import { sameName } from "../../src/ledger/evidence.ts";
-import { problemOf } from "../../src/ledger/failure.ts";
-import { IMPORT_ANNOTATION } from "../../src/ledger/settle.ts";
-import { outcomeStanding, problemStanding, type Standing, type Vocabulary } from "../../src/owner/reports.ts";
-import { type CoderRoute, routeOver } from "../../src/owner/routes.ts";
-import type { HookContext } from "../../src/service/hook.ts";
-import { goalFor, restyling, updateProxy } from "./adapter.ts";
-import { routeWith } from "./bootstrap.ts";
-import type { Checks } from "./checks.ts";
-import { parseStatus, type Registration } from "./spec.ts";
+import { isPlace, type Release } from "../../src/ledger/input.ts";
+import { sameDeployment } from "../../src/ledger/replacement.ts";
+import { isRolledOut, podAnnotation } from "../../src/workload/deployment.ts";
+import { podConsumers } from "../../src/workload/key-pods.ts";
+import type { WorkspaceProxy } from "./api.ts";
+import { connectToBootstrap, recordedConnection } from "./bootstrap.ts";
+import type { CheckedProxy } from "./checks.ts";
+import { podsOf, WIRING } from "./children.ts";
+import { appearanceUpdate, desiredProxy, proxyIDIn, sendUpdate, workspaceProxies } from "./proxies.ts";
+import { parseStatus, registrationOf } from "./spec.ts";
 import { awaitsTakeOver } from "./status.ts";
+import { givenToken, isForOtherURL } from "./tokens.ts";
 
 /** On a `bootstrap` credential's Secret, it stands for a control plane's `spec.allowImports`. */
 const ALLOW_IMPORTS_ANNOTATION = "coder.com/allow-imports";
 
-const WORDS: Vocabulary = {
-  creating: "RegisteringProxy",
-  nameInUse: "NameConflict",
-  coderFailed: "CoderUnavailable",
-  nameAdvice: `Choose another proxyName, delete that proxy in Coder, or take it over with the annotation ${IMPORT_ANNOTATION}=<its ID>.`,
-  role: "owner, or with spec.bootstrap put one in its Secret",
-};
-
-function failure(error: CoderError): Standing {
-  return problemStanding(problemOf(error), WORDS, error.retryAfterMs);
+export interface ProxyOwnership extends Ownership {
+  /** Why nothing is desired, though every check passed. */
+  obstacle?: Result | undefined;
 }
 
+export type ProxyState = SyncState<CheckedProxy, ProxyOwnership, WorkspaceProxy>;
+
 /** Why the proxy that the annotation names may not be imported, if it may not. */
-function importRefusal({ parent, related }: SyncRequest, { source, plane }: Checks): Standing | undefined {
-  const refuse = (advice: string) => ({
-    verdict: stalled("ImportNotAllowed", `${advice}, or remove the annotation ${IMPORT_ANNOTATION}.`),
-  });
-  if (source?.type !== "bootstrap") {
-    if (plane?.spec?.allowImports) return undefined;
-    return refuse(`Set spec.allowImports on control plane ${plane?.metadata.name}`);
-  }
+function checkImport({ parent, related }: Input, { source, plane }: CheckedProxy): Result | undefined {
+  const refuse = (advice: string) =>
+    stalled("ImportNotAllowed", `${advice}, or remove the annotation ${IMPORT_ANNOTATION}.`);
+  if (source?.type !== "bootstrap")
+    return plane?.spec?.allowImports
+      ? undefined
+      : refuse(`Set spec.allowImports on control plane ${plane?.metadata.name}`);
   const { name } = source.login.secretRef;
   if (annotation(findSecret(related, parent, name), ALLOW_IMPORTS_ANNOTATION) === "true") return undefined;
   return refuse(`If its owner agrees, annotate Secret ${name} with ${ALLOW_IMPORTS_ANNOTATION}=true`);
 }
 
-async function targetRoute(request: SyncRequest, { source }: Checks, context: HookContext) {
-  if (source?.type === "control-plane") return routeOver(source.grant, context);
-  if (source?.type !== "bootstrap") return undefined;
-  const route = routeWith(request.parent, source.login, source.token, context);
-  const deploymentID = await attempt(route.liveDeploymentID());
-  return deploymentID instanceof CoderError ? deploymentID : { ...route, deploymentID };
-}
-
-export interface Aim {
-  goal?: Goal<CoderClient, WorkspaceProxy>;
-  /** Why there is no goal, though every check passed. */
-  obstacle?: Standing;
-}
-
-export async function takeAim(
-  request: SyncRequest,
-  wanted: Registration,
-  checks: Checks,
-  context: HookContext,
-): Promise<Aim> {
-  const { parent, children, related } = request;
-  if (!checks.source || checks.source.type === "given") return {};
-  const observed = parseStatus(parent);
-  const inheritsSecret = checks.source.type === "bootstrap" && awaitsTakeOver(observed);
+async function findDesired(
+  input: Input,
+  checked: CheckedProxy,
+): Promise<Pick<ProxyOwnership, "desired" | "obstacle">> {
+  const { parent, children, related, context, stored } = input;
+  const { source, spec } = checked;
+  const { reasons } = workspaceProxies;
+  if (!source || source.type === "given") return {};
+  const wanted = registrationOf(parent, spec);
+  // The Go operator kept no ID, so the proxy that the token in its Secret belongs to is recorded as ours.
+  const adoptsUnstampedSecret = source.type === "bootstrap" && awaitsTakeOver(parseStatus(parent));
   const { name } = wanted.secretRef;
-  if (inheritsSecret && findSecret(related, parent, name) && !findSecret(children, parent, name)) {
-    const message = `Waiting for Secret ${name} to become this object's child.`;
-    return { obstacle: { verdict: reconciling(WORDS.creating, message) } };
-  }
+  if (adoptsUnstampedSecret && findSecret(related, parent, name) && !findSecret(children, parent, name))
+    return {
+      obstacle: reconciling(reasons.creating, `Waiting for Secret ${name} to become this object's child.`),
+    };
   // The annotation stays after an import, and must not hold up the proxy if the permission is then taken back.
-  const importID = annotation(parent, IMPORT_ANNOTATION)?.trim().toLowerCase() || undefined;
-  const refusal = importID === undefined ? undefined : importRefusal(request, checks);
-  if (refusal && !observed.records?.some(({ id }) => id)) return { obstacle: refusal };
+  const refusal = importIDOf(parent) === undefined ? undefined : checkImport(input, checked);
+  if (refusal && !stored.records.some(({ id }) => id)) return { obstacle: refusal };
 
-  const route = await targetRoute(request, checks, context);
-  if (route instanceof CoderError) return { obstacle: failure(route) };
+  const connection =
+    source.type === "bootstrap"
+      ? await attempt(connectToBootstrap(input, source))
+      : connectWith(source.operatorToken, context);
+  if (connection instanceof CoderError) return { obstacle: failureResult(connection, reasons) };
+  const importID = refusal ? undefined : importIDOf(parent);
+  return { desired: { ...desiredProxy(wanted, connection), adoptsUnstampedSecret, importID } };
+}
+
+/** What becomes of a proxy that we registered, now that the spec gives a token. It may be that very proxy's token. */
+function releaseFor(input: Input, { source, spec }: CheckedProxy): Release | undefined {
+  if (source?.type !== "given") return undefined;
+  const { deployment } = podsOf(input);
+  const hasToken =
+    podAnnotation(deployment, WIRING.checksumAnnotation) === givenToken(input, source).checksum;
   return {
-    goal: route && { ...goalFor(wanted, route), inheritsSecret, importID: refusal ? undefined : importID },
+    waits: !(deployment && hasToken && isRolledOut(deployment)),
+    keeps: ({ id, state }) =>
+      id === proxyIDIn(source.token) || (state === "applied" && spec.deletionPolicy === "Retain"),
   };
 }
 
-/** It is not put back, since Coder answers 500 to a rename onto a taken name, and that would pass for an outage. */
-function renamed(shown: string, recorded: string): Standing {
-  const advice = `Give it the name ${JSON.stringify(recorded)} again. A change of proxyName would replace it.`;
-  const message = `Someone renamed the proxy to ${JSON.stringify(shown)} in Coder. ${advice}`;
-  return { verdict: stalled("RenamedExternally", message) };
+export async function resolve(input: Input, checked: CheckedProxy): Promise<ProxyOwnership> {
+  const found = await findDesired(input, checked);
+  const current = found.desired?.place;
+  const byPlane = byControlPlane(input, current);
+  const pods = podsOf(input);
+  return {
+    ...found,
+    release: releaseFor(input, checked),
+    // A record's own credential or control plane comes first. Failing that, the spec's will do for the same database.
+    connectionFor(record) {
+      const own = recordedConnection(input, record)?.connection;
+      if (!own) return byPlane(record);
+      return !isPlace(own) && current && sameDeployment(record, current) ? current : own;
+    },
+    consumers: {
+      ...podConsumers(pods, 0),
+      withheld: ({ secretRef }) =>
+        isForOtherURL(secretRef && pods.secret(secretRef.name), checked.primaryURL),
+    },
+  };
 }
 
-/** Where the registration stands, once a proxy that may be updated has been given its display name and icon. */
-export async function finishRegistration(
-  { parent }: SyncRequest,
-  wanted: Registration,
-  outcome: Outcome<WorkspaceProxy>,
-  route: CoderRoute | undefined,
-): Promise<Standing | undefined> {
-  if (outcome.state === "idle" || outcome.state === "forbidden") return undefined;
-  if (outcome.state !== "current") return outcomeStanding(parent, outcome, WORDS);
-  const { id, remote } = outcome.thing;
-  if (!sameName(remote.name, outcome.record.name)) return renamed(remote.name, outcome.record.name);
-  const update = restyling(remote, wanted);
-  const answer = update && route && (await attempt(updateProxy(route.coder, id, update)));
-  if (answer instanceof CoderError) return failure(answer);
-  return { verdict: ready("ProxyRegistered", `Coder has workspace proxy ${JSON.stringify(remote.name)}.`) };
+/** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */
+export function deregister(input: Input): Finalization {
+  const { access, context } = input;
+  const byPlane = byClosingControlPlane(input);
+  return {
+    isLeaving: (record) =>
+      recordedConnection(input, record)?.isLeaving ?? isControlPlaneLeaving(access, record),
+    connectionFor(record) {
+      const own = recordedConnection(input, record)?.connection;
+      // Deleting a namespace removes a record's own credential at once, but a control plane's token is held back.
+      const [token] = own && !isPlace(own) ? tokensForDeployment(access, record) : [];
+      return token ? connectForCleanup(token, context) : (own ?? byPlane(record));
+    },
+  };
+}
+
+/** Gives a proxy that is ours its display name and icon, and says where its registration stands. */
+export async function updateRegistration({
+  input,
+  checked,
+  ownership,
+  owned,
+}: ProxyState): Promise<Result | undefined> {
+  const { outcome, result } = owned;
+  if (outcome.state !== "current" || !ownership.desired) return result ?? ownership.obstacle;
+  const {
+    observed: { id, remote },
+    record,
+  } = outcome;
+  // A changed name is not put back, since Coder answers 500 if the name is taken, and that would pass for an outage.
+  if (!sameName(remote.name, record.name)) {
+    const advice = `Give it the name ${JSON.stringify(record.name)} again. A change of proxyName would replace it.`;
+    return stalled(
+      "RenamedExternally",
+      `Someone renamed the proxy to ${JSON.stringify(remote.name)} in Coder. ${advice}`,
+    );
+  }
+  const update = appearanceUpdate(remote, registrationOf(input.parent, checked.spec));
+  const answer = update && (await attempt(sendUpdate(ownership.desired.place.coder, id, update)));
+  return answer instanceof CoderError ? failureResult(answer, workspaceProxies.reasons) : result;
 }

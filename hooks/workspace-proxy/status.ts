@@ -1,23 +1,21 @@
-import type { WorkspaceProxy } from "../../src/coder/types.ts";
+import type { Input } from "../../src/controller/kind.ts";
 import {
-  conclude,
+  type Condition,
+  conditionsFrom,
   findCondition,
   ready,
   reconciling,
-  type Report,
-  report,
-  type Verdict,
 } from "../../src/kube/conditions.ts";
-import { anyPodReady, envVar, findDeployment, podStatus } from "../../src/kube/deployment.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import type { SyncRequest } from "../../src/kube/protocol.ts";
 import type { Ledger } from "../../src/ledger/record.ts";
-import { storeLedger } from "../../src/owner/owning-kind.ts";
-import { WIRING } from "./children.ts";
+import { anyPodReady, podStatus } from "../../src/workload/deployment.ts";
+import { wiredSecretRef } from "../../src/workload/key-pods.ts";
+import type { WorkspaceProxy } from "./api.ts";
+import { podsOf } from "./children.ts";
 import type { Status } from "./schema.ts";
-import { parseStatus, workloadName } from "./spec.ts";
+import { parseStatus } from "./spec.ts";
 
-const UNREGISTERED = reconciling(
+export const UNREGISTERED = reconciling(
   "Unregistered",
   "No pod has reached Coder yet. If this lasts, see the pods' log.",
 );
@@ -53,38 +51,31 @@ export function seemsAtRest(parent: KubeObject): boolean {
   );
 }
 
-export interface Findings {
-  ledger: Ledger;
-  verdict: Verdict;
-  reports: Report[];
-  /** What Coder has just said of the applied proxy. */
-  health?: string | undefined;
-}
-
-export function statusOf({ parent, children }: SyncRequest, findings: Findings, now: number) {
-  const { ledger, reports } = findings;
-  const observed = parseStatus(parent);
-  const deployment = findDeployment(children, parent, workloadName(parent));
-  const wired = envVar(deployment, WIRING.container, WIRING.valueVariable)?.valueFrom?.secretKeyRef;
-  const proxyID = ledger.records.find(({ id, state, reissue }) => id && (state === "applied" || reissue))?.id;
-  // Coder has no verdict for a while after each of its restarts, and then the last one stands.
-  const earlier = proxyID === observed.proxyID ? observed.health : undefined;
-  const health = HEALTH.has(findings.health ?? "") ? findings.health : earlier;
-  const healthy = HEALTH.get(health ?? "");
-  const claimsToRun = findings.verdict.state === "Ready" && deployment?.spec?.replicas !== 0;
-  const verdict = claimsToRun && healthy === UNREGISTERED ? UNREGISTERED : findings.verdict;
-  const own = [
-    report("DeploymentReady", anyPodReady(deployment)),
-    ...(healthy ? [report("ProxyHealthy", healthy)] : []),
-  ];
+/** `reported` is what Coder has just said of the applied proxy's health. */
+export function proxyStatus(
+  input: Input,
+  ledger: Ledger,
+  reported?: string,
+): { status: Status; conditions: Condition[] } {
+  const before = parseStatus(input.parent);
+  const pods = podsOf(input);
+  const wired = wiredSecretRef(pods);
+  const proxyID = ledger.records.find(({ state, reissue }) => state === "applied" || reissue)?.id;
+  // Coder has no opinion for a while after each of its restarts, and then its last one stands.
+  const earlier = proxyID === before.proxyID ? before.health : undefined;
+  const health = HEALTH.has(reported ?? "") ? reported : earlier;
   return {
-    ...conclude(parent, verdict, [...reports, ...own], now),
-    ...podStatus(deployment),
-    registered:
-      proxyID !== undefined || awaitsTakeOver({ ...observed, attempts: ledger.attempts }) || undefined,
-    proxyID,
-    health,
-    proxyTokenSecretRef: wired?.name ? { name: wired.name, key: wired.key } : observed.proxyTokenSecretRef,
-    ...storeLedger(observed, ledger),
+    status: {
+      ...podStatus(pods.deployment),
+      registered:
+        proxyID !== undefined || awaitsTakeOver({ ...before, attempts: ledger.attempts }) || undefined,
+      proxyID,
+      health,
+      proxyTokenSecretRef: wired?.name ? { name: wired.name, key: wired.key } : before.proxyTokenSecretRef,
+    },
+    conditions: conditionsFrom({
+      DeploymentReady: anyPodReady(pods.deployment),
+      ProxyHealthy: HEALTH.get(health ?? ""),
+    }),
   };
 }

@@ -3,15 +3,19 @@ import { Value } from "@sinclair/typebox/value";
 import { fitName, standardLabels } from "../../src/kube/names.ts";
 import { isDeleting, type KubeObject, type Manifest } from "../../src/kube/objects.ts";
 import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
-import { renderRole } from "../../src/kube/workload.ts";
-import { OWNER_UID_MARK, WorkspaceAccess, WORKSPACES_FROM_LABEL } from "../../src/owner/workspace-access.ts";
-import type { Policy } from "../../src/service/hook.ts";
+import { renderRole } from "../../src/workload/render.ts";
+import {
+  OWNER_UID_MARK,
+  WorkspaceAccess,
+  WORKSPACES_FROM_LABEL,
+} from "../../src/workload/workspace-access.ts";
+import type { Policy } from "../../src/controller/hook.ts";
 import { OWNER_KINDS } from "./labels.ts";
 
 const WORKSPACE_RESOURCES = ["/pods", "/persistentvolumeclaims", "apps/deployments"];
 const WORKSPACE_VERBS = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
-export interface Wish {
+export interface AccessRequest {
   owner: KubeObject;
   /** The owner's kind, as labels spell it. */
   role: string;
@@ -32,23 +36,23 @@ function isWorkspaceRule({
   );
 }
 
-function seniority({ owner: { metadata } }: Wish): string {
+function seniority({ owner: { metadata } }: AccessRequest): string {
   return `${metadata.creationTimestamp} ${metadata.uid}`;
 }
 
 /** Two owners can arrive at one name. The older keeps it, lest the newer one's pods be given its Role. */
-function withoutRivals(wishes: Wish[]): Wish[] {
-  const rivals = ({ access: a }: Wish, { access: b }: Wish) =>
+function withoutRivals(requests: AccessRequest[]): AccessRequest[] {
+  const rivals = ({ access: a }: AccessRequest, { access: b }: AccessRequest) =>
     a.roleName === b.roleName || a.roleBindingName === b.roleBindingName;
-  return wishes.filter(
-    (wish) => !wishes.some((other) => rivals(wish, other) && seniority(other) < seniority(wish)),
+  return requests.filter(
+    (request) => !requests.some((other) => rivals(request, other) && seniority(other) < seniority(request)),
   );
 }
 
 /** The wishes for this Namespace that come from the one namespace which its label admits. */
-export function admittedWishes({ metadata }: KubeObject, related: Groups): Wish[] {
+export function admittedRequests({ metadata }: KubeObject, related: Groups): AccessRequest[] {
   const admitted = metadata.labels?.[WORKSPACES_FROM_LABEL];
-  const wishes = OWNER_KINDS.flatMap(({ group, plural, role }) =>
+  const requests = OWNER_KINDS.flatMap(({ group, plural, role }) =>
     objectsOf(related, group).flatMap((owner) => {
       const access = (owner.status as { workspaceAccess?: unknown } | undefined)?.workspaceAccess;
       // While our finalizer is there, its pods may still be finishing their builds.
@@ -57,11 +61,15 @@ export function admittedWishes({ metadata }: KubeObject, related: Groups): Wish[
       return access.namespaces.includes(metadata.name) ? [{ owner, role, access }] : [];
     }),
   );
-  return withoutRivals(wishes);
+  return withoutRivals(requests);
 }
 
 /** The Role and the RoleBinding, in that order, with the Go operator's labels and annotation. */
-export function renderGrant(namespace: string, { owner, role, access }: Wish, policy: Policy): Manifest[] {
+export function renderGrant(
+  namespace: string,
+  { owner, role, access }: AccessRequest,
+  policy: Policy,
+): Manifest[] {
   const { name, namespace: home = "", uid } = owner.metadata;
   const labels = {
     ...standardLabels(`coder-${role}`, name),

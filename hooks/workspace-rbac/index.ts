@@ -1,10 +1,10 @@
 // Gives pods of one namespace rights in another. The Namespace that opts in owns the Roles and RoleBindings.
 import { isDeleting, type Manifest } from "../../src/kube/objects.ts";
 import { type DecoratorRequest, type DecoratorResponse, resyncAfter } from "../../src/kube/protocol.ts";
-import { ROLE_BINDINGS, ROLES } from "../../src/kube/workload.ts";
-import { NAMESPACES } from "../../src/owner/workspace-access.ts";
-import type { DecoratorHook, HookContext } from "../../src/service/hook.ts";
-import { admittedWishes, renderGrant } from "./grants.ts";
+import { ROLE_BINDINGS, ROLES } from "../../src/workload/render.ts";
+import { NAMESPACES } from "../../src/workload/workspace-access.ts";
+import type { DecoratorHook, ReconcileContext } from "../../src/controller/hook.ts";
+import { admittedRequests, renderGrant } from "./grants.ts";
 import { listsLabel, OWNER_KINDS } from "./labels.ts";
 
 export { workspaceLabels } from "./labels.ts";
@@ -14,14 +14,14 @@ const NAME_TAKEN_RECHECK_MS = 30_000;
 
 function sync(
   { object, attachments, related }: DecoratorRequest,
-  { policy }: HookContext,
+  { policy }: ReconcileContext,
 ): DecoratorResponse {
   if (isDeleting(object)) return {};
   const isOurs = ({ kind, apiVersion, metadata }: Manifest) =>
     attachments?.[`${kind}.${apiVersion}`]?.[`${metadata.namespace}/${metadata.name}`] !== undefined;
   // A create that meets someone else's Role counts as a success. Binding that Role would hand out its rules.
-  const wanted = admittedWishes(object, related).flatMap((wish) => {
-    const pair = renderGrant(object.metadata.name, wish, policy);
+  const wanted = admittedRequests(object, related).flatMap((request) => {
+    const pair = renderGrant(object.metadata.name, request, policy);
     const role = pair.slice(0, 1);
     return role.every(isOurs) ? pair : role;
   });

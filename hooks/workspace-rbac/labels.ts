@@ -3,8 +3,8 @@
 import { Value } from "@sinclair/typebox/value";
 import { CONTROL_PLANE, PROVISIONER } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import { otherNamespaces, workspaceNamespaces } from "../../src/owner/workspace-access.ts";
-import type { DecoratorHook } from "../../src/service/hook.ts";
+import { otherNamespaces, workspaceNamespaces } from "../../src/workload/workspace-access.ts";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
 
 const PREFIX = "workspaces.coder.com/";
 

@@ -1090,7 +1090,7 @@ spec:
                         description: The fingerprint of the mark key, if it is created under a mark.
                         type: string
                       legacyLabel:
-                        description: The display name under which the Go operator was creating it.
+                        description: The display name under which it was being created before a take-over.
                         type: string
                       secretRef:
                         description: Where a secret value is kept.
@@ -1134,13 +1134,13 @@ spec:
                         description: It was applied and nothing has taken its place, so `Retain` can still keep it.
                         type: boolean
                       foreignID:
-                        description: The ID of a thing with its name that someone else is known to have made.
+                        description: The ID of a resource with its name that someone else is known to have made.
                         type: string
                       reissue:
                         description: Its secret value is lost, and Coder is to issue another.
                         type: boolean
                       lostAt:
-                        description: When the value of a thing that is to be retained was first missed.
+                        description: When the value of a resource that is to be retained was first missed.
                         type: string
                       abandonedAt:
                         description: When a sync first saw it abandoned.
@@ -1149,7 +1149,7 @@ spec:
                         description: When the last pod that uses it must have stopped.
                         type: string
                       expiresAt:
-                        description: When a thing that could not be deleted has ended by itself, at the latest.
+                        description: When a resource that could not be deleted has ended by itself, at the latest.
                         type: string
                       retryAt:
                         description: When a failed cleanup is tried again.

@@ -46,7 +46,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codercontrolplanes/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -62,7 +62,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codercontrolplanes/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -78,7 +78,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codercontrolplanes/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -126,7 +126,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderprovisioners/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -142,7 +142,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderprovisioners/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -158,7 +158,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderprovisioners/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -198,7 +198,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderworkspaceproxies/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -214,7 +214,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderworkspaceproxies/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -230,7 +230,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderworkspaceproxies/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -257,7 +257,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderaiproviders/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -273,7 +273,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderaiproviders/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -289,7 +289,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coderaiproviders/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -316,7 +316,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codermcpservers/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -332,7 +332,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codermcpservers/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -348,7 +348,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codermcpservers/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -375,7 +375,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codercleanups/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -391,7 +391,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codercleanups/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -407,7 +407,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/codercleanups/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -459,7 +459,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-cleanup-label/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -488,7 +488,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-token-hold/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -504,7 +504,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-token-hold/finalize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -533,7 +533,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-orphan-claim/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -549,7 +549,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-orphan-claim/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -578,7 +578,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-orphan-secret/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -609,7 +609,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-http-route/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -639,7 +639,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-workspace-labels/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -675,7 +675,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-workspace-rbac/sync
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:
@@ -691,7 +691,7 @@ spec:
       version: v2
       webhook:
         url: https://coder-sync.coder-sync-system.svc/hooks/coder-workspace-rbac/customize
-        timeout: 10s
+        timeout: 30s
         authorization:
           type: Bearer
           secretRef:

@@ -1,14 +1,14 @@
 // Which token may be used for what. Every answer here is pure.
-import { findCondition, reconciling, type Verdict } from "../kube/conditions.ts";
+import { findCondition, reconciling, type Result } from "../kube/conditions.ts";
 import { isDeleting, type Secret } from "../kube/objects.ts";
 import { type Groups, objectsOf } from "../kube/protocol.ts";
 import { type ControlPlane, controlPlanesIn } from "./control-plane.ts";
-import { type Grant, mayGoTo, readGrant } from "./grant.ts";
+import { type OperatorToken, mayGoTo, readOperatorToken } from "./operator-token.ts";
 
 /** The control planes of one namespace and their tokens. Nothing outside it is ever used. */
 export interface Access {
   planes: readonly ControlPlane[];
-  grants: readonly Grant[];
+  tokens: readonly OperatorToken[];
 }
 
 export function accessIn(related: Groups, namespace: string | undefined): Access {
@@ -17,7 +17,7 @@ export function accessIn(related: Groups, namespace: string | undefined): Access
   );
   return {
     planes: controlPlanesIn(related, namespace),
-    grants: secrets.flatMap((secret) => readGrant(secret) ?? []),
+    tokens: secrets.flatMap((secret) => readOperatorToken(secret) ?? []),
   };
 }
 
@@ -30,16 +30,17 @@ function planeWithUID({ planes }: Access, uid: string): ControlPlane | undefined
 }
 
 /** While a control plane renames its token Secret there are two; its status names the current one. */
-function grantOf(access: Access, uid: string): Grant | undefined {
+function tokenOfPlane(access: Access, uid: string): OperatorToken | undefined {
   const current = planeWithUID(access, uid)?.status?.operatorTokenSecretRef?.name;
-  const own = access.grants.filter((grant) => grant.controlPlaneUID === uid);
-  return own.find((grant) => grant.secretName === current) ?? own[0];
+  const own = access.tokens.filter((operatorToken) => operatorToken.controlPlaneUID === uid);
+  return own.find((operatorToken) => operatorToken.secretName === current) ?? own[0];
 }
 
-export type TargetGrant = { grant: Grant; fault?: undefined } | { grant?: undefined; fault: Verdict };
+export type FoundToken =
+  { operatorToken: OperatorToken; fault?: undefined } | { operatorToken?: undefined; fault: Result };
 
 /** The token for new work at a control plane. With `closing`, one that is being deleted will still do. */
-export function targetGrant(access: Access, plane: ControlPlane, { closing = false } = {}): TargetGrant {
+export function tokenForNewWork(access: Access, plane: ControlPlane, { closing = false } = {}): FoundToken {
   const { name, uid } = plane.metadata;
   const wait = (reason: string, why: string) => ({
     fault: reconciling(reason, `Control plane ${name} ${why}`),
@@ -51,16 +52,19 @@ export function targetGrant(access: Access, plane: ControlPlane, { closing = fal
       `has no working token${cause ? ` (${cause})` : ""}. See its conditions.`,
     );
   }
-  const grant = grantOf(access, uid);
-  const current = grant && grant.url === plane.status.url && grant.deploymentID === plane.status.deploymentID;
-  if (!current || !mayGoTo(grant, grant.apiURL)) {
+  const operatorToken = tokenOfPlane(access, uid);
+  const current =
+    operatorToken &&
+    operatorToken.url === plane.status.url &&
+    operatorToken.deploymentID === plane.status.deploymentID;
+  if (!current || !mayGoTo(operatorToken, operatorToken.apiURL)) {
     return wait("OperatorTokenSecretUnavailable", "has not yet published its token for this URL.");
   }
   // In a namespace that is being deleted, a Secret can vanish before its owner hears of it.
-  if (!closing && (grant.deleting || isDeleting(plane))) {
+  if (!closing && (operatorToken.deleting || isDeleting(plane))) {
     return wait("OperatorAccessNotReady", "or its token Secret is being deleted.");
   }
-  return { grant };
+  return { operatorToken };
 }
 
 /** What a record says of its token source. */
@@ -77,7 +81,11 @@ export type Refusal = { reason: "ControlPlaneChanged" | "NoAccess"; message: str
  * The token of the very control plane that made a record, if it may still go to the record's Coder.
  * With `lastChance`, it is offered even while that control plane reports no access.
  */
-export function boundGrant(access: Access, source: TokenSource, lastChance: boolean): Grant | Refusal {
+export function tokenForRecord(
+  access: Access,
+  source: TokenSource,
+  lastChance: boolean,
+): OperatorToken | Refusal {
   const { controlPlaneRefName: name, coderURL, deploymentID } = source;
   const refuse = (reason: Refusal["reason"], why: string) => ({
     reason,
@@ -86,27 +94,28 @@ export function boundGrant(access: Access, source: TokenSource, lastChance: bool
   // A record of the Go operator has no UID. It gets a token only at its control plane's current URL.
   const uid = source.controlPlaneUID ?? planeNamed(access, name)?.metadata.uid ?? "";
   const plane = planeWithUID(access, uid);
-  const grant = grantOf(access, uid);
-  if (!grant) {
+  const operatorToken = tokenOfPlane(access, uid);
+  if (!operatorToken) {
     if (plane) return refuse("NoAccess", "has no token");
     return refuse("ControlPlaneChanged", planeNamed(access, name) ? "was deleted and made again" : "is gone");
   }
-  if (![grant.url, grant.apiURL, ""].includes(coderURL)) {
-    return refuse("ControlPlaneChanged", `now points at ${grant.url}`);
+  if (![operatorToken.url, operatorToken.apiURL, ""].includes(coderURL)) {
+    return refuse("ControlPlaneChanged", `now points at ${operatorToken.url}`);
   }
-  if ((deploymentID ?? grant.deploymentID) !== grant.deploymentID) {
+  if ((deploymentID ?? operatorToken.deploymentID) !== operatorToken.deploymentID) {
     return refuse(
       "ControlPlaneChanged",
-      `now reaches another Coder database (deployment ID ${grant.deploymentID})`,
+      `now reaches another Coder database (deployment ID ${operatorToken.deploymentID})`,
     );
   }
-  const usable = mayGoTo(grant, grant.apiURL) && (lastChance || plane?.status?.operatorAccessReady);
-  return usable ? grant : refuse("NoAccess", "has no working token");
+  const usable =
+    mayGoTo(operatorToken, operatorToken.apiURL) && (lastChance || plane?.status?.operatorAccessReady);
+  return usable ? operatorToken : refuse("NoAccess", "has no working token");
 }
 
 /** A record's control plane is going, gone or another one now, so waiting for it would not help. */
-export function isGoing(access: Access, source: TokenSource): boolean {
+export function isControlPlaneLeaving(access: Access, source: TokenSource): boolean {
   const plane = planeNamed(access, source.controlPlaneRefName);
   if (!plane || (source.controlPlaneUID ?? plane.metadata.uid) !== plane.metadata.uid) return true;
-  return isDeleting(plane) || grantOf(access, plane.metadata.uid)?.deleting === true;
+  return isDeleting(plane) || tokenOfPlane(access, plane.metadata.uid)?.deleting === true;
 }

@@ -1,11 +1,11 @@
 // A control plane as its dependents see it.
-import { findCondition, stalled, type Verdict } from "../kube/conditions.ts";
+import { findCondition, stalled, type Result } from "../kube/conditions.ts";
 import { CONTROL_PLANE } from "../kube/kinds.ts";
 import { fitName } from "../kube/names.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import type { EnvVar } from "../kube/pod-schema.ts";
+import type { EnvVar } from "../workload/pod-schema.ts";
 import { type Groups, objectsOf, type RelatedRule, SECRETS } from "../kube/protocol.ts";
-import type { SeededProvider } from "../startup/seeded-providers.ts";
+import type { SeededProvider } from "../workload/startup/seeded-providers.ts";
 
 export const TOKEN_LABEL = "coder.com/operator-token";
 
@@ -77,7 +77,7 @@ export function exposedURL({ expose }: NonNullable<ControlPlane["spec"]>): strin
 export const SERVICE_CERTIFICATE = "ServiceCertificateValid";
 
 /** Why pods that call the control plane's `status.url` would refuse its certificate. */
-export function checkPodsCanVerify(plane: ControlPlane): Verdict | undefined {
+export function checkPodsCanVerify(plane: ControlPlane): Result | undefined {
   const { status, reason = "", message = "" } = findCondition(plane, SERVICE_CERTIFICATE) ?? {};
   return status === "False" ? stalled(reason, message) : undefined;
 }

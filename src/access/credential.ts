@@ -1,6 +1,6 @@
 // The credential contract: a Secret's value goes only to the origins that its author listed.
 import { isUtf8 } from "node:buffer";
-import { stalled, type Verdict } from "../kube/conditions.ts";
+import { stalled, type Result } from "../kube/conditions.ts";
 import { API_GROUP } from "../kube/kinds.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL } from "../kube/names.ts";
 import { annotation, type Secret, secretBytes } from "../kube/objects.ts";
@@ -33,8 +33,8 @@ export interface ValueUse extends SecretUse {
 }
 
 /** For what `checkConsent` returned: the Secret exists, and may not be used this way. */
-export function lacksConsent(verdict: Verdict | undefined): boolean {
-  return verdict !== undefined && verdict.reason !== "CredentialSecretNotFound";
+export function lacksConsent(result: Result | undefined): boolean {
+  return result !== undefined && result.reason !== "CredentialSecretNotFound";
 }
 
 function refusal(secret: Secret, use: SecretUse, planes: readonly ControlPlane[]): string | undefined {
@@ -53,7 +53,7 @@ function refusal(secret: Secret, use: SecretUse, planes: readonly ControlPlane[]
   return undefined;
 }
 
-function checkDestinations(secret: Secret, subject: string, wanted: string[]): Verdict | undefined {
+function checkDestinations(secret: Secret, subject: string, wanted: string[]): Result | undefined {
   const { name, namespace, labels } = secret.metadata;
   const listed = annotation(secret, DESTINATIONS_ANNOTATION)?.trim();
   if (labels?.[CREDENTIAL_LABEL] !== "true" || !listed) {
@@ -84,7 +84,7 @@ export function checkConsent(
   secret: Secret | undefined,
   use: SecretUse,
   planes: readonly ControlPlane[],
-): Verdict | undefined {
+): Result | undefined {
   if (!use.name?.trim())
     return stalled("CredentialMalformed", `${use.field} names no Secret. Give its name.`);
   const wanted = [...new Set(use.destinations.map(originOf))];
@@ -116,7 +116,7 @@ function withoutFinalNewlines(bytes: Buffer): Buffer {
   return bytes.subarray(0, bytes.findLastIndex((byte) => byte !== 0x0a && byte !== 0x0d) + 1);
 }
 
-export type Credential = { value: string; fault?: undefined } | { value?: undefined; fault: Verdict };
+export type Credential = { value: string; fault?: undefined } | { value?: undefined; fault: Result };
 
 export function readCredential(
   secret: Secret | undefined,

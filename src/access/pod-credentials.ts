@@ -1,7 +1,7 @@
 // The credential contract for the Secrets that a spec hands to pods.
-import type { Verdict } from "../kube/conditions.ts";
+import type { Result } from "../kube/conditions.ts";
 import type { Secret } from "../kube/objects.ts";
-import type { PodSettings } from "../kube/pod-schema.ts";
+import type { PodSettings } from "../workload/pod-schema.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { checkConsent, readCredential } from "./credential.ts";
 import { secretsOfEnv, secretsOfVolume } from "./secret-uses.ts";
@@ -16,7 +16,7 @@ export function checkPodCredentials(
   url: string,
   secret: (name: string) => Secret | undefined,
   planes: readonly ControlPlane[],
-): Verdict | undefined {
+): Result | undefined {
   const destinations = [url];
   for (const [index, { valueFrom }] of extraEnv.entries()) {
     const ref = valueFrom?.secretKeyRef;

@@ -1,6 +1,6 @@
 // A spec must not redirect a pod's credential by overriding the settings that say where it goes.
-import { stalled, type Verdict } from "../kube/conditions.ts";
-import type { PodSettings } from "../kube/pod-schema.ts";
+import { stalled, type Result } from "../kube/conditions.ts";
+import type { PodSettings } from "../workload/pod-schema.ts";
 
 export interface Reserved {
   env: readonly string[];
@@ -20,14 +20,14 @@ function expand(text: string, values: ReadonlyMap<string, string>): string {
   return expanded.slice(0, MAX_EXPANSION);
 }
 
-function override(field: string, complaint: string): Verdict {
+function override(field: string, complaint: string): Result {
   return stalled("ReservedSettingOverride", `${field} ${complaint}. Remove it.`);
 }
 
 export function checkReserved(
   { extraEnv = [], extraArgs = [] }: PodSettings,
   reserved: Reserved,
-): Verdict | undefined {
+): Result | undefined {
   const values = new Map<string, string>();
   for (const [index, { name, value = "", valueFrom }] of extraEnv.entries()) {
     if (reserved.env.includes(name.toUpperCase())) {

@@ -5,7 +5,7 @@ import { Value } from "@sinclair/typebox/value";
 import type { Manifest } from "../kube/objects.ts";
 import { fieldPath } from "../kube/parse.ts";
 import { objectName } from "../kube/schema.ts";
-import type { ResourceDefinition } from "../service/hook.ts";
+import type { ResourceDefinition } from "../controller/hook.ts";
 import { isObject } from "./manifest-files.ts";
 
 const SERVER_FIELDS = [

@@ -1,9 +1,9 @@
 // Each command's code is loaded when it runs, so that the service holds nothing else in memory.
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import type { OwningKind } from "../owner/owning-kind.ts";
+import type { ExternalResource } from "../controller/external.ts";
 import { type Setting, SETTINGS } from "../server/settings.ts";
-import type { Hook } from "../service/hook.ts";
+import type { Hook } from "../controller/hook.ts";
 
 // By the package's own name, since this file is one folder deeper once it is built.
 const { version, description } = createRequire(import.meta.url)("coder-sync/package.json");
@@ -20,7 +20,7 @@ function settingsHelp(): string {
 export async function runCli(
   hooks: readonly Hook[],
   argv: readonly string[],
-  kinds: readonly OwningKind[],
+  externals: readonly ExternalResource[],
 ): Promise<void> {
   const program = new Command("coder-sync").description(description).version(version);
   program.showHelpAfterError("Run with --help for usage.").exitOverride();
@@ -71,7 +71,7 @@ export async function runCli(
         import("./migrate/kubectl.ts"),
       ]);
       const io = { api: new Kubectl(options), now: Date.now, print: console.log, complain: console.error };
-      process.exitCode = await migrate({ hooks, kinds, ...io }, options);
+      process.exitCode = await migrate({ hooks, externals, ...io }, options);
     });
 
   try {

@@ -1,6 +1,6 @@
 import { Value } from "@sinclair/typebox/value";
 import { API_GROUP } from "../kube/kinds.ts";
-import type { Hook } from "../service/hook.ts";
+import type { Hook } from "../controller/hook.ts";
 import { Namespace } from "./admission.ts";
 import { toYAML } from "./kubectl-yaml.ts";
 import { readManifests } from "./manifest-files.ts";

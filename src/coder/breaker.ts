@@ -18,12 +18,11 @@ type Caller = object;
 
 interface RateLimit {
   readonly failure: Failure;
-  readonly route: string;
   readonly backoffMs: number;
   readonly until: number;
 }
 
-/** Decides, for one Coder, when to fail at once rather than ask. */
+/** Decides, for one route of one Coder, when to fail at once rather than ask. */
 export class Breaker {
   readonly #clock: Clock;
   readonly #random: () => number;
@@ -84,15 +83,14 @@ export class Breaker {
   }
 
   /** Learns from an HTTP answer, and adds the pause to a 429. */
-  paced<T>(route: string, outcome: Outcome<T>, retryAfter: string | undefined): Outcome<T> {
+  paced<T>(outcome: Outcome<T>, retryAfter: string | undefined): Outcome<T> {
     const now = this.#clock.now();
     const { failure } = outcome;
     let limit = this.#limit;
     // An answer that arrives during a pause was asked for before it, and is no news.
     const paused = limit !== undefined && now < limit.until;
     if (failure?.kind !== "rate-limited") {
-      // Coder limits each path by itself, so only the limited route can show that the limit is gone.
-      if (!paused && limit?.route === route && !failure?.mayHaveLanded) this.#limit = undefined;
+      if (!paused && !failure?.mayHaveLanded) this.#limit = undefined;
       return outcome;
     }
     if (!limit || !paused) {
@@ -100,7 +98,6 @@ export class Breaker {
       const backoffMs = Math.min(previousMs * 2 || FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
       limit = {
         failure,
-        route,
         backoffMs,
         until: now + Math.round(backoffMs * (0.8 + 0.4 * this.#random())),
       };

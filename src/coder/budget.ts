@@ -1,8 +1,11 @@
 import type { Clock } from "./clock.ts";
 
-export const CALL_MS = 8000;
+/**
+ * The time for one hook call. It has room for seven requests in a row that each take the longest that we wait, which
+ * is more than any step of a sync needs. So a Coder that is slow for good still lets every sync store its step.
+ */
+export const CALL_MS = 28_000;
 export const REQUEST_MS = 4000;
-export const WRITE_NEEDS_MS = 3000;
 
 /** Orders calls, writes and reads. Timestamps cannot: many of them share a millisecond. */
 export class Sequence {
@@ -17,10 +20,11 @@ export class Sequence {
 export class Budget {
   readonly startedAt: number;
   readonly signal: AbortSignal | undefined;
+  wrote = false;
   readonly #clock: Clock;
   readonly #sequence: Sequence;
   readonly #began: number;
-  #wrote = 0;
+  #forgotten = 0;
 
   constructor(clock: Clock, sequence: Sequence, signal: AbortSignal | undefined) {
     this.startedAt = clock.now();
@@ -30,16 +34,16 @@ export class Budget {
     this.#began = sequence.next();
   }
 
-  remainingMs(withinMs = CALL_MS): number {
-    return Math.max(0, this.startedAt + Math.min(withinMs, CALL_MS) - this.#clock.now());
+  remainingMs(): number {
+    return Math.max(0, this.startedAt + CALL_MS - this.#clock.now());
   }
 
-  noteWrite(): void {
-    this.#wrote = this.#sequence.next();
+  forgetReads(): void {
+    this.#forgotten = this.#sequence.next();
   }
 
   /** This call may use only the reads that started after this point in the sequence. */
   horizon(recent: boolean): number {
-    return recent ? this.#wrote : Math.max(this.#began, this.#wrote);
+    return recent ? this.#forgotten : Math.max(this.#began, this.#forgotten);
   }
 }

@@ -1,235 +1,187 @@
-import type { Connection } from "./operation.ts";
-import * as request from "./requests.ts";
-import * as routes from "./routes.ts";
-import type * as wire from "./types.ts";
+import type { Breaker } from "./breaker.ts";
+import { type Budget, REQUEST_MS } from "./budget.ts";
+import type { Clock } from "./clock.ts";
+import { CoderError, type Failure, NeedsFreshRead } from "./errors.ts";
+import { credentialOf, type Operation, pathOf } from "./operation.ts";
+import { ABORTED, judge, OUT_OF_TIME, type Outcome, UNANSWERED } from "./outcome.ts";
+import type { SharedReads } from "./shared-reads.ts";
+import { apiRoot, identityOf, type Target } from "./target.ts";
+import { type Transport, TransportError, type WireRequest } from "./transport.ts";
 
-/** Coder has no paging for jobs. So many still fit in one answer; a longer queue is cut, oldest first. */
-export const MAX_JOBS = 5000;
+export interface ConnectOptions {
+  /** Lets reads come from a cache up to 30 s old. Every write then throws NeedsFreshRead. */
+  readonly recent?: boolean;
+  /** Shortens those 30 s. */
+  readonly recentMs?: number;
+}
 
-// One answer is shared by every provisioner of its organization, so it is translated once.
-const withDaemons = new WeakMap<object, readonly wire.KeyDaemons[]>();
+/** One request that was really sent. Both labels come from small fixed sets. */
+export interface CallEvent {
+  readonly route: string;
+  /** "ok", an error's kind, or its detail when the kind is "unknown". */
+  readonly outcome: string;
+  readonly ms: number;
+}
 
-/** Typed calls to one Coder. Each rejects with a CoderError. Get one from `CoderCall.connect`. */
-export class CoderClient {
-  readonly url: string;
-  readonly #coder: Connection;
+/** What outlives a hook call. */
+export interface Shared {
+  readonly transport: Transport;
+  readonly clock: Clock;
+  readonly reads: SharedReads;
+  readonly allowedOrigins: ReadonlySet<string> | undefined;
+  readonly onCall: ((event: CallEvent) => void) | undefined;
+  breakerFor(key: string): Breaker;
+}
 
-  constructor(connection: Connection) {
-    this.url = connection.url;
-    this.#coder = connection;
-  }
+interface Prepared<T> {
+  readonly operation: Operation<T>;
+  readonly request: WireRequest;
+  readonly secret: string | undefined;
+  readonly breaker: Breaker;
+}
 
+/** Sends operations to one Coder. Each rejects with a CoderError. Get one from `CoderCall.connect`. */
+export interface CoderClient {
+  read<T>(operation: Operation<T>): Promise<T>;
+  write<T>(operation: Operation<T>): Promise<T>;
   /** The same client, with none of Coder's text in its errors. */
+  withoutQuotes(): CoderClient;
+}
+
+/** The client of one hook call, which stays within that call's time. */
+export class BudgetedClient implements CoderClient {
+  readonly #shared: Shared;
+  readonly #budget: Budget;
+  readonly #target: Target;
+  readonly #options: ConnectOptions;
+  readonly #root: string | Failure;
+  readonly #identity: string;
+
+  constructor(shared: Shared, budget: Budget, target: Target, options: ConnectOptions) {
+    this.#shared = shared;
+    this.#budget = budget;
+    this.#target = target;
+    this.#options = options;
+    this.#root = apiRoot(target.url, shared.allowedOrigins);
+    this.#identity = identityOf(target);
+  }
+
+  async read<T>(operation: Operation<T>): Promise<T> {
+    const budget = this.#budget;
+    const { reads } = this.#shared;
+    const call = this.#prepare(operation);
+    const key = `${this.#identity}\n${call.request.url}\n${call.secret ?? ""}\n${call.request.body ?? ""}`;
+    const horizon = budget.horizon(this.#options.recent ?? false);
+    let outcome = reads.known(key, horizon, this.#options.recentMs);
+    if (!outcome) {
+      const remainingMs = budget.remainingMs();
+      this.#admit(call, remainingMs > 0);
+      const read = { key, horizon, remainingMs, signal: budget.signal, send: () => this.#send(call) };
+      outcome = await call.breaker.holding(budget, reads.ask(read));
+    }
+    if (outcome.failure) throw this.#error(ofRead(outcome.failure));
+    // The key names the route, and a route has one shape.
+    return outcome.value as T;
+  }
+
+  async write<T>(operation: Operation<T>): Promise<T> {
+    if (this.#options.recent) throw new NeedsFreshRead();
+    const budget = this.#budget;
+    const call = this.#prepare(operation);
+    // A write that we stop waiting for may still land, so none is sent without the full time for its answer.
+    this.#admit(call, budget.remainingMs() >= REQUEST_MS);
+    const request = { ...call.request, signal: budget.signal };
+    budget.wrote = true;
+    budget.forgetReads();
+    const outcome = await call.breaker.holding(budget, this.#send({ ...call, request }));
+    // A read that started while the write was under way may have missed it.
+    budget.forgetReads();
+    if (outcome.failure) throw this.#error(outcome.failure);
+    return outcome.value;
+  }
+
   withoutQuotes(): CoderClient {
-    return new CoderClient(this.#coder.withoutQuotes());
+    return new BudgetedClient(this.#shared, this.#budget, { ...this.#target, quotes: false }, this.#options);
   }
 
-  buildInfo(): Promise<wire.BuildInfo> {
-    return this.#coder.read(routes.buildInfo);
+  #prepare<T>(operation: Operation<T>): Prepared<T> {
+    if (typeof this.#root !== "string") throw this.#error(this.#root);
+    const credential = credentialOf(operation, this.#target.token);
+    const body = operation.body === undefined ? undefined : JSON.stringify(operation.body);
+    const headers: Record<string, string> = { Accept: "application/json" };
+    if (credential) headers[credential.header] = credential.secret;
+    if (body) headers["Content-Type"] = "application/json";
+    const method = operation.route.slice(0, operation.route.indexOf(" "));
+    const url = this.#root + pathOf(operation);
+    // With a list of origins, `apiRoot` has refused every URL that is not on it.
+    const allowsAnyAddress = this.#shared.allowedOrigins !== undefined;
+    return {
+      operation,
+      request: {
+        url,
+        method,
+        headers,
+        body,
+        timeoutMs: REQUEST_MS,
+        trust: this.#target.trust,
+        allowsAnyAddress,
+      },
+      secret: credential?.secret,
+      // Each route has its own, so that one route that hangs or is rate-limited says nothing about the others.
+      breaker: this.#shared.breakerFor(`${this.#root} ${this.#target.key} ${operation.route}`),
+    };
   }
 
-  entitlements(): Promise<wire.Entitlements> {
-    return this.#coder.read(routes.entitlements);
+  #admit({ breaker }: Prepared<unknown>, hasTime: boolean): void {
+    if (this.#budget.signal?.aborted) throw this.#error(ABORTED);
+    const refusal = hasTime ? breaker.refusal(this.#budget) : OUT_OF_TIME;
+    if (refusal) throw this.#error(refusal);
   }
 
-  /** What the token's roles allow. Licences play no part in the answer. */
-  can<Label extends string>(
-    checks: Record<Label, request.PermissionCheck>,
-  ): Promise<Readonly<Record<Label, boolean>>> {
-    const asked = Object.entries<request.PermissionCheck>(checks).map(([label, check]) => {
-      const { action, resourceType, organizationID, anyOrganization } = check;
-      const object = {
-        resource_type: resourceType,
-        organization_id: organizationID,
-        any_org: anyOrganization,
-      };
-      return [label, { action, object }] as const;
-    });
-    const shape = (json: unknown): json is Record<Label, boolean> =>
-      routes.authCheck.shape(json) && asked.every(([label]) => Object.hasOwn(json, label));
-    return this.#coder.read({ ...routes.authCheck, shape, body: { checks: Object.fromEntries(asked) } });
+  async #send<T>({ operation, request, secret, breaker }: Prepared<T>): Promise<Outcome<T>> {
+    const { transport, clock, onCall } = this.#shared;
+    // The breaker can open while a read waits its turn.
+    const refusal = breaker.refusal(this.#budget);
+    if (refusal) return { failure: refusal };
+
+    const startedAt = clock.now();
+    // Stands if a bug throws: that says nothing about the target.
+    let outcome: Outcome<T> = { failure: ABORTED };
+    breaker.sent(this.#budget);
+    try {
+      const response = await transport(request);
+      const secrets = [secret ?? "", ...(operation.secrets ?? []), ...this.#secrets()];
+      outcome = breaker.paced(judge(operation, response, secrets), response.retryAfter);
+    } catch (error) {
+      if (!(error instanceof TransportError)) throw error;
+      outcome = { failure: UNANSWERED[error.failure] };
+    } finally {
+      breaker.ended(this.#budget, outcome.failure);
+    }
+    onCall?.({ route: operation.route, outcome: labelOf(outcome), ms: clock.now() - startedAt });
+    return outcome;
   }
 
-  async listLicenses(): Promise<readonly wire.License[]> {
-    return (await this.#coder.read(routes.listLicenses)) ?? [];
+  /** Scrubs again, since a shared failure was scrubbed only of its sender's secrets. */
+  #error(failure: Failure): CoderError {
+    return new CoderError(
+      this.#target.quotes === false ? { ...failure, quote: undefined } : failure,
+      this.#secrets(),
+    );
   }
 
-  addLicense(license: string): Promise<wire.License> {
-    return this.#coder.write({ ...routes.addLicense, body: { license }, secrets: [license] });
+  #secrets(): string[] {
+    return [this.#target.token ?? "", ...(this.#target.redact ?? [])];
   }
+}
 
-  /** By ID this can also find a deleted organization, which looks no different. */
-  organization(nameOrID: string): Promise<wire.Organization> {
-    return this.#coder.read({ ...routes.organization, params: [nameOrID] });
-  }
+function labelOf({ failure }: Outcome): string {
+  if (!failure) return "ok";
+  return failure.kind === "unknown" ? failure.detail : failure.kind;
+}
 
-  organizations(): Promise<readonly wire.Organization[]> {
-    return this.#coder.read(routes.organizations);
-  }
-
-  /** Coder silently drops the keys that the token may not read, so a missing key proves nothing by itself. */
-  listKeys(orgID: string): Promise<readonly wire.Key[]> {
-    return this.#coder.read({ ...routes.listKeys, params: [orgID] });
-  }
-
-  /** Includes the reserved keys, and daemons that stopped up to 3 minutes ago. */
-  async listKeyDaemons(orgID: string): Promise<readonly wire.KeyDaemons[]> {
-    const entries = await this.#coder.read({ ...routes.listKeyDaemons, params: [orgID] });
-    const known =
-      withDaemons.get(entries) ?? entries.map(({ key, daemons }) => ({ key, daemons: daemons ?? [] }));
-    withDaemons.set(entries, known);
-    return known;
-  }
-
-  /** Returns the secret, which Coder shows only this once. `lookupKey` gives its ID. */
-  async createKey(orgID: string, key: { name: string; tags?: wire.Key["tags"] }): Promise<string> {
-    const body = { name: key.name, tags: key.tags };
-    return (await this.#coder.write({ ...routes.createKey, params: [orgID], body })).key;
-  }
-
-  deleteKey(orgID: string, name: string): Promise<void> {
-    return this.#coder.write({ ...routes.deleteKey, params: [orgID, name] });
-  }
-
-  /** The key that a secret belongs to, or undefined if Coder says there is none. Needs no token or licence. */
-  lookupKey(secret: string): Promise<wire.Key | undefined> {
-    const credential = { header: "Coder-Provisioner-Daemon-Key", secret };
-    return this.#coder.read({ ...routes.lookupKey, credential });
-  }
-
-  async listJobs(orgID: string, status: wire.JobStatus): Promise<readonly wire.Job[]> {
-    const query = `status=${encodeURIComponent(status)}&limit=${MAX_JOBS}`;
-    return (await this.#coder.read({ ...routes.listJobs, params: [orgID], query })) ?? [];
-  }
-
-  async hasFirstUser(): Promise<boolean> {
-    return (await this.#coder.read(routes.firstUser)) !== undefined;
-  }
-
-  async allowsPasswords(): Promise<boolean> {
-    return (await this.#coder.read(routes.authMethods)).password.enabled;
-  }
-
-  createFirstUser(user: request.NewFirstUser): Promise<wire.FirstUser> {
-    return this.#coder.write({ ...routes.createFirstUser, body: user, secrets: [user.password] });
-  }
-
-  /** Returns a session token. */
-  async login({ email, password }: request.Login): Promise<string> {
-    const body = { email, password };
-    return (await this.#coder.write({ ...routes.login, body, secrets: [password] })).session_token;
-  }
-
-  /** Revokes this client's own token. */
-  async logout(): Promise<void> {
-    await this.#coder.write(routes.logout);
-  }
-
-  me(): Promise<wire.User> {
-    return this.#coder.read(routes.me);
-  }
-
-  /** Returns a new token for this client's user. */
-  async createToken({ name, lifetimeMs }: { name: string; lifetimeMs: number }): Promise<string> {
-    const body = { token_name: name, lifetime: Math.round(lifetimeMs) * 1_000_000 };
-    return (await this.#coder.write({ ...routes.createToken, body })).key;
-  }
-
-  /** The user's named tokens, without login sessions. */
-  async listTokens(user = "me"): Promise<readonly wire.Token[]> {
-    return (await this.#coder.read({ ...routes.listTokens, params: [user] })) ?? [];
-  }
-
-  getToken(keyID: string): Promise<wire.Token> {
-    return this.#coder.read({ ...routes.getToken, params: [keyID] });
-  }
-
-  deleteToken(keyID: string, user = "me"): Promise<void> {
-    return this.#coder.write({ ...routes.deleteToken, params: [user, keyID] });
-  }
-
-  /** The first is Coder's built-in region, "primary". */
-  async listProxies(): Promise<readonly wire.WorkspaceProxy[]> {
-    return (await this.#coder.read(routes.listProxies)).regions;
-  }
-
-  getProxy(nameOrID: string): Promise<wire.WorkspaceProxy> {
-    return this.#coder.read({ ...routes.getProxy, params: [nameOrID] });
-  }
-
-  createProxy(proxy: request.NewProxy): Promise<wire.ProxyWithToken> {
-    return this.#coder.write({ ...routes.createProxy, body: proxy });
-  }
-
-  updateProxy(id: string, update: request.ProxyUpdate): Promise<wire.ProxyWithToken> {
-    const route = update.regenerate_token ? routes.regenerateProxyToken : routes.updateProxy;
-    return this.#coder.write({ ...route, params: [id], body: { ...update, id } });
-  }
-
-  async deleteProxy(id: string): Promise<void> {
-    await this.#coder.write({ ...routes.deleteProxy, params: [id] });
-  }
-
-  proxyTokenWorks(token: string): Promise<boolean> {
-    const credential = { header: "Coder-External-Proxy-Token", secret: token };
-    // The part before the colon is the proxy's ID, so the rest can be echoed alone.
-    const secrets = [token.slice(token.indexOf(":") + 1)];
-    return this.#coder.read({ ...routes.testProxyToken, credential, secrets });
-  }
-
-  listProviders(): Promise<readonly wire.Provider[]> {
-    return this.#coder.read(routes.listProviders);
-  }
-
-  getProvider(nameOrID: string): Promise<wire.Provider> {
-    return this.#coder.read({ ...routes.getProvider, params: [nameOrID] });
-  }
-
-  createProvider(body: request.NewProvider): Promise<wire.Provider> {
-    return this.#coder.write({ ...routes.createProvider, body, secrets: request.providerSecrets(body) });
-  }
-
-  updateProvider(id: string, body: request.ProviderUpdate): Promise<wire.Provider> {
-    return this.#coder.write({ ...routes.updateProvider, params: [id], body });
-  }
-
-  deleteProvider(id: string): Promise<void> {
-    return this.#coder.write({ ...routes.deleteProvider, params: [id] });
-  }
-
-  /** Filtered by the token's rights, as keys are. */
-  listMCPServers(orgID: string): Promise<readonly wire.MCPServer[]> {
-    return this.#coder.read({ ...routes.listMCPServers, params: [orgID] });
-  }
-
-  getMCPServer(orgID: string, id: string): Promise<wire.MCPServer> {
-    return this.#coder.read({ ...routes.getMCPServer, params: [orgID, id] });
-  }
-
-  createMCPServer(orgID: string, body: request.NewMCPServer): Promise<wire.MCPServer> {
-    const secrets = request.mcpSecrets(body);
-    return this.#coder.write({ ...routes.createMCPServer, params: [orgID], body, secrets });
-  }
-
-  updateMCPServer(orgID: string, id: string, body: request.MCPServerUpdate): Promise<wire.MCPServer> {
-    return this.#coder.write({ ...routes.updateMCPServer, params: [orgID, id], body });
-  }
-
-  deleteMCPServer(orgID: string, id: string): Promise<void> {
-    return this.#coder.write({ ...routes.deleteMCPServer, params: [orgID, id] });
-  }
-
-  getMCPAccess(orgID: string, id: string): Promise<wire.MCPAccess> {
-    return this.#coder.read({ ...routes.getMCPAccess, params: [orgID, id] });
-  }
-
-  /** Every user and group that could be given access. `search` narrows them by a part of the name. */
-  listMCPAccessCandidates(orgID: string, id: string, search?: string): Promise<wire.MCPAccess> {
-    const query = search ? new URLSearchParams({ q: search }).toString() : undefined;
-    return this.#coder.read({ ...routes.listMCPAccessCandidates, params: [orgID, id], query });
-  }
-
-  updateMCPAccess(orgID: string, id: string, body: request.MCPAccessUpdate): Promise<void> {
-    return this.#coder.write({ ...routes.updateMCPAccess, params: [orgID, id], body });
-  }
+/** A read changes nothing, and carries nothing of a spec that Coder could reject for good. */
+function ofRead(failure: Failure): Failure {
+  const detail = failure.detail === "rejected" && failure.status ? "answered" : failure.detail;
+  return { ...failure, detail, mayHaveLanded: false };
 }

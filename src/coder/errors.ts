@@ -70,18 +70,6 @@ export function attempt<T>(call: Promise<T>): Promise<T | CoderError> {
   });
 }
 
-/** Coder answers 500 to some writes that the token has no right to. `may` asks it which this was. */
-export async function forbiddenIfNot<T>(
-  may: () => Promise<boolean>,
-  message: string,
-  call: Promise<T>,
-): Promise<T> {
-  const result = await attempt(call);
-  if (!(result instanceof CoderError)) return result;
-  if (result.status !== 500 || (await attempt(may())) !== false) throw result;
-  throw new CoderError({ kind: "forbidden", detail: "answered", status: 500, message });
-}
-
 function oneShortLine(text: string): string {
   const line = text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]+/gu, " ").trim();
   if (Buffer.byteLength(line) <= MAX_MESSAGE_BYTES) return line;

@@ -1,9 +1,14 @@
 import { LRUCache } from "lru-cache";
 import { Breaker } from "./breaker.ts";
 import { Budget, Sequence } from "./budget.ts";
-import { CoderClient } from "./client.ts";
+import {
+  BudgetedClient,
+  type CallEvent,
+  type CoderClient,
+  type ConnectOptions,
+  type Shared,
+} from "./client.ts";
 import type { Clock } from "./clock.ts";
-import { BudgetedConnection, type CallEvent, type ConnectOptions, type Shared } from "./connection.ts";
 import { SharedReads } from "./shared-reads.ts";
 import type { Target } from "./target.ts";
 import type { Transport } from "./transport.ts";
@@ -22,12 +27,12 @@ export interface GatewayOptions {
   readonly onCall?: (event: CallEvent) => void;
 }
 
-/** One hook call's share of Coder: 8 s in all, with no write started in the last 3 s. */
+/** One hook call's share of Coder: see budget.ts for its time limits. */
 export interface CoderCall {
-  readonly startedAt: number;
-  remainingMs(): number;
   /** Later reads of this call ask Coder again. */
   forgetReads: () => void;
+  /** Whether this call has sent a write. */
+  hasWritten(): boolean;
   /** By default each read is answered by a request that started after this call began and last wrote. */
   connect(target: Target, options?: ConnectOptions): CoderClient;
 }
@@ -57,11 +62,9 @@ export class CoderGateway {
   begin({ signal }: { signal?: AbortSignal } = {}): CoderCall {
     const budget = new Budget(this.#shared.clock, this.#sequence, signal);
     return {
-      startedAt: budget.startedAt,
-      remainingMs: () => budget.remainingMs(),
-      forgetReads: () => budget.noteWrite(),
-      connect: (target, options = {}) =>
-        new CoderClient(new BudgetedConnection(this.#shared, budget, target, options)),
+      forgetReads: () => budget.forgetReads(),
+      hasWritten: () => budget.wrote,
+      connect: (target, options = {}) => new BudgetedClient(this.#shared, budget, target, options),
     };
   }
 }

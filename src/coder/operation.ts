@@ -7,14 +7,6 @@ export type Frozen<T> = { readonly [K in keyof T]: Frozen<T[K]> };
 
 export type Shape<T> = (json: unknown) => json is T;
 
-export function shape<S extends TSchema>(schema: S): Shape<Frozen<Static<S>>> {
-  const compiled = TypeCompiler.Compile(schema);
-  return (json): json is Frozen<Static<S>> => compiled.Check(json);
-}
-
-/** The shape of a 204. */
-export const noBody: Shape<undefined> = (json) => json === undefined;
-
 /** One call to Coder's API, and the answer that counts as its success. */
 export interface Operation<T> {
   /** The method and a path template under /api/v2. It also labels metrics. */
@@ -32,15 +24,28 @@ export interface Operation<T> {
   readonly status: number;
   readonly shape: Shape<T>;
   /** Some questions are answered with an error. These ones succeed, with `value`. */
-  readonly verdicts?: readonly { readonly status: number; readonly message: string; readonly value: T }[];
+  readonly expectedErrors?: readonly {
+    readonly status: number;
+    readonly message: string;
+    readonly value: T;
+  }[];
 }
 
-export interface Connection {
-  readonly url: string;
-  read<T>(operation: Operation<T>): Promise<T>;
-  write<T>(operation: Operation<T>): Promise<T>;
-  withoutQuotes(): Connection;
+export function answers<S extends TSchema>(route: Operation<unknown>["route"], status: number, schema: S) {
+  const compiled = TypeCompiler.Compile(schema);
+  return { route, status, shape: (json: unknown): json is Frozen<Static<S>> => compiled.Check(json) };
 }
+
+export function noContent(route: Operation<unknown>["route"]): Operation<undefined> {
+  return { route, status: 204, shape: (json) => json === undefined };
+}
+
+export const anonymous = <R>(route: R) => ({ ...route, credential: "none" as const });
+
+/** For a route to secrets that Coder already holds. We may no longer know them, and then could not redact an echo. */
+export const unquoted = <R>(route: R) => ({ ...route, quotes: false as const });
+
+export const SESSION_HEADER = "Coder-Session-Token";
 
 export function pathOf({ route, params = [], query }: Operation<unknown>): string {
   let next = 0;
@@ -59,7 +64,7 @@ function segment(value: string): string {
 
 /** The header that authenticates an operation, if any. */
 export function credentialOf(operation: Operation<unknown>, token: string | undefined) {
-  const session = token === undefined ? "none" : { header: "Coder-Session-Token", secret: token };
+  const session = token === undefined ? "none" : { header: SESSION_HEADER, secret: token };
   const credential = operation.credential ?? session;
   if (credential === "none") return undefined;
   if (!/^[!-~]([ -~]*[!-~])?$/.test(credential.secret)) {

@@ -47,8 +47,10 @@ export function judge<T>(
   const body = status >= 400 ? errorBody(text) : undefined;
   if (!body) return { failure: notCoder(status) };
   const said = body.message;
-  const verdict = operation.verdicts?.find((known) => known.status === status && known.message === said);
-  if (verdict) return { value: verdict.value, bytes: 0 };
+  const expected = operation.expectedErrors?.find(
+    (known) => known.status === status && known.message === said,
+  );
+  if (expected) return { value: expected.value, bytes: 0 };
 
   const sorted = sort(status, said);
   if (!sorted) return { failure: notCoder(status) };

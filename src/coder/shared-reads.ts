@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { REQUEST_MS, type Sequence } from "./budget.ts";
+import type { Sequence } from "./budget.ts";
 import type { Clock } from "./clock.ts";
 import { ABORTED, OUT_OF_TIME, type Outcome } from "./outcome.ts";
 
@@ -20,29 +20,26 @@ export interface Read {
   send(): Promise<Outcome>;
 }
 
-interface Waiter {
-  readonly read: Read;
-  settle(outcome: Outcome | Promise<Outcome>): void;
-}
-
 interface Answer {
+  /** When its request started, as a place in the sequence and as a time. */
   readonly order: number;
   readonly askedAt: number;
-  /** When the burst is whole again. */
-  readonly restedAt: number;
   readonly outcome: Outcome;
 }
 
-/** Keeps at most one request in flight for each distinct read, and remembers its answer. */
+interface Entry {
+  answer?: Answer;
+  /** The latest request. Until it has started, it has no `order`, and will do for every caller. */
+  pending?: { order?: number; outcome: Promise<Outcome> } | undefined;
+  /** When the burst is whole again. */
+  restedAt: number;
+}
+
+/** Lets callers share one request for the same read, and remembers its answer. */
 export class SharedReads {
   readonly #clock: Clock;
   readonly #sequence: Sequence;
-  readonly #inFlight = new Map<string, Set<Waiter>>();
-  readonly #answers = new LRUCache<string, Answer>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ outcome }, key) =>
-      ENTRY_BYTES + key.length + (outcome.failure ? (outcome.failure.quote?.length ?? 0) : outcome.bytes),
-  });
+  readonly #entries = new LRUCache<string, Entry>({ maxSize: CACHE_BYTES });
 
   constructor(clock: Clock, sequence: Sequence) {
     this.#clock = clock;
@@ -50,65 +47,60 @@ export class SharedReads {
   }
 
   known(key: string, horizon: number, maxAgeMs = RECENT_MS): Outcome | undefined {
-    const answer = this.#answers.get(key);
+    const answer = this.#entries.get(key)?.answer;
     const usable = answer && answer.order > horizon && this.#clock.now() - answer.askedAt <= maxAgeMs;
     return usable ? answer.outcome : undefined;
   }
 
   /** Waits for an answer, but no longer than the caller can. A request outlives callers that give up. */
-  ask(read: Read): Promise<Outcome> {
-    return new Promise((resolve) => {
-      const queue = this.#inFlight.get(read.key);
-      const waiters = queue ?? new Set();
-      const { signal } = read;
-      const abort = () => waiter.settle({ failure: ABORTED });
-      // The transport ends each request in time, so a caller with time to spare needs no timer.
-      const cancelTimer =
-        queue || read.remainingMs < REQUEST_MS + SPACING_MS
-          ? this.#clock.after(read.remainingMs, () => waiter.settle({ failure: OUT_OF_TIME }))
-          : undefined;
-      const waiter: Waiter = {
-        read,
-        settle(outcome) {
-          waiters.delete(waiter);
-          cancelTimer?.();
-          signal?.removeEventListener("abort", abort);
-          resolve(outcome);
-        },
-      };
+  ask({ key, horizon, signal, remainingMs, send }: Read): Promise<Outcome> {
+    const { pending } = this.#entries.get(key) ?? {};
+    const shared =
+      pending && (pending.order ?? Infinity) > horizon ? pending.outcome : this.#start(key, send);
+    return new Promise((resolve, reject) => {
+      const abort = () => resolve({ failure: ABORTED });
+      const cancelTimer = this.#clock.after(remainingMs, () => resolve({ failure: OUT_OF_TIME }));
       signal?.addEventListener("abort", abort);
-      waiters.add(waiter);
-      if (!queue) void this.#serve(read.key, waiters);
+      shared.then(resolve, reject).finally(() => {
+        cancelTimer();
+        signal?.removeEventListener("abort", abort);
+      });
     });
   }
 
-  /** Bounded, since the clock can be set back. */
-  #owedMs(key: string): number {
-    const owedMs = (this.#answers.peek(key)?.restedAt ?? 0) - this.#clock.now();
-    return Math.min(Math.max(owedMs, 0), BURST * SPACING_MS);
+  /** A request never waits for an earlier one to end, since on a slow Coder that would double the time of each read. */
+  #start(key: string, send: Read["send"]): Promise<Outcome> {
+    const entry = this.#entries.get(key) ?? { restedAt: 0 };
+    const now = this.#clock.now();
+    // Bounded, since the clock can be set back.
+    const owedMs = Math.min(Math.max(entry.restedAt - now, 0), BURST * SPACING_MS);
+    const pauseMs = owedMs - (BURST - 1) * SPACING_MS;
+    entry.restedAt = now + owedMs + SPACING_MS;
+    const pending: Partial<NonNullable<Entry["pending"]>> = {};
+    const request = async () => {
+      if (pauseMs > 0) await new Promise<void>((resume) => this.#clock.after(pauseMs, resume));
+      const order = (pending.order = this.#sequence.next());
+      const askedAt = this.#clock.now();
+      const outcome = await send().finally(() => {
+        if (entry.pending === pending) entry.pending = undefined;
+      });
+      // A breaker's refusal is no answer of Coder's.
+      if (outcome.failure?.detail !== "failing-fast" && order > (entry.answer?.order ?? 0)) {
+        entry.answer = { order, askedAt, outcome };
+        this.#store(key, entry);
+      }
+      return outcome;
+    };
+    entry.pending = Object.assign(pending, { outcome: request() });
+    this.#store(key, entry);
+    return entry.pending.outcome;
   }
 
-  /** Each round answers those for whom it started late enough. All the others share the next one. */
-  async #serve(key: string, waiters: Set<Waiter>): Promise<void> {
-    this.#inFlight.set(key, waiters);
-    while (waiters.size > 0) {
-      const pauseMs = this.#owedMs(key) - (BURST - 1) * SPACING_MS;
-      if (pauseMs > 0) await new Promise<void>((resume) => this.#clock.after(pauseMs, resume));
-      const [first] = waiters;
-      if (!first) break;
-      const order = this.#sequence.next();
-      const askedAt = this.#clock.now();
-      const restedAt = askedAt + this.#owedMs(key) + SPACING_MS;
-      const sent = first.read.send();
-      const outcome = await sent.catch(() => undefined);
-      if (outcome && outcome.failure?.detail !== "failing-fast") {
-        this.#answers.set(key, { order, askedAt, restedAt, outcome });
-      }
-      for (const waiter of waiters) {
-        // Without an outcome, `sent` holds a bug, which each caller should see.
-        if (order > waiter.read.horizon) waiter.settle(outcome ?? sent);
-      }
-    }
-    this.#inFlight.delete(key);
+  #store(key: string, entry: Entry): void {
+    const outcome = entry.answer?.outcome;
+    const bytes = (outcome?.failure ? outcome.failure.quote?.length : outcome?.bytes) ?? 0;
+    // The cache keeps the earlier size of a value that it already holds.
+    this.#entries.delete(key);
+    this.#entries.set(key, entry, { size: ENTRY_BYTES + key.length + bytes });
   }
 }

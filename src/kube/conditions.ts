@@ -4,7 +4,7 @@ import { oneOf, optional, text } from "./schema.ts";
 
 const MAX_MESSAGE_LENGTH = 8192;
 
-const Condition = Type.Object({
+const StoredCondition = Type.Object({
   type: text("What the condition is about."),
   status: oneOf(["True", "False", "Unknown"], "Whether it holds."),
   reason: text("The cause, in one word."),
@@ -12,7 +12,7 @@ const Condition = Type.Object({
   lastTransitionTime: text("When `status` last changed."),
   observedGeneration: optional(Type.Integer({ description: "The generation that it describes." })),
 });
-export type Condition = Static<typeof Condition>;
+export type StoredCondition = Static<typeof StoredCondition>;
 
 /** The fields that every kind's status has. */
 export const statusFields = {
@@ -20,7 +20,7 @@ export const statusFields = {
     Type.Integer({ default: -1, description: "The generation that the conditions describe; -1 at first." }),
   ),
   conditions: optional(
-    Type.Array(Condition, {
+    Type.Array(StoredCondition, {
       description: "Exactly one of `Ready`, `Reconciling` and `Stalled` is true. The others give detail.",
       "x-kubernetes-list-type": "map",
       "x-kubernetes-list-map-keys": ["type"],
@@ -28,59 +28,65 @@ export const statusFields = {
   ),
 };
 
-export interface Finding {
+/** Where an object, or one part of it, stands: `Reconciling` passes by itself, and `Stalled` needs a person. */
+export interface Result {
+  state: "Ready" | "Reconciling" | "Stalled";
   reason: string;
   message: string;
+  /** When to sync again if no event comes first. */
+  requeueAfterMs?: number | undefined;
+  /** All that is wrong is that a call to Coder failed. */
+  unanswered?: boolean;
 }
 
-/** Where an object stands: `Reconciling` passes by itself, `Stalled` needs a person. */
-export interface Verdict extends Finding {
-  state: "Ready" | "Reconciling" | "Stalled";
-}
-
-export const ready = (reason: string, message: string): Verdict => ({ state: "Ready", reason, message });
-export const stalled = (reason: string, message: string): Verdict => ({ state: "Stalled", reason, message });
-export const reconciling = (reason: string, message: string): Verdict => ({
+export const ready = (reason: string, message: string): Result => ({ state: "Ready", reason, message });
+export const stalled = (reason: string, message: string): Result => ({ state: "Stalled", reason, message });
+export const reconciling = (reason: string, message: string): Result => ({
   state: "Reconciling",
   reason,
   message,
 });
 
-export interface Report extends Finding {
-  type: string;
-  status: Condition["status"];
-}
+export const unanswered = (reason: string, message: string): Result => ({
+  ...reconciling(reason, message),
+  unanswered: true,
+});
+
+export type Condition = Pick<StoredCondition, "type" | "status" | "reason"> & { message: string };
 
 /** A condition of a kind's own that is true when its verdict is `Ready`. */
-export function report(type: string, { state, reason, message }: Verdict): Report {
+export function condition(type: string, { state, reason, message }: Result): Condition {
   return { type, status: state === "Ready" ? "True" : "False", reason, message };
 }
 
-export function firstUnready(...verdicts: (Verdict | undefined)[]): Verdict | undefined {
-  return verdicts.find((verdict) => verdict && verdict.state !== "Ready");
+export function firstUnready(...results: (Result | undefined)[]): Result | undefined {
+  return results.find((result) => result && result.state !== "Ready");
 }
 
-function conditionsOf(object: KubeObject): Condition[] {
-  return (object.status as { conditions?: Condition[] } | undefined)?.conditions ?? [];
+/** One condition for each result that is there, by its type. */
+export function conditionsFrom(results: Record<string, Result | undefined>): Condition[] {
+  return Object.entries(results).flatMap(([type, result]) => (result ? condition(type, result) : []));
 }
 
-export function findCondition(object: KubeObject, type: string): Condition | undefined {
-  return conditionsOf(object).find((condition) => condition.type === type);
+export function findCondition(object: KubeObject, type: string): StoredCondition | undefined {
+  return (object.status as { conditions?: StoredCondition[] } | undefined)?.conditions?.find(
+    (stored) => stored.type === type,
+  );
 }
 
 /** The one place that writes conditions. An unchanged one keeps its time, so an object at rest causes no write. */
 export function conclude(
   parent: KubeObject,
-  verdict: Verdict,
-  own: readonly Report[],
+  result: Result,
+  own: readonly Condition[],
   now: number,
-): { observedGeneration: number; conditions: Condition[] } {
+): { observedGeneration: number; conditions: StoredCondition[] } {
   const observedGeneration = parent.metadata.generation ?? 0;
-  const summary = ["Ready", "Reconciling", "Stalled"].map((type): Report => ({
+  const summary = ["Ready", "Reconciling", "Stalled"].map((type): Condition => ({
     type,
-    status: type === verdict.state ? "True" : "False",
-    reason: verdict.reason,
-    message: verdict.message,
+    status: type === result.state ? "True" : "False",
+    reason: result.reason,
+    message: result.message,
   }));
   const conditions = [...summary, ...own].map(({ type, status, reason, message }) => {
     const before = findCondition(parent, type);

@@ -3,7 +3,7 @@ import type { ResourceType } from "./protocol.ts";
 export const API_GROUP = "coder.com";
 export const API_VERSION = `${API_GROUP}/v1alpha1`;
 
-export interface Kind {
+export interface KindInfo {
   kind: string;
   plural: string;
   type: ResourceType;
@@ -11,7 +11,7 @@ export interface Kind {
   group: string;
 }
 
-function define(kind: string, plural: string): Kind {
+export function kindInfo(kind: string, plural: string): KindInfo {
   return {
     kind,
     plural,
@@ -20,9 +20,9 @@ function define(kind: string, plural: string): Kind {
   };
 }
 
-export const CONTROL_PLANE = define("CoderControlPlane", "codercontrolplanes");
-export const PROVISIONER = define("CoderProvisioner", "coderprovisioners");
-export const AI_PROVIDER = define("CoderAIProvider", "coderaiproviders");
-export const MCP_SERVER = define("CoderMCPServer", "codermcpservers");
-export const WORKSPACE_PROXY = define("CoderWorkspaceProxy", "coderworkspaceproxies");
-export const CLEANUP = define("CoderCleanup", "codercleanups");
+export const CONTROL_PLANE = kindInfo("CoderControlPlane", "codercontrolplanes");
+export const PROVISIONER = kindInfo("CoderProvisioner", "coderprovisioners");
+export const AI_PROVIDER = kindInfo("CoderAIProvider", "coderaiproviders");
+export const MCP_SERVER = kindInfo("CoderMCPServer", "codermcpservers");
+export const WORKSPACE_PROXY = kindInfo("CoderWorkspaceProxy", "coderworkspaceproxies");
+export const CLEANUP = kindInfo("CoderCleanup", "codercleanups");

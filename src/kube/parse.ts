@@ -2,7 +2,7 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { type ValueError, ValueErrorType } from "@sinclair/typebox/errors";
-import { stalled, type Verdict } from "./conditions.ts";
+import { stalled, type Result } from "./conditions.ts";
 import type { KubeObject } from "./objects.ts";
 
 /** The request cannot be acted on. It is answered 400, and Metacontroller writes nothing. */
@@ -53,11 +53,11 @@ function parser<T extends TSchema>(schema: T, root: string) {
   };
 }
 
-export function invalidSpec(faults: string): Verdict {
+export function invalidSpec(faults: string): Result {
   return stalled("InvalidSpec", `${faults}. Correct the spec.`);
 }
 
-export type Parsed<T> = { spec: T; fault?: undefined } | { spec?: undefined; fault: Verdict };
+export type Parsed<T> = { spec: T; fault?: undefined } | { spec?: undefined; fault: Result };
 
 /** A bad spec is a condition. `check` adds the rules that a schema cannot state, as `field: complaint`. */
 export function specParser<T extends TSchema>(

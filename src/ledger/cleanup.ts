@@ -1,68 +1,154 @@
-// Takes one record that is no longer wanted a step towards its end. A failure stays with that record alone.
+// Takes one unwanted record a step towards its end. A failure stays with that record alone.
 import { timestamp } from "../kube/objects.ts";
-import type { Route } from "./adapter.ts";
 import { noteFailure } from "./create.ts";
+import type { Draft } from "./draft.ts";
 import { drain } from "./drain.ts";
-import { asFailure } from "./failure.ts";
-import { isRoute, type Pass } from "./pass.ts";
-import { hasExpired, type LedgerRecord, type Problem } from "./record.ts";
-import { deleteRetired, waitOutAbandoned } from "./remove.ts";
+import {
+  completeList,
+  couldBe,
+  findByID,
+  identify,
+  isAtRecordedURL,
+  listAt,
+  occupantOf,
+  provesForeign,
+  provesOurs,
+  settleGone,
+  signatureOf,
+} from "./evidence.ts";
+import { tryReading, Unproven } from "./failure.ts";
+import { isPlace, type Observed, type Place } from "./input.ts";
+import { mayBeCreatedAgain, SETTLE_MS, unsettledForMs } from "./record.ts";
+import { fieldsOfPlace, unsettledName } from "./replacement.ts";
+import type { LedgerRecord, RecordIn } from "./states.ts";
+import type { Answer, Delete, Task, Written } from "./steps.ts";
 
 export const RETRY_MS = 120_000;
 /** For a record that something waits on: a create under its name, or its owner's deletion. */
 export const URGENT_RETRY_MS = 10_000;
+const LOOK_AGAIN_MS = 5000;
 
-export interface Urgency {
-  retryMs: number;
-  /** The request shows the owner being deleted, which justifies a delete as a stored retirement does. */
-  deleting: boolean;
+type Retired = RecordIn<"retired">;
+
+/** The resource with the record's ID. If there is none, that is proved and the record is settled. */
+function findOrSettle(draft: Draft, place: Place, record: Retired): Observed | undefined {
+  const { listed, observed } = findByID(draft, place, record);
+  if (!observed) settleGone(draft, record, listed);
+  return observed;
 }
 
-async function step<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord, { deleting }: Urgency) {
-  const shown = pass.shown(record);
-  if (record.state === "abandoned") {
-    if (shown?.state === "abandoned") await waitOutAbandoned(pass, route, record);
-  } else if (record.id && shown?.id === record.id && (shown.state === "retired" || deleting)) {
-    await deleteRetired(pass, route, record, record.id, deleting);
+function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: number): void {
+  const { rules, mode, now } = draft.input;
+  const deleting = mode.type === "finalize";
+  const stored = draft.stored(record);
+  // A spec can change back, so the retirement must be stored first. A deletion of the owner cannot be taken back.
+  if (stored?.id !== record.id || (stored.state !== "retired" && !deleting)) return;
+  if (!isAtRecordedURL(place, record)) {
+    // The record moves to this URL first, so that a delete whose answer is lost can still be proved here.
+    findByID(draft, place, record);
+    draft.update(record, { problem: undefined, retryAt: undefined, ...fieldsOfPlace(place) });
+    return draft.requeueIn(1000);
   }
+  let { name } = record;
+  if (rules.deletesByName) {
+    // Our unanswered delete may still land, and must not hit the next resource of that name, so the record waits.
+    const nameMayReturn = !deleting && record.markKey === undefined;
+    if (nameMayReturn && unsettledForMs(record, now) > 0) return draft.requeueIn(LOOK_AGAIN_MS);
+    const observed = findOrSettle(draft, place, record);
+    if (!observed) return;
+    if (unsettledName(draft, record)) return draft.requeueIn(LOOK_AGAIN_MS);
+    name = observed.name;
+  } else if (mayBeCreatedAgain(record, now)) return draft.requeueIn(LOOK_AGAIN_MS);
+  // Coder accepts the delete of a proxy that is already deleted, which would hide a twin in its place.
+  else if (record.unconfirmed && !findOrSettle(draft, place, record)) return;
+  draft.next.push([{ type: "delete", place, record, name, retryMs }]);
 }
 
-async function drainAndStep<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord, urgency: Urgency) {
-  if (record.state !== "replaced") return step(pass, route, record, urgency);
-  await drain(pass, record, route, urgency.deleting);
-  const drained = pass.update(record, { problem: undefined, retryAt: undefined });
-  if (drained.state === "retired") await step(pass, route, drained, urgency);
+/** Until a request showed the intent abandoned, a sync could still send its create. So it stays until that has landed. */
+function waitOutAbandoned(draft: Draft, place: Place, record: RecordIn<"abandoned">): void {
+  const { now, rules } = draft.input;
+  const unverified = (message: string) => {
+    // Anyone can work out a label from before a take-over, so it stops counting once a stranger may hold the name.
+    draft.update(record, {
+      problem: { reason: "Unverified", message },
+      retryAt: undefined,
+      legacyLabel: undefined,
+    });
+    draft.requeueIn(RETRY_MS);
+  };
+  const signature = signatureOf(draft, record);
+  if (!signature) return unverified("It was intended under a mark key that the service no longer has");
+
+  const abandonedAt = Date.parse(record.abandonedAt ?? timestamp(now));
+  const waitMs = Math.max(abandonedAt + SETTLE_MS - now, unsettledForMs(record, now));
+  const suspectIn = (listed: Observed[]) =>
+    occupantOf(
+      signature,
+      listed.filter((each) => !draft.withID(each.id) && couldBe(record, each)),
+    );
+  const occupant =
+    suspectIn(listAt(draft, place, record)) ??
+    (waitMs > 0 ? undefined : suspectIn(completeList(draft, place, record)));
+  if (!occupant && waitMs <= 0) return draft.drop(record);
+  if (occupant && provesOurs(record, signature, occupant))
+    return draft.log("created", identify(draft, record, occupant));
+  if (occupant && !provesForeign(draft, place, record, signature, occupant))
+    return unverified(`The ${rules.noun} with ID ${occupant.id} has that name, and may or may not be ours`);
+  draft.update(record, {
+    foreignID: occupant?.id ?? record.foreignID,
+    problem: undefined,
+    retryAt: undefined,
+  });
+  draft.requeueIn(occupant ? LOOK_AGAIN_MS : waitMs);
 }
 
-export async function cleanUp<C, R>(
-  pass: Pass<C, R>,
-  record: LedgerRecord,
-  route: Route<C> | Problem,
-  urgency: Urgency,
-): Promise<void> {
-  const { now, clock } = pass.scene;
-  if (hasExpired(record, now)) return pass.drop(record);
-  if (pass.shown(record)?.state === "abandoned" && !record.abandonedAt) {
-    record = pass.update(record, { abandonedAt: timestamp(now) });
-  }
-  if (!isRoute(route)) {
-    pass.update(record, { problem: route, retryAt: undefined });
-    pass.recheckIn(urgency.retryMs);
-    if (record.state === "replaced") await drain(pass, record, route, urgency.deleting);
+function advance(draft: Draft, place: Place, record: LedgerRecord, retryMs: number): void {
+  if (record.state === "abandoned" && draft.stored(record)?.state === "abandoned")
+    waitOutAbandoned(draft, place, record);
+  if (record.state === "retired") deleteRetired(draft, place, record, retryMs);
+  if (record.state !== "replaced") return;
+  drain(draft, record, place);
+  const drained = draft.update<LedgerRecord>(record, { problem: undefined, retryAt: undefined });
+  if (drained.state === "retired") deleteRetired(draft, place, drained, retryMs);
+}
+
+/** Running out of time counts as a failure too: a Coder that never answers must not hold a deletion for ever. */
+function retryIfItFails(draft: Draft, record: LedgerRecord, retryMs: number, step: () => void): void {
+  const { failure } = tryReading(step);
+  if (!failure) return;
+  draft.update(noteFailure(draft, record, failure), { retryAt: timestamp(draft.time + retryMs + 999) });
+  draft.requeueIn(retryMs + 1000);
+}
+
+export function cleanUp(draft: Draft, task: Task & { type: "cleanUp" }): void {
+  const { now, placeFor } = draft.input;
+  const { retryMs, place = placeFor(task.record) } = task;
+  let record = draft.latest(task.record);
+  if (record?.state === "abandoned" && draft.stored(record)?.state === "abandoned" && !record.abandonedAt)
+    record = draft.update(record, { abandonedAt: timestamp(now) });
+  if (!record) return;
+  if (!isPlace(place)) {
+    draft.update(record, { problem: place, retryAt: undefined });
+    draft.requeueIn(retryMs);
+    if (record.state === "replaced") drain(draft, record, place);
     return;
   }
-  // A retry time that was set at a slower pace does not bind an urgent one.
+  // A retry time that was set at the slow pace does not hold up an urgent retry.
   const retryInMs = record.retryAt ? Date.parse(record.retryAt) - now : 0;
-  if (retryInMs > 0 && retryInMs <= urgency.retryMs + URGENT_RETRY_MS) return pass.recheckIn(retryInMs);
+  if (retryInMs > 0 && retryInMs <= retryMs + URGENT_RETRY_MS) return draft.requeueIn(retryInMs);
+  const due = record;
+  retryIfItFails(draft, due, retryMs, () => advance(draft, place, due, retryMs));
+}
 
-  try {
-    await drainAndStep(pass, route, record, urgency);
-  } catch (error) {
-    const failure = asFailure(error);
-    // Running out of time counts too: a Coder that is always slow must not hold a deletion for ever.
-    pass.update(noteFailure(pass, record, failure), {
-      retryAt: timestamp(clock.now() + urgency.retryMs + 999),
-    });
-    pass.recheckIn(urgency.retryMs + 1000);
-  }
+export function recordDelete(
+  draft: Draft,
+  { place, record, retryMs }: Delete,
+  { failure }: Answer<Written>,
+): void {
+  if (!failure) return draft.drop(record, "deleted");
+  retryIfItFails(draft, record, retryMs, () => {
+    if (failure.kind !== "absent") throw failure;
+    // Coder also says "not found" of what the token may not touch.
+    if (findOrSettle(draft, place, record)) throw new Unproven("Forbidden", "The token may not delete it");
+  });
 }

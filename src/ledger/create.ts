@@ -1,178 +1,200 @@
-// Carries out an intent that the request shows.
+// Sends a create or a reissue that the request shows to be stored, and records Coder's answer.
 import { timestamp } from "../kube/objects.ts";
 import { awaitsScrub } from "../kube/restate.ts";
-import { type Goal, type Outcome, StaleView, type Thing } from "./adapter.ts";
+import type { Draft } from "./draft.ts";
 import {
-  bears,
   couldBe,
-  identified,
+  hasSignature,
+  identify,
   listAt,
+  matchesIntent,
   occupantOf,
   proveDeployment,
   provesForeign,
   provesOurs,
   type Signature,
+  signatureOf,
 } from "./evidence.ts";
-import { asFailure, type Failure, problemOf, ranOutOfTime, Unproven } from "./failure.ts";
-import { clearWay, createUnderWay, nameInUse, survey } from "./intend.ts";
-import type { Pass } from "./pass.ts";
-import { contendForName, standsInWay } from "./plan.ts";
-import { type LedgerRecord, markScope, unsettledForMs } from "./record.ts";
-import { matchesIntent } from "./witness.ts";
+import { type Failure, problemOf, ranOutOfTime, tryReading, Unproven } from "./failure.ts";
+import type { Desired, Outcome } from "./input.ts";
+import { clearWay, creating, nameInUse, publishing, survey } from "./intend.ts";
+import { giveUpValue } from "./observe-secret.ts";
+import { markScope, type Problem } from "./record.ts";
+import { standsInWay, unsettledName } from "./replacement.ts";
+import type { Change, Intent, LedgerRecord, RecordIn } from "./states.ts";
+import type { Answer, Create, Reissue, Written } from "./steps.ts";
 
 /** An intent this young that finds its name taken has most likely met its own create. */
 const STALE_VIEW_MS = 5000;
 const LOOK_AGAIN_MS = 5000;
 
-function creating<C, R>(pass: Pass<C, R>): Outcome<R> {
-  pass.recheckIn(LOOK_AGAIN_MS);
-  return createUnderWay(pass);
+function createSoon(draft: Draft): Outcome {
+  draft.requeueIn(LOOK_AGAIN_MS);
+  return creating(draft);
 }
 
-export function publishing<C, R>({ scene }: Pass<C, R>): Outcome<R> {
-  return { state: "working", step: "publishing", message: `Storing the new ${scene.adapter.noun}.` };
+/** Keeps a failure in its record. A write that got no answer may still land, so its time is kept too. */
+export function noteFailure<R extends LedgerRecord>(draft: Draft, record: R, failure: Failure): R {
+  const unanswered = failure.mayHaveLanded ? timestamp(draft.time) : record.unanswered;
+  return draft.update(record, { problem: problemOf(failure), unanswered } as Change<R>);
 }
 
-/** Keeps the failure of a write in its record. One that got no answer may still land. */
-export function noteFailure<C, R>(pass: Pass<C, R>, record: LedgerRecord, failure: Failure): LedgerRecord {
-  const unanswered = failure.mayHaveLanded ? timestamp(pass.scene.clock.now()) : record.unanswered;
-  return pass.update(record, { problem: problemOf(failure), unanswered });
+function waitFor(draft: Draft, { problem }: LedgerRecord): Outcome {
+  const waiting = createSoon(draft);
+  return problem ? { state: "failed", problem } : waiting;
 }
 
-/** Nothing is written under a name while an earlier write to it may still land. */
-export function unsettledName<C, R>(pass: Pass<C, R>, record: LedgerRecord): LedgerRecord | undefined {
-  const { adapter, now } = pass.scene;
-  return pass.records.find(
-    (other) =>
-      unsettledForMs(other, now) > 0 &&
-      (other.attempt === record.attempt || contendForName(other, record, adapter.markName !== undefined)),
-  );
+/** Organizations can swap names, and an intent must not wait for its name in one that the spec no longer means. */
+function isStillNamed(draft: Draft, desired: Desired, intent: Intent): boolean {
+  const { value, failure } = tryReading(() => survey(draft, desired));
+  if (failure && failure.kind !== "absent") throw failure;
+  return value !== undefined && value.organizationID === intent.organizationID;
 }
 
-export function waitFor<C, R>(pass: Pass<C, R>, obstacle: LedgerRecord): Outcome<R> {
-  const wait = creating(pass);
-  return obstacle.problem ? { state: "failed", problem: obstacle.problem } : wait;
-}
-
-function waitForBuilds<C, R>(pass: Pass<C, R>, holder: LedgerRecord): Outcome<R> {
-  const message =
-    `The ${pass.describe(holder)} holds the wanted name. Its pods are stopped, and it is replaced ` +
-    "once their builds have finished or their grace period is over.";
-  return { state: "working", step: "builds", message };
-}
-
-/** An intent that waits for its name must not wait in an organization that the spec's name has left. */
-async function isStillNamed<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
-  intent: LedgerRecord,
-): Promise<boolean> {
-  try {
-    return (await survey(pass, goal)).organizationID === intent.organizationID;
-  } catch (error) {
-    if (asFailure(error).kind === "absent") return false;
-    throw error;
-  }
-}
-
-async function meetOccupant<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
-  intent: LedgerRecord,
+/**
+ * Looks whether the intent's name is taken, and by whom. Undefined if it is free. `lostRace` says that it was free
+ * earlier in this call and Coder then refused our create, so that the resource there cannot be ours.
+ */
+function lookForOccupant(
+  draft: Draft,
+  desired: Desired,
+  intent: RecordIn<"intended">,
   signature: Signature,
-  occupant: Thing<R>,
-  /** The name was free earlier in this call, and Coder then refused our create. */
-  lostRace: boolean,
-): Promise<Outcome<R>> {
-  const holder = pass.withID(occupant.id);
-  if (holder) return (await clearWay(pass, goal, holder, occupant)) ?? creating(pass);
+  lostRace = false,
+): Outcome | undefined {
+  const occupant = occupantOf(signature, listAt(draft, desired.place, intent));
+  if (!occupant) return undefined;
+  const holder = draft.withID(occupant.id);
+  if (holder) return clearWay(draft, desired, holder, occupant) ?? createSoon(draft);
   const isOurs = provesOurs(intent, signature, occupant);
-  if (!isOurs && (lostRace || (await provesForeign(pass, goal.route, intent, signature, occupant)))) {
-    pass.update(intent, { state: "abandoned", foreignID: occupant.id, problem: undefined });
-    return { state: "failed", problem: nameInUse(pass, goal, occupant, false) };
+  if (!isOurs && (lostRace || provesForeign(draft, desired.place, intent, signature, occupant))) {
+    draft.transition(intent, "abandon", { foreignID: occupant.id, problem: undefined });
+    return { state: "failed", problem: nameInUse(draft, desired, occupant, false) };
   }
-  const ageMs = pass.scene.now - Date.parse(intent.intendedAt ?? "");
-  if (ageMs < STALE_VIEW_MS && !intent.problem) throw new StaleView("The name was taken a moment ago");
+  const ageMs = draft.input.now - Date.parse(intent.intendedAt ?? "");
+  if (ageMs < STALE_VIEW_MS && !intent.problem) return { state: "stale-view" };
   if (isOurs) {
-    pass.tell("created", pass.update(intent, identified(pass, intent, occupant)));
-    return publishing(pass);
+    draft.log("created", identify(draft, intent, occupant));
+    return publishing(draft);
   }
   const mayBeOurs = couldBe(intent, occupant);
-  const problem = nameInUse(pass, goal, occupant, mayBeOurs && intent.unanswered !== undefined);
-  const stays = mayBeOurs && (await isStillNamed(pass, goal, intent));
-  pass.update(intent, stays ? { problem } : { state: "abandoned", problem: undefined });
+  const problem = nameInUse(draft, desired, occupant, mayBeOurs && intent.unanswered !== undefined);
+  if (mayBeOurs && isStillNamed(draft, desired, intent)) draft.update(intent, { problem });
+  else draft.transition(intent, "abandon", { problem: undefined });
   return { state: "failed", problem };
 }
 
-async function send<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, intent: LedgerRecord, signature: Signature) {
-  const { adapter, marks } = pass.scene;
-  const { name, label = "" } = signature;
-  const { value, ...answer } = await goal.create({ name, label, organizationID: intent.organizationID });
-  // From here on the thing exists, so the value is published even if its ID cannot be learned now.
-  if (value !== undefined && !answer.thing) pass.issued = { record: intent, value };
-  const thing =
-    answer.thing ??
-    (await adapter.identify?.(goal.route.coder, value ?? "").catch((error: unknown) => {
-      const { reason, message } = problemOf(asFailure(error));
-      throw new Unproven(reason, message, { mayHaveLanded: true });
-    }));
-  if (!thing || !(signature.label ? bears(signature, thing) : matchesIntent(pass, intent, thing))) {
-    pass.issued = undefined;
-    const message = `Coder's answer does not show the ${adapter.noun} that was asked for`;
-    throw new Unproven("AnswerMismatch", message, { mayHaveLanded: true });
-  }
-  const valueHash = value === undefined ? undefined : marks.hash(markScope(intent), value);
-  const record = pass.update(intent, { ...identified(pass, intent, thing), valueHash });
-  if (value !== undefined) pass.issued = { record, value };
-  pass.tell("created", record);
+function createFailed(draft: Draft, intent: RecordIn<"intended">, failure: Failure): Outcome {
+  if (ranOutOfTime(failure)) return createSoon(draft);
+  noteFailure(draft, intent, failure);
+  // Its organization is gone. The next intent looks the organization's name up again.
+  if (failure.kind === "absent") draft.transition(intent, "abandon", { problem: undefined });
+  if (failure.mayHaveLanded) draft.requeueIn(LOOK_AGAIN_MS);
+  throw failure;
 }
 
-export async function create<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
-  intent: LedgerRecord,
+export function create(
+  draft: Draft,
+  desired: Desired,
+  intent: RecordIn<"intended">,
   signature: Signature,
-): Promise<Outcome<R>> {
-  const { adapter, secret } = pass.scene;
-  const look = async (lostRace = false) => {
-    const occupant = occupantOf(signature, await listAt(pass, goal.route, intent));
-    return occupant && meetOccupant(pass, goal, intent, signature, occupant, lostRace);
-  };
-  if (pass.shown(intent)?.state !== "intended") return creating(pass);
-  const inTheWay = (record: LedgerRecord) => standsInWay(record, intent, adapter.markName !== undefined);
-  const undeleted = pass.records.find(inTheWay);
-  if (undeleted?.state === "replaced") return waitForBuilds(pass, undeleted);
-  if (undeleted) return waitFor(pass, undeleted);
-  // A stale view would not show the note of an earlier delete, so the fence must first accept that this one is done.
-  if (pass.shownRecords.some(inTheWay)) return creating(pass);
-
-  // After any failure, the create may have landed all the same. And where others may want the name, only a look
-  // in this very call tells a lost race from an earlier create of ours.
-  const looksFirst = intent.problem !== undefined || signature.name === intent.name;
-  // One after another, the reads of a slow Coder would leave no time for the write.
-  if (looksFirst) void Promise.allSettled([goal.route.liveDeploymentID()]);
-  const met = looksFirst && (await look());
-  if (met) return met;
-  const unsettled = unsettledName(pass, intent);
-  if (unsettled) return waitFor(pass, unsettled);
-  if (goal.forbids?.("create")) return { state: "forbidden", cause: "create" };
-  // This response scrubs the Secret. A value written from a view older than that would be lost to a conflict.
-  const target = intent.secretRef && secret?.(intent.secretRef.name);
-  if (target && awaitsScrub(target)) return creating(pass);
-
-  try {
-    // In another database the thing would be recorded under the wrong deployment, and later be proved gone.
-    await proveDeployment(goal.route, intent);
-    await send(pass, goal, intent, signature);
-    return publishing(pass);
-  } catch (error) {
-    const failure = asFailure(error);
-    if (failure.kind === "conflict") return (await look(looksFirst)) ?? creating(pass);
-    if (ranOutOfTime(failure)) return creating(pass);
-    noteFailure(pass, intent, failure);
-    // Its organization is gone. The next intent resolves the name afresh.
-    if (failure.kind === "absent") pass.update(intent, { state: "abandoned", problem: undefined });
-    if (failure.mayHaveLanded) pass.recheckIn(LOOK_AGAIN_MS);
-    throw error;
+): Outcome {
+  const { rules, secret, stored } = draft.input;
+  const { place } = desired;
+  if (draft.stored(intent)?.state !== "intended") return createSoon(draft);
+  const inTheWay = (record: LedgerRecord) => standsInWay(record, intent, rules);
+  const undeleted = draft.records.find(inTheWay);
+  if (undeleted?.state === "replaced") {
+    const message =
+      `The ${draft.describe(undeleted)} holds the wanted name. Its pods are stopped, and it is replaced ` +
+      "once their builds have finished or their grace period is over.";
+    return { state: "working", step: "builds", message };
   }
+  if (undeleted) return waitFor(draft, undeleted);
+  // A stale request would not show the note of an earlier delete, so the fence must first accept that this one is done.
+  if (stored.records.some(inTheWay)) return createSoon(draft);
+
+  // After any failure, an earlier create may have landed all the same. And if others may want the name, only a look
+  // in this very call lets us tell a lost race from an earlier create of ours.
+  const looksFirst = intent.problem !== undefined || signature.name === intent.name;
+  draft.willRead({ type: "deploymentID", place });
+  const occupied = looksFirst && lookForOccupant(draft, desired, intent, signature);
+  if (occupied) return occupied;
+  const unsettled = unsettledName(draft, intent);
+  if (unsettled) return waitFor(draft, unsettled);
+  if (desired.forbids?.("create")) return { state: "forbidden", cause: "create" };
+  // This response rewrites the Secret's annotation, and a value that was sent from an older view would conflict with it.
+  const target = intent.secretRef && secret?.(intent.secretRef.name);
+  if (target && awaitsScrub(target)) return createSoon(draft);
+
+  // In another database the resource would be recorded under the wrong deployment, and later be proved gone.
+  const { failure } = tryReading(() => proveDeployment(draft, place, intent));
+  if (failure) return createFailed(draft, intent, failure);
+  const { name, displayName = "" } = signature;
+  draft.next.push([{ type: "create", place, record: intent, name, displayName, wasFree: looksFirst }]);
+  return creating(draft);
+}
+
+export function recordCreate(
+  draft: Draft,
+  desired: Desired,
+  write: Create,
+  answer: Answer<Written>,
+): Outcome {
+  const { place, record: intent, name, displayName } = write;
+  const signature = signatureOf(draft, intent) ?? { name, proves: false };
+  if (answer.failure?.kind === "conflict")
+    return lookForOccupant(draft, desired, intent, signature, write.wasFree) ?? createSoon(draft);
+  if (answer.failure) return createFailed(draft, intent, answer.failure);
+
+  // From here on the resource exists, so its value goes into the Secret even if its ID cannot be learned now.
+  const { value } = answer.value;
+  const inDoubt = ({ reason, message }: Problem) =>
+    createFailed(draft, intent, new Unproven(reason, message, { mayHaveLanded: true }));
+  const { value: observed, failure } = tryReading(
+    () => answer.value.observed ?? draft.read({ type: "identify", place, value: value ?? "" }),
+  );
+  if (failure) {
+    draft.issued = value === undefined ? undefined : { record: intent, value };
+    return inDoubt(problemOf(failure));
+  }
+  if (
+    !observed ||
+    !(displayName ? hasSignature(signature, observed) : matchesIntent(draft, intent, observed))
+  ) {
+    const message = `Coder's answer does not show the ${draft.input.rules.noun} that was asked for`;
+    return inDoubt({ reason: "AnswerMismatch", message });
+  }
+  const record = identify(draft, intent, observed, value);
+  draft.issued = value === undefined ? undefined : { record, value };
+  draft.created = observed;
+  draft.log("created", record);
+  return publishing(draft);
+}
+
+export function reissue(draft: Draft, { place }: Desired, record: RecordIn<"unpublished">): Outcome {
+  if (!draft.stored(record)?.reissue) return publishing(draft);
+  const unsettled = unsettledName(draft, record);
+  if (unsettled) return waitFor(draft, unsettled);
+  const observed = listAt(draft, place, record).find(({ id }) => id === record.id);
+  if (observed) draft.next.push([{ type: "reissue", place, record, observed }]);
+  else giveUpValue(draft, record);
+  return publishing(draft);
+}
+
+export function recordReissue(
+  draft: Draft,
+  { record }: Reissue,
+  { value: written, failure }: Answer<Written>,
+): Outcome {
+  if (failure) {
+    noteFailure(draft, record, failure);
+    throw failure;
+  }
+  const { value = "" } = written;
+  const valueHash = draft.input.marks.hash(markScope(record), value);
+  const settled = { valueHash, reissue: undefined, unanswered: undefined, problem: undefined };
+  draft.issued = { record: draft.update(record, settled), value };
+  draft.log("reissued", record);
+  return publishing(draft);
 }

@@ -1,178 +1,184 @@
 // What Coder's answers prove about a record.
-import type { Route, Thing } from "./adapter.ts";
-import { asFailure, Unproven } from "./failure.ts";
-import type { Pass } from "./pass.ts";
-import { CACHE_LAG_MS, type LedgerRecord, markScope, mayBeCreatedAgain } from "./record.ts";
+import type { Draft } from "./draft.ts";
+import { tryReading, Unproven } from "./failure.ts";
+import type { Observed, Place } from "./input.ts";
+import type { StoredRecord } from "./record.ts";
+import { CACHE_LAG_MS, markScope, mayBeCreatedAgain } from "./record.ts";
+import type { Before, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
+import type { ResourceRef } from "./steps.ts";
 
 export const MARK_LABEL_PREFIX = "coder-k8s:";
 
-/** How the thing that a record's create makes would show in Coder. */
+/** How the resource that a record's create makes would show in Coder. */
 export interface Signature {
   name: string;
   /** Set if the mark is the display name. */
-  label?: string;
+  displayName?: string;
   /** Whether a match shows that we made it. A name that anyone could choose shows nothing. */
   proves: boolean;
 }
 
 /** Undefined for an intent that was made under a mark key which is no longer known. */
-export function signatureOf<C, R>({ scene }: Pass<C, R>, record: LedgerRecord): Signature | undefined {
+export function signatureOf({ input }: Draft, record: LedgerRecord): Signature | undefined {
   const { name, markKey } = record;
-  if (record.legacyLabel) return { name, label: record.legacyLabel, proves: true };
+  if (record.legacyLabel) return { name, displayName: record.legacyLabel, proves: true };
   if (markKey === undefined || record.requestedName !== undefined) return { name, proves: false };
-  const mark = scene.marks.mark(markKey, markScope(record), record.attempt);
+  const mark = input.marks.mark(markKey, markScope(record), record.attempt);
   if (mark === undefined) return undefined;
-  const markedName = scene.adapter.markName?.(name, mark);
+  const markedName = input.rules.markName?.(name, mark);
   return markedName
     ? { name: markedName, proves: true }
-    : { name, label: MARK_LABEL_PREFIX + mark, proves: true };
+    : { name, displayName: MARK_LABEL_PREFIX + mark, proves: true };
 }
 
 export function sameName(left: string, right: string): boolean {
   return left.toLowerCase() === right.toLowerCase();
 }
 
-/** False only if the thing cannot have come from this record's create. */
-export function couldBe(record: LedgerRecord, thing: Thing): boolean {
-  return record.foreignID !== thing.id && (record.traits === undefined || record.traits === thing.traits);
-}
-
-export function bears(signature: Signature, thing: Thing): boolean {
-  return signature.label ? thing.label === signature.label : sameName(thing.name, signature.name);
-}
-
-export function provesOurs(record: LedgerRecord, signature: Signature, thing: Thing): boolean {
-  return signature.proves && bears(signature, thing) && couldBe(record, thing);
-}
-
-/**
- * Whether a thing that has the record's name, and does not prove to be ours, shows that someone else made it. The
- * lack of a note of an unanswered create shows nothing, since the response that carried the note may have been lost.
- */
-export async function provesForeign<C, R>(
-  pass: Pass<C, R>,
-  route: Route<C>,
-  record: LedgerRecord,
-  signature: Signature,
-  thing: Thing,
-): Promise<boolean> {
-  const { adapter, now } = pass.scene;
-  if (signature.label) {
-    const isMarked = thing.label?.startsWith(MARK_LABEL_PREFIX) === true;
-    return isMarked && !record.legacyLabel && !bears(signature, thing);
-  }
-  // Before its first value an object has no pods, so whatever connects has a value that we never lost.
-  const secretIsSeen = now - Date.parse(record.intendedAt ?? "") >= CACHE_LAG_MS;
-  if (record.attempt !== 1 || !secretIsSeen) return false;
-  return (await adapter.inUse?.(route.coder, { ...record, id: thing.id })) ?? false;
-}
-
-/** What stands where the record's thing would. A person may have renamed one that still shows our mark. */
-export function occupantOf<R>(signature: Signature, things: Thing<R>[]): Thing<R> | undefined {
+/** False only if the resource cannot have come from this record's create. */
+export function couldBe(record: LedgerRecord, observed: Observed): boolean {
   return (
-    things.find((thing) => bears(signature, thing)) ??
-    things.find((thing) => sameName(thing.name, signature.name))
+    record.foreignID !== observed.id &&
+    (record.traits ?? observed.immutableFields) === observed.immutableFields
   );
 }
 
-/** Records of the Go operator may have only the organization's name. */
-export function organizationOf(record: LedgerRecord): string | undefined {
+export function hasSignature({ name, displayName }: Signature, observed: Observed): boolean {
+  return displayName ? observed.displayName === displayName : sameName(observed.name, name);
+}
+
+/** For a resource that Coder has named as the owner of a value which this intent's create returned. */
+export function matchesIntent(draft: Draft, intent: Intent, observed: Observed): boolean {
+  const name = signatureOf(draft, intent)?.name;
+  return (
+    name !== undefined &&
+    sameName(observed.name, name) &&
+    observed.organizationID === intent.organizationID &&
+    couldBe(intent, observed)
+  );
+}
+
+export function provesOurs(intent: Intent, signature: Signature, observed: Observed): boolean {
+  return signature.proves && hasSignature(signature, observed) && couldBe(intent, observed);
+}
+
+/**
+ * Whether someone else must have made the resource that has the intent's name. That the intent notes no unanswered
+ * create proves nothing, since the response that carried such a note may have been lost.
+ */
+export function provesForeign(
+  draft: Draft,
+  place: Place,
+  intent: Intent,
+  signature: Signature,
+  observed: Observed,
+): boolean {
+  const { rules, now } = draft.input;
+  if (signature.displayName) {
+    const isMarked = observed.displayName?.startsWith(MARK_LABEL_PREFIX) === true;
+    return isMarked && !intent.legacyLabel && !hasSignature(signature, observed);
+  }
+  // An owner has no pods before its first value is in its Secret, so a daemon on this key must be someone else's.
+  const secretIsSeen = now - Date.parse(intent.intendedAt ?? "") >= CACHE_LAG_MS;
+  if (intent.attempt !== 1 || !secretIsSeen || !rules.showsUse) return false;
+  return draft.read({ type: "inUse", place, id: observed.id, organization: organizationOf(intent) });
+}
+
+/** What stands where the intent's resource would. A person may have renamed one that still shows our mark. */
+export function occupantOf(signature: Signature, listed: Observed[]): Observed | undefined {
+  return (
+    listed.find((each) => hasSignature(signature, each)) ??
+    listed.find((each) => sameName(each.name, signature.name))
+  );
+}
+
+/** A record from before a take-over may have only the organization's name. */
+export function organizationOf(record: StoredRecord): string | undefined {
   return record.organizationID ?? record.organizationName;
 }
 
-/** An organization that Coder cannot find lists nothing. As with any gap in a list, that needs `completeList`. */
-export async function listAt<C, R>(
-  pass: Pass<C, R>,
-  route: Route<C>,
-  record: LedgerRecord,
-): Promise<Thing<R>[]> {
-  try {
-    return await pass.scene.adapter.list(route.coder, organizationOf(record));
-  } catch (error) {
-    if (asFailure(error).kind === "absent" && organizationOf(record) !== undefined) return [];
-    throw error;
-  }
+export function refOf(record: Identified): ResourceRef {
+  return { id: record.id, organization: organizationOf(record) };
 }
 
-export function isAtRecordedURL<C>(route: Route<C>, { coderURL }: LedgerRecord): boolean {
-  return coderURL === "" || coderURL === route.coderURL || (route.alsoServes?.(coderURL) ?? false);
+/** An organization that Coder cannot find lists nothing. Like any gap in a list, that counts only in `completeList`. */
+export function listAt(draft: Draft, place: Place, record: LedgerRecord, again?: true): Observed[] {
+  const organization = organizationOf(record);
+  const { value, failure } = tryReading(() => draft.read({ type: "list", place, organization, again }));
+  if (failure && (failure.kind !== "absent" || organization === undefined)) throw failure;
+  return value ?? [];
 }
 
-/** A control plane's status can be half a minute behind what its URL leads to. */
-export async function proveDeployment<C>(route: Route<C>, record: LedgerRecord): Promise<void> {
-  const deploymentID = await route.liveDeploymentID();
+export function isAtRecordedURL(place: Place, { coderURL }: LedgerRecord): boolean {
+  return coderURL === "" || coderURL === place.coderURL || (place.alsoServes?.(coderURL) ?? false);
+}
+
+/** Asks Coder itself, since a control plane's status can be half a minute behind what its URL leads to. */
+export function proveDeployment(draft: Draft, place: Place, record: LedgerRecord): void {
+  const deploymentID = draft.read({ type: "deploymentID", place });
   if (deploymentID === (record.deploymentID ?? deploymentID)) return;
-  const message = `${route.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
+  const message = `${place.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
   throw new Unproven("ControlPlaneChanged", message);
 }
 
 /**
- * A list in which a gap proves absence, for a caller that has just seen the gap: it is the recorded Coder, and the
- * token sees everything there. Either may have become true only a moment ago, so the list is read again.
+ * A list that proves a resource gone by leaving it out. It must come from the Coder that issued the resource, at the
+ * same URL, to a token that sees everything there. Both are checked first, and only then is the list read again.
  */
-export async function completeList<C, R>(
-  pass: Pass<C, R>,
-  route: Route<C>,
-  record: LedgerRecord,
-): Promise<Thing<R>[]> {
-  const { adapter } = pass.scene;
+export function completeList(draft: Draft, place: Place, record: LedgerRecord): Observed[] {
   // The same deployment ID at another URL may be an older copy of the database.
-  if (!isAtRecordedURL(route, record)) {
-    throw new Unproven(
-      "ControlPlaneChanged",
-      `${route.coderURL} does not list it, which says nothing of ${record.coderURL}`,
-    );
+  if (!isAtRecordedURL(place, record)) {
+    const message = `${place.coderURL} does not list it, which says nothing of ${record.coderURL}`;
+    throw new Unproven("ControlPlaneChanged", message);
   }
-  const [, seesAll] = await Promise.all([
-    proveDeployment(route, record),
-    adapter.seesAll(route.coder, organizationOf(record)),
-  ]);
-  if (!seesAll) throw new Unproven("Forbidden", `The token may not see every ${adapter.noun} there`);
-  pass.scene.forgetReads();
-  return listAt(pass, route, record);
+  const permission = { type: "seesAll", place, organization: organizationOf(record) } as const;
+  draft.willRead(permission);
+  proveDeployment(draft, place, record);
+  const seesAll = draft.read(permission);
+  if (!seesAll)
+    throw new Unproven("Forbidden", `The token may not see every ${draft.input.rules.noun} there`);
+  return listAt(draft, place, record, true);
 }
 
-/** The thing with the record's ID, and the list that it is in. Without the thing, that list is complete. */
-export async function findByID<C, R>(pass: Pass<C, R>, route: Route<C>, record: LedgerRecord) {
-  const search = (things: Thing<R>[]) => ({ things, thing: things.find(({ id }) => id === record.id) });
-  const found = search(await listAt(pass, route, record));
-  return found.thing ? found : search(await completeList(pass, route, record));
+/** The resource with the record's ID, and the list that it is in. If it is missing, that is proved. */
+export function findByID(draft: Draft, place: Place, record: Identified) {
+  const search = (listed: Observed[]) => ({ listed, observed: listed.find(({ id }) => id === record.id) });
+  const found = search(listAt(draft, place, record));
+  return found.observed ? found : search(completeList(draft, place, record));
 }
 
 /**
- * The record once its ID is known. From then on its mark proves nothing, so its name may show it. The note of an
- * unanswered create stays: this thing may come from an earlier create, whose own note was lost.
+ * Gives an intent its ID. From then on the mark proves nothing, so the record may show the marked name. The note of
+ * an unanswered create stays: this resource may come from an earlier create, and that one may still land.
  */
-export function identified<C, R>(
-  pass: Pass<C, R>,
-  record: LedgerRecord,
-  thing: Thing,
-): Partial<LedgerRecord> {
-  const marked = pass.scene.adapter.markName !== undefined && record.markKey !== undefined;
-  return {
-    state: "unpublished",
-    id: thing.id,
-    organizationID: thing.organizationID ?? record.organizationID,
-    ...(marked && { name: thing.name, requestedName: record.requestedName ?? record.name }),
+export function identify(
+  draft: Draft,
+  intent: Intent,
+  observed: Observed,
+  value?: string,
+): RecordIn<"unpublished"> {
+  const { rules, marks } = draft.input;
+  const hasMarkedName = rules.markName !== undefined && intent.markKey !== undefined;
+  return draft.transition(intent, "identify", {
+    id: observed.id,
+    organizationID: observed.organizationID ?? intent.organizationID,
+    ...(hasMarkedName && { name: observed.name, requestedName: intent.requestedName ?? intent.name }),
+    valueHash: value === undefined ? undefined : marks.hash(markScope(intent), value),
     unconfirmed: true,
-    legacyLabel: undefined,
-    foreignID: undefined,
-    abandonedAt: undefined,
     retryAt: undefined,
     problem: undefined,
-  };
+  });
 }
 
 /**
- * Drops a record whose ID is proved gone, with one exception. Until a request has shown the ID, a stale view can
- * repeat the create, and that succeeds if someone has just deleted the first thing. The fence then refuses the
- * second ID. So a look-alike in that place may be ours: it stays on record, but is never claimed. So may one
- * that an unanswered create is still to make.
+ * Drops a record whose ID is proved gone, unless a repeat of its create may have made another resource. A stale
+ * request can repeat a create, which succeeds if someone has just deleted the first resource, and the fence then
+ * refuses the second ID. Such a look-alike stays on record for a person to judge, and is never claimed.
  */
-export function settleGone<C, R>(pass: Pass<C, R>, record: LedgerRecord, things: Thing<R>[]): void {
-  const signature = record.unconfirmed ? signatureOf(pass, record) : undefined;
-  const twin = signature && things.find((thing) => bears(signature, thing) && couldBe(record, thing));
-  if ((!twin || pass.withID(twin.id)) && !mayBeCreatedAgain(record, pass.scene.now)) return pass.drop(record);
-  const forgotten = { id: undefined, markKey: undefined, valueHash: undefined, unconfirmed: undefined };
-  pass.update(record, { ...forgotten, state: "abandoned", retryAt: undefined, problem: undefined });
+export function settleGone(draft: Draft, record: Before<"loseID">, listed: Observed[]): void {
+  const signature = record.unconfirmed ? signatureOf(draft, record) : undefined;
+  const twin = signature && listed.find((each) => hasSignature(signature, each) && couldBe(record, each));
+  if ((!twin || draft.withID(twin.id)) && !mayBeCreatedAgain(record, draft.input.now))
+    return draft.drop(record);
+  draft.transition(record, "loseID", { markKey: undefined, retryAt: undefined, problem: undefined });
 }

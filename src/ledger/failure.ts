@@ -1,6 +1,7 @@
 import type { Problem } from "./record.ts";
+import type { Answer } from "./steps.ts";
 
-/** How an adapter's call fails. The Coder client's errors have this shape. */
+/** How a call to Coder fails. The Coder client's errors have this shape. */
 export interface Failure {
   kind: string;
   detail: string;
@@ -44,4 +45,13 @@ export function problemOf(failure: Failure): Problem {
 /** Our own call ran out, and nothing was learned about Coder. */
 export function ranOutOfTime(failure: Failure): boolean {
   return !failure.mayHaveLanded && (failure.detail === "out-of-time" || failure.detail === "aborted");
+}
+
+/** Turns a failed read into a value. Any other error is still thrown. */
+export function tryReading<T>(read: () => T): Answer<T> {
+  try {
+    return { value: read() };
+  } catch (error) {
+    return { failure: asFailure(error) };
+  }
 }

@@ -1,4 +1,5 @@
-// Metacontroller overwrites status blindly, however old its view. The CRD refuses a fence that does not rise.
+// Metacontroller overwrites an object's status with our response, even if the request was computed from an old copy.
+// The fence is a counter that rises with each change of the ledger, and the CRD refuses a write in which it does not.
 import { hash } from "node:crypto";
 import { canonicalJSON } from "../kube/canonical.ts";
 import type { Fence } from "./record.ts";

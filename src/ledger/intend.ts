@@ -1,193 +1,199 @@
-// Writes the intent that must be stored before a create is sent.
+// Writes down a create or a reissue. It is sent only by a later sync, whose request shows that this was stored.
 import { timestamp } from "../kube/objects.ts";
-import type { Cause, Goal, Outcome, Thing } from "./adapter.ts";
-import { couldBe, listAt, sameName } from "./evidence.ts";
-import { asFailure } from "./failure.ts";
-import { isRoute, type Pass } from "./pass.ts";
-import { MAX_RECORDS, misfit, placeOf, spendReplacement } from "./plan.ts";
-import { describePlace, type LedgerRecord, type Problem } from "./record.ts";
-import { supersede } from "./witness.ts";
+import type { Draft } from "./draft.ts";
+import { couldBe, listAt, refOf, sameName } from "./evidence.ts";
+import { tryReading } from "./failure.ts";
+import { type Cause, type Desired, isPlace, type Observed, type Outcome, type Place } from "./input.ts";
+import { supersede } from "./observe-secret.ts";
+import { describePlace, type Problem } from "./record.ts";
+import { fieldsOfPlace, replacementReason, spendAllowance } from "./replacement.ts";
+import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
+import type { Survey } from "./steps.ts";
 
-type Survey<R> = { organizationID?: string; things: Thing<R>[] };
-
-export async function survey<C, R>(pass: Pass<C, R>, goal: Goal<C, R>): Promise<Survey<R>> {
-  return goal.survey ? goal.survey() : { things: await pass.scene.adapter.list(goal.route.coder, undefined) };
+export function survey(draft: Draft, { place, organizationName, organizationID }: Desired): Survey {
+  return draft.read({ type: "survey", place, organizationName, organizationID });
 }
 
-export function createUnderWay<C, R>(pass: Pass<C, R>): Outcome<R> {
-  return { state: "working", step: "creating", message: `Creating the ${pass.scene.adapter.noun}.` };
+export function creating({ input }: Draft): Outcome {
+  return { state: "working", step: "creating", message: `Creating the ${input.rules.noun}.` };
 }
 
-/** A record of what the goal asks for, under the next attempt number. */
-export function nextRecord<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, organizationID?: string): LedgerRecord {
-  const { ownerUID, marks, now } = pass.scene;
-  const { name, organizationName, traits, secretRef, rotation } = goal;
-  return {
+export function publishing({ input }: Draft): Outcome {
+  return { state: "working", step: "publishing", message: `Storing the new ${input.rules.noun}.` };
+}
+
+/** Adds a record of what is desired, under the next attempt number. */
+export function addIntent(
+  draft: Draft,
+  desired: Desired,
+  organizationID: string | undefined,
+): RecordIn<"intended"> {
+  const { ownerUID, marks, now } = draft.input;
+  const { name, organizationName, secretRef, rotation } = desired;
+  return draft.add({
     state: "intended",
     ownerUID,
-    attempt: ++pass.attempts,
-    ...placeOf(goal.route),
+    attempt: ++draft.attempts,
+    ...fieldsOfPlace(desired.place),
     organizationName,
     organizationID,
     name,
-    traits,
-    markKey: goal.marked ? marks.fingerprint : undefined,
+    traits: desired.immutableFields,
+    markKey: desired.marked ? marks.fingerprint : undefined,
     secretRef,
     rotation,
     intendedAt: timestamp(now),
-  };
+  });
 }
 
-export function nameInUse<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
-  thing: Thing,
-  mayBeOurs: boolean,
-): Problem {
-  const place = describePlace({ coderURL: goal.route.coderURL, organizationName: goal.organizationName });
+export function nameInUse(draft: Draft, desired: Desired, occupant: Observed, mayBeOurs: boolean): Problem {
+  const place = describePlace({
+    coderURL: desired.place.coderURL,
+    organizationName: desired.organizationName,
+  });
   const whose = mayBeOurs
     ? "It may be ours, from a create whose answer was lost, but nothing proves that. If nothing uses it, delete it in Coder"
     : "This object has no record of making it";
-  const holder = `${pass.scene.adapter.noun} ${JSON.stringify(thing.name)} (ID ${thing.id})`;
+  const holder = `${draft.input.rules.noun} ${JSON.stringify(occupant.name)} (ID ${occupant.id})`;
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
 }
 
-/** A rollout that never starts, or leads to a value that Coder turns away, never ends. Nothing may wait for it. */
-async function rolloutIsDoomed<C, R>(pass: Pass<C, R>): Promise<boolean> {
-  const [applied] = pass.inState("applied");
-  const { users } = pass.scene;
-  if (!applied || users?.rolledOutTo(applied)) return false;
-  if (users?.withheld?.(applied) && !users.rolloutUnderWay) return true;
-  const route = pass.scene.routeFor(applied);
-  if (!isRoute(route)) return true;
-  try {
-    return !(await listAt(pass, route, applied)).some(({ id }) => id === applied.id);
-  } catch (error) {
-    return ["unlicensed", "forbidden"].includes(asFailure(error).kind);
-  }
+/** A rollout never ends if it never starts, or if Coder turns its new pods away. Nothing may wait for such a rollout. */
+function rolloutIsDoomed(draft: Draft): boolean {
+  const { consumers, placeFor } = draft.input;
+  const { applied } = draft;
+  if (!applied || consumers?.rolledOutTo(applied)) return false;
+  if (consumers?.withheld?.(applied) && !consumers.rolloutUnderWay) return true;
+  const place = placeFor(applied);
+  if (!isPlace(place)) return true;
+  const { value, failure } = tryReading(() => listAt(draft, place, applied));
+  return failure
+    ? ["unlicensed", "forbidden"].includes(failure.kind)
+    : !value.some(({ id }) => id === applied.id);
 }
 
-/** Whether a pod may be running a build on the record's thing. */
-async function mayHaveBuilds<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
-  record: LedgerRecord,
-): Promise<boolean> {
-  const { adapter, users } = pass.scene;
-  if (!users?.pausedFor || !adapter.inUse || record.state === "retired") return false;
-  return !record.neverApplied || adapter.inUse(goal.route.coder, record);
+/** Whether a pod may be running a build on the record's resource. */
+function mayHaveBuilds(draft: Draft, place: Place, record: Identified): boolean {
+  const { rules, consumers } = draft.input;
+  if (!consumers?.pausedFor || !rules.showsUse) return false;
+  return !record.neverApplied || draft.read({ type: "inUse", place, ...refOf(record) });
 }
 
-/** Starts the end of the record of ours that holds the wanted name, unless a rollout must finish first. */
-export async function clearWay<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
+/** Starts the end of the resource of ours that has the desired name. Returns an outcome if a rollout must finish first. */
+export function clearWay(
+  draft: Draft,
+  { place }: Desired,
   holder: LedgerRecord,
-  thing: Thing,
-): Promise<Outcome<R> | undefined> {
-  const { users } = pass.scene;
-  const podsWork = users !== undefined && pass.heldValue !== undefined;
+  occupant: Observed,
+): Outcome | undefined {
+  const { consumers } = draft.input;
+  if (holder.id === undefined) return undefined;
+  const podsWork = consumers !== undefined && draft.publishedValue !== undefined;
   const mustWait =
-    holder.state === "applied" ? users?.rolloutUnderWay : holder.state === "replaced" && !holder.neverApplied;
-  if (podsWork && mustWait && !(await rolloutIsDoomed(pass))) {
-    const message = `The ${pass.describe(holder)} holds the wanted name, and goes once the rollout under way is done.`;
+    holder.state === "applied"
+      ? consumers?.rolloutUnderWay
+      : holder.state === "replaced" && !holder.neverApplied;
+  if (podsWork && mustWait && !rolloutIsDoomed(draft)) {
+    const message = `The ${draft.describe(holder)} holds the wanted name, and goes once the rollout under way is done.`;
     return { state: "working", step: "rollout", message };
   }
-  // The target lists it under its recorded ID, so it is deleted there, whichever control plane made it.
-  const here = { name: thing.name, organizationID: thing.organizationID, ...placeOf(goal.route) };
-  const drains = await mayHaveBuilds(pass, goal, { ...holder, ...here });
-  if (holder.state === "applied") pass.heldValue = undefined;
-  const draining = { holdsName: true, retainable: holder.state === "applied" || holder.retainable };
-  supersede(pass, pass.update(holder, { ...here, ...(drains && draining) }), drains ? "replaced" : "retired");
+  // This Coder lists it under its recorded ID, so it is deleted here, whichever control plane made it.
+  const here = { name: occupant.name, organizationID: occupant.organizationID, ...fieldsOfPlace(place) };
+  if (holder.state === "retired") return void draft.update(holder, here);
+  const drains = mayHaveBuilds(draft, place, { ...holder, ...here });
+  if (holder.state === "applied") draft.publishedValue = undefined;
+  const retainable = holder.state === "applied" || holder.retainable;
+  supersede(draft, draft.update(holder, here), drains ? "replace" : "retire", {
+    holdsName: true,
+    retainable,
+  });
   return undefined;
 }
 
-/** Takes one replacement from the allowance, or says why there is none. */
-export function spendAllowance<C, R>(pass: Pass<C, R>): Outcome<R> | undefined {
-  if (pass.attempts === 0) return undefined;
-  if (pass.records.length >= MAX_RECORDS) {
-    return { state: "throttled", message: `${MAX_RECORDS} earlier records are still to be cleaned up` };
+function importResource(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
+  const {
+    rules: { noun },
+    leftoverIDs,
+  } = draft.input;
+  const refuse = (message: string): Outcome => ({ state: "import-refused", message });
+  const observed = listed.find(({ id }) => id === desired.importID);
+  if (!observed) return refuse(`Coder lists no ${noun} with that ID`);
+  const { id, name, immutableFields } = observed;
+  if (!sameName(name, desired.name) || immutableFields !== desired.immutableFields) {
+    const found = `${JSON.stringify(name)}${immutableFields ? `, of type ${immutableFields}` : ""}`;
+    return refuse(`The ${noun} with that ID is ${found}, which the spec does not match`);
   }
-  const spent = spendReplacement(pass.budgetFullAt, pass.scene.now);
-  if ("waitMs" in spent) {
-    pass.recheckIn(spent.waitMs);
-    return { state: "throttled", message: `The ${pass.scene.adapter.noun} has been replaced too often` };
-  }
-  pass.budgetFullAt = spent.budgetFullAt;
-  return undefined;
-}
-
-function importThing<C, R>(
-  pass: Pass<C, R>,
-  goal: Goal<C, R>,
-  { organizationID, things }: Survey<R>,
-): Outcome<R> {
-  const { noun } = pass.scene.adapter;
-  const thing = things.find(({ id }) => id === goal.importID);
-  if (!thing) return { state: "import-refused", message: `Coder lists no ${noun} with that ID` };
-  if (!sameName(thing.name, goal.name) || thing.traits !== goal.traits) {
-    const found = `${JSON.stringify(thing.name)}${thing.traits ? `, of type ${thing.traits}` : ""}`;
-    return {
-      state: "import-refused",
-      message: `The ${noun} with that ID is ${found}, which the spec does not match`,
-    };
-  }
-  if (pass.withID(thing.id)) return { state: "import-refused", message: `That ${noun} is being deleted` };
-  if (pass.scene.leftoverIDs?.includes(thing.id)) {
-    const message = `CoderCleanup is about to delete that ${noun}. To keep it, forget its record there first`;
-    return { state: "import-refused", message };
-  }
-  const record = nextRecord(pass, goal, organizationID);
-  pass.tell("imported", pass.add({ ...record, state: "unpublished", id: thing.id, markKey: undefined }));
+  if (draft.withID(id)) return refuse(`That ${noun} is being deleted`);
+  if (leftoverIDs?.includes(id))
+    return refuse(`CoderCleanup is about to delete that ${noun}. To keep it, forget its record there first`);
+  const intent = addIntent(draft, desired, organizationID);
+  draft.log("imported", draft.transition(intent, "identify", { id, markKey: undefined }));
   return { state: "working", step: "publishing", message: `Recording the imported ${noun}.` };
 }
 
-/** The spec now gives another name for the organization that the applied thing is in. */
-function followRename<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>): Outcome<R> | undefined {
-  const [applied] = pass.inState("applied");
-  const thing = found.things.find(({ id }) => id === applied?.id);
-  if (!applied || !thing) return undefined;
-  const renamed = { organizationName: goal.organizationName };
-  if (misfit({ ...applied, ...renamed }, goal, pass.scene.adapter.markName !== undefined)) return undefined;
-  return { state: "current", record: pass.update(applied, renamed), thing, listed: found.things };
+/** The spec may only give another name for the organization that the applied resource is in. */
+function followRename(draft: Draft, desired: Desired, { listed }: Survey): Outcome | undefined {
+  const { applied } = draft;
+  const observed = listed.find(({ id }) => id === applied?.id);
+  const renamed = { organizationName: desired.organizationName };
+  if (!applied || !observed || replacementReason({ ...applied, ...renamed }, desired, draft.input.rules))
+    return undefined;
+  return { state: "current", record: draft.update(applied, renamed), observed, listed };
 }
 
-async function claimName<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, found: Survey<R>): Promise<Outcome<R>> {
-  const hasOwnName = goal.marked && pass.scene.adapter.markName !== undefined;
-  const occupant = hasOwnName ? undefined : found.things.find((thing) => sameName(thing.name, goal.name));
-  const holder = occupant && pass.withID(occupant.id);
+function claimName(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
+  const getsUniqueName = desired.marked && draft.input.rules.markName !== undefined;
+  const occupant = getsUniqueName ? undefined : listed.find(({ name }) => sameName(name, desired.name));
+  const holder = occupant && draft.withID(occupant.id);
   if (occupant && !holder) {
-    const mayBeOurs = pass
+    const mayBeOurs = draft
       .inState("abandoned")
-      .some((record) => record.unanswered && sameName(record.name, goal.name) && couldBe(record, occupant));
-    return { state: "failed", problem: nameInUse(pass, goal, occupant, mayBeOurs) };
+      .some(
+        (record) => record.unanswered && sameName(record.name, desired.name) && couldBe(record, occupant),
+      );
+    return { state: "failed", problem: nameInUse(draft, desired, occupant, mayBeOurs) };
   }
-  const { budgetFullAt } = pass;
-  const held = spendAllowance(pass) ?? (holder && (await clearWay(pass, goal, holder, occupant)));
-  if (held) {
-    pass.budgetFullAt = budgetFullAt;
-    return held;
+  const { budgetFullAt } = draft;
+  const heldUp = spendAllowance(draft) ?? (holder && clearWay(draft, desired, holder, occupant));
+  if (heldUp) {
+    draft.budgetFullAt = budgetFullAt;
+    return heldUp;
   }
-  pass.add(nextRecord(pass, goal, found.organizationID));
-  return createUnderWay(pass);
+  addIntent(draft, desired, organizationID);
+  return creating(draft);
 }
 
-export async function intend<C, R>(pass: Pass<C, R>, goal: Goal<C, R>, cause: Cause): Promise<Outcome<R>> {
-  let found: Survey<R>;
-  try {
-    found = await survey(pass, goal);
-  } catch (error) {
-    if (asFailure(error).kind !== "absent" || !goal.organizationName) throw error;
-    const message = `${goal.route.coderURL} has no organization ${JSON.stringify(goal.organizationName)} that the token may see`;
+export function intend(draft: Draft, desired: Desired, cause: Cause): Outcome {
+  const { place, organizationName } = desired;
+  const { value: found, failure } = tryReading(() => survey(draft, desired));
+  if (failure) {
+    if (failure.kind !== "absent" || !organizationName) throw failure;
+    const message = `${place.coderURL} has no organization ${JSON.stringify(organizationName)} that the token may see`;
     return { state: "no-organization", message };
   }
   // IDs are unique, so a record whose ID is listed here belongs to this deployment.
-  for (const record of pass.records) {
-    if (record.deploymentID === undefined && found.things.some(({ id }) => id === record.id)) {
-      pass.update(record, { deploymentID: goal.route.deploymentID });
-    }
+  for (const record of draft.records) {
+    if (record.deploymentID === undefined && found.listed.some(({ id }) => id === record.id))
+      draft.update(record, { deploymentID: place.deploymentID });
   }
-  if (goal.importID !== undefined && pass.inState("applied").length === 0)
-    return importThing(pass, goal, found);
-  return (cause === "changed" ? followRename(pass, goal, found) : undefined) ?? claimName(pass, goal, found);
+  if (desired.importID !== undefined && !draft.applied) return importResource(draft, desired, found);
+  return (
+    (cause === "changed" ? followRename(draft, desired, found) : undefined) ??
+    claimName(draft, desired, found)
+  );
+}
+
+/** The record keeps its ID and gets a new attempt number, by which the Secret's stamp names the new value. */
+export function intendReissue(draft: Draft, { secretRef }: Desired, applied: RecordIn<"applied">): Outcome {
+  const throttled = spendAllowance(draft);
+  if (throttled) return throttled;
+  draft.drop(applied);
+  draft.publishedValue = undefined;
+  draft.transition(applied, "reissue", {
+    attempt: ++draft.attempts,
+    secretRef,
+    valueHash: undefined,
+    reissue: true,
+  });
+  return publishing(draft);
 }

@@ -1,90 +1,120 @@
-// The pure decisions about replacement.
-import { timestamp } from "../kube/objects.ts";
-import type { Cause, Goal, Route } from "./adapter.ts";
-import { sameName } from "./evidence.ts";
-import type { LedgerRecord } from "./record.ts";
+// The whole of ownership, as one pure function. docs/architecture.md has its rules and their reasons.
+import { obeyAnnotations } from "./annotations.ts";
+import { cleanUp, recordDelete, RETRY_MS, URGENT_RETRY_MS } from "./cleanup.ts";
+import { recordCreate, recordReissue } from "./create.ts";
+import { Draft, type Progress, UNREAD } from "./draft.ts";
+import { ensure } from "./ensure.ts";
+import { dropExpired, leaveToExpire } from "./expiry.ts";
+import { asFailure, problemOf, ranOutOfTime, tryReading } from "./failure.ts";
+import { finalize, release } from "./finalize.ts";
+import type { LedgerEvent, LedgerInput, Mode, Outcome } from "./input.ts";
+import { observeSecret } from "./observe-secret.ts";
+import { standsInWay } from "./replacement.ts";
+import type { LedgerRecord } from "./states.ts";
+import type { Observations, Read, Step, Task } from "./steps.ts";
 
-type Wish = Omit<Goal<unknown>, "create" | "survey" | "forbids">;
+export type Plan =
+  /** Make these reads together, and plan the same task again with their answers. */
+  | { reads: Read[] }
+  /** The task is done. The lists in `next` run side by side, and the steps of each list one after another. */
+  | { reads?: undefined; progress: Progress; events: LedgerEvent[]; next: Step[][] };
 
-/** A field that a record of the Go operator lacks cannot differ. */
-function isElsewhere(record: LedgerRecord, route: Route<unknown>): boolean {
-  const samePlane = record.controlPlaneUID
-    ? record.controlPlaneUID === route.controlPlaneUID
-    : record.controlPlaneRefName === route.controlPlaneRefName;
-  return (
-    !samePlane ||
-    (record.coderURL || route.coderURL) !== route.coderURL ||
-    (record.deploymentID ?? route.deploymentID) !== route.deploymentID
-  );
+/** Sets the outcome. What was settled before a call to Coder failed stays settled. */
+function settleOutcome(draft: Draft, decide: () => Outcome, wrote = false): void {
+  try {
+    draft.outcome = decide();
+  } catch (error) {
+    const failure = asFailure(error);
+    if (ranOutOfTime(failure)) draft.requeueIn(1000);
+    draft.outcome = {
+      state: "failed",
+      problem: problemOf(failure),
+      retryAfterMs: failure.retryAfterMs,
+      wrote,
+    };
+  }
 }
 
-export function sameDeployment(record: LedgerRecord, route: Route<unknown>): boolean {
-  return record.deploymentID !== undefined && record.deploymentID === route.deploymentID;
+function unwanted({ input }: Draft, records: LedgerRecord[]): LedgerRecord[] {
+  return records.filter((record) => !input.defers?.(record));
 }
 
-export function sameSecret(record: LedgerRecord, { secretRef }: Wish): boolean {
-  return record.secretRef?.name === secretRef?.name && record.secretRef?.key === secretRef?.key;
+function startSync(draft: Draft, mode: Mode & { type: "sync" }): void {
+  const { consumers, rules } = draft.input;
+  settleOutcome(draft, () => {
+    observeSecret(draft);
+    return { state: "idle" };
+  });
+  // A pod keeps the grace period that it was started with, whatever the spec says later.
+  const { applied } = draft;
+  if (applied && consumers && consumers.graceSeconds > (applied.graceSeconds ?? 0))
+    draft.update(applied, { graceSeconds: consumers.graceSeconds });
+  if (mode.release) release(draft, mode.release);
+  if (mode.release?.givesUp) return leaveToExpire(draft);
+
+  // Until the Secret has been judged, we cannot tell whether a create is needed.
+  const desired = draft.outcome.state === "idle" ? mode.desired : undefined;
+  const [intent] = desired ? draft.inState("intended") : [];
+  const ending = unwanted(draft, draft.inState("abandoned", "replaced", "retired"));
+  const inTheWay = ending.filter((record) => intent && standsInWay(record, intent, rules));
+  if (desired) {
+    const urgent = { type: "cleanUp", retryMs: URGENT_RETRY_MS, place: desired.place } as const;
+    draft.next.push([...inTheWay.map((record) => ({ ...urgent, record })), { type: "ensure" }]);
+  }
+  // Each of the others has a list of its own, so that a Coder that hangs holds up only its own records.
+  const retryMs = mode.release?.urgent ? URGENT_RETRY_MS : RETRY_MS;
+  for (const record of ending.filter((each) => !inTheWay.includes(each)))
+    draft.next.push([{ type: "cleanUp", record, retryMs }]);
 }
 
-/** How a record differs from what is wanted. `marksNames` says that the kind puts its marks into names. */
-export function misfit(record: LedgerRecord, wish: Wish, marksNames: boolean): Cause | undefined {
-  const follows = wish.followsDeployment && record.id !== undefined && sameDeployment(record, wish.route);
-  if (isElsewhere(record, wish.route) && !follows) return "moved";
-  const keepsName = wish.keepsName && record.id !== undefined;
-  const fits =
-    sameName(record.requestedName ?? record.name, wish.name) &&
-    sameName(record.organizationName ?? "", wish.organizationName ?? "") &&
-    (record.traits ?? wish.traits) === wish.traits &&
-    (!marksNames || keepsName || (record.markKey !== undefined) === wish.marked);
-  if (!fits) return "changed";
-  return sameSecret(record, wish) ? undefined : "lost";
+function startFinalize(draft: Draft, options: Mode & { type: "finalize" }): void {
+  if (draft.inState("intended", "abandoned", "unpublished").length > 0)
+    tryReading(() => observeSecret(draft));
+  finalize(draft, options);
+  const { retryMs = URGENT_RETRY_MS } = options;
+  for (const record of unwanted(draft, draft.inState("abandoned", "replaced", "retired")))
+    draft.next.push([{ type: "cleanUp", record, retryMs }]);
 }
 
-/** Negative or zero once it is due. */
-export function rotationDueInMs(applied: LedgerRecord, wish: Wish, now: number): number {
-  if (wish.rotation !== undefined && wish.rotation !== applied.rotation) return 0;
-  if (wish.rotateAfterMs === undefined || applied.intendedAt === undefined) return Infinity;
-  return Date.parse(applied.intendedAt) + wish.rotateAfterMs - now;
+function start(draft: Draft): void {
+  const { mode } = draft.input;
+  const foreign = obeyAnnotations(draft);
+  dropExpired(draft);
+  if (mode.type === "pause") return;
+  // Records that came with a copied status are for the original object to delete.
+  if (mode.type === "finalize" || mode.release?.urgent) for (const record of foreign) draft.drop(record);
+  else if (foreign[0]) return void (draft.outcome = { state: "not-adopted", ownerUID: foreign[0].ownerUID });
+  return mode.type === "sync" ? startSync(draft, mode) : startFinalize(draft, mode);
 }
 
-/** A fight with another writer gets this many replacements at once, and then one per interval. */
-export const REPLACEMENT_BURST = 8;
-export const REPLACEMENT_INTERVAL_MS = 5 * 60_000;
-/** Bounds the status, which must always be writable. */
-export const MAX_RECORDS = 32;
-
-export function spendReplacement(
-  budgetFullAt: string | undefined,
-  now: number,
-): { budgetFullAt: string } | { waitMs: number } {
-  const owedMs = Math.max(0, (budgetFullAt ? Date.parse(budgetFullAt) : now) - now);
-  const waitMs = owedMs - (REPLACEMENT_BURST - 1) * REPLACEMENT_INTERVAL_MS;
-  return waitMs > 0 ? { waitMs } : { budgetFullAt: timestamp(now + owedMs + REPLACEMENT_INTERVAL_MS) };
+function perform(draft: Draft, task: Task): void {
+  const { mode } = draft.input;
+  if (task.type === "start") return start(draft);
+  if (task.type === "cleanUp") return cleanUp(draft, task);
+  if (task.type === "recordWrite" && task.write.type === "delete")
+    return recordDelete(draft, task.write, task.answer);
+  const desired = mode.type === "sync" && mode.desired;
+  if (!desired) throw new Error(`Nothing is desired, so there is no task ${task.type}`);
+  if (task.type === "ensure") return settleOutcome(draft, () => ensure(draft, desired));
+  const { write, answer } = task;
+  if (write.type === "create") settleOutcome(draft, () => recordCreate(draft, desired, write, answer), true);
+  if (write.type === "reissue") settleOutcome(draft, () => recordReissue(draft, write, answer), true);
 }
 
-/** Two records whose things could not exist side by side. */
-export function contendForName(left: LedgerRecord, right: LedgerRecord, marksNames: boolean): boolean {
-  const hasHiddenMark = (record: LedgerRecord) =>
-    marksNames && record.markKey !== undefined && record.requestedName === undefined;
-  return (
-    sameName(left.name, right.name) &&
-    !hasHiddenMark(left) &&
-    !hasHiddenMark(right) &&
-    left.organizationID === right.organizationID &&
-    left.deploymentID === right.deploymentID
-  );
-}
-
-/** An unwanted record that must be gone before the intent's create can succeed. */
-export function standsInWay(record: LedgerRecord, intent: LedgerRecord, marksNames: boolean): boolean {
-  return (
-    (record.state === "retired" || (record.state === "replaced" && record.holdsName === true)) &&
-    record.coderURL === intent.coderURL &&
-    contendForName(record, intent, marksNames)
-  );
-}
-
-/** The fields of a record that say where it is, and whose token reaches it. */
-export function placeOf({ controlPlaneRefName, controlPlaneUID, coderURL, deploymentID }: Route<unknown>) {
-  return { controlPlaneRefName, controlPlaneUID, coderURL, deploymentID };
+/** `time` is the present moment. The same arguments always give the same plan, and none of them is changed. */
+export function plan(
+  input: LedgerInput,
+  progress: Progress,
+  task: Task,
+  observations: Observations,
+  time: number,
+): Plan {
+  const draft = new Draft(input, progress, observations, time);
+  try {
+    perform(draft, task);
+  } catch (error) {
+    if (error !== UNREAD) throw error;
+    return { reads: [...draft.reads.values()] };
+  }
+  return { progress: draft.progress, events: draft.events, next: draft.next };
 }

@@ -1,6 +1,7 @@
 // The stored form of the ledger. Every field here opens in every later release.
 import { type Static, Type } from "@sinclair/typebox";
 import { block, count, flag, list, oneOf, optional, text } from "../kube/schema.ts";
+import type { LedgerRecord } from "./states.ts";
 
 /** How long a write that got no answer may still land: 30 s, and 5 s for replicas whose clocks differ. */
 export const SETTLE_MS = 35_000;
@@ -54,7 +55,7 @@ export const recordFields = {
   id: optional(text("Its ID in Coder. Nothing is changed or deleted without it.")),
   traits: optional(text("What Coder cannot change after the create: a key's tags hash, a provider's type.")),
   markKey: optional(text("The fingerprint of the mark key, if it is created under a mark.")),
-  legacyLabel: optional(text("The display name under which the Go operator was creating it.")),
+  legacyLabel: optional(text("The display name under which it was being created before a take-over.")),
 
   secretRef: optional(SecretRef),
   valueHash: optional(text("A keyed hash of the secret value.")),
@@ -69,18 +70,18 @@ export const recordFields = {
   retainable: optional(
     flag("It was applied and nothing has taken its place, so `Retain` can still keep it."),
   ),
-  foreignID: optional(text("The ID of a thing with its name that someone else is known to have made.")),
+  foreignID: optional(text("The ID of a resource with its name that someone else is known to have made.")),
   reissue: optional(flag("Its secret value is lost, and Coder is to issue another.")),
-  lostAt: optional(text("When the value of a thing that is to be retained was first missed.")),
+  lostAt: optional(text("When the value of a resource that is to be retained was first missed.")),
   abandonedAt: optional(text("When a sync first saw it abandoned.")),
   drainUntil: optional(text("When the last pod that uses it must have stopped.")),
-  expiresAt: optional(text("When a thing that could not be deleted has ended by itself, at the latest.")),
+  expiresAt: optional(text("When a resource that could not be deleted has ended by itself, at the latest.")),
   retryAt: optional(text("When a failed cleanup is tried again.")),
   problem: optional(Problem),
 };
 
-export const LedgerRecord = block("Something that this object may own in Coder.", recordFields);
-export type LedgerRecord = Static<typeof LedgerRecord>;
+export const StoredRecord = block("Something that this object may own in Coder.", recordFields);
+export type StoredRecord = Static<typeof StoredRecord>;
 
 export const Fence = Type.Object(
   {
@@ -107,7 +108,7 @@ export const ledgerFields = {
   budgetFullAt: optional(text("When the allowance of replacements is whole again.")),
 };
 
-export const recordsField = optional(list("What this object may own in Coder.", LedgerRecord));
+export const recordsField = optional(list("What this object may own in Coder.", StoredRecord));
 
 export interface Ledger {
   attempts: number;
@@ -116,37 +117,33 @@ export interface Ledger {
 }
 
 /** Unique across all objects. It is also how a person names a record that has no ID. */
-export function recordKey({ ownerUID, attempt }: LedgerRecord): string {
+export function recordKey({ ownerUID, attempt }: StoredRecord): string {
   return `${ownerUID}/${attempt}`;
 }
 
 /** The UID that the record's mark and hash derive from. */
-export function markScope(record: LedgerRecord): string {
+export function markScope(record: StoredRecord): string {
   return record.markedBy ?? record.ownerUID;
 }
 
-export function describePlace(place: Pick<LedgerRecord, "coderURL" | "organizationName">): string {
+export function describePlace(place: Pick<StoredRecord, "coderURL" | "organizationName">): string {
   const organization = place.organizationName
     ? `in organization ${JSON.stringify(place.organizationName)} `
     : "";
   return `${organization}at ${place.coderURL || "its control plane"}`;
 }
 
-export function describeRecord(noun: string, record: LedgerRecord): string {
+export function describeRecord(noun: string, record: StoredRecord): string {
   const identity = record.id ? `ID ${record.id}` : `record ${recordKey(record)}`;
   return `${noun} ${JSON.stringify(record.name)} (${identity}) ${describePlace(record)}`;
 }
 
-export function hasExpired({ expiresAt }: LedgerRecord, now: number): boolean {
-  return expiresAt !== undefined && Date.parse(expiresAt) <= now;
-}
-
 /** How much longer a write that got no answer may land. */
-export function unsettledForMs(record: LedgerRecord, now: number): number {
+export function unsettledForMs(record: StoredRecord, now: number): number {
   return record.unanswered ? Math.max(0, Date.parse(record.unanswered) + SETTLE_MS - now) : 0;
 }
 
-/** A second create of the record's thing may still land, and would succeed once the first is gone. */
-export function mayBeCreatedAgain(record: LedgerRecord, now: number): boolean {
+/** A second create of the record's resource may still land, and would succeed once the first resource is gone. */
+export function mayBeCreatedAgain(record: StoredRecord, now: number): boolean {
   return record.unconfirmed === true && unsettledForMs(record, now) > 0;
 }

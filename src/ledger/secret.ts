@@ -1,36 +1,39 @@
-// The Secret that holds a value is the ledger's second witness. This reads and writes its testimony.
+// Reads and writes the Secret that holds a value. Its annotations say which record the value belongs to, so the
+// record can be completed from the Secret when a write to status is lost.
 import { annotation, type Manifest, type Secret, secretText } from "../kube/objects.ts";
 import { restate, withAnnotations } from "../kube/restate.ts";
-import type { Issued } from "./pass.ts";
-import { type LedgerRecord, markScope, recordKey, type SecretRef } from "./record.ts";
+import type { Progress } from "./draft.ts";
+import type { SecretRef } from "./record.ts";
+import { markScope, recordKey } from "./record.ts";
+import type { LedgerRecord } from "./states.ts";
 
 export const OWNER_ANNOTATION = "coder.com/owner-uid";
 const ATTEMPT_ANNOTATION = "coder.com/attempt";
 const AWAITED_ANNOTATION = "coder.com/awaited-attempt";
 
-/** Each value has its own URL beside it, so a pod that restarts in mid-move reads a pair that belongs together. */
+/** Each value has its Coder's URL beside it, so a pod that restarts during a move reads a pair that belongs together. */
 export function urlKey(valueKey: string): string {
   return `${valueKey.slice(0, 249)}-url`;
 }
 
-export interface Testimony {
+export interface SecretState {
   value: string | undefined;
   url: string | undefined;
-  /** Whose value the Secret says it holds. The Go operator's Secrets do not say. */
+  /** Whose value the Secret says it holds. A Secret from before a take-over does not say. */
   stamp: "this" | "other" | "none";
-  /** A write that awaits the record's value has landed, which it can only if the value's own write did not. */
+  /** A write that we sent after the value's has landed. If the value is not there by now, it never will be. */
   awaited: boolean;
 }
 
 export function readValue(
   secret: Secret | undefined,
   ref: SecretRef | undefined,
-): Pick<Testimony, "value" | "url"> {
+): Pick<SecretState, "value" | "url"> {
   const key = ref?.key ?? "";
   return { value: secretText(secret, key), url: secretText(secret, urlKey(key)) };
 }
 
-export function testimony(secret: Secret | undefined, record: LedgerRecord): Testimony {
+export function secretState(secret: Secret | undefined, record: LedgerRecord): SecretState {
   const owner = annotation(secret, OWNER_ANNOTATION);
   const isThis =
     (owner === record.ownerUID || owner === markScope(record)) &&
@@ -47,21 +50,14 @@ function stamped(manifest: Manifest, record: LedgerRecord): Manifest {
   return withAnnotations(manifest, stamp);
 }
 
-export interface Publication {
-  records: readonly LedgerRecord[];
-  issued: Issued | undefined;
-  /** The applied record, if the Secret holds its value. */
-  held: LedgerRecord | undefined;
-}
-
 /**
- * The Secret named by `blank`, or undefined if it should not exist yet. A value is sent once; every later response
- * says the Secret again without it, and changes as little as it can, since any write could make a value's write conflict.
+ * The Secret named by `blank`, or undefined if it should not exist yet. A value is sent once. Every later response
+ * leaves it out and changes as little as it can, because any other write could make the value's write conflict.
  */
 export function renderSecret(
   blank: Manifest,
   observed: Secret | undefined,
-  { records, issued, held }: Publication,
+  { ledger: { records }, issued, published }: Progress,
 ): Manifest | undefined {
   const isHere = (record: LedgerRecord) => record.secretRef?.name === blank.metadata.name;
   if (issued && isHere(issued.record)) {
@@ -71,16 +67,16 @@ export function renderSecret(
   }
 
   let secret = observed && restate(observed);
-  // Under another data key, a newer value can stand beside the held one. Its stamp may be all that proves it ours.
-  const vouchesForIntent = records.some(
-    (record) => record.state === "intended" && testimony(observed, record).stamp === "this",
+  const applied = published?.record;
+  // A newer value can stand under another data key. Its stamp may be all that proves it ours, so that stamp stays.
+  const provesIntent = records.some(
+    (record) => record.state === "intended" && secretState(observed, record).stamp === "this",
   );
-  if (secret && held && isHere(held) && !vouchesForIntent) {
-    secret = stamped(withAnnotations(blank, secret.metadata.annotations ?? {}), held);
+  if (secret && applied && isHere(applied) && !provesIntent) {
+    secret = stamped(withAnnotations(blank, secret.metadata.annotations ?? {}), applied);
     // A Secret that was taken over gains its URL this way, with no rotation.
-    if (testimony(observed, held).url !== held.coderURL) {
-      secret.stringData = { [urlKey(held.secretRef?.key ?? "")]: held.coderURL };
-    }
+    if (secretState(observed, applied).url !== applied.coderURL)
+      secret.stringData = { [urlKey(applied.secretRef?.key ?? "")]: applied.coderURL };
   }
   const awaited = records.findLast(
     (record) => record.state === "unpublished" && !record.reissue && isHere(record),

@@ -1,6 +1,7 @@
+import { CALL_MS } from "../coder/budget.ts";
+import { type Hook, hookName } from "../controller/hook.ts";
 import type { Manifest } from "../kube/objects.ts";
 import type { ResourceType } from "../kube/protocol.ts";
-import { type Hook, hookName } from "../service/hook.ts";
 
 export interface SecretKeyRef {
   namespace: string;
@@ -24,8 +25,8 @@ function webhooks(hook: Hook, { url, token, ca }: Endpoint) {
   const entries = CALLS.filter((call) => hook[call]).map((call) => {
     const webhook = {
       url: `${url}/hooks/${hookName(hook)}/${call}`,
-      // The service ends a call within 8 s, so that no two calls for one object overlap.
-      timeout: "10s",
+      // The service ends a call before this, so that no two calls for one object overlap.
+      timeout: `${CALL_MS / 1000 + 2}s`,
       authorization: { type: "Bearer", secretRef: token },
       ...(ca && { caBundle: { secretRef: ca } }),
     };

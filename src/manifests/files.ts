@@ -2,8 +2,8 @@
 import { stringify } from "yaml";
 import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
-import { CLEANUP_NAME } from "../owner/handover.ts";
-import type { Hook, ResourceDefinition } from "../service/hook.ts";
+import { CLEANUP_NAME } from "../controller/handover.ts";
+import type { Hook, ResourceDefinition } from "../controller/hook.ts";
 import { controllerFor } from "./controllers.ts";
 import { crdFor, NEVER_PRUNE } from "./crd.ts";
 import { metacontrollerRole, userRoles } from "./rbac.ts";

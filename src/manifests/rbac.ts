@@ -1,8 +1,8 @@
 import { API_GROUP } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { type ResourceType, SECRETS } from "../kube/protocol.ts";
-import { type PolicyRule, ROLES } from "../kube/workload.ts";
-import type { Hook, ResourceDefinition } from "../service/hook.ts";
+import { type PolicyRule, ROLES } from "../workload/render.ts";
+import type { Hook, ResourceDefinition } from "../controller/hook.ts";
 import { NAME, type Values } from "./values.ts";
 
 const RBAC_GROUP = "rbac.authorization.k8s.io";

@@ -77,7 +77,8 @@ function pod(values: Values) {
   return {
     automountServiceAccountToken: false,
     enableServiceLinks: false,
-    terminationGracePeriodSeconds: 30,
+    // Time for the pause before a replica stops listening, and for its last hook call.
+    terminationGracePeriodSeconds: 45,
     securityContext: {
       runAsNonRoot: true,
       runAsUser: USER,

@@ -8,7 +8,7 @@ import type { Registry } from "prom-client";
 import type { KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
 import { DecoratorRequest } from "../kube/protocol.ts";
-import type { Route } from "../service/service.ts";
+import type { Route } from "../controller/routes.ts";
 import type { Authorize, Certificate } from "./credentials.ts";
 import type { Observer } from "./observer.ts";
 import { parseBody, requestChecker } from "./request-check.ts";

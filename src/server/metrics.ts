@@ -1,9 +1,9 @@
 // No label holds an object's name, a URL or any other text of a user's.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { CallEvent } from "../coder/gateway.ts";
-import type { LedgerEvent } from "../ledger/adapter.ts";
-import { type Hook, hookName } from "../service/hook.ts";
-import type { CallReport } from "../service/service.ts";
+import { type Hook, hookName } from "../controller/hook.ts";
+import type { CallReport } from "../controller/routes.ts";
+import type { LedgerEvent } from "../ledger/input.ts";
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 export const MAX_REASONS = 200;

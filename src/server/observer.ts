@@ -1,6 +1,6 @@
 // Logs and counts what happens. Nothing here is given a body.
 import type { Logger } from "pino";
-import type { CallReport, ServiceOptions } from "../service/service.ts";
+import type { CallReport, ServiceOptions } from "../controller/routes.ts";
 import type { Metrics } from "./metrics.ts";
 
 export interface Observer extends Required<Pick<ServiceOptions, "onCall" | "onEvent">> {

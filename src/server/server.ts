@@ -3,20 +3,21 @@ import { randomBytes } from "node:crypto";
 import type { Server as TLSServer } from "node:https";
 import type { FastifyInstance } from "fastify";
 import { type DestinationStream, pino, stdTimeFunctions } from "pino";
+import { CALL_MS } from "../coder/budget.ts";
 import { type Clock, systemClock } from "../coder/clock.ts";
 import { CoderGateway } from "../coder/gateway.ts";
 import { httpTransport } from "../coder/http-transport.ts";
 import type { Transport } from "../coder/transport.ts";
-import type { Hook } from "../service/hook.ts";
-import { createRoutes } from "../service/service.ts";
+import type { Hook } from "../controller/hook.ts";
+import { createRoutes } from "../controller/routes.ts";
 import { createApp, createHealthApp } from "./app.ts";
 import { watchCredentials } from "./credentials.ts";
 import { Metrics } from "./metrics.ts";
 import { createObserver } from "./observer.ts";
 import { type Environment, readSettings, SetupError } from "./settings.ts";
 
-/** A hook call ends within 8 s, so a connection that is open after this carries none. */
-const DRAIN_MS = 10_000;
+/** A connection that is still open after this carries no hook call. */
+const DRAIN_MS = CALL_MS + 2000;
 
 export interface ServerOptions {
   hooks: readonly Hook[];

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseManifests } from "../../src/cli/manifest-files.ts";
 import { render } from "../../src/cli/render.ts";
 import { stalled } from "../../src/kube/conditions.ts";
-import { podFields } from "../../src/kube/pod-schema.ts";
+import { podFields } from "../../src/workload/pod-schema.ts";
 import { scratch, toyHook } from "../server/support.ts";
 
 const port = Type.Union([Type.Number(), Type.String()], { "x-kubernetes-int-or-string": true });

@@ -2,7 +2,7 @@
 import { provisionerKeys } from "../../hooks/provisioner/index.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
 import type { Marks } from "../../src/ledger/marks.ts";
-import { spendReplacement } from "../../src/ledger/plan.ts";
+import { spendReplacement } from "../../src/ledger/replacement.ts";
 import { type LedgerRecord, markScope } from "../../src/ledger/record.ts";
 import type { Change, FakeKey } from "../fake-coder/index.ts";
 

@@ -1,6 +1,6 @@
 import { createServer } from "node:https";
 import { expect, onTestFinished, test } from "vitest";
-import { readGrant } from "../../src/access/grant.ts";
+import { readOperatorToken } from "../../src/access/operator-token.ts";
 import { httpTransport } from "../../src/coder/http-transport.ts";
 import { testCertificate } from "../fake-coder/index.ts";
 import { plainSecret, provisioner } from "../support/manifests.ts";
@@ -8,7 +8,7 @@ import { MINUTE } from "../support/world.ts";
 import { emptyWorld, HOST, lasting, managed, PLANE, podsOf, tlsSecret } from "./support.ts";
 
 const withTLS = (...secretNames) => managed({ ...lasting, tls: { secretNames } });
-const grantIn = (world) => readGrant(world.get("Secret", "main-operator-token"));
+const grantIn = (world) => readOperatorToken(world.get("Secret", "main-operator-token"));
 
 /** Only the HTTPS address leads to Coder, so nothing can have gone over the plain port. */
 async function secured(certificate) {

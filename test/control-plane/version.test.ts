@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DEFAULT_RELEASE, newestRelease } from "../../src/owner/release.ts";
+import { DEFAULT_RELEASE, newestRelease } from "../../src/workload/release.ts";
 import { sampleTest } from "../support/field.ts";
 import { credential } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";

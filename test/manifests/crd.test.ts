@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { describe, expect, test } from "vitest";
 import { PROVISIONER } from "../../src/kube/kinds.ts";
-import { podFields } from "../../src/kube/pod-schema.ts";
+import { podFields } from "../../src/workload/pod-schema.ts";
 import { block, objectName, oneOf, optional, passedOn, text, textMap } from "../../src/kube/schema.ts";
 import { Fence } from "../../src/ledger/record.ts";
 import { crdFor } from "../../src/manifests/crd.ts";

@@ -9,7 +9,7 @@ import { hooks } from "../../src/main.ts";
 import { GENERATED_FOLDERS, manifestFiles } from "../../src/manifests/files.ts";
 import { valuesSchema } from "../../src/manifests/values.ts";
 import { readSettings, SETTINGS } from "../../src/server/settings.ts";
-import { hookName } from "../../src/service/hook.ts";
+import { hookName } from "../../src/controller/hook.ts";
 import { RECOMMENDED_FLAGS } from "../cluster/support/metacontroller.ts";
 
 const ROOT = fileURLToPath(new URL("../../manifests", import.meta.url));

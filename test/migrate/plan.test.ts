@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { checkSecretName } from "../../src/owner/adoption.ts";
+import { checkSecretName } from "../../src/controller/secret-names.ts";
 import {
   cleanup,
   DELETING,

@@ -4,7 +4,7 @@ import { parse } from "yaml";
 import { migrate } from "../../src/cli/migrate/index.ts";
 import { ClusterError } from "../../src/cli/migrate/kubectl.ts";
 import { standardLabels } from "../../src/kube/names.ts";
-import { hooks, owningKinds } from "../../src/main.ts";
+import { hooks, externals } from "../../src/main.ts";
 
 export const NOW = Date.parse("2026-06-01T00:00:00Z");
 export const NONCE = "coder-k8s:MFRGGZDFMZTWQ2LKNNWG23TPOA";
@@ -140,7 +140,7 @@ export class Snapshot {
   async migrate(options = {}) {
     const lines = [];
     const say = (line) => lines.push(line);
-    const world = { hooks, kinds: owningKinds, api: this, now: () => NOW, print: say, complain: say };
+    const world = { hooks, externals, api: this, now: () => NOW, print: say, complain: say };
     const code = await migrate(world, { operatorNamespace: "coder-system", apply: true, ...options });
     return { code, output: lines.join("\n") };
   }

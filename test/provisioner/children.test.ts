@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { canonicalQuantity } from "../../src/kube/normalize.ts";
+import { canonicalQuantity } from "../../src/workload/normalize.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
-import { imageFor } from "../../src/owner/image.ts";
-import { DEFAULT_RELEASE } from "../../src/owner/release.ts";
+import { imageFor } from "../../src/workload/image.ts";
+import { DEFAULT_RELEASE } from "../../src/workload/release.ts";
 import { provisioner } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
 import { deploymentOf, edit, keyNames, KIND, podSpecOf, running } from "./pool.ts";

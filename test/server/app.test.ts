@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, test, vi } from "vitest";
-import { StaleView } from "../../src/ledger/adapter.ts";
+import { StaleView } from "../../src/controller/response.ts";
 import { MAX_NESTING } from "../../src/server/request-check.ts";
 import { parent, post, running, SYNC, TOKEN } from "./support.ts";
 

@@ -1,7 +1,7 @@
 // Reads what the cluster has on record.
-import { owningKinds } from "../../src/main.ts";
+import { externals } from "../../src/main.ts";
 
-const READERS = new Map(owningKinds.map((kind) => [kind.kind, kind]));
+const READERS = new Map(externals.map((kind) => [kind.owner.kind, kind]));
 const known = new WeakMap();
 
 export const keyOf = ({ ownerUID, attempt }) => `${ownerUID}/${attempt}`;

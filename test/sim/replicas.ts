@@ -3,7 +3,7 @@ import { CoderGateway } from "../../src/coder/gateway.ts";
 import { TransportError } from "../../src/coder/transport.ts";
 import { Marks } from "../../src/ledger/marks.ts";
 import { hooks } from "../../src/main.ts";
-import { createRoutes } from "../../src/service/service.ts";
+import { createRoutes } from "../../src/controller/routes.ts";
 import { fakeTransport, tagRequests } from "../fake-coder/index.ts";
 
 const LONGEST_CALL_MS = 8000;

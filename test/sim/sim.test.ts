@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { owningKinds } from "../../src/main.ts";
+import { externals } from "../../src/main.ts";
 import { patched, withBundle } from "./bundle.ts";
 import { runShared, runTask } from "./jobs.ts";
 import { KINDS } from "./kinds/index.ts";
@@ -10,7 +10,7 @@ const run = (task, patches = []) => withBundle(patches, (worker) => runShared(wo
 
 describe("the simulator", () => {
   test("has a module for each kind that owns things in Coder", () => {
-    expect(KINDS.map(({ kind }) => kind).sort()).toEqual(owningKinds.map(({ kind }) => kind).sort());
+    expect(KINDS.map(({ kind }) => kind).sort()).toEqual(externals.map(({ owner }) => owner.kind).sort());
   });
 
   test("finds no violation in its first seeds, which use every action and fault", SLOW, async () => {

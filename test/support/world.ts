@@ -13,7 +13,7 @@ import { Marks } from "../../src/ledger/marks.ts";
 import { hooks } from "../../src/main.ts";
 import { controllerFor } from "../../src/manifests/controllers.ts";
 import { crdFor } from "../../src/manifests/crd.ts";
-import { createRoutes } from "../../src/service/service.ts";
+import { createRoutes } from "../../src/controller/routes.ts";
 import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
 import { MemoryStore, Metacontroller, Pods, Random, secretValue, SimClock } from "../stand-in/index.ts";
 import { runDaemon } from "./daemon.ts";

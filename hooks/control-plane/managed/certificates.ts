@@ -1,6 +1,6 @@
 // The certificates in a managed Coder's own TLS Secrets.
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import { stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { stalled, type Result } from "../../../src/kube/conditions.ts";
 import { type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Spec } from "../schema.ts";
@@ -27,7 +27,7 @@ function readCertificate(secret: Secret): X509Certificate | undefined {
 export function ownCertificates(
   { parent, related }: SyncRequest,
   spec: Spec,
-): { certificates: OwnCertificate[]; fault: Verdict | undefined } {
+): { certificates: OwnCertificate[]; fault: Result | undefined } {
   const secrets = tlsSecrets(spec).flatMap((name) => findSecret(related, parent, name) ?? []);
   const read = secrets.map((secret) => ({ secret, certificate: readCertificate(secret) }));
   const broken = read.find(({ certificate }) => !certificate)?.secret.metadata.name;

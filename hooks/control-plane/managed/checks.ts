@@ -1,6 +1,6 @@
 // The rules that the CRD states in CEL, and those that it cannot state.
 import type { KubeObject } from "../../../src/kube/objects.ts";
-import { checkAccountLabels } from "../../../src/kube/pod-checks.ts";
+import { checkAccountLabels } from "../../../src/workload/pod-checks.ts";
 import type { Spec } from "../schema.ts";
 import { hasTLS } from "./endpoint.ts";
 import { DATA_VOLUME, DATABASE_VARIABLE } from "./schema.ts";

@@ -1,10 +1,10 @@
 // The arguments and variables of Coder's container.
 import { exposedURL } from "../../../src/access/control-plane.ts";
-import { type ContainerSettings, resolveEnvironment } from "../../../src/kube/environment.ts";
-import type { EnvVar } from "../../../src/kube/pod-schema.ts";
+import { type ContainerSettings, resolveEnvironment } from "../../../src/workload/environment.ts";
+import type { EnvVar } from "../../../src/workload/pod-schema.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { envFromSecret } from "../../../src/kube/workload.ts";
-import { ACCESS_URL, WILDCARD_URL } from "../../../src/startup/checks.ts";
+import { envFromSecret } from "../../../src/workload/render.ts";
+import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
 import type { Spec } from "../schema.ts";
 import { hasTLS, serviceURL, tlsSecrets } from "./endpoint.ts";
 import { tlsDirectory } from "./files.ts";

@@ -1,10 +1,10 @@
 // The PersistentVolumeClaim for the built-in database. Like a StatefulSet's, it is made once and then has no owner.
-import { reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
-import { normalize } from "../../../src/kube/normalize.ts";
+import { reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
+import { normalize } from "../../../src/workload/normalize.ts";
 import { controllerOf, isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
 import { findBeside, objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate } from "../../../src/kube/restate.ts";
-import { childIdentity } from "../../../src/kube/workload.ts";
+import { childIdentity } from "../../../src/workload/render.ts";
 import { CLAIMS, outlives, outlivingLabels } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { DEFAULT_STORAGE_SIZE } from "./schema.ts";
@@ -41,7 +41,7 @@ export function dataClaimChildren(request: SyncRequest, spec: Spec, wanted: bool
 }
 
 /** Why no pod may use the claim yet. It gets no data while it still has an owner. */
-export function checkDataClaim(request: SyncRequest): Verdict | undefined {
+export function checkDataClaim(request: SyncRequest): Result | undefined {
   const { parent } = request;
   const claim = findDataClaim(request);
   const subject = `${KIND} ${dataClaimName(parent)}`;

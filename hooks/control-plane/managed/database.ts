@@ -1,8 +1,8 @@
 // The URL of Coder's PostgreSQL database.
-import { ready, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { ready, stalled, type Result } from "../../../src/kube/conditions.ts";
 import { secretBytes } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
-import { option } from "../../../src/startup/settings.ts";
+import { option } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 
@@ -22,7 +22,7 @@ function isDatabaseURL(text: string): boolean {
 }
 
 /** Undefined without `spec.database`. */
-export function checkDatabase({ parent, related }: SyncRequest, { database }: Spec): Verdict | undefined {
+export function checkDatabase({ parent, related }: SyncRequest, { database }: Spec): Result | undefined {
   if (!database) return undefined;
   const { name, key } = database.connectionSecretRef;
   const subject = `Secret ${name} (spec.database.connectionSecretRef)`;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Manifest } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { childIdentity, renderDeployment } from "../../../src/kube/workload.ts";
+import { childIdentity, renderDeployment } from "../../../src/workload/render.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";

@@ -1,10 +1,9 @@
 // Where a managed Coder is reached inside the cluster.
-import type { Binding } from "../../../src/access/grant.ts";
+import type { Binding } from "../../../src/access/operator-token.ts";
 import type { CoderClient } from "../../../src/coder/client.ts";
+import type { Input } from "../../../src/controller/kind.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { servicePort } from "../../../src/kube/service.ts";
-import type { HookContext } from "../../../src/service/hook.ts";
+import { servicePort } from "../../../src/workload/service.ts";
 import type { Spec } from "../schema.ts";
 
 export const HTTPS_PORT = 443;
@@ -13,10 +12,9 @@ export interface Endpoint extends Omit<Binding, "deploymentID"> {
   caBundle?: string | undefined;
 }
 
-/** One hook call's dealings with a Coder that has answered. */
-export interface Visit {
-  request: SyncRequest;
-  context: HookContext;
+/** A managed Coder that has answered in this hook call. */
+export interface ManagedCoder {
+  input: Input;
   endpoint: Endpoint;
   deploymentID: string;
 }
@@ -54,10 +52,10 @@ export function endpointOf(
 }
 
 export function connect(
-  { request, context, endpoint }: Omit<Visit, "deploymentID">,
+  { input: { parent, context }, endpoint }: Omit<ManagedCoder, "deploymentID">,
   token?: string,
 ): CoderClient {
   const { apiURL: url, caBundle, serverName } = endpoint;
   const trust = caBundle || serverName ? { caBundle, serverName } : undefined;
-  return context.coder.connect({ key: request.parent.metadata.uid, url, token, trust });
+  return context.coder.connect({ key: parent.metadata.uid, url, token, trust });
 }

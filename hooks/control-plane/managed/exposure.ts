@@ -1,11 +1,11 @@
 // The Service and the Ingress.
-import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
-import { normalize } from "../../../src/kube/normalize.ts";
+import { ready, reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
+import { normalize } from "../../../src/workload/normalize.ts";
 import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
 import { findBeside, type ResourceType, type SyncRequest } from "../../../src/kube/protocol.ts";
-import { renderService } from "../../../src/kube/service.ts";
-import { childIdentity } from "../../../src/kube/workload.ts";
-import { checkChildNames, type ChildName } from "../../../src/owner/child-names.ts";
+import { renderService } from "../../../src/workload/service.ts";
+import { childIdentity } from "../../../src/workload/render.ts";
+import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { type Claim, type Database, mayExpose } from "./claim.ts";
@@ -69,12 +69,12 @@ export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): 
 }
 
 /** Undefined if the spec asks for no way in. */
-export function exposureVerdict(
+export function exposureResult(
   request: SyncRequest,
   spec: Spec,
   { claimed }: Claim,
   database: Database,
-): Verdict | undefined {
+): Result | undefined {
   const { ingress, gateway } = spec.expose ?? {};
   if (!ingress && !gateway && !isPublic(spec.service)) return undefined;
   if (database.ephemeral)

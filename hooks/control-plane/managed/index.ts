@@ -1,13 +1,13 @@
 // A control plane without `spec.external` runs Coder itself.
 import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
-import { namesOf } from "../../../src/kube/pod-inputs.ts";
+import { namesOf } from "../../../src/workload/pod-inputs.ts";
 import { asGroups, relatedByName, type RelatedRule, SECRETS } from "../../../src/kube/protocol.ts";
-import { SERVICES } from "../../../src/kube/service.ts";
-import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/kube/workload.ts";
-import { childNameRules } from "../../../src/owner/child-names.ts";
-import { checkExtraRules } from "../../../src/owner/workspace-rights.ts";
-import type { Policy, Preview } from "../../../src/service/hook.ts";
+import { SERVICES } from "../../../src/workload/service.ts";
+import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/workload/render.ts";
+import { childNameRules } from "../../../src/controller/child-names.ts";
+import { checkExtraRules } from "../../../src/workload/workspace-rights.ts";
+import type { Policy, Preview } from "../../../src/controller/hook.ts";
 import { CLAIMS } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { blankTokenSecret } from "../token-secret.ts";

@@ -1,5 +1,5 @@
 // The Secrets and ConfigMaps that Coder's pods read when they start.
-import { inputsOfEnv, inputsOfVolumes, type PodInput } from "../../../src/kube/pod-inputs.ts";
+import { inputsOfEnv, inputsOfVolumes, type PodInput } from "../../../src/workload/pod-inputs.ts";
 import type { Spec } from "../schema.ts";
 import { tlsSecrets } from "./endpoint.ts";
 

@@ -1,16 +1,18 @@
 // Keeps the spec's licence in Coder. Coder's own list says whether it is there, so no lost answer uploads it twice.
 import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
-import type { License } from "../../../src/coder/types.ts";
+import type { ReconcileContext } from "../../../src/controller/hook.ts";
+import type { Input } from "../../../src/controller/kind.ts";
 import { sameJSON } from "../../../src/kube/canonical.ts";
-import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { ready, reconciling, type Result, stalled, unanswered } from "../../../src/kube/conditions.ts";
 import { secretText, timestamp } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
-import type { HookContext } from "../../../src/service/hook.ts";
+import type { License } from "../api.ts";
+import { addLicense, listLicenses } from "../api.ts";
 import type { Spec, Status } from "../schema.ts";
 
 export interface Licensing {
-  verdict: Verdict;
+  result: Result;
   facts?: Pick<Status, "licenseLastApplied" | "licenseLastAppliedHash">;
 }
 
@@ -23,50 +25,59 @@ function claimsOf(license: string): { jti?: unknown } | undefined {
   }
 }
 
-async function upload(coder: CoderClient, license: string, context: HookContext): Promise<License> {
+async function upload(coder: CoderClient, license: string, context: ReconcileContext): Promise<License> {
   const claims = claimsOf(license);
-  const listed = await coder.listLicenses();
+  const listed = await listLicenses(coder);
   const present = claims && listed.find((each) => each.uuid === claims.jti || sameJSON(each.claims, claims));
   if (present) return present;
-  const added = await coder.addLicense(license);
-  context.record({ type: "created", message: `uploaded licence ${added.id} to ${coder.url}` });
+  const added = await addLicense(coder, license);
+  context.record({ type: "created", message: `uploaded licence ${added.id}` });
   return added;
 }
 
-function judgeFailure({ kind, detail, message }: CoderError): Verdict {
+function judgeFailure({ kind, detail, message }: CoderError): Result {
   if (kind === "forbidden")
     return stalled("Forbidden", `${message}. Only an owner's token can upload a licence.`);
   if (detail === "no-route" || kind === "absent")
     return stalled("NotSupported", "This build of Coder takes no licences. Use the stock image.");
   if (detail === "rejected") return stalled("Error", `${message}. Put a valid licence in its Secret.`);
-  return reconciling("Error", `The licence could not be uploaded: ${message}.`);
+  return unanswered("Error", `The licence could not be uploaded: ${message}.`);
 }
 
-/** Undefined without `licenseSecretRef`. `coder` is undefined while there is no token to use. */
-export async function applyLicense(
+/** The spec's licence, and how things stand while it cannot be uploaded. Both are undefined without `licenseSecretRef`. */
+export function checkLicense(
   { parent, related }: SyncRequest,
   { licenseSecretRef: ref, operatorAccess }: Spec,
-  coder: CoderClient | undefined,
-  context: HookContext,
-): Promise<Licensing | undefined> {
-  if (!ref) return undefined;
+): { license?: string; result?: Result } {
+  if (!ref) return {};
   const key = ref.key || "license";
   const license = secretText(findSecret(related, parent, ref.name), key)?.trim();
   if (!license) {
     const message = `Secret ${ref.name} (spec.licenseSecretRef) is missing, or has no value under ${key}. Store the licence there.`;
-    return { verdict: stalled("SecretMissing", message) };
+    return { result: stalled("SecretMissing", message) };
   }
   if (operatorAccess?.disabled) {
     const message =
       "A licence is uploaded with the operator token. Enable operator access, or remove licenseSecretRef.";
-    return { verdict: stalled("OperatorAccessDisabled", message) };
+    return { result: stalled("OperatorAccessDisabled", message) };
   }
-  if (!coder) return { verdict: reconciling("Pending", "Waiting for Coder and the operator token.") };
+  return { license, result: reconciling("Pending", "Waiting for Coder and the operator token.") };
+}
+
+/** Undefined if there is no licence to upload. */
+export async function applyLicense(
+  input: Input,
+  spec: Spec,
+  coder: CoderClient,
+): Promise<Licensing | undefined> {
+  const { parent, context } = input;
+  const { license } = checkLicense(input, spec);
+  if (!license) return undefined;
   const applied = await attempt(upload(coder, license, context));
-  if (applied instanceof CoderError) return { verdict: judgeFailure(applied) };
+  if (applied instanceof CoderError) return { result: judgeFailure(applied) };
   const uploadedAt = Date.parse(applied.uploaded_at);
   return {
-    verdict: ready("Applied", "Coder has the licence."),
+    result: ready("Applied", "Coder has the licence."),
     facts: {
       licenseLastApplied: Number.isNaN(uploadedAt) ? undefined : timestamp(uploadedAt),
       licenseLastAppliedHash: context.marks.hash(parent.metadata.uid, license),

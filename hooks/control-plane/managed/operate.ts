@@ -1,55 +1,100 @@
-// The dealings with a Coder whose pods are up: first user, token, licence, entitlements.
-import { TOKEN_KEY } from "../../../src/access/grant.ts";
+// The calls to a Coder whose pods are up: before the ledger, its first user and its token; after it, licence and entitlements.
+import { TOKEN_KEY } from "../../../src/access/operator-token.ts";
+import { buildInfo } from "../../../src/coder/api.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
-import { firstUnready, type Report, report, type Verdict } from "../../../src/kube/conditions.ts";
-import { probedFacts } from "../external.ts";
-import { expiryReports, judgeReach, judgeToken, licenseFacts } from "../judge.ts";
-import { probe } from "../probe.ts";
-import type { Spec, Status } from "../schema.ts";
-import { type OperatorAccess, provideAccess } from "./access.ts";
-import { connect, type Visit } from "./endpoint.ts";
-import { applyLicense, type Licensing } from "./license.ts";
+import type { ExternalResource } from "../../../src/controller/external.ts";
+import type { Input, Ownership } from "../../../src/controller/kind.ts";
+import { type Condition, firstUnready, type Result } from "../../../src/kube/conditions.ts";
+import { getEntitlements, tokenID } from "../api.ts";
+import { expiryConditions, judgeReach, judgeToken, licenseFacts } from "../judge.ts";
+import { probe, probedFacts } from "../probe.ts";
+import type { Status } from "../schema.ts";
+import type { AccessPlan, OperatorAccess } from "./access-plan.ts";
+import { planAccess } from "./access.ts";
+import { connect, type ManagedCoder } from "./endpoint.ts";
+import { applyLicense } from "./license.ts";
 import { ensureFirstUser, type FirstUser } from "./owner.ts";
-import { tokenID } from "./session.ts";
+import type { CheckedPlane, ManagedState } from "./reconciler.ts";
 import { NO_ACCESS } from "./status.ts";
 
-export interface Operation {
-  facts: Status;
-  /** Undefined if Coder was not asked. */
-  reach?: Verdict;
+/** What was found out before the ledger ran. It is empty if Coder was not asked. */
+export interface Contact extends Ownership {
+  reach?: Result;
+  managed?: ManagedCoder;
+  version?: string;
   firstUser?: FirstUser;
-  access?: OperatorAccess;
-  licensing?: Licensing | undefined;
-  reports?: Report[];
+  plan?: AccessPlan | undefined;
 }
 
-async function withoutToken(
-  visit: Visit,
-  known: Status,
-  access: OperatorAccess | undefined,
-): Promise<Status> {
-  const entitlements = await attempt(connect(visit).entitlements());
-  const facts = { ...known, ...licenseFacts(entitlements, known, visit.context.now) };
-  if (access?.current !== "none") return facts;
+/** What was found out after it. */
+export interface Findings {
+  facts: Status;
+  access?: OperatorAccess | undefined;
+  license?: Result | undefined;
+  conditions?: Condition[];
+}
+
+/** Our own Service leads straight to Coder, so the usual advice to give another URL would not help. */
+const REDIRECT_ADVICE =
+  "If it redirects, turn off CODER_REDIRECT_TO_ACCESS_URL, or redirectToAccessURL in its configuration file.";
+
+/** With `accessFault`, no token is used or made. The first user still is made, since that keeps strangers out. */
+export async function makeContact(
+  input: Input,
+  { spec, endpoint, accessFault }: CheckedPlane,
+  dependents: readonly ExternalResource[],
+): Promise<Contact> {
+  const build = await attempt(buildInfo(connect({ input, endpoint })));
+  if (build instanceof CoderError) return { reach: judgeReach(endpoint.apiURL, build, REDIRECT_ADVICE) };
+  const managed = { input, endpoint, deploymentID: build.deployment_id };
+  const disabled = spec.operatorAccess?.disabled === true;
+  const firstUser = await ensureFirstUser(managed, !disabled);
+  const plan =
+    accessFault || !(firstUser.exists || disabled) ? undefined : await planAccess(managed, spec, dependents);
   return {
-    ...facts,
-    ...NO_ACCESS,
-    ...(access.secrets?.length === 0 && { operatorTokenSecretRef: undefined }),
+    ...plan?.ownership,
+    reach: judgeReach(endpoint.apiURL, undefined),
+    managed,
+    version: build.version,
+    firstUser,
+    plan,
   };
 }
 
-async function withToken(
-  visit: Visit,
-  spec: Spec,
+async function withoutToken(
+  managed: ManagedCoder,
   known: Status,
-  access: OperatorAccess,
-): Promise<Operation> {
-  const { request, context, endpoint } = visit;
-  if (typeof access.current !== "object") return { facts: await withoutToken(visit, known, access), access };
+  access: OperatorAccess | undefined,
+): Promise<Findings> {
+  const entitlements = await attempt(getEntitlements(connect(managed)));
+  const facts = { ...known, ...licenseFacts(entitlements, known, managed.input.context.now) };
+  if (access?.current !== "none") return { facts, access };
+  return {
+    access,
+    facts: {
+      ...facts,
+      ...NO_ACCESS,
+      ...(access.secrets?.length === 0 && { operatorTokenSecretRef: undefined }),
+    },
+  };
+}
+
+export async function operate(
+  { input, checked: { spec, known: before }, ownership: contact, owned }: ManagedState,
+  dependents: readonly ExternalResource[],
+): Promise<Findings> {
+  const { managed, plan, version = "" } = contact;
+  if (!managed) return { facts: before };
+  const { deploymentID, endpoint } = managed;
+  const moved = (before.deploymentID ?? deploymentID) !== deploymentID;
+  const known = { ...before, ...(moved && NO_ACCESS), deploymentID, coderVersion: version.slice(0, 128) };
+  const access = plan?.access(owned);
+  if (typeof access?.current !== "object") return withoutToken(managed, known, access);
+
   const { token, secretName, expiryAdvice } = access.current;
-  const coder = connect(visit, token);
-  // First, so that the entitlements already show it.
-  const licensing = await applyLicense(request, spec, coder, context);
+  const coder = connect(managed, token);
+  // The licence goes first, so that the entitlements already show it.
+  const licensing = await applyLicense(input, spec, coder);
   const facts: Status = {
     ...known,
     ...licensing?.facts,
@@ -57,56 +102,19 @@ async function withToken(
     operatorTokenID: tokenID(token),
     operatorTokenSecretRef: { name: secretName, key: TOKEN_KEY },
   };
-  const answers = await probe(coder, token);
-  if (answers instanceof CoderError || answers.build.deployment_id !== visit.deploymentID)
-    return { facts, access, licensing };
-  const verdict = firstUnready(access.verdict, judgeToken(endpoint.apiURL, answers.permittedKinds));
+  const license = licensing?.result;
+  const answers = await probe(coder, token, dependents);
+  if (answers instanceof CoderError || answers.build.deployment_id !== deploymentID)
+    return { facts, access, license };
+  const { now } = input.context;
   return {
-    facts: probedFacts(facts, answers, context.now),
-    access: { ...access, verdict: verdict ?? access.verdict },
-    licensing,
-    reports:
-      answers.token instanceof CoderError ? [] : expiryReports(answers.token, context.now, expiryAdvice),
+    facts: probedFacts(facts, answers, now),
+    access: {
+      ...access,
+      result:
+        firstUnready(access.result, judgeToken(endpoint.apiURL, answers.permittedKinds)) ?? access.result,
+    },
+    license,
+    conditions: answers.token instanceof CoderError ? [] : expiryConditions(answers.token, now, expiryAdvice),
   };
-}
-
-/** With `accessFault`, no token is used or made. The first user still is, since that keeps strangers out. */
-export async function operate(
-  place: Omit<Visit, "deploymentID">,
-  spec: Spec,
-  known: Status,
-  accessFault: Verdict | undefined,
-): Promise<Operation> {
-  const build = await attempt(connect(place).buildInfo());
-  const reach = judgeReach(place.endpoint.apiURL, build instanceof CoderError ? build : undefined);
-  if (build instanceof CoderError) return { facts: known, reach };
-
-  const deploymentID = build.deployment_id;
-  const visit = { ...place, deploymentID };
-  const moved = (known.deploymentID ?? deploymentID) !== deploymentID;
-  const facts = {
-    ...known,
-    ...(moved && NO_ACCESS),
-    deploymentID,
-    coderVersion: build.version.slice(0, 128),
-  };
-  const disabled = spec.operatorAccess?.disabled === true;
-  const firstUser = await ensureFirstUser(visit, !disabled);
-  if (accessFault || !(firstUser.exists || disabled))
-    return { facts: await withoutToken(visit, facts, undefined), reach, firstUser };
-  return { ...(await withToken(visit, spec, facts, await provideAccess(visit, spec))), reach, firstUser };
-}
-
-export function operationReports({ reach, firstUser, access, reports = [] }: Operation): Report[] {
-  return [
-    ...(reach ? [report("CoderReachable", reach)] : []),
-    ...(firstUser ? [report("FirstUserReady", firstUser.verdict)] : []),
-    ...(access ? [accessReport(access.verdict), ...(access.reports ?? [])] : []),
-    ...reports,
-  ];
-}
-
-function accessReport(verdict: Verdict): Report {
-  const said = report("OperatorAccessReady", verdict);
-  return verdict.reason === "OperatorAccessDisabled" ? { ...said, status: "False" } : said;
 }

@@ -1,19 +1,18 @@
 // The first user of a new Coder, and the Secret with its password.
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
-import type { Login } from "../../../src/coder/requests.ts";
-import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { checkSecretName } from "../../../src/controller/secret-names.ts";
+import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { isDeleting, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { awaitsScrub, restate } from "../../../src/kube/restate.ts";
-import { childIdentity, secretManifest } from "../../../src/kube/workload.ts";
-import { checkSecretName } from "../../../src/owner/adoption.ts";
-import { loadLedger } from "../../../src/owner/owning-kind.ts";
+import { childIdentity, secretManifest } from "../../../src/workload/render.ts";
+import { allowsPasswords, createFirstUser, hasFirstUser, type Login } from "../api.ts";
 import { judgeReach } from "../judge.ts";
 import { outlives, outlivingLabels } from "../outliving.ts";
-import { labelsOf, parseStatus } from "../spec.ts";
+import { labelsOf } from "../spec.ts";
 import { CHILD_TYPES } from "../token-secret.ts";
 import { ownerSecretName } from "./checks.ts";
-import { connect, type Visit } from "./endpoint.ts";
+import { connect, type ManagedCoder } from "./endpoint.ts";
 
 const USERNAME = "coder-sync";
 const EMAIL = "owner@coder-sync.invalid";
@@ -27,7 +26,7 @@ const PASSWORDS_DISABLED = stalled(
 export interface FirstUser {
   /** Undefined if Coder did not say. */
   exists: boolean | undefined;
-  verdict: Verdict;
+  result: Result;
   /** The Secret, when it gets a password. */
   secret?: Manifest;
 }
@@ -59,18 +58,17 @@ export function ownerLogin(request: SyncRequest): Login | undefined {
 }
 
 /** Someone else may have come first. A token on record for this database shows that the password has worked there. */
-function howToSignIn({ request, deploymentID }: Visit, justCreated = false): Verdict {
+function howToSignIn({ input: request, deploymentID }: ManagedCoder, justCreated = false): Result {
   if (!ownerLogin(request)) return ready("UsersExist", "Coder has users.");
   const { parent } = request;
   const template = '{{.data.email | base64decode}} {{.data.password | base64decode}}{{"\\n"}}';
   const command = `kubectl -n ${parent.metadata.namespace} get secret ${ownerSecretName(parent)} -o go-template='${template}'`;
-  const { records } = loadLedger(parseStatus(parent));
-  return justCreated || records.some((each) => each.deploymentID === deploymentID)
+  return justCreated || request.stored.records.some((each) => each.deploymentID === deploymentID)
     ? ready("OwnerCreated", `Sign in to Coder with the e-mail address and password from: ${command}`)
     : ready("UsersExist", `Coder has users. If the first was made here, its sign-in is shown by: ${command}`);
 }
 
-export function checkOwnerSecretName(request: SyncRequest): Verdict | undefined {
+export function checkOwnerSecretName(request: SyncRequest): Result | undefined {
   return checkSecretName(request, {
     name: ownerSecretName(request.parent),
     field: "metadata.name, or delete that Secret",
@@ -80,14 +78,14 @@ export function checkOwnerSecretName(request: SyncRequest): Verdict | undefined 
   });
 }
 
-function storePassword({ request, context }: Visit): FirstUser {
-  const { parent } = request;
+function storePassword({ input: request }: ManagedCoder): FirstUser {
+  const { parent, context } = request;
   const name = ownerSecretName(parent);
   const emptied = findOwnerSecret(request) && !findSecret(request.children, parent, name);
   const taken = emptied
     ? stalled("OwnerRejected", `Secret ${name} has no password. Delete it, and a new one is made.`)
     : checkOwnerSecretName(request);
-  if (taken) return { exists: false, verdict: taken };
+  if (taken) return { exists: false, result: taken };
   const stringData = {
     username: USERNAME,
     email: EMAIL,
@@ -95,47 +93,47 @@ function storePassword({ request, context }: Visit): FirstUser {
   };
   return {
     exists: false,
-    verdict: reconciling("CreatingOwner", `Storing the owner's password in Secret ${name}.`),
+    result: reconciling("CreatingOwner", `Storing the owner's password in Secret ${name}.`),
     secret: { ...secretManifest(childIdentity(parent, name, labelsOf(parent))), stringData },
   };
 }
 
-async function createOwner(visit: Visit): Promise<FirstUser> {
-  const { request, context, endpoint } = visit;
+async function createOwner(managed: ManagedCoder): Promise<FirstUser> {
+  const { input: request, endpoint } = managed;
   const secret = findOwnerSecret(request);
   if (secret && isDeleting(secret))
-    return { exists: false, verdict: reconciling("CreatingOwner", "The owner's Secret is being deleted.") };
+    return { exists: false, result: reconciling("CreatingOwner", "The owner's Secret is being deleted.") };
   // Only a password that a request has shown is used, so no lost write can lock us out.
   const login = ownerLogin(request);
-  if (!login) return storePassword(visit);
+  if (!login) return storePassword(managed);
 
   // Coder would create the owner and then refuse the sign-in, and nobody could ever get a token.
-  const allowed = await attempt(connect(visit).allowsPasswords());
-  if (allowed instanceof CoderError) return { exists: false, verdict: judgeReach(endpoint.apiURL, allowed) };
-  if (!allowed) return { exists: false, verdict: PASSWORDS_DISABLED };
+  const allowed = await attempt(allowsPasswords(connect(managed)));
+  if (allowed instanceof CoderError) return { exists: false, result: judgeReach(endpoint.apiURL, allowed) };
+  if (!allowed) return { exists: false, result: PASSWORDS_DISABLED };
 
   const username = secretText(secret, "username") ?? USERNAME;
-  const made = await attempt(connect(visit).createFirstUser({ ...login, username }));
+  const made = await attempt(createFirstUser(connect(managed), { ...login, username }));
   if (!(made instanceof CoderError)) {
-    context.record({
+    request.context.record({
       type: "created",
       message: `created the first user (ID ${made.user_id}) at ${endpoint.url}`,
     });
   } else if (made.detail === "rejected") {
     const advice = `Correct or delete Secret ${ownerSecretName(request.parent)}.`;
-    return { exists: false, verdict: stalled("OwnerRejected", `${made.message}. ${advice}`) };
-  } else if (made.kind !== "conflict") return { exists: false, verdict: judgeReach(endpoint.apiURL, made) };
-  return { exists: true, verdict: howToSignIn(visit, !(made instanceof CoderError)) };
+    return { exists: false, result: stalled("OwnerRejected", `${made.message}. ${advice}`) };
+  } else if (made.kind !== "conflict") return { exists: false, result: judgeReach(endpoint.apiURL, made) };
+  return { exists: true, result: howToSignIn(managed, !(made instanceof CoderError)) };
 }
 
-export async function ensureFirstUser(visit: Visit, mayCreate: boolean): Promise<FirstUser> {
-  const exists = await attempt(connect(visit).hasFirstUser());
+export async function ensureFirstUser(managed: ManagedCoder, mayCreate: boolean): Promise<FirstUser> {
+  const exists = await attempt(hasFirstUser(connect(managed)));
   if (exists instanceof CoderError)
-    return { exists: undefined, verdict: judgeReach(visit.endpoint.apiURL, exists) };
-  if (exists) return { exists, verdict: howToSignIn(visit) };
-  if (mayCreate) return createOwner(visit);
-  const { namespace, name } = visit.request.parent.metadata;
+    return { exists: undefined, result: judgeReach(managed.endpoint.apiURL, exists) };
+  if (exists) return { exists, result: howToSignIn(managed) };
+  if (mayCreate) return createOwner(managed);
+  const { namespace, name } = managed.input.parent.metadata;
   const forward = `kubectl -n ${namespace} port-forward service/${name} 3000:http`;
   const message = `Coder has no user, and operator access is disabled. Run ${forward}, and create one at http://localhost:3000.`;
-  return { exists, verdict: stalled("FirstUserNeeded", message) };
+  return { exists, result: stalled("FirstUserNeeded", message) };
 }

@@ -1,16 +1,16 @@
 // Decides what Coder's Deployment should be. Pods that work are never traded for pods that could not start.
-import { firstUnready, stalled, type Verdict } from "../../../src/kube/conditions.ts";
-import { type Deployment, findDeployment, rolloutVerdict } from "../../../src/kube/deployment.ts";
+import { firstUnready, stalled, type Result } from "../../../src/kube/conditions.ts";
+import { type Deployment, findDeployment, rolloutResult } from "../../../src/workload/deployment.ts";
 import { annotation, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
-import { checkInputs } from "../../../src/kube/pod-inputs.ts";
+import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations, withReplicas } from "../../../src/kube/restate.ts";
-import { SERVICES } from "../../../src/kube/service.ts";
-import { nextUpdate } from "../../../src/kube/staged-update.ts";
-import { DEPLOYMENTS } from "../../../src/kube/workload.ts";
+import { SERVICES } from "../../../src/workload/service.ts";
+import { nextUpdate } from "../../../src/workload/staged-update.ts";
+import { DEPLOYMENTS } from "../../../src/workload/render.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
-import { checksumOf } from "../../../src/owner/checksum.ts";
-import { checkChildNames, type ChildName } from "../../../src/owner/child-names.ts";
+import { checksumOf } from "../../../src/workload/checksum.ts";
+import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { ownCertificates } from "./certificates.ts";
@@ -40,9 +40,9 @@ export interface PodPlan {
   /** True while the pod template is left as it is. */
   held: boolean;
   /** What a person must put right. */
-  fault: Verdict | undefined;
+  fault: Result | undefined;
   /** Undefined once the pods are as the spec says. */
-  rollout: Verdict | undefined;
+  rollout: Result | undefined;
 }
 
 export function workloadNames(parent: KubeObject, spec: Spec): ChildName[] {
@@ -54,7 +54,7 @@ export function workloadNames(parent: KubeObject, spec: Spec): ChildName[] {
   ];
 }
 
-export function checkScratchVolume(storage: Storage): Verdict | undefined {
+export function checkScratchVolume(storage: Storage): Result | undefined {
   if (storage.type !== "pod" || storage.chosen) return undefined;
   return stalled(
     "DatabaseNotPersistent",
@@ -63,7 +63,7 @@ export function checkScratchVolume(storage: Storage): Verdict | undefined {
   );
 }
 
-export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Verdict | undefined {
+export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Result | undefined {
   return replicas > 1 && isOnVolume(storage)
     ? stalled(
         "OnePodOnly",
@@ -73,7 +73,7 @@ export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Verdict
 }
 
 /** Why a new pod on this spec could not start, or must not. */
-function checkTemplate(request: SyncRequest, spec: Spec, storage: Storage): Verdict | undefined {
+function checkTemplate(request: SyncRequest, spec: Spec, storage: Storage): Result | undefined {
   const { parent } = request;
   return firstUnready(
     checkDatabase(request, spec),
@@ -148,6 +148,6 @@ export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPla
     storage,
     held: false,
     fault: checkReplicas(spec, storage),
-    rollout: rolloutVerdict(name, deployment, [wanted]),
+    rollout: rolloutResult(name, deployment, [wanted]),
   };
 }

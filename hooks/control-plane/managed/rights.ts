@@ -10,15 +10,15 @@ import {
   ROLE_BINDINGS,
   ROLES,
   SERVICE_ACCOUNTS,
-} from "../../../src/kube/workload.ts";
-import { checkChildNames, type ChildName } from "../../../src/owner/child-names.ts";
+} from "../../../src/workload/render.ts";
+import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
 import {
   otherNamespaces,
   OWNER_UID_MARK,
   type WorkspaceAccess,
-} from "../../../src/owner/workspace-access.ts";
-import { roleRules } from "../../../src/owner/workspace-rights.ts";
-import type { Policy } from "../../../src/service/hook.ts";
+} from "../../../src/workload/workspace-access.ts";
+import { roleRules } from "../../../src/workload/workspace-rights.ts";
+import type { Policy } from "../../../src/controller/hook.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 

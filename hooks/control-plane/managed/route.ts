@@ -1,12 +1,12 @@
 // A controller with a child kind whose CRD is missing does not start. So the HTTPRoute has one of its own.
-import { findCondition, ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { findCondition, ready, reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../../src/kube/kinds.ts";
-import { normalize } from "../../../src/kube/normalize.ts";
+import { normalize } from "../../../src/workload/normalize.ts";
 import { annotation, isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
 import { allObjects, type DecoratorRequest } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
-import { childIdentity } from "../../../src/kube/workload.ts";
-import type { DecoratorHook } from "../../../src/service/hook.ts";
+import { childIdentity } from "../../../src/workload/render.ts";
+import type { DecoratorHook } from "../../../src/controller/hook.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf, parseSpec, parseStatus } from "../spec.ts";
 import { mayExpose } from "./claim.ts";
@@ -63,7 +63,7 @@ export const httpRoute: DecoratorHook = {
   }),
 };
 
-export function routeVerdict(parent: KubeObject, now: number): Verdict {
+export function routeResult(parent: KubeObject, now: number): Result {
   const { namespace, name, uid } = parent.metadata;
   if (annotation(parent, ROUTED_ANNOTATION) === uid)
     return ready("RouteCreated", `HTTPRoute ${name} exists.`);

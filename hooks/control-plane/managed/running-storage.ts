@@ -1,6 +1,6 @@
 // Where the pods that run now keep their data, and the restarts that would lose it.
-import { stalled, type Verdict } from "../../../src/kube/conditions.ts";
-import { type Deployment, findContainer, hasOldPods } from "../../../src/kube/deployment.ts";
+import { stalled, type Result } from "../../../src/kube/conditions.ts";
+import { type Deployment, findContainer, hasOldPods } from "../../../src/workload/deployment.ts";
 import { annotation } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
@@ -67,7 +67,7 @@ export function checkDataInPod(
   request: SyncRequest,
   { types, ifRestarted }: RunningStorage,
   wanted: Storage,
-): Verdict | undefined {
+): Result | undefined {
   if (!types.includes("pod") || (wanted.type === "pod" && wanted.chosen)) return undefined;
   // An edit of the spec that names a server is the owner's own move. A server that a changed Secret names is not.
   const bySecret =
@@ -85,7 +85,7 @@ export function checkDatabaseStays(
   request: SyncRequest,
   { types, ifRestarted }: RunningStorage,
   wanted: Storage,
-): Verdict | undefined {
+): Result | undefined {
   const wouldLeave = ifRestarted?.type === "pod" || ifRestarted?.type === "volume";
   if (types.at(-1) !== "server" || !wouldLeave || wanted.type === "server") return undefined;
   return stalled(

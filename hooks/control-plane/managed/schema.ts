@@ -1,6 +1,6 @@
 // The fields of a control plane that runs Coder itself. Their names are the Go operator's.
 import type { Static } from "@sinclair/typebox";
-import { podFields, Quantity, serviceAccountFields } from "../../../src/kube/pod-schema.ts";
+import { podFields, Quantity, serviceAccountFields } from "../../../src/workload/pod-schema.ts";
 import {
   block,
   count,
@@ -13,11 +13,11 @@ import {
   text,
   textMap,
 } from "../../../src/kube/schema.ts";
-import { serviceFields } from "../../../src/kube/service.ts";
+import { serviceFields } from "../../../src/workload/service.ts";
 import { ledgerFields, recordsField } from "../../../src/ledger/record.ts";
-import { DEFAULT_RELEASE } from "../../../src/owner/release.ts";
-import { WorkspaceAccess } from "../../../src/owner/workspace-access.ts";
-import { rbacFields } from "../../../src/owner/workspace-rights.ts";
+import { DEFAULT_RELEASE } from "../../../src/workload/release.ts";
+import { WorkspaceAccess } from "../../../src/workload/workspace-access.ts";
+import { rbacFields } from "../../../src/workload/workspace-rights.ts";
 
 const celRule = (rule: string, message: string) => ({ "x-kubernetes-validations": [{ rule, message }] });
 const required = (description: string) => ({ ...objectName(description), minLength: 1 });

@@ -1,8 +1,8 @@
 // Settings on which `coder server` exits, or turns away the calls of this service and of provisioners.
-import type { Verdict } from "../../../src/kube/conditions.ts";
+import { controlPlaneNameOf } from "../../../src/controller/control-plane-ref.ts";
+import type { Result } from "../../../src/kube/conditions.ts";
 import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
-import { controlPlaneNameOf } from "../../../src/owner/owning-kind.ts";
 import {
   about,
   ACCESS_URL,
@@ -16,9 +16,9 @@ import {
   TLS_CLIENT_AUTH,
   TLS_ENABLE,
   validSwitches,
-} from "../../../src/startup/checks.ts";
-import { seededProviders } from "../../../src/startup/seeded-providers.ts";
-import { option, Settings, switchOption } from "../../../src/startup/settings.ts";
+} from "../../../src/workload/startup/checks.ts";
+import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
+import { option, Settings, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderContainer, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { DATABASE_URL } from "./database.ts";
@@ -184,7 +184,7 @@ function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
   };
 }
 
-export function checkServerStartup(request: SyncRequest, spec: Spec): Verdict | undefined {
+export function checkServerStartup(request: SyncRequest, spec: Spec): Result | undefined {
   return checkStartup(new Settings(request, coderContainer(request, spec).withSettings), [
     ...listenerChecks(HTTP_LISTENER),
     ...(hasTLS(spec) ? [servesTLS] : []),

@@ -1,11 +1,10 @@
-import type { Ledger } from "../../../src/ledger/record.ts";
-import { storeLedger } from "../../../src/owner/owning-kind.ts";
+import type { KubeObject } from "../../../src/kube/objects.ts";
 import type { Status } from "../schema.ts";
+import { parseStatus } from "../spec.ts";
 
-/** A stale view must neither lose a record, nor open a Coder that has no user, nor cut a pause short. */
-export function fenced(status: Status, ledger: Ledger): object {
-  const { claimed, claimedDatabase, signIn } = status;
-  return { ...status, ...storeLedger(status, ledger, { claimed, claimedDatabase, signIn }) };
+/** For a control plane that is paused or being deleted. Its dependents may then use its token only to clean up. */
+export function statusWithoutAccess(parent: KubeObject): Status {
+  return { ...parseStatus(parent), operatorAccessReady: undefined };
 }
 
 /** What stands until Coder says otherwise. The Go operator's hash of the licence has no key, so it goes. */

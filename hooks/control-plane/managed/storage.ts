@@ -1,10 +1,10 @@
 // Where a Coder pod keeps its data: in a PostgreSQL server, or in the built-in one, on a volume or in the pod itself.
 import { posix } from "node:path";
-import type { ContainerSettings } from "../../../src/kube/environment.ts";
-import { inputsOfEnv, missingInputs } from "../../../src/kube/pod-inputs.ts";
-import type { Volume, VolumeMount } from "../../../src/kube/pod-schema.ts";
+import type { ContainerSettings } from "../../../src/workload/environment.ts";
+import { inputsOfEnv, missingInputs } from "../../../src/workload/pod-inputs.ts";
+import type { Volume, VolumeMount } from "../../../src/workload/pod-schema.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { option, Settings, switchOption } from "../../../src/startup/settings.ts";
+import { option, Settings, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderContainer } from "./container.ts";
 import { checkDatabase, DATABASE_URL, withoutPassword } from "./database.ts";

@@ -1,5 +1,11 @@
 // The child Secrets that hold an operator token, and where each token came from.
-import { bindingAnnotations, CA_KEY, readGrant, TOKEN_KEY, WITHDRAWN } from "../../../src/access/grant.ts";
+import {
+  bindingAnnotations,
+  CA_KEY,
+  readOperatorToken,
+  TOKEN_KEY,
+  WITHDRAWN,
+} from "../../../src/access/operator-token.ts";
 import { annotation, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../../src/kube/restate.ts";
@@ -10,7 +16,7 @@ import type { Endpoint } from "./endpoint.ts";
 export const INHERITED = { "coder.com/token-source": "coder-k8s" };
 
 /** `made` here, `inherited` from the Go operator, or `copied` from a Secret that the spec names. */
-export type Source = "made" | "inherited" | "copied";
+export type TokenOrigin = "made" | "inherited" | "copied";
 
 export function tokenSecrets(request: SyncRequest): Secret[] {
   return objectsOf<Secret>(request.children, "Secret.v1").filter(
@@ -18,24 +24,25 @@ export function tokenSecrets(request: SyncRequest): Secret[] {
   );
 }
 
-function sourceOf(secret: Secret): Source {
+function sourceOf(secret: Secret): TokenOrigin {
   if (annotation(secret, OWNER_ANNOTATION)) return "made";
   const bound = annotation(secret, "coder.com/url") !== undefined;
   return bound && !annotation(secret, "coder.com/token-source") ? "copied" : "inherited";
 }
 
 /** The tokens from that source which may go to this database. The Go operator's Secret does not say which is its own. */
-export function heldTokens(request: SyncRequest, source: Source, deploymentID: string): string[] {
+export function heldTokens(request: SyncRequest, source: TokenOrigin, deploymentID: string): string[] {
   return tokenSecrets(request)
     .filter((secret) => sourceOf(secret) === source)
-    .filter((secret) => (readGrant(secret)?.deploymentID ?? deploymentID) === deploymentID)
+    .filter((secret) => (readOperatorToken(secret)?.deploymentID ?? deploymentID) === deploymentID)
     .flatMap((secret) => secretText(secret, TOKEN_KEY) ?? []);
 }
 
 export function inheritedElsewhere(request: SyncRequest, deploymentID: string): Secret | undefined {
   return tokenSecrets(request).find(
     (secret) =>
-      sourceOf(secret) === "inherited" && (readGrant(secret)?.deploymentID ?? deploymentID) !== deploymentID,
+      sourceOf(secret) === "inherited" &&
+      (readOperatorToken(secret)?.deploymentID ?? deploymentID) !== deploymentID,
   );
 }
 
@@ -64,8 +71,10 @@ export function follow(
   endpoint: Endpoint,
   { copyAllowed = false, manifest = restate(secret) } = {},
 ): Manifest {
-  const grant = readGrant(secret);
-  if (!grant) return manifest;
-  if (sourceOf(secret) !== "copied") return bind(manifest, secret, endpoint, grant.deploymentID);
-  return copyAllowed && grant.apiURL === endpoint.apiURL ? manifest : withAnnotations(manifest, WITHDRAWN);
+  const operatorToken = readOperatorToken(secret);
+  if (!operatorToken) return manifest;
+  if (sourceOf(secret) !== "copied") return bind(manifest, secret, endpoint, operatorToken.deploymentID);
+  return copyAllowed && operatorToken.apiURL === endpoint.apiURL
+    ? manifest
+    : withAnnotations(manifest, WITHDRAWN);
 }

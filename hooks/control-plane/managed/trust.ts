@@ -1,6 +1,6 @@
 // How this service, and the pods of dependents, verify a managed Coder that has TLS.
-import { type Grant, readGrant } from "../../../src/access/grant.ts";
-import { ready, reconciling, stalled, type Verdict } from "../../../src/kube/conditions.ts";
+import { type OperatorToken, readOperatorToken } from "../../../src/access/operator-token.ts";
+import { ready, reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import { secretText } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
@@ -16,7 +16,7 @@ export interface Trust {
   /** What dependents' pods are given. */
   published?: Status["caBundle"];
   /** Why Coder cannot be called. The other fields are then those last used, for dependents that clean up. */
-  fault?: Verdict;
+  fault?: Result;
 }
 
 /** A CA outlasts the certificates that it signs, so pods that trust it need no restart at each renewal. */
@@ -31,7 +31,7 @@ function publish({ secret }: OwnCertificate): Status["caBundle"] {
 }
 
 /** Pods serve the earlier certificate until they have restarted, so it is trusted until then too. */
-function bundleWith(pem: string, last: Grant | undefined, rolledOut: boolean): string {
+function bundleWith(pem: string, last: OperatorToken | undefined, rolledOut: boolean): string {
   const earlier = rolledOut ? "" : (last?.caBundle ?? "");
   return earlier.includes(pem) ? earlier : earlier + pem;
 }
@@ -39,7 +39,7 @@ function bundleWith(pem: string, last: Grant | undefined, rolledOut: boolean): s
 function trustOwnCertificate(
   request: SyncRequest,
   spec: Spec,
-  last: Grant | undefined,
+  last: OperatorToken | undefined,
   rolledOut: boolean,
 ): Trust {
   const { certificates, fault } = ownCertificates(request, spec);
@@ -67,7 +67,7 @@ function trustOwnCertificate(
 
 export function trustIn(request: SyncRequest, spec: Spec, rolledOut: boolean): Trust {
   if (!hasTLS(spec)) return {};
-  const [last] = tokenSecrets(request).flatMap((secret) => readGrant(secret) ?? []);
+  const [last] = tokenSecrets(request).flatMap((secret) => readOperatorToken(secret) ?? []);
   if (!spec.tls?.operatorAccess) return trustOwnCertificate(request, spec, last, rolledOut);
   const { caBundleRef, serverName } = spec.tls.operatorAccess;
   const { pem, published, fault } = readCABundle(request, caBundleRef, "spec.tls.operatorAccess.caBundleRef");
@@ -76,7 +76,7 @@ export function trustIn(request: SyncRequest, spec: Spec, rolledOut: boolean): T
 }
 
 /** Daemons and proxies call the Service by its name, and have no setting to expect another on the certificate. */
-export function checkServiceCertificate(request: SyncRequest, spec: Spec): Verdict | undefined {
+export function checkServiceCertificate(request: SyncRequest, spec: Spec): Result | undefined {
   const { certificates } = ownCertificates(request, spec);
   if (certificates.length === 0) return undefined;
   const host = serviceHost(request.parent);

@@ -1,6 +1,6 @@
 // Which image a managed Coder runs. Coder migrates its database at start, and an older Coder cannot read it afterwards.
 import { findCondition } from "../../../src/kube/conditions.ts";
-import { type Deployment, findContainer, isRolledOut } from "../../../src/kube/deployment.ts";
+import { type Deployment, findContainer, isRolledOut } from "../../../src/workload/deployment.ts";
 import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import {
@@ -9,7 +9,7 @@ import {
   releaseIn,
   releaseOfStockImage,
   stockImage,
-} from "../../../src/owner/release.ts";
+} from "../../../src/workload/release.ts";
 import { VERSION_ANNOTATION } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { parseStatus } from "../spec.ts";

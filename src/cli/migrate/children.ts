@@ -4,7 +4,7 @@ import { INSTANCE_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.t
 import { annotation, controllerOf, isDeleting, type KubeObject, type Manifest } from "../../kube/objects.ts";
 import { OWNER_ANNOTATION } from "../../ledger/secret.ts";
 import { CHILD_LABEL, DECORATOR_ANNOTATION, decoratorFor, LAST_APPLIED } from "./metacontroller.ts";
-import { ofKind, type Parent, patchMetadata, remove, type Scene, type Step } from "./plan.ts";
+import { ofKind, type Parent, patchMetadata, remove, type Input, type Step } from "./plan.ts";
 
 /** Secrets come last: a hook that runs already holds still until it sees its Secret, and then must see the rest too. */
 export const CHILD_KINDS = [
@@ -66,13 +66,13 @@ function replaceDeployment(child: KubeObject, wanted: Manifest): Step {
 }
 
 function takeChild(
-  scene: Scene,
+  input: Input,
   { object, hook }: Parent,
   child: KubeObject,
   wanted: Manifest | undefined,
 ): Step[] {
   const { uid } = object.metadata;
-  const decorator = decoratorFor(scene.hooks, hook.resource.plural, `${child.kind.toLowerCase()}s`);
+  const decorator = decoratorFor(input.hooks, hook.resource.plural, `${child.kind.toLowerCase()}s`);
   if (decorator) {
     if (!controllerOf(child) || annotation(child, DECORATOR_ANNOTATION)) return [];
     return [
@@ -90,15 +90,15 @@ function takeChild(
   return [patchMetadata(child, summary, { labels: { [CHILD_LABEL]: uid }, annotations })];
 }
 
-export function takeChildren(scene: Scene, parent: Parent): Step[] {
+export function takeChildren(input: Input, parent: Parent): Step[] {
   const { object } = parent;
   const manifests = wantedChildren(parent);
-  return CHILD_KINDS.flatMap((kind) => ofKind(scene, kind))
+  return CHILD_KINDS.flatMap((kind) => ofKind(input, kind))
     .filter((child) => child.metadata.namespace === object.metadata.namespace && !isDeleting(child))
     .flatMap((child) => {
       const wanted = manifests.find(
         ({ kind, metadata }) => kind === child.kind && metadata.name === child.metadata.name,
       );
-      return belongsTo(object, child, wanted) ? takeChild(scene, parent, child, wanted) : [];
+      return belongsTo(object, child, wanted) ? takeChild(input, parent, child, wanted) : [];
     });
 }

@@ -1,12 +1,12 @@
 // The Go operator's cleanup ConfigMaps, and what each adds to an object's status.
-import { UUID } from "../../configured/stored.ts";
+import { type ExternalResource, UUID } from "../../controller/external.ts";
+import type { StoredLedger } from "../../controller/stored-ledger.ts";
 import { sameJSON } from "../../kube/canonical.ts";
 import { AI_PROVIDER, API_VERSION, MCP_SERVER } from "../../kube/kinds.ts";
 import type { ConfigMap, KubeObject } from "../../kube/objects.ts";
 import { MARK_LABEL_PREFIX } from "../../ledger/evidence.ts";
 import { nextFence } from "../../ledger/fence.ts";
-import type { LedgerRecord } from "../../ledger/record.ts";
-import type { OwningKind, StoredLedger } from "../../owner/owning-kind.ts";
+import type { LedgerRecord } from "../../ledger/states.ts";
 import type { Step } from "./plan.ts";
 
 export const RECORD_LABEL = "coder.com/cleanup-record";
@@ -18,7 +18,7 @@ const RANDOM_NONCE = /^coder-k8s:[A-Z2-7]{26,}$/;
 
 export interface GoRecord {
   source: ConfigMap;
-  kind: OwningKind;
+  kind: ExternalResource;
   /** As much of the object as the record tells. */
   owner: KubeObject;
   idField: string;
@@ -31,7 +31,7 @@ export interface GoRecord {
 }
 
 /** A string says why the record cannot be used. It never quotes a value. */
-export function readGoRecord(source: ConfigMap, kinds: readonly OwningKind[]): GoRecord | string {
+export function readGoRecord(source: ConfigMap, externals: readonly ExternalResource[]): GoRecord | string {
   const data = source.data ?? {};
   const {
     uid = "",
@@ -42,17 +42,17 @@ export function readGoRecord(source: ConfigMap, kinds: readonly OwningKind[]): G
     organizationID,
     nonce = "",
   } = data;
-  const kind = kinds.find((each) => each.kind === source.metadata.labels?.[RECORD_LABEL]);
-  const idField = kind && ID_FIELDS.get(kind.kind);
+  const kind = externals.find((each) => each.owner.kind === source.metadata.labels?.[RECORD_LABEL]);
+  const idField = kind && ID_FIELDS.get(kind.owner.kind);
   if (!kind || !idField) return "it is for a kind that is not taken over";
   const checks = {
-    kind: data.kind === kind.kind,
+    kind: data.kind === kind.owner.kind,
     uid: source.metadata.name === `ck8s-cleanup-${uid}`,
     namespace,
     name,
     deploymentID: UUID.test(deploymentID),
     coderID: !coderID || UUID.test(coderID),
-    organizationID: kind.kind !== MCP_SERVER.kind || UUID.test(organizationID ?? ""),
+    organizationID: kind.owner.kind !== MCP_SERVER.kind || UUID.test(organizationID ?? ""),
     nonce: coderID || RANDOM_NONCE.test(nonce) || nonce === MARK_LABEL_PREFIX + uid,
   };
   const bad = Object.entries(checks).filter(([, sound]) => !sound);
@@ -61,7 +61,7 @@ export function readGoRecord(source: ConfigMap, kinds: readonly OwningKind[]): G
   return {
     source,
     kind,
-    owner: { apiVersion: API_VERSION, kind: kind.kind, metadata: { uid, namespace, name }, spec },
+    owner: { apiVersion: API_VERSION, kind: kind.owner.kind, metadata: { uid, namespace, name }, spec },
     idField,
     coderID: coderID || undefined,
     deploymentID,

@@ -2,7 +2,7 @@
 import { redact } from "../../coder/redact.ts";
 import type { ConfigMap } from "../../kube/objects.ts";
 import { type Api, ClusterError } from "./kubectl.ts";
-import { nameOf, parentsIn, type Plan, type Scene, type Step, type Task } from "./plan.ts";
+import { nameOf, parentsIn, type Plan, type Input, type Step, type Task } from "./plan.ts";
 import { readCluster } from "./snapshot.ts";
 import { planTakeOver } from "./take-over.ts";
 import { planUninstall } from "./uninstall.ts";
@@ -15,7 +15,7 @@ export interface MigrateOptions {
   operatorNamespace: string;
 }
 
-export interface Surroundings extends Pick<Scene, "hooks" | "kinds"> {
+export interface Environment extends Pick<Input, "hooks" | "externals"> {
   api: Api;
   now(): number;
   print(line: string): void;
@@ -53,13 +53,13 @@ async function carryOut(api: Api, tasks: Task[]): Promise<boolean> {
 }
 
 class Run {
-  readonly #world: Surroundings;
+  readonly #environment: Environment;
   readonly #options: MigrateOptions;
   readonly #nonces = new Set<string>();
   readonly #shown = new Set<string>();
 
-  constructor(world: Surroundings, options: MigrateOptions) {
-    this.#world = world;
+  constructor(environment: Environment, options: MigrateOptions) {
+    this.#environment = environment;
     this.#options = options;
   }
 
@@ -70,18 +70,18 @@ class Run {
 
   /** Prints what this run has not shown yet. */
   async plan(): Promise<Plan> {
-    const { api, hooks, kinds, now, print } = this.#world;
+    const { api, hooks, externals, now, print } = this.#environment;
     const { namespace, operatorNamespace, uninstall } = this.#options;
     const objects = await readCluster(api, hooks, operatorNamespace);
     for (const { kind, data } of objects as ConfigMap[])
       if (kind === "ConfigMap" && data?.nonce) this.#nonces.add(data.nonce);
-    const scene = { objects, hooks, kinds, namespace, operatorNamespace, now: now() };
-    const plan = uninstall ? planUninstall(scene, this.#options) : planTakeOver(scene);
+    const input = { objects, hooks, externals, namespace, operatorNamespace, now: now() };
+    const plan = uninstall ? planUninstall(input, this.#options) : planTakeOver(input);
     const exists = (name: string) =>
       objects.some(({ kind, metadata }) => kind === "Namespace" && metadata.name === name);
     if (namespace !== undefined && !exists(namespace) && plan.tasks.length === 0)
       plan.blockers.push(`There is no namespace ${namespace}.`);
-    if (!uninstall && !exists(operatorNamespace) && parentsIn(scene).length > 0)
+    if (!uninstall && !exists(operatorNamespace) && parentsIn(input).length > 0)
       plan.notes.push(
         `There is no namespace ${operatorNamespace}. If the Go operator kept its cleanup records elsewhere, give --operator-namespace.`,
       );
@@ -104,24 +104,24 @@ class Run {
       if (blockers.length > 0) throw new ClusterError(section("Cannot go on", blockers).join("\n"));
       if (tasks.length === 0) return round === 0 ? "Nothing to change." : "Done.";
       if (!this.#options.apply) return "Nothing was changed. To carry this out, add --apply.";
-      if (await carryOut(this.#world.api, tasks)) return "Done.";
+      if (await carryOut(this.#environment.api, tasks)) return "Done.";
     }
     throw new ClusterError("Some objects keep changing, so their steps are not done. Run this again.");
   }
 }
 
 /** Resolves to the exit code. */
-export async function migrate(world: Surroundings, options: MigrateOptions): Promise<number> {
-  const run = new Run(world, options);
+export async function migrate(environment: Environment, options: MigrateOptions): Promise<number> {
+  const run = new Run(environment, options);
   try {
-    world.print(
-      run.clean(`${options.uninstall ? "Uninstall" : "Take-over"} in ${await world.api.describe()}`),
+    environment.print(
+      run.clean(`${options.uninstall ? "Uninstall" : "Take-over"} in ${await environment.api.describe()}`),
     );
-    world.print(`\n${await run.finish()}`);
+    environment.print(`\n${await run.finish()}`);
     return 0;
   } catch (error) {
     if (!(error instanceof ClusterError)) throw error;
-    world.complain(run.clean(error.message));
+    environment.complain(run.clean(error.message));
     return 1;
   }
 }

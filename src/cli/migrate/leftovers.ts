@@ -1,17 +1,17 @@
 // Gives CoderCleanup the records that no object will be there to delete.
+import { CLEANUP_NAME, type Leftover } from "../../controller/handover.ts";
+import { readableRecords } from "../../controller/stored-ledger.ts";
 import { CLEANUP } from "../../kube/kinds.ts";
 import { annotation, isDeleting, type KubeObject } from "../../kube/objects.ts";
-import type { LedgerRecord } from "../../ledger/record.ts";
-import { IMPORT_ANNOTATION } from "../../ledger/settle.ts";
-import { CLEANUP_NAME, type Leftover } from "../../owner/handover.ts";
-import { readableRecords } from "../../owner/owning-kind.ts";
+import { IMPORT_ANNOTATION } from "../../ledger/annotations.ts";
+import type { LedgerRecord } from "../../ledger/states.ts";
 import { patchStatus } from "./go-records.ts";
-import { joinPlans, nameOf, noteOn, ofKind, type Plan, type Scene, type Step } from "./plan.ts";
+import { type Input, joinPlans, nameOf, noteOn, ofKind, type Plan, type Step } from "./plan.ts";
 
 /** Leaves room in one etcd object for what CoderCleanup copies and notes by itself. */
 const MAX_BYTES = 500_000;
 
-export interface Bequest {
+export interface Handover {
   owner: KubeObject;
   records: readonly LedgerRecord[];
   /** What may be done once the records are stored. */
@@ -22,11 +22,11 @@ export function leftoversOf(cleanup: KubeObject | undefined): Leftover[] {
   return (cleanup?.status as { leftovers?: Leftover[] } | undefined)?.leftovers ?? [];
 }
 
-/** After a restore, a live object may stand for the very thing that a record of the earlier one names. */
-function findHeir(scene: Scene, { owner, records }: Bequest): KubeObject | undefined {
+/** After a restore, a live object may stand for the very resource that a record of the earlier one names. */
+function findHeir(input: Input, { owner, records }: Handover): KubeObject | undefined {
   const ids = records.flatMap(({ id }) => id ?? []);
-  const kind = scene.kinds.find((each) => each.kind === owner.kind);
-  return ofKind(scene, owner.kind).find(
+  const kind = input.externals.find((each) => each.owner.kind === owner.kind);
+  return ofKind(input, owner.kind).find(
     (object) =>
       kind &&
       !isDeleting(object) &&
@@ -35,7 +35,7 @@ function findHeir(scene: Scene, { owner, records }: Bequest): KubeObject | undef
   );
 }
 
-function withBequest(leftovers: Leftover[], { owner, records }: Bequest): Leftover[] {
+function withHandover(leftovers: Leftover[], { owner, records }: Handover): Leftover[] {
   const { namespace = "", name, uid } = owner.metadata;
   const stored = leftovers.find((each) => each.uid === uid)?.records ?? [];
   const isStored = (record: LedgerRecord) =>
@@ -53,18 +53,18 @@ function withBequest(leftovers: Leftover[], { owner, records }: Bequest): Leftov
   return [...others, { kind: owner.kind, namespace, name, uid, records: [...stored, ...added] }];
 }
 
-export function bequeath(scene: Scene, bequests: Bequest[]): Plan {
-  const cleanup = ofKind(scene, CLEANUP.kind).find(
+export function handOver(input: Input, handovers: Handover[]): Plan {
+  const cleanup = ofKind(input, CLEANUP.kind).find(
     (each) => each.metadata.name === CLEANUP_NAME && !isDeleting(each),
   );
   let leftovers = leftoversOf(cleanup);
   const owners: string[] = [];
   const afterwards: Step[] = [];
-  const parts = bequests.map((bequest): Partial<Plan> => {
-    const { owner } = bequest;
-    const next = withBequest(leftovers, bequest);
-    if (next === leftovers) return { tasks: [bequest.afterwards] };
-    const heir = findHeir(scene, bequest);
+  const parts = handovers.map((handover): Partial<Plan> => {
+    const { owner } = handover;
+    const next = withHandover(leftovers, handover);
+    if (next === leftovers) return { tasks: [handover.afterwards] };
+    const heir = findHeir(input, handover);
     if (heir)
       return noteOn(
         owner,
@@ -79,7 +79,7 @@ export function bequeath(scene: Scene, bequests: Bequest[]): Plan {
       return noteOn(owner, "CoderCleanup has no room for its records. Run this again once it has swept.");
     leftovers = next;
     owners.push(nameOf(owner));
-    afterwards.push(...bequest.afterwards);
+    afterwards.push(...handover.afterwards);
     return {};
   });
   if (!cleanup || owners.length === 0) return joinPlans(...parts);

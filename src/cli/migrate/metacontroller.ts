@@ -1,5 +1,5 @@
 // How Metacontroller marks what is its own.
-import { type Hook, hookName } from "../../service/hook.ts";
+import { type Hook, hookName } from "../../controller/hook.ts";
 
 export const CHILD_LABEL = "controller-uid";
 export const DECORATOR_ANNOTATION = "metacontroller.k8s.io/decorator-controller";

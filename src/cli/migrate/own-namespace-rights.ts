@@ -3,14 +3,14 @@
 import type { KubeObject } from "../../kube/objects.ts";
 import { belongsTo, wantedChildren } from "./children.ts";
 import { CHILD_LABEL } from "./metacontroller.ts";
-import { noteOn, ofKind, type Parent, type Scene, type Step } from "./plan.ts";
+import { noteOn, ofKind, type Parent, type Input, type Step } from "./plan.ts";
 
 type Spec = { rbac?: { workspacePerms?: boolean } | null };
 
 const KEEP = { rbac: { workspacePerms: true } };
 
 /** `parent` is the object as it will be after `steps`. */
-export function keepRights(scene: Scene, given: Parent): { parent: Parent; steps: Step[]; notes?: string[] } {
+export function keepRights(input: Input, given: Parent): { parent: Parent; steps: Step[]; notes?: string[] } {
   const { object } = given;
   const spec = (object.spec ?? {}) as Spec;
   const stated = spec.rbac?.workspacePerms;
@@ -21,7 +21,7 @@ export function keepRights(scene: Scene, given: Parent): { parent: Parent; steps
     role.metadata.name === wanted?.metadata.name &&
     !role.metadata.labels?.[CHILD_LABEL] &&
     belongsTo(object, role, wanted);
-  if (!ofKind(scene, "Role").some(isTheirs)) return { parent: given, steps: [] };
+  if (!ofKind(input, "Role").some(isTheirs)) return { parent: given, steps: [] };
 
   const summary = "set spec.rbac.workspacePerms to true, to keep the Go operator's rights";
   const note =

@@ -1,12 +1,12 @@
 // What a plan is made of. Planning is pure: it sees a snapshot of the cluster and nothing else.
 import type { KubeObject } from "../../kube/objects.ts";
-import type { OwningKind } from "../../owner/owning-kind.ts";
-import type { CompositeHook, Hook } from "../../service/hook.ts";
+import type { ExternalResource } from "../../controller/external.ts";
+import type { CompositeHook, Hook } from "../../controller/hook.ts";
 
-export interface Scene {
+export interface Input {
   objects: readonly KubeObject[];
   hooks: readonly Hook[];
-  kinds: readonly OwningKind[];
+  externals: readonly ExternalResource[];
   /** Limits the plan to the objects of one namespace. */
   namespace?: string | undefined;
   operatorNamespace: string;
@@ -46,11 +46,11 @@ export function noteOn(object: KubeObject, text: string): Partial<Plan> {
   return { notes: [`${nameOf(object)}: ${text}`] };
 }
 
-export function ofKind<T extends KubeObject>({ objects }: Scene, ...kinds: string[]): T[] {
+export function ofKind<T extends KubeObject>({ objects }: Input, ...kinds: string[]): T[] {
   return objects.filter(({ kind }) => kinds.includes(kind)) as T[];
 }
 
-export function inScope({ namespace }: Scene, candidate: string | undefined): boolean {
+export function inScope({ namespace }: Input, candidate: string | undefined): boolean {
   return namespace === undefined || namespace === candidate;
 }
 
@@ -64,10 +64,10 @@ export function composites(hooks: readonly Hook[]): CompositeHook[] {
 }
 
 /** The objects of our kinds that the plan is about. */
-export function parentsIn(scene: Scene): Parent[] {
-  return composites(scene.hooks).flatMap((hook) =>
-    ofKind(scene, hook.resource.kind)
-      .filter(({ metadata }) => inScope(scene, metadata.namespace))
+export function parentsIn(input: Input): Parent[] {
+  return composites(input.hooks).flatMap((hook) =>
+    ofKind(input, hook.resource.kind)
+      .filter(({ metadata }) => inScope(input, metadata.namespace))
       .map((object) => ({ object, hook })),
   );
 }

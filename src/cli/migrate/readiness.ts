@@ -13,7 +13,7 @@ import {
   type Parent,
   parentsIn,
   type Plan,
-  type Scene,
+  type Input,
 } from "./plan.ts";
 
 const OPERATOR = "coder-k8s";
@@ -39,17 +39,17 @@ const runsOperator = (pod: PodSpec | undefined) =>
   pod?.containers?.some(({ image = "" }) => OPERATOR_IMAGE.test(image));
 
 /** Two operators would fight over every object. */
-function operatorSigns(scene: Scene): string[] {
-  const deployments = ofKind<Workload>(scene, "Deployment").filter(({ metadata, spec, status }) => {
-    const named = metadata.name === OPERATOR && metadata.namespace === scene.operatorNamespace;
+function operatorSigns(input: Input): string[] {
+  const deployments = ofKind<Workload>(input, "Deployment").filter(({ metadata, spec, status }) => {
+    const named = metadata.name === OPERATOR && metadata.namespace === input.operatorNamespace;
     return (named || runsOperator(spec?.template?.spec)) && (spec?.replicas || status?.replicas);
   });
-  const pods = ofKind<Workload>(scene, "Pod").filter(
+  const pods = ofKind<Workload>(input, "Pod").filter(
     ({ spec, status }) => runsOperator(spec) && !["Succeeded", "Failed"].includes(status?.phase ?? ""),
   );
-  const leases = ofKind<Lease>(scene, "Lease").filter(({ metadata, spec = {} }) => {
+  const leases = ofKind<Lease>(input, "Lease").filter(({ metadata, spec = {} }) => {
     const heldUntil = Date.parse(spec.renewTime ?? "") + (spec.leaseDurationSeconds ?? 0) * 1000;
-    return metadata.name.includes(OPERATOR) && spec.holderIdentity && heldUntil > scene.now;
+    return metadata.name.includes(OPERATOR) && spec.holderIdentity && heldUntil > input.now;
   });
   return [
     ...deployments.map(
@@ -60,9 +60,9 @@ function operatorSigns(scene: Scene): string[] {
   ];
 }
 
-function checkCrds(scene: Scene): Partial<Plan> {
-  const crds = ofKind<Crd>(scene, "CustomResourceDefinition").filter(({ spec }) => spec.group === API_GROUP);
-  const resources = composites(scene.hooks).map(({ resource }) => resource);
+function checkCrds(input: Input): Partial<Plan> {
+  const crds = ofKind<Crd>(input, "CustomResourceDefinition").filter(({ spec }) => spec.group === API_GROUP);
+  const resources = composites(input.hooks).map(({ resource }) => resource);
   // An older CRD would silently prune what the plan writes to a status.
   const outdated = resources.filter(({ plural, status }) => {
     const [version] = crds.find(({ spec }) => spec.names.plural === plural)?.spec.versions ?? [];
@@ -111,11 +111,11 @@ function kindsNote({ object, hook }: Parent): Partial<Plan> {
   return note ? noteOn(object, note) : {};
 }
 
-export function checkReadiness(scene: Scene): Plan {
+export function checkReadiness(input: Input): Plan {
   return joinPlans(
-    { blockers: operatorSigns(scene) },
-    checkCrds(scene),
-    ...parentsIn(scene).map(kindsNote),
-    ...parentsIn(scene).map(checkStored),
+    { blockers: operatorSigns(input) },
+    checkCrds(input),
+    ...parentsIn(input).map(kindsNote),
+    ...parentsIn(input).map(checkStored),
   );
 }

@@ -5,7 +5,7 @@ import { MalformedRequest } from "../../kube/parse.ts";
 import { hasOurFinalizer } from "../../kube/protocol.ts";
 import { takeChildren } from "./children.ts";
 import { type GoRecord, orphanedRecords, patchStatus, readGoRecord, statusChanges } from "./go-records.ts";
-import { bequeath, type Bequest } from "./leftovers.ts";
+import { handOver, type Handover } from "./leftovers.ts";
 import { finalizerOf } from "./metacontroller.ts";
 import { keepRights } from "./own-namespace-rights.ts";
 import {
@@ -18,7 +18,7 @@ import {
   patchMetadata,
   type Plan,
   remove,
-  type Scene,
+  type Input,
   type Step,
 } from "./plan.ts";
 import { checkReadiness } from "./readiness.ts";
@@ -31,7 +31,7 @@ const GO_FINALIZERS = new Map([
   [MCP_SERVER.kind, "coder.com/mcp-server-cleanup"],
 ]);
 
-type Part = Partial<Plan> & { bequest?: Bequest };
+type Part = Partial<Plan> & { handover?: Handover };
 
 /** One write, so the object is never without either. The API server adds none to an object that is being deleted. */
 function swapFinalizer({ object, hook }: Parent): Step[] {
@@ -52,12 +52,12 @@ const dropRecord = (record: GoRecord | undefined) =>
   record ? [remove(record.source, "its record is carried over")] : [];
 
 /** No hook finalizes an object that lacks our finalizer, so CoderCleanup does its deletes. */
-function takeDoomed(scene: Scene, parent: Parent, record: GoRecord | undefined, changes: object): Part {
+function takeDeleting(input: Input, parent: Parent, record: GoRecord | undefined, changes: object): Part {
   const { object } = parent;
   // The ConfigMap goes last: without it, another run would take the status for a create under the older nonce.
   const afterwards = [...swapFinalizer(parent), ...dropRecord(record)];
   if (afterwards.length === 0) return {};
-  const kind = scene.kinds.find((each) => each.kind === object.kind);
+  const kind = input.externals.find((each) => each.owner.kind === object.kind);
   if (!kind) {
     const warning = "its deletion ends now, and its Coder stops. What its dependents left there stays.";
     return { tasks: [afterwards], ...noteOn(object, warning) };
@@ -68,10 +68,10 @@ function takeDoomed(scene: Scene, parent: Parent, record: GoRecord | undefined, 
     .records.filter(
       ({ ownerUID, state }) => ownerUID === object.metadata.uid && !(retain && state === "applied"),
     );
-  return { bequest: { owner: object, records, afterwards } };
+  return { handover: { owner: object, records, afterwards } };
 }
 
-function takeParent(scene: Scene, parent: Parent, found: GoRecord | undefined): Part[] {
+function takeParent(input: Input, parent: Parent, found: GoRecord | undefined): Part[] {
   const { object, hook } = parent;
   const changes = found && statusChanges(object, found);
   const record = changes && found;
@@ -83,13 +83,13 @@ function takeParent(scene: Scene, parent: Parent, found: GoRecord | undefined): 
         )
       : {};
   if (isDeleting(object) && !hasOurFinalizer(object, hook.resource.plural))
-    return [dispute, takeDoomed(scene, parent, record, changes ?? {})];
+    return [dispute, takeDeleting(input, parent, record, changes ?? {})];
   const copy =
     Object.keys(changes ?? {}).length > 0
       ? [patchStatus(object, "copy its cleanup record into its status", changes ?? {})]
       : [];
-  const rights = keepRights(scene, parent);
-  const children = [...rights.steps, ...takeChildren(scene, rights.parent)];
+  const rights = keepRights(input, parent);
+  const children = [...rights.steps, ...takeChildren(input, rights.parent)];
   return [
     dispute,
     { tasks: [[...copy, ...dropRecord(record), ...swapFinalizer(parent)], children], notes: rights.notes },
@@ -105,26 +105,26 @@ function unlessUnreadable(object: KubeObject, plan: () => Part[]): Part[] {
   }
 }
 
-export function planTakeOver(scene: Scene): Plan {
+export function planTakeOver(input: Input): Plan {
   const parts: Part[] = [];
   const records = new Map<string, GoRecord>();
-  for (const source of ofKind<ConfigMap>(scene, "ConfigMap")) {
-    if (!inScope(scene, source.data?.namespace) || isDeleting(source)) continue;
-    const record = readGoRecord(source, scene.kinds);
+  for (const source of ofKind<ConfigMap>(input, "ConfigMap")) {
+    if (!inScope(input, source.data?.namespace) || isDeleting(source)) continue;
+    const record = readGoRecord(source, input.externals);
     if (typeof record === "string") parts.push(noteOn(source, `left alone, since ${record}.`));
     else records.set(record.owner.metadata.uid, record);
   }
-  for (const parent of parentsIn(scene)) {
+  for (const parent of parentsIn(input)) {
     const record = records.get(parent.object.metadata.uid);
-    parts.push(...unlessUnreadable(parent.object, () => takeParent(scene, parent, record)));
+    parts.push(...unlessUnreadable(parent.object, () => takeParent(input, parent, record)));
   }
-  const living = new Set(scene.objects.map(({ metadata }) => metadata.uid));
+  const living = new Set(input.objects.map(({ metadata }) => metadata.uid));
   for (const [uid, record] of records) {
     if (living.has(uid)) continue;
     parts.push({
-      bequest: { owner: record.owner, records: orphanedRecords(record), afterwards: dropRecord(record) },
+      handover: { owner: record.owner, records: orphanedRecords(record), afterwards: dropRecord(record) },
     });
   }
-  const bequests = parts.flatMap(({ bequest }) => bequest ?? []);
-  return joinPlans(checkReadiness(scene), ...parts, bequeath(scene, bequests), ...takeWorkspaceRoles(scene));
+  const handovers = parts.flatMap(({ handover }) => handover ?? []);
+  return joinPlans(checkReadiness(input), ...parts, handOver(input, handovers), ...takeWorkspaceRoles(input));
 }

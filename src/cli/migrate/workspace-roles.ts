@@ -1,27 +1,31 @@
 // The Go operator's Roles in other namespaces have no owner. Its finalizer removed them; now their Namespace must own them.
 import { CONTROL_PLANE } from "../../kube/kinds.ts";
 import { annotation, controllerOf, isDeleting, type KubeObject } from "../../kube/objects.ts";
-import { OWNER_UID_MARK, type WorkspaceAccess, WORKSPACES_FROM_LABEL } from "../../owner/workspace-access.ts";
+import {
+  OWNER_UID_MARK,
+  type WorkspaceAccess,
+  WORKSPACES_FROM_LABEL,
+} from "../../workload/workspace-access.ts";
 import { DECORATOR_ANNOTATION, decoratorFor } from "./metacontroller.ts";
-import { inScope, noteOn, ofKind, patchMetadata, type Plan, remove, type Scene } from "./plan.ts";
+import { inScope, noteOn, ofKind, patchMetadata, type Plan, remove, type Input } from "./plan.ts";
 
 type ControlPlane = KubeObject & {
   spec?: { rbac?: { workspaceNamespaces?: string[] } };
   status?: { workspaceAccess?: WorkspaceAccess };
 };
 
-function takeRole(scene: Scene, role: KubeObject): Partial<Plan> {
+function takeRole(input: Input, role: KubeObject): Partial<Plan> {
   const { namespace = "", labels = {} } = role.metadata;
   const { "coder.com/control-plane": name, "coder.com/control-plane-namespace": home } = labels;
-  if (!name || !home || home === namespace || !inScope(scene, home)) return {};
-  const plane = ofKind<ControlPlane>(scene, CONTROL_PLANE.kind).find(
+  if (!name || !home || home === namespace || !inScope(input, home)) return {};
+  const plane = ofKind<ControlPlane>(input, CONTROL_PLANE.kind).find(
     ({ metadata }) => metadata.namespace === home && metadata.name === name,
   );
   const { workspaceNamespaces = [] } = plane?.spec?.rbac ?? {};
   if (!plane || isDeleting(plane) || !workspaceNamespaces.includes(namespace))
     return { tasks: [[remove(role, `no control plane ${home}/${name} asks for it`)]] };
 
-  const host = ofKind(scene, "Namespace").find(({ metadata }) => metadata.name === namespace);
+  const host = ofKind(input, "Namespace").find(({ metadata }) => metadata.name === namespace);
   if (host?.metadata.labels?.[WORKSPACES_FROM_LABEL] !== home) {
     const command = `kubectl label namespace ${namespace} ${WORKSPACES_FROM_LABEL}=${home}`;
     return noteOn(
@@ -46,14 +50,14 @@ function takeRole(scene: Scene, role: KubeObject): Partial<Plan> {
   };
   const changes = {
     ownerReferences: [...(role.metadata.ownerReferences ?? []), owner],
-    annotations: { [DECORATOR_ANNOTATION]: decoratorFor(scene.hooks, "namespaces", "roles") },
+    annotations: { [DECORATOR_ANNOTATION]: decoratorFor(input.hooks, "namespaces", "roles") },
   };
   return { tasks: [[patchMetadata(role, "hand to its Namespace", changes)]] };
 }
 
-export function takeWorkspaceRoles(scene: Scene): Partial<Plan>[] {
+export function takeWorkspaceRoles(input: Input): Partial<Plan>[] {
   // A RoleBinding is wanted only once its Role is the Namespace's.
-  return [...ofKind(scene, "Role"), ...ofKind(scene, "RoleBinding")]
+  return [...ofKind(input, "Role"), ...ofKind(input, "RoleBinding")]
     .filter((role) => annotation(role, OWNER_UID_MARK) && !controllerOf(role) && !isDeleting(role))
-    .map((role) => takeRole(scene, role));
+    .map((role) => takeRole(input, role));
 }

@@ -1,0 +1,76 @@
+// A control plane that is being deleted keeps its token, so that its dependents can still clean up in Coder.
+import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { readOperatorToken } from "../../src/access/operator-token.ts";
+import { controlPlaneNameOf } from "../../src/controller/control-plane-ref.ts";
+import type { ExternalResource } from "../../src/controller/external.ts";
+import type { Finalizer, Input } from "../../src/controller/kind.ts";
+import { readableRecords } from "../../src/controller/stored-ledger.ts";
+import { reconciling, type Result } from "../../src/kube/conditions.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
+import { annotation, deletingForMs, isDeleting } from "../../src/kube/objects.ts";
+import { allObjects, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
+import { restate, withAnnotations } from "../../src/kube/restate.ts";
+import type { LedgerRecord } from "../../src/ledger/states.ts";
+import { revokeLastTokens } from "./managed/release.ts";
+import { FREE_ANNOTATION } from "./token-hold.ts";
+
+/** `kubectl delete -f` deletes a control plane and its dependents one after another, so it waits for live ones too. */
+const LIVE_HOLD_MS = 30_000;
+const MAX_HOLD_MS = 10 * 60_000;
+const MAX_NAMED = 20;
+
+function holders(
+  { parent, related }: Input,
+  dependents: readonly ExternalResource[],
+  elapsedMs: number,
+): KubeObject[] {
+  const { name, uid } = parent.metadata;
+  const ours = (parent as ControlPlane).status?.deploymentID;
+  // A proxy with `bootstrap` has no control plane, but falls back on one of its namespace for the same Coder.
+  const mayNeedUs = ({ controlPlaneUID, deploymentID }: LedgerRecord) =>
+    controlPlaneUID === uid || (deploymentID !== undefined && deploymentID === ours && !controlPlaneUID);
+  return dependents.flatMap((external) =>
+    objectsOf(related, external.owner.group).filter(
+      (object) =>
+        (isDeleting(object) ? hasOurFinalizer(object, external.owner.plural) : elapsedMs < LIVE_HOLD_MS) &&
+        (controlPlaneNameOf(object) === name || readableRecords(external, object).some(mayNeedUs)),
+    ),
+  );
+}
+
+function waitsFor(input: Input, dependents: readonly ExternalResource[]): Result | undefined {
+  const elapsedMs = deletingForMs(input.parent, input.context.now);
+  const waiting = elapsedMs < MAX_HOLD_MS ? holders(input, dependents, elapsedMs) : [];
+  if (waiting.length === 0) return undefined;
+  const names = waiting.map(({ kind, metadata }) => `${kind} ${metadata.name}`).sort();
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  return {
+    ...reconciling(
+      "WaitingForDependents",
+      `Keeping the token for ${names.slice(0, MAX_NAMED).join(", ")}${more}.`,
+    ),
+    requeueAfterMs: (elapsedMs < LIVE_HOLD_MS ? LIVE_HOLD_MS : MAX_HOLD_MS) - elapsedMs,
+  };
+}
+
+/** Tells the decorator that holds the token Secret that nothing needs it any more. */
+function freeTokenSecret({ parent, children, context }: Input) {
+  const isHeld = (child: KubeObject) =>
+    readOperatorToken(child) && !isDeleting(child) && !annotation(child, FREE_ANNOTATION);
+  const all = allObjects(children);
+  if (!all.some(isHeld) || deletingForMs(parent, context.now) >= MAX_HOLD_MS) return undefined;
+  return {
+    children: all.map((child) =>
+      isHeld(child) ? withAnnotations(restate(child), { [FREE_ANNOTATION]: "true" }) : restate(child),
+    ),
+    result: reconciling("Deleting", "Releasing the token Secret."),
+  };
+}
+
+export function finalizer(dependents: readonly ExternalResource[]): Finalizer {
+  return {
+    waitsFor: (input) => waitsFor(input, dependents),
+    resolve: revokeLastTokens,
+    lastWrite: freeTokenSecret,
+  };
+}

@@ -1,0 +1,200 @@
+// The checks and the response of a control plane that runs Coder itself.
+import { Settings } from "../../../src/workload/startup/settings.ts";
+import { SERVICE_CERTIFICATE } from "../../../src/access/control-plane.ts";
+import type { ExternalResource } from "../../../src/controller/external.ts";
+import type { Checked, Input, Reconciler, Rendered, SyncState } from "../../../src/controller/kind.ts";
+import { summarize } from "../../../src/controller/readiness.ts";
+import {
+  type Condition,
+  condition,
+  conditionsFrom,
+  ready,
+  reconciling,
+  type Result,
+} from "../../../src/kube/conditions.ts";
+import { anyPodReady, findDeployment, podStatus } from "../../../src/workload/deployment.ts";
+import { checkInputs } from "../../../src/workload/pod-inputs.ts";
+import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
+import { workspaceConditions } from "../../../src/workload/workspace-access.ts";
+import { checkExtraRules, exposureConditions } from "../../../src/workload/workspace-rights.ts";
+import type { ApiToken } from "../api.ts";
+import { licenseConditions, licenseFacts } from "../judge.ts";
+import { PROBE_EVERY_MS } from "../probe.ts";
+import type { Spec, Status } from "../schema.ts";
+import { parseStatus } from "../spec.ts";
+import { checkAccess, pendingRevocation, standingSecrets } from "./access.ts";
+import { nextClaim } from "./claim.ts";
+import { coderContainer } from "./container.ts";
+import { checkDatabase } from "./database.ts";
+import { type Endpoint, endpointOf, hasTLS } from "./endpoint.ts";
+import { exposureResult, findService, renderExposure } from "./exposure.ts";
+import { podInputs } from "./inputs.ts";
+import { checkLicense } from "./license.ts";
+import { type Contact, type Findings, makeContact, operate } from "./operate.ts";
+import { keepOwnerSecret } from "./owner.ts";
+import { planPods, type PodPlan } from "./pods.ts";
+import { renderRights, workspaceAccessOf } from "./rights.ts";
+import { ROUTE_CONDITION, routeResult } from "./route.ts";
+import { knownFacts, NO_ACCESS } from "./status.ts";
+import { isOnVolume } from "./storage.ts";
+import { checkServiceCertificate, type Trust, trustIn } from "./trust.ts";
+
+const SOON_MS = 5000;
+
+export interface CheckedPlane extends Checked {
+  spec: Spec;
+  pods: PodPlan;
+  trust: Trust;
+  endpoint: Endpoint;
+  /** Why no token may be used or made. */
+  accessFault: Result | undefined;
+  /** Set while our Service is missing. Nothing is sent to a Service that is not ours. */
+  unserved: Result | undefined;
+  /** The status fields that stand until Coder says otherwise. */
+  known: Status;
+}
+
+export type ManagedState = SyncState<CheckedPlane, Contact, ApiToken>;
+
+function check(input: Input, spec: Spec): CheckedPlane {
+  const { parent, context } = input;
+  const before = parseStatus(parent);
+  const pods = planPods(input, spec, context.marks);
+  const trust = trustIn(input, spec, !pods.rollout);
+  const endpoint = endpointOf(parent, spec, trust);
+  const { fault: accessFault, conditions } = checkAccess(input, spec, endpoint);
+  const waiting = `Waiting for Service ${parent.metadata.name}. If this lasts, look at this object's events.`;
+  const unserved = findService(input) ? undefined : reconciling("WaitingForService", waiting);
+  const known = {
+    ...knownFacts(before),
+    ...licenseFacts(undefined, before, context.now),
+    ...((accessFault || trust.fault || spec.operatorAccess?.disabled) && NO_ACCESS),
+  };
+  return { spec, pods, trust, endpoint, accessFault, unserved, known, conditions };
+}
+
+function tlsCondition(trustFault: Result | undefined, reach: Result | undefined): Condition {
+  const type = "OperatorTLSReady";
+  const fault = trustFault ?? (reach?.reason === "CertificateNotVerified" ? reach : undefined);
+  if (fault) return condition(type, fault);
+  return reach?.state === "Ready"
+    ? condition(type, ready("Verified", "Coder's certificate is trusted."))
+    : { type, status: "Unknown", reason: "Pending", message: "Coder has not answered over TLS." };
+}
+
+const NO_LICENSE: Condition = {
+  type: "LicenseApplied",
+  status: "Unknown",
+  reason: "Pending",
+  message: "The spec names no licence.",
+};
+
+function render({ input, checked, ownership: contact, owned }: ManagedState, findings: Findings): Rendered {
+  const {
+    parent,
+    children,
+    context: { now, policy },
+  } = input;
+  const { spec, pods, trust, endpoint } = checked;
+  const { reach, firstUser, plan } = contact;
+  const { facts, access, license = checkLicense(input, spec).result } = findings;
+  const before = parseStatus(parent);
+  const deployment = findDeployment(children, parent, parent.metadata.name);
+  const claim = nextClaim(before, firstUser?.exists, pods.database, deployment);
+  const database = checkDatabase(input, spec);
+  const inputs = checkInputs(input, podInputs(spec));
+  const exposed = exposureResult(input, spec, claim, pods.database);
+  const route = spec.expose?.gateway && claim.claimed ? routeResult(parent, now) : undefined;
+  const workspaceAccess = workspaceAccessOf(parent, spec, policy);
+  const faults = [
+    checkExtraRules(spec.rbac, policy),
+    database,
+    trust.fault,
+    checked.accessFault,
+    inputs,
+    pods.fault,
+    pods.rollout,
+  ];
+  const results: Rendered["results"] =
+    spec.replicas === 0
+      ? [
+          ...faults,
+          pendingRevocation(spec, owned.ledger, facts.deploymentID),
+          ready("ScaledToZero", "No pod is wanted."),
+        ]
+      : [
+          ...faults,
+          checked.unserved,
+          reach,
+          firstUser?.result,
+          access?.result,
+          license,
+          exposed,
+          route,
+          ready("Running", "Coder is running."),
+        ];
+  const isDisabled = access?.result.reason === "OperatorAccessDisabled";
+  return {
+    children: [
+      ...keepOwnerSecret(input, firstUser?.secret, isOnVolume(pods.storage) && !pods.held),
+      ...(access?.secrets ?? standingSecrets(input, spec, endpoint)),
+      ...renderRights(input, spec, policy, pods.held),
+      ...pods.children,
+      ...renderExposure(input, spec, claim),
+    ],
+    status: {
+      ...facts,
+      ...podStatus(deployment),
+      url: endpoint.url,
+      caBundle: trust.published ?? (trust.caBundle || trust.fault ? before.caBundle : undefined),
+      claimed: claim.claimed,
+      claimedDatabase: claim.claimedDatabase,
+      signIn: plan?.signIn ? plan.signIn() : before.signIn,
+      workspaceAccess,
+      seededProviders: seededProviders(new Settings(input, coderContainer(input, spec).withSettings)),
+    },
+    conditions: [
+      ...conditionsFrom({
+        DeploymentReady: anyPodReady(deployment),
+        DatabaseSecretResolved: database,
+        InputsResolved: inputs,
+        [SERVICE_CERTIFICATE]: checkServiceCertificate(input, spec),
+        CoderReachable: reach,
+        FirstUserReady: firstUser?.result,
+        // Disabled access keeps nothing from being ready, but its condition must not say that there is access.
+        OperatorAccessReady: access && isDisabled ? { ...access.result, state: "Stalled" } : access?.result,
+        TokenRenewed: access?.renewal,
+        LicenseApplied: license,
+        Exposed: exposed,
+        [ROUTE_CONDITION]: route,
+      }),
+      ...(hasTLS(spec) ? [tlsCondition(trust.fault, reach)] : []),
+      ...(findings.conditions ?? []),
+      ...(license ? [] : [NO_LICENSE]),
+      ...licenseConditions(facts),
+      ...workspaceConditions(input, workspaceAccess),
+      ...exposureConditions(parent, spec.rbac),
+    ],
+    results,
+    requeueAfterMs: [
+      reach && summarize(results).state === "Reconciling" ? SOON_MS : PROBE_EVERY_MS,
+      ...(access?.requeueAfterMs ?? []),
+    ],
+  };
+}
+
+export function managedReconciler(
+  spec: Spec,
+  dependents: readonly ExternalResource[],
+): Reconciler<CheckedPlane, Contact, Findings, ApiToken> {
+  return {
+    check: (input) => check(input, spec),
+    resolve(input, checked) {
+      const isUp = findDeployment(input.children, input.parent, input.parent.metadata.name)?.status
+        ?.readyReplicas;
+      return isUp && !checked.unserved && !checked.trust.fault ? makeContact(input, checked, dependents) : {};
+    },
+    converge: (state) => operate(state, dependents),
+    render,
+  };
+}

@@ -1,0 +1,130 @@
+// Coder's routes for MCP server configs, and for who may use them.
+import { Type } from "@sinclair/typebox";
+import type { CoderClient } from "../../src/coder/client.ts";
+import { answers, noContent, unquoted } from "../../src/coder/operation.ts";
+import { Flag, NonEmpty, OptionalText, Text, type Wire } from "../../src/coder/wire.ts";
+
+export const MCPServer = Type.Object({
+  id: NonEmpty,
+  organization_id: Text,
+  slug: Text,
+  display_name: Text,
+  description: Text,
+  icon_url: Text,
+  /** Empty when the token may not see the whole config. */
+  url: Text,
+  transport: Text,
+  auth_type: Text,
+  availability: Text,
+  enabled: Flag,
+  model_intent: Flag,
+  allow_in_plan_mode: Flag,
+  forward_coder_headers: Flag,
+  tool_allow_list: Type.Array(Text),
+  tool_deny_list: Type.Array(Text),
+  oauth2_client_id: OptionalText,
+  oauth2_auth_url: OptionalText,
+  oauth2_token_url: OptionalText,
+  oauth2_revocation_url: OptionalText,
+  oauth2_scopes: OptionalText,
+  api_key_header: OptionalText,
+  has_oauth2_secret: Flag,
+  has_api_key: Flag,
+  has_custom_headers: Flag,
+  created_at: Text,
+  updated_at: Text,
+});
+export type MCPServer = Wire<typeof MCPServer>;
+
+/** Who may use an MCP server, or who could be allowed to. The group "Everyone" has its organization's ID. */
+export const MCPAccess = Type.Object({
+  users: Type.Array(Type.Object({ id: NonEmpty, username: Text, role: OptionalText })),
+  groups: Type.Array(Type.Object({ id: NonEmpty, name: Text, role: OptionalText })),
+});
+export type MCPAccess = Wire<typeof MCPAccess>;
+
+type SetByCoder = "id" | "organization_id" | "created_at" | "updated_at" | `has_${string}`;
+
+export interface MCPServerUpdate extends Partial<Omit<MCPServer, SetByCoder>> {
+  readonly oauth2_client_secret?: string;
+  readonly api_key_value?: string;
+  readonly custom_headers?: Readonly<Record<string, string>>;
+}
+
+export type NewMCPServer = MCPServerUpdate &
+  Pick<MCPServer, "display_name" | "slug" | "url" | "transport" | "auth_type" | "availability">;
+
+/** Maps IDs to a role. The empty role removes an entry, and entries left out stay as they are. */
+export interface MCPAccessUpdate {
+  readonly user_roles?: Readonly<Record<string, "read" | "">>;
+  readonly group_roles?: Readonly<Record<string, "read" | "">>;
+}
+
+const SERVERS = "/organizations/{org}/mcp-servers";
+
+export const routes = {
+  list: unquoted(answers(`GET ${SERVERS}`, 200, Type.Array(MCPServer))),
+  get: unquoted(answers(`GET ${SERVERS}/{id}`, 200, MCPServer)),
+  create: answers(`POST ${SERVERS}`, 201, MCPServer),
+  update: unquoted(answers(`PATCH ${SERVERS}/{id}`, 200, MCPServer)),
+  delete: unquoted(noContent(`DELETE ${SERVERS}/{id}`)),
+  getAccess: unquoted(answers(`GET ${SERVERS}/{id}/acl`, 200, MCPAccess)),
+  listCandidates: unquoted(answers(`GET ${SERVERS}/{id}/acl/available`, 200, MCPAccess)),
+  updateAccess: unquoted(noContent(`PATCH ${SERVERS}/{id}/acl`)),
+};
+
+/** Coder silently drops the configs that the token may not read. */
+export function listMCPServers(coder: CoderClient, organization: string): Promise<readonly MCPServer[]> {
+  return coder.read({ ...routes.list, params: [organization] });
+}
+
+export function getMCPServer(coder: CoderClient, organization: string, id: string): Promise<MCPServer> {
+  return coder.read({ ...routes.get, params: [organization, id] });
+}
+
+export function createMCPServer(
+  coder: CoderClient,
+  organization: string,
+  body: NewMCPServer,
+): Promise<MCPServer> {
+  const { oauth2_client_secret = "", api_key_value = "", custom_headers = {} } = body;
+  const secrets = [oauth2_client_secret, api_key_value, ...Object.values(custom_headers)];
+  return coder.write({ ...routes.create, params: [organization], body, secrets });
+}
+
+export function updateMCPServer(
+  coder: CoderClient,
+  organization: string,
+  id: string,
+  body: MCPServerUpdate,
+): Promise<MCPServer> {
+  return coder.write({ ...routes.update, params: [organization, id], body });
+}
+
+export function deleteMCPServer(coder: CoderClient, organization: string, id: string): Promise<void> {
+  return coder.write({ ...routes.delete, params: [organization, id] });
+}
+
+export function getMCPAccess(coder: CoderClient, organization: string, id: string): Promise<MCPAccess> {
+  return coder.read({ ...routes.getAccess, params: [organization, id] });
+}
+
+/** Every user and group that could be given access. `search` narrows them by a part of the name. */
+export function listMCPAccessCandidates(
+  coder: CoderClient,
+  organization: string,
+  id: string,
+  search?: string,
+): Promise<MCPAccess> {
+  const query = search ? new URLSearchParams({ q: search }).toString() : undefined;
+  return coder.read({ ...routes.listCandidates, params: [organization, id], query });
+}
+
+export function updateMCPAccess(
+  coder: CoderClient,
+  organization: string,
+  id: string,
+  body: MCPAccessUpdate,
+): Promise<void> {
+  return coder.write({ ...routes.updateAccess, params: [organization, id], body });
+}

@@ -1,0 +1,104 @@
+// What a pool asks of the ledger, and the response that it gives.
+import { byControlPlane, connectWith } from "../../src/controller/connections.ts";
+import type { Input, Ownership, Reconciler, Rendered, SyncState } from "../../src/controller/kind.ts";
+import { conditionsFrom, ready } from "../../src/kube/conditions.ts";
+import { anyPodReady, rolloutResult } from "../../src/workload/deployment.ts";
+import { firstKey, keySecrets, podConsumers, podKey } from "../../src/workload/key-pods.ts";
+import { workspaceConditions } from "../../src/workload/workspace-access.ts";
+import { checkExtraRules, exposureConditions } from "../../src/workload/workspace-rights.ts";
+import type { Key } from "./api.ts";
+import { check, type CheckedPool } from "./checks.ts";
+import { blankSecret, podsOf, workspaceAccessOf } from "./children.ts";
+import { nextFormerDaemons, presentDaemons } from "./daemons.ts";
+import { earlierKeyConditions } from "./earlier-keys.ts";
+import { desiredKey } from "./keys.ts";
+import { observePool, type PoolActivity, QUEUE_POLL_MS } from "./observe.ts";
+import { isPausedFor, pauseForKeys } from "./pause.ts";
+import { graceSecondsOf, secretRefOf, workloadName } from "./spec.ts";
+import { awaitsDaemons, daemonResult, poolResults, poolStatus } from "./status.ts";
+import { parseStatus } from "./stored-ledger.ts";
+import { workloadChildren } from "./workload.ts";
+
+/** With reads cached for 30 s, this notices a dead key within a minute. */
+const AT_REST_MS = 25_000;
+const CONNECT_POLL_MS = 3000;
+
+export type PoolState = SyncState<CheckedPool, Ownership, Key>;
+
+function resolve(input: Input, { spec, operatorToken }: CheckedPool): Ownership {
+  const connection = operatorToken && connectWith(operatorToken, input.context);
+  const pods = podsOf(input);
+  return {
+    connectionFor: byControlPlane(input, connection),
+    desired: connection && desiredKey(input.parent, spec, connection),
+    consumers: {
+      ...podConsumers(pods, graceSecondsOf(spec)),
+      pausedFor: (holder) => isPausedFor(pods.deployment, holder),
+    },
+  };
+}
+
+function render(state: PoolState, { listed, size }: PoolActivity): Rendered {
+  const {
+    input,
+    checked: { spec },
+    ownership,
+    owned,
+  } = state;
+  const { parent, context, stored } = input;
+  const pods = podsOf(input);
+  const { deployment } = pods;
+  const before = parseStatus(parent);
+  const key = podKey(pods, owned) ?? firstKey(pods, owned);
+  const workload = workloadChildren(input, spec, { key, replicas: size.replicas, deployment });
+  const daemons = listed && presentDaemons(listed, before.formerDaemons, deployment).length;
+  const connected = daemonResult(deployment, daemons);
+  const rollout = rolloutResult(workloadName(parent), deployment, workload);
+  const daemonFacts = listed &&
+    deployment && { listed, deployment, workload, graceSeconds: graceSecondsOf(spec), now: context.now };
+  const workspaceAccess = workspaceAccessOf(parent, spec, context.policy);
+  const templateHasKey =
+    owned.published !== undefined && ownership.consumers?.rolledOutTo(owned.published.record) === true;
+  return {
+    children: [
+      ...keySecrets(pods, secretRefOf(parent, spec).name, (name) => blankSecret(parent, name), owned),
+      ...pauseForKeys(workload, deployment, stored.records, templateHasKey),
+    ],
+    status: {
+      ...poolStatus(input).status,
+      connectedDaemons: daemons,
+      formerDaemons: daemonFacts ? nextFormerDaemons(before, daemonFacts) : before.formerDaemons,
+      autoscaling: size.status,
+      workspaceAccess,
+    },
+    conditions: [
+      ...conditionsFrom({
+        ProvisionerKeyReady: owned.result,
+        ProvisionerKeySecretReady: owned.published && ready("SecretReady", "The Secret holds the key."),
+        DeploymentReady: anyPodReady(deployment),
+        DaemonsConnected: connected,
+        Autoscaling: size.result,
+      }),
+      ...earlierKeyConditions(owned.outcome, owned.ledger.records),
+      ...workspaceConditions(input, workspaceAccess),
+      ...exposureConditions(parent, spec.rbac),
+    ],
+    results: [
+      checkExtraRules(spec.rbac, context.policy),
+      owned.result,
+      ...poolResults(size, deployment, [rollout, connected], context.now),
+    ],
+    requeueAfterMs: [
+      owned.result?.requeueAfterMs ?? AT_REST_MS,
+      size.result && QUEUE_POLL_MS,
+      connected && awaitsDaemons(parent, context.now, connected) ? CONNECT_POLL_MS : undefined,
+    ],
+  };
+}
+
+export const reconciler: Reconciler<CheckedPool, Ownership, PoolActivity, Key> = {
+  check,
+  resolve,
+  converge: observePool,
+  render,
+};

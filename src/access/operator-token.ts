@@ -1,0 +1,81 @@
+// A control plane's token Secret says in one atomic write what the token is, and where it may go.
+import { CONTROL_PLANE } from "../kube/kinds.ts";
+import { annotation, controllerOf, isDeleting, type Secret, secretText } from "../kube/objects.ts";
+import { TOKEN_LABEL } from "./control-plane.ts";
+import { originOf } from "./origins.ts";
+
+export const TOKEN_KEY = "token";
+export const CA_KEY = "ca.crt";
+const ORIGINS_ANNOTATION = "coder.com/token-origins";
+const URL_ANNOTATION = "coder.com/url";
+const API_URL_ANNOTATION = "coder.com/api-url";
+const DEPLOYMENT_ANNOTATION = "coder.com/deployment-id";
+const SERVER_NAME_ANNOTATION = "coder.com/tls-server-name";
+
+/** Where a token was seen to work. */
+export interface Binding {
+  /** The control plane's `status.url`: what records name, and what pods dial. */
+  url: string;
+  /** What we call. In a token Secret that release 0.1.0 wrote, it may be a managed Coder's plain port. */
+  apiURL: string;
+  deploymentID: string;
+  serverName?: string | undefined;
+}
+
+export interface OperatorToken extends Binding {
+  controlPlaneName: string;
+  controlPlaneUID: string;
+  secretName: string;
+  token: string;
+  caBundle: string | undefined;
+  /** Empty once the token's owner has withdrawn consent. */
+  origins: readonly string[];
+  deleting: boolean;
+}
+
+export function bindingAnnotations({
+  url,
+  apiURL,
+  deploymentID,
+  serverName,
+}: Binding): Record<string, string> {
+  return {
+    [ORIGINS_ANNOTATION]: [...new Set([originOf(url), originOf(apiURL)])].join(","),
+    [URL_ANNOTATION]: url,
+    [API_URL_ANNOTATION]: apiURL,
+    [DEPLOYMENT_ANNOTATION]: deploymentID,
+    ...(serverName && { [SERVER_NAME_ANNOTATION]: serverName }),
+  };
+}
+
+/** Laid over a token Secret's annotations, this lets the token go nowhere. */
+export const WITHDRAWN = { [ORIGINS_ANNOTATION]: "none" };
+
+export function readOperatorToken(secret: Secret | undefined): OperatorToken | undefined {
+  if (secret?.metadata.labels?.[TOKEN_LABEL] !== "true") return undefined;
+  const owner = controllerOf(secret);
+  const token = secretText(secret, TOKEN_KEY);
+  const url = annotation(secret, URL_ANNOTATION);
+  const deploymentID = annotation(secret, DEPLOYMENT_ANNOTATION);
+  if (owner?.kind !== CONTROL_PLANE.kind || !token || !url || !deploymentID) return undefined;
+  return {
+    controlPlaneName: owner.name,
+    controlPlaneUID: owner.uid,
+    secretName: secret.metadata.name,
+    token,
+    url,
+    apiURL: annotation(secret, API_URL_ANNOTATION) ?? url,
+    deploymentID,
+    serverName: annotation(secret, SERVER_NAME_ANNOTATION),
+    caBundle: secretText(secret, CA_KEY),
+    origins:
+      annotation(secret, ORIGINS_ANNOTATION)
+        ?.split(",")
+        .filter((origin) => origin !== "none") ?? [],
+    deleting: isDeleting(secret),
+  };
+}
+
+export function mayGoTo(operatorToken: OperatorToken, url: string): boolean {
+  return operatorToken.origins.includes(originOf(url) ?? "");
+}

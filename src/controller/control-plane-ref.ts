@@ -1,0 +1,76 @@
+// What every kind that depends on a control plane has in common: the reference, and the objects that it must see.
+import { planeNamed } from "../access/binding.ts";
+import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
+import { reconciling, type Result } from "../kube/conditions.ts";
+import { CLEANUP, CONTROL_PLANE, type KindInfo } from "../kube/kinds.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { annotation, isDeleting } from "../kube/objects.ts";
+import { relatedByName, type RelatedRule, type ResourceType, SECRETS } from "../kube/protocol.ts";
+import { block, objectName } from "../kube/schema.ts";
+import { IMPORT_ANNOTATION } from "../ledger/annotations.ts";
+import type { ExternalResource } from "./external.ts";
+import { CLEANUP_RULE } from "./handover.ts";
+import type { Input } from "./kind.ts";
+import { readableRecords } from "./stored-ledger.ts";
+
+/** How long an object waits for its control plane or token before it looks again unasked. */
+export const ACCESS_RECHECK_MS = 30_000;
+
+export const controlPlaneRef = block("The control plane whose Coder this is for.", {
+  name: objectName("Its name, in this namespace."),
+});
+
+/** Read without the schema, so that deletion works for a spec that fails it. */
+export function controlPlaneNameOf(object: KubeObject): string {
+  return (object.spec as { controlPlaneRef?: { name?: string } } | undefined)?.controlPlaneRef?.name ?? "";
+}
+
+export function dependentRelated({ type }: KindInfo): ResourceType[] {
+  return [CONTROL_PLANE.type, SECRETS, CLEANUP.type, type];
+}
+
+/** `secretNames` are the Secrets that the spec names. A kind that `imports` must always know what CoderCleanup holds. */
+export function dependentRules(
+  external: ExternalResource,
+  parent: KubeObject,
+  secretNames: string[],
+  { imports = true } = {},
+): RelatedRule[] {
+  // The Secrets on record show whether an object was deleted with `--cascade=orphan`.
+  const recorded = isDeleting(parent)
+    ? readableRecords(external, parent).map(({ secretRef }) => secretRef?.name ?? "")
+    : [];
+  return [
+    ...controlPlaneRules(parent.metadata.namespace),
+    ...relatedByName(SECRETS, parent, [...secretNames, ...recorded]),
+    // See `isAheadOfCache` for why an object relates to itself.
+    ...relatedByName(external.owner.type, parent, [parent.metadata.name]),
+    ...(imports || isDeleting(parent) ? [CLEANUP_RULE] : []),
+  ];
+}
+
+export type FoundPlane =
+  | { plane: ControlPlane; url: string; fault?: undefined }
+  | { plane?: undefined; url?: undefined; fault: Result };
+
+/** The control plane that the object names. `reason` is for when there is none to use. */
+export function findPlane({ access, parent }: Input, reason: string): FoundPlane {
+  const name = controlPlaneNameOf(parent);
+  const plane = planeNamed(access, name);
+  if (plane?.status?.url) return { plane, url: plane.status.url };
+  const why = plane
+    ? `Control plane ${name} has no URL yet. See its conditions.`
+    : `There is no control plane ${JSON.stringify(name)} in this namespace. Create it, or correct spec.controlPlaneRef.name.`;
+  return { fault: reconciling(reason, why) };
+}
+
+/** For `render`: the control plane that the object names, among the other manifests of its namespace. */
+export function planeAmong(neighbours: KubeObject[], parent: KubeObject): ControlPlane | undefined {
+  const name = controlPlaneNameOf(parent);
+  return neighbours.find(({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === name) as
+    ControlPlane | undefined;
+}
+
+export function importIDOf(parent: KubeObject): string | undefined {
+  return annotation(parent, IMPORT_ANNOTATION)?.trim().toLowerCase() || undefined;
+}

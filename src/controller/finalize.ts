@@ -1,0 +1,164 @@
+// The one finalizer, for every kind. A deletion never hangs on Coder, and never forgets what it could not delete.
+import { isControlPlaneLeaving } from "../access/binding.ts";
+import { conclude, findCondition, reconciling, type Result } from "../kube/conditions.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { deletingForMs } from "../kube/objects.ts";
+import { hasOurFinalizer, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
+import { isForgotten } from "../ledger/annotations.ts";
+import { retainedRecords } from "../ledger/finalize.ts";
+import type { Mode } from "../ledger/input.ts";
+import type { LedgerRecord } from "../ledger/states.ts";
+import { byClosingControlPlane } from "./connections.ts";
+import { type ExternalResource, rulesOf } from "./external.ts";
+import { copiesOf, DELETE_PENDING, hasNoRoom, isHandedOver, logLeftovers, owedRecords } from "./handover.ts";
+import type { Input, Kind } from "./kind.ts";
+import { fateOfChildren, withProbe } from "./orphaning.ts";
+import { idleChildren, idleResponse } from "./response.ts";
+import { listKept } from "./results.ts";
+import { runLedger } from "./run-ledger.ts";
+import { sync } from "./sync.ts";
+
+/** How long an object retries by itself before it leaves its records to CoderCleanup. */
+const RETRY_FOR_MS = 2 * 60_000;
+/** How long an object that cannot retry waits for room in CoderCleanup. */
+const GIVE_UP_AFTER_MS = 10 * 60_000;
+/** The same for resources that expire by themselves. */
+const GIVE_UP_EXPIRING_AFTER_MS = 30_000;
+const LOOK_AGAIN_MS = 10_000;
+const DRAINING = "Draining";
+
+export function isDraining(parent: KubeObject): boolean {
+  return findCondition(parent, "Ready")?.reason === DRAINING;
+}
+
+/** Whether an object that has reported `DeletePending` may go although `owed` is still in Coder. */
+function mayLeave(
+  { parent, related, context: { now } }: Input,
+  owed: readonly LedgerRecord[],
+  cannotRetry: boolean,
+) {
+  const pending = findCondition(parent, DELETE_PENDING);
+  if (!pending || owed.some((record) => isForgotten(record, parent.metadata.annotations))) return "no";
+  const pendingForMs = now - Date.parse(pending.lastTransitionTime);
+  const hasRetried = cannotRetry || pendingForMs >= RETRY_FOR_MS;
+  if (isHandedOver(related, parent, owed)) return hasRetried ? "handed over" : "no";
+  // Time alone proves nothing: Metacontroller may have been down, and be about to make the copy.
+  if (!hasNoRoom(related)) return "no";
+  const isOverdue = owed.every(({ expiresAt }) => expiresAt)
+    ? hasRetried && pendingForMs >= GIVE_UP_EXPIRING_AFTER_MS
+    : cannotRetry && deletingForMs(parent, now) >= GIVE_UP_AFTER_MS;
+  return isOverdue ? "given up" : "no";
+}
+
+function describeProgress(
+  parent: KubeObject,
+  { noun, reasons }: ExternalResource,
+  records: readonly LedgerRecord[],
+): Result {
+  if (records.some(({ problem }) => problem))
+    return reconciling(DELETE_PENDING, listKept(parent, noun, records));
+  if (records.some(({ state }) => state === "replaced" || state === "applied"))
+    return reconciling(DRAINING, `The pods keep their ${noun} until they have finished their work.`);
+  return reconciling(reasons.deleting ?? "Deleting", "Making sure that nothing is left in Coder.");
+}
+
+/** Leaves the status as it is, but for the result. Only observed children are restated: in a foreground deletion, others would come back. */
+function waitResponse(
+  kind: Kind,
+  input: Input,
+  result?: Result,
+  children = idleChildren(kind, input),
+): SyncResponse {
+  const { parent, context } = input;
+  const status = {
+    ...(parent.status as object | undefined),
+    ...(result && conclude(parent, result, [], context.now)),
+  };
+  return { status, children, ...resyncAfter(result?.requeueAfterMs ?? LOOK_AGAIN_MS) };
+}
+
+function finalized(kind: Kind, input: Input): SyncResponse {
+  return { status: input.parent.status ?? {}, children: idleChildren(kind, input), finalized: true };
+}
+
+/** Metacontroller writes no child once the finalizer is gone, so a last write must be seen to have landed first. */
+function finish(kind: Kind, input: Input): SyncResponse {
+  const last = kind.finalizer?.lastWrite?.(input);
+  if (!last) return finalized(kind, input);
+  const response = waitResponse(kind, input, last.result, last.children);
+  // CoderCleanup goes on holding its copy only while the object still offers its records.
+  return findCondition(input.parent, DELETE_PENDING)
+    ? { ...response, status: input.parent.status ?? {} }
+    : response;
+}
+
+async function endRecords(
+  kind: Kind,
+  external: ExternalResource,
+  input: Input,
+  podsStay: boolean,
+): Promise<SyncResponse> {
+  const { parent, access, context, stored } = input;
+  const given = await kind.finalizer?.resolve?.(input);
+  const { isLeaving = (record: LedgerRecord) => isControlPlaneLeaving(access, record), consumers } =
+    given ?? {};
+  const retain = (parent.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
+  const owed = owedRecords(stored.records);
+  const leaves = mayLeave(input, owed, owed.every(isLeaving));
+  // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
+  const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
+  if (
+    leaves !== "no" &&
+    stored.records.every((record) => retained.includes(record) !== owed.includes(record))
+  ) {
+    const response = finish(kind, input);
+    if (response.finalized) logLeftovers(context, external.noun, owed, leaves === "handed over");
+    return response;
+  }
+
+  const since = context.now - deletingForMs(parent, context.now);
+  const mode: Mode = {
+    type: "finalize",
+    retain,
+    podsStay,
+    since,
+    skipsDrain: (record) => !consumers || isLeaving(record),
+  };
+  // Orphaned pods keep what they use, so what is not retained is what they have left already.
+  const ownership = {
+    connectionFor: byClosingControlPlane(input),
+    ...given,
+    consumers: consumers && { ...consumers, stopped: consumers.stopped || podsStay },
+  };
+  const { ledger, requeueAfterMs } = await runLedger(
+    kind,
+    input,
+    mode,
+    ownership,
+    podsStay ? input.related : input.children,
+  );
+  const result = describeProgress(parent, external, ledger.records);
+  return idleResponse(kind, input, ledger, result, {
+    // A stale request may still show orphaned objects as children, and they are no longer ours to delete.
+    children: podsStay ? undefined : given?.children,
+    status: given?.status?.(),
+    conditions: result.reason === DELETE_PENDING ? [{ ...result, type: DELETE_PENDING, status: "True" }] : [],
+    requeueAfterMs: [requeueAfterMs, LOOK_AGAIN_MS],
+  });
+}
+
+export async function finalize(kind: Kind, input: Input): Promise<SyncResponse> {
+  const { external, finalizer } = kind;
+  const { parent, related, context } = input;
+  if (finalizer?.keepsSyncing?.(input)) return sync(kind, input);
+  if (!hasOurFinalizer(parent, kind.resource.plural)) return finalized(kind, input);
+  const waiting = finalizer?.waitsFor?.(input);
+  if (waiting) return waitResponse(kind, input, waiting);
+  if (!external || input.stored.records.length === 0) {
+    // CoderCleanup may still have a copy of a record that was forgotten or retained, and would delete that resource.
+    return copiesOf(related, parent).length > 0 ? waitResponse(kind, input) : finish(kind, input);
+  }
+  const fate = finalizer?.hasPods ? fateOfChildren(input, context.now) : "deleted";
+  if (fate === "unknown") return waitResponse(kind, input, undefined, withProbe(input));
+  return endRecords(kind, external, input, fate === "orphaned");
+}

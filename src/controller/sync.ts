@@ -1,0 +1,64 @@
+// The one sync, for every kind.
+import { sameJSON } from "../kube/canonical.ts";
+import { condition } from "../kube/conditions.ts";
+import { resyncAfter, type SyncResponse } from "../kube/protocol.ts";
+import type { Mode } from "../ledger/input.ts";
+import { type Input, type Kind, pause, type Paused, type Rendered } from "./kind.ts";
+import { readiness } from "./readiness.ts";
+import { idleResponse, StaleView, statusOf } from "./response.ts";
+import { outcomeResult } from "./results.ts";
+import { runLedger } from "./run-ledger.ts";
+
+/** A person's `forget-records` and `adopt-records` are obeyed even now. */
+async function respondPaused(
+  kind: Kind,
+  input: Input,
+  { paused, conditions }: Paused,
+): Promise<SyncResponse> {
+  const { ledger } = await runLedger(kind, input, { type: "pause" });
+  return idleResponse(kind, input, ledger, paused, { conditions });
+}
+
+export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
+  const { external } = kind;
+  const { parent, context, stored } = input;
+  const reconciler = typeof kind.reconciler === "function" ? kind.reconciler(input) : kind.reconciler;
+  if ("paused" in reconciler) return respondPaused(kind, input, reconciler);
+  const checked = reconciler.check(input);
+  if (checked.paused) return respondPaused(kind, input, checked);
+
+  const ownership = (await reconciler.resolve?.(input, checked)) ?? {};
+  const { connectionFor, desired, release } = ownership;
+  const mode: Mode = connectionFor ? { type: "sync", desired, release } : { type: "pause" };
+  const progress = await runLedger(kind, input, mode, ownership);
+  const { ledger, outcome } = progress;
+  const ledgerIsUnchanged = () => sameJSON(ledger.records, stored.records);
+  // Metacontroller stores nothing from a refused call, so a call that has changed the ledger must be answered.
+  if (outcome.state === "stale-view" && ledgerIsUnchanged())
+    throw new StaleView("The name was taken a moment ago");
+  const result = external && outcomeResult(parent, outcome, external);
+  const conditions = checked.conditions ?? [];
+  // Its pods must not be given a value, or lose one, that may belong to another object which is still alive.
+  if (outcome.state === "not-adopted" && result && external.reasons.condition)
+    return respondPaused(
+      kind,
+      input,
+      pause(result, [...conditions, condition(external.reasons.condition, result)]),
+    );
+
+  const state = { input, checked, ownership, owned: { ...progress, result } };
+  const rendered = reconciler.render(state, await reconciler.converge?.(state));
+  const results: Rendered["results"] = [checked.fault, ...rendered.results];
+  const onlyRead =
+    results.some((each) => each?.unanswered) && !context.coder.hasWritten() && ledgerIsUnchanged();
+  const summary = readiness(parent, results, onlyRead, context.now);
+  if (summary.isDoubtful) throw new StaleView("Coder answered another replica a moment ago");
+  return {
+    status: statusOf(kind, input, ledger, summary.result, {
+      status: rendered.status,
+      conditions: [...conditions, ...(rendered.conditions ?? []), ...summary.conditions],
+    }),
+    children: rendered.children,
+    ...resyncAfter(progress.requeueAfterMs, ...(rendered.requeueAfterMs ?? [])),
+  };
+}

@@ -1,0 +1,142 @@
+// Takes a resource that is ours, and that Coder has just listed, one update closer to the spec.
+import { sameJSON } from "../../kube/canonical.ts";
+import { ready, type Result, stalled } from "../../kube/conditions.ts";
+import { asFailure } from "../../ledger/failure.ts";
+import type { Observed } from "../../ledger/input.ts";
+import { problemResult } from "../results.ts";
+import type { DesiredSettings, Identity, Values } from "./declaration.ts";
+import { keysChanged, pick } from "./last-applied.ts";
+import type { ValueSource, WriteState } from "./status-fields.ts";
+import type { Updater } from "./updater.ts";
+import { DISABLE, problemOfWrite, type Update, UPDATING } from "./updater.ts";
+
+/** What a spec that has passed its checks asks for. */
+export interface Goal<Remote> {
+  identity: Identity;
+  settings: DesiredSettings<Remote>;
+  values: Values;
+  sources: ValueSource[];
+  /** The Secrets of the values that Coder holds no longer consent. */
+  withdrawn: boolean;
+}
+
+export interface Converged<Remote> {
+  writes: WriteState;
+  result: Result;
+  /** When an update that got no answer can no longer land. */
+  settlesInMs?: number | undefined;
+  remote?: Remote;
+}
+
+export const UNTIL_EDITED =
+  "That is taken as an admin's emergency act, so nothing is changed until the spec is edited.";
+
+export function hasIdentity(
+  { renamable }: { renamable?: boolean },
+  identity: Identity,
+  observed: Observed,
+): boolean {
+  return (
+    observed.immutableFields === identity.immutableFields &&
+    (renamable === true || observed.name === identity.name)
+  );
+}
+
+/** A disable or a changed credential is never undone: an admin may have made it to stop a leak. */
+function changeByAdmin<S, R>(
+  { kind, lastApplied, shown }: Updater<S, R>,
+  { settings }: Goal<R>,
+): Result | undefined {
+  // This comes first, since a changed key can make an enable that never landed look as if it had been undone.
+  if (keysChanged(lastApplied, shown)) {
+    const advice = "Put the right value in the Secret, then edit any field of the spec.";
+    const message = `Someone changed or removed the credential of the ${kind.noun} in Coder. ${UNTIL_EDITED} ${advice}`;
+    return stalled(kind.reasons.keyChanged, message);
+  }
+  if (!settings.enabled || !lastApplied.enabled || shown.enabled) return undefined;
+  const advice = "Enable it in Coder, or edit any field of the spec.";
+  return stalled(
+    "DisabledExternally",
+    `Someone disabled the ${kind.noun} in Coder. ${UNTIL_EDITED} ${advice}`,
+  );
+}
+
+function credentialOf<R>({ settings, values, sources }: Goal<R>, remote: R): Update["credential"] {
+  return { fields: settings.credentialFields(remote), masks: settings.masks, values, sources };
+}
+
+function planUpdate<S, R>(
+  { lastApplied, shown, hashes, observed: { remote } }: Updater<S, R>,
+  goal: Goal<R>,
+): Update | undefined {
+  const { settings: desired, values } = goal;
+  const changed = Object.keys(desired.settings).filter(
+    (name) => !sameJSON(desired.settings[name], shown.settings[name]),
+  );
+  const resend = !hashes.matches(lastApplied.credential, values) || desired.needsCredential(remote, changed);
+  const enabled = shown.enabled === desired.enabled ? undefined : desired.enabled;
+  if (changed.length === 0 && !resend && enabled === undefined) return undefined;
+  return {
+    settings: pick(desired.settings, changed),
+    enabled,
+    credential: resend ? credentialOf(goal, remote) : undefined,
+  };
+}
+
+/** Access is taken away before the update and granted after it, so nobody ever has more than either spec gives. */
+async function align<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result> {
+  const { settings } = goal;
+  const { narrow, widen, fault } = (await settings.accessChanges?.(updater.coder, updater.observed)) ?? {};
+  if (narrow) {
+    if (!updater.enableInDoubt) await narrow();
+    await updater.pursue(undefined);
+    return updater.enableInDoubt ? { ...UPDATING, requeueAfterMs: undefined } : UPDATING;
+  }
+  if (fault) return (await updater.pursue(undefined)) ?? fault;
+  const next = planUpdate(updater, goal);
+  // The same value may have moved to another Secret.
+  if (!next?.credential) updater.lastApplied = { ...updater.lastApplied, sources: goal.sources };
+  const updating = await updater.pursue(next);
+  if (updating) return updating;
+  await widen?.();
+  const message = `The ${updater.kind.noun} in Coder matches the spec, and is ${settings.enabled ? "enabled" : "disabled"}.`;
+  return ready("Applied", settings.caveat ? `${message} ${settings.caveat}` : message);
+}
+
+async function step<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result> {
+  const { kind, observed } = updater;
+  if (!hasIdentity(kind, goal.identity, observed)) {
+    const message = `Coder shows another name or type for the ${kind.noun} with ID ${observed.id}`;
+    return (
+      (await updater.pursue(undefined)) ?? problemResult({ reason: "AnswerMismatch", message }, kind.reasons)
+    );
+  }
+  const byAdmin = changeByAdmin(updater, goal);
+  const repair = goal.settings.isUnsafe?.(observed.remote)
+    ? { credential: credentialOf(goal, observed.remote) }
+    : undefined;
+  if (byAdmin) return (await updater.pursue(repair)) ?? byAdmin;
+  // A disable or a repair goes alone and first, so that no trouble with the rest of the spec holds it up.
+  const urgent = updater.shown.enabled && !goal.settings.enabled ? DISABLE : repair;
+  const hurrying = urgent && (await updater.pursue(urgent));
+  if (hurrying) return hurrying;
+  try {
+    return await align(updater, goal);
+  } catch (error) {
+    const failure = asFailure(error);
+    return problemResult(problemOfWrite(failure), kind.reasons, failure.retryAfterMs);
+  }
+}
+
+/** A value whose consent is withdrawn stays in use only while the update that replaces it makes progress. */
+export async function update<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result> {
+  if (!goal.withdrawn) return step(updater, goal);
+  const { enabled } = updater.shown;
+  if (!enabled || !updater.isDisabling) {
+    const result = await step(updater, goal);
+    if (result === UPDATING || result.state === "Ready") return result;
+    const note = `The ${updater.kind.noun} is disabled until then, since its earlier Secret no longer consents.`;
+    if (!enabled) return { ...result, message: `${result.message} ${note}` };
+  }
+  return (await updater.pursue(DISABLE)) ?? UPDATING;
+}

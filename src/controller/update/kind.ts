@@ -1,0 +1,279 @@
+// Builds a whole kind from the declaration of a resource that is updated in place.
+import { tokenForNewWork } from "../../access/binding.ts";
+import type { ControlPlane } from "../../access/control-plane.ts";
+import { findCondition, reconciling, type Result } from "../../kube/conditions.ts";
+import type { KubeObject } from "../../kube/objects.ts";
+import { isDeleting } from "../../kube/objects.ts";
+import { invalidSpec } from "../../kube/parse.ts";
+import { asFailure, Unproven } from "../../ledger/failure.ts";
+import { byControlPlane, type Connection, connectWith } from "../connections.ts";
+import {
+  ACCESS_RECHECK_MS,
+  dependentRelated,
+  dependentRules,
+  findPlane,
+  importIDOf,
+} from "../control-plane-ref.ts";
+import type { DesiredResource, ExternalResource, Reasons } from "../external.ts";
+import type { Checked, Input, Kind, Owned, Ownership, Reconciler, SyncState } from "../kind.ts";
+import { failureResult } from "../results.ts";
+import { type Converged, type Goal, hasIdentity, update } from "./converge.ts";
+import {
+  checkURLs,
+  type Credentials,
+  isWithdrawn,
+  rawValues,
+  readCredentials,
+  sourcesOf,
+} from "./credentials.ts";
+import type { Obstacle, Updatable } from "./declaration.ts";
+import { disable, leftEnabled } from "./disable.ts";
+import { createRequest, whyForbidden } from "./forbid.ts";
+import { firstSight, keyedHashes } from "./last-applied.ts";
+import {
+  liveRecord,
+  readUpdatableLedger,
+  readWriteState,
+  storedWriteState,
+  updatableStatus,
+} from "./status.ts";
+import { type UpdatableStatus, WRITE_STATE_FIELDS, type WriteState } from "./status-fields.ts";
+import { Updater } from "./updater.ts";
+
+/** With reads cached for 30 s, an edit in Coder is noticed within a minute and a half. */
+const AT_REST_MS = 60_000;
+
+/** What the checks of the spec and its Secrets have found. */
+export interface CheckedSpec<Spec> extends Checked {
+  spec: Spec | undefined;
+  credentials: Credentials;
+  writes: WriteState;
+  /** The Secrets of the values that Coder holds no longer consent. */
+  withdrawn: boolean;
+  target:
+    | { plane: ControlPlane; connection: Connection; fault?: undefined }
+    | { fault: Result; connection?: undefined };
+}
+
+/** Either the resource is to be brought in line with `goal`, or `obstacle` says why not. */
+type Resolved<Remote> = Ownership &
+  (
+    | { goal: Goal<Remote>; plane: ControlPlane; desired: DesiredResource; obstacle?: undefined }
+    | { obstacle: Obstacle }
+  );
+
+function findTarget(
+  input: Input,
+  secrecy: Parameters<typeof connectWith>[2],
+): CheckedSpec<unknown>["target"] {
+  const { plane, fault } = findPlane(input, "ControlPlaneNotReady");
+  if (fault) return { fault };
+  if (isDeleting(plane))
+    return {
+      fault: reconciling("ControlPlaneNotReady", `Control plane ${plane.metadata.name} is being deleted.`),
+    };
+  const found = tokenForNewWork(input.access, plane);
+  if (found.fault) return { fault: { ...found.fault, reason: "OperatorAccessNotReady" } };
+  return { plane, connection: connectWith(found.operatorToken, input.context, secrecy) };
+}
+
+/** A failed check never pauses these kinds, since a resource whose Secret has withdrawn its consent must still be disabled. */
+function check<S, R>(kind: Updatable<S, R>, input: Input): CheckedSpec<S> {
+  const { parent, context, stored } = input;
+  const { spec, fault: invalid } = kind.parseSpec(parent);
+  const uses = spec ? kind.uses(spec) : [];
+  const fault = spec ? checkURLs(kind.urls(spec)) : invalid;
+  const credentials: Credentials = fault ? { fault } : readCredentials(uses, input);
+  const { values } = credentials;
+  const hashes = keyedHashes(context.marks, parent.metadata.uid);
+  const writes = readWriteState(kind, input, uses, values, hashes);
+  const sources = writes.held?.sources ?? sourcesOf(uses);
+  // A value that no Secret shows any more cannot be redacted, so Coder is then not quoted.
+  const seesAllValues =
+    values && (!liveRecord(stored, parent) || hashes.matches(writes.held?.credential, values));
+  const secrecy = {
+    redact: rawValues([...uses, ...sources], input),
+    quotes: seesAllValues ? undefined : (false as const),
+  };
+  return {
+    spec,
+    credentials,
+    writes,
+    withdrawn: isWithdrawn(sources, input),
+    target: findTarget(input, secrecy),
+  };
+}
+
+/** A check that Coder fails to answer is an obstacle too. */
+function ask<T>(
+  { reasons }: { reasons: Reasons },
+  answer: Promise<T> | undefined,
+): Promise<T | Obstacle> | undefined {
+  return answer?.catch((error: unknown) => failureResult(asFailure(error), reasons));
+}
+
+async function resolve<S, R>(
+  kind: Updatable<S, R>,
+  input: Input,
+  checked: CheckedSpec<S>,
+): Promise<Resolved<R>> {
+  const { parent, stored } = input;
+  const { spec, credentials, withdrawn, target } = checked;
+  const connectionFor = byControlPlane(input, target.connection);
+  // While the resource must be disabled, nothing else is sent. Otherwise earlier records are still cleaned up.
+  const halt = (obstacle: Obstacle) =>
+    withdrawn || obstacle.disables
+      ? { obstacle: { ...obstacle, disables: true } }
+      : { obstacle, connectionFor };
+  const refuse = (fault: Result, obstacle: Obstacle | undefined) => {
+    const first = obstacle && spec && !kind.credentialsFirst ? obstacle : fault;
+    return { obstacle: { ...first, disables: withdrawn || obstacle?.disables } };
+  };
+  if (target.fault) {
+    const obstacle = { ...target.fault, requeueAfterMs: ACCESS_RECHECK_MS };
+    return credentials.fault ? refuse(credentials.fault, obstacle) : halt(obstacle);
+  }
+
+  const { plane, connection } = target;
+  const live = liveRecord(stored, parent);
+  const isHere = (live?.deploymentID ?? connection.deploymentID) === connection.deploymentID;
+  const asked = spec && {
+    parent,
+    spec,
+    plane,
+    coder: connection.coder,
+    recordedOrganizationID: isHere ? live?.organizationID : undefined,
+  };
+  const obstacle = await ask(kind, asked && kind.checkOptIn?.(asked));
+  if (credentials.fault) return refuse(credentials.fault, obstacle);
+  if (obstacle || !asked) return halt(obstacle ?? invalidSpec("spec: is required"));
+  const organizationID = await ask(kind, kind.findOrganization?.(asked));
+  if (typeof organizationID === "object") return halt(organizationID);
+
+  const { values } = credentials;
+  const identity = kind.identity(parent, asked.spec);
+  const settings = kind.desiredSettings(parent, asked.spec, values);
+  const goal = { identity, settings, values, sources: sourcesOf(kind.uses(asked.spec)), withdrawn };
+  const desired: DesiredResource = {
+    ...identity,
+    place: connection,
+    organizationID,
+    marked: true,
+    followsDeployment: true,
+    importID: plane.spec?.allowImports ? importIDOf(parent) : undefined,
+    forbids: (cause) => whyForbidden(kind, input, checked.writes, plane, values, cause) !== undefined,
+    async create(wanted) {
+      const observed = await settings.create(connection.coder, wanted.displayName, wanted.organizationID);
+      if (observed.name === wanted.name && hasIdentity(kind, identity, observed)) return { observed };
+      const message = `Coder's answer shows another ${kind.noun} than the one that was asked for`;
+      throw new Unproven("AnswerMismatch", message, { mayHaveLanded: true });
+    },
+  };
+  return { goal, plane, desired, connectionFor };
+}
+
+/** Only a create's own answer says which values Coder holds. A resource that is found by its mark is sent them again. */
+function afterLedger<S, R>(
+  kind: Updatable<S, R>,
+  { parent, context }: Input,
+  writes: WriteState,
+  goal: Goal<R>,
+  { created, outcome }: Owned<R>,
+): WriteState {
+  const hashes = keyedHashes(context.marks, parent.metadata.uid);
+  if (created) {
+    const observed = kind.observedSettings(created.remote);
+    const first = firstSight(created.id, observed, parent.metadata.generation ?? 0, hashes);
+    return {
+      enabled: observed.enabled,
+      held: { ...first, credential: hashes.of(goal.values), sources: goal.sources },
+    };
+  }
+  if (outcome.state === "failed" && outcome.wrote && outcome.problem.reason === "Rejected")
+    return { refusal: { request: hashes.of(createRequest(parent, goal.values)), problem: outcome.problem } };
+  return outcome.state === "forbidden" && outcome.cause === "gone"
+    ? { ...writes, enabled: undefined }
+    : writes;
+}
+
+async function converge<S, R>(
+  kind: Updatable<S, R>,
+  state: SyncState<CheckedSpec<S>, Resolved<R>, R>,
+): Promise<Converged<R>> {
+  const { input, checked, ownership, owned } = state;
+  const { ledger, outcome } = owned;
+  const { parent } = input;
+  const live = liveRecord(ledger, parent);
+  const stop = (obstacle: Obstacle, writes: WriteState) =>
+    live && obstacle.disables
+      ? disable(kind, input, writes, live, byControlPlane(input, checked.target.connection), obstacle)
+      : { writes, result: ownership.connectionFor ? obstacle : leftEnabled(kind, writes, obstacle) };
+  if (ownership.obstacle) return stop(ownership.obstacle, checked.writes);
+
+  const { goal, plane, desired } = ownership;
+  if (outcome.state === "current") {
+    const updater = new Updater(kind, input, desired.place.coder, outcome.observed, checked.writes);
+    const result = await update(updater, goal);
+    const applied = result.state === "Ready" && { appliedGeneration: parent.metadata.generation };
+    return {
+      writes: { ...updater.writes, ...applied },
+      result,
+      settlesInMs: updater.settlesInMs,
+      remote: outcome.observed.remote,
+    };
+  }
+  const forbidden =
+    outcome.state === "forbidden" &&
+    whyForbidden(kind, input, checked.writes, plane, goal.values, outcome.cause);
+  const result = forbidden || owned.result;
+  if (!result) throw new Error(`The ledger was ${outcome.state} without a cause`);
+  // The ledger did not get as far as the resource, so no update can replace a value whose consent is withdrawn.
+  const disables = goal.withdrawn && live?.id === liveRecord(input.stored, parent)?.id;
+  return stop({ ...result, disables }, afterLedger(kind, input, checked.writes, goal, owned));
+}
+
+export function updatableKind<S, R>(kind: Updatable<S, R>): Kind & { external: ExternalResource } {
+  const { resource } = kind;
+  const readLedger = (object: KubeObject) => readUpdatableLedger(kind, object);
+  const external = { ...kind, owner: resource, readLedger, fencedFields: WRITE_STATE_FIELDS };
+  const reconciler: Reconciler<CheckedSpec<S>, Resolved<R>, Converged<R>, R> = {
+    check: (input) => check(kind, input),
+    resolve: (input, checked) => resolve(kind, input, checked),
+    converge: (state) => converge(kind, state),
+    render: ({ input, owned }, { writes, result, settlesInMs, remote }) => ({
+      children: [],
+      status: updatableStatus(kind, input.parent, owned.ledger, writes, remote),
+      results: [result],
+      requeueAfterMs: [result.requeueAfterMs ?? AT_REST_MS, settlesInMs],
+    }),
+  };
+  return {
+    resource,
+    related: dependentRelated(resource),
+    watches(parent) {
+      const { spec } = kind.parseSpec(parent);
+      // The Secrets that the spec has left still decide whether Coder may keep using their values.
+      const earlier = (parent.status as UpdatableStatus | undefined)?.held?.sources ?? [];
+      return dependentRules(
+        external,
+        parent,
+        [...(spec ? kind.uses(spec) : []), ...earlier].map(({ name }) => name),
+      );
+    },
+    external,
+    reconciler,
+    idleStatus: ({ parent }, ledger) => ({
+      status: updatableStatus(kind, parent, ledger, storedWriteState(kind.parseStatus(parent))),
+    }),
+    seemsAtRest(parent) {
+      const { status, observedGeneration } = findCondition(parent, "Ready") ?? {};
+      const updates = (parent.status as UpdatableStatus | undefined)?.held?.updates;
+      return status === "True" && observedGeneration === parent.metadata.generation && !updates;
+    },
+    preview(parent) {
+      const { spec, fault: invalid } = kind.parseSpec(parent);
+      const fault = spec ? checkURLs(kind.urls(spec)) : invalid;
+      return fault ? { fault } : { children: [] };
+    },
+  };
+}

@@ -1,0 +1,68 @@
+// Ends every record, for an owner that is being deleted or whose spec no longer asks for anything in Coder.
+import type { Draft } from "./draft.ts";
+import { podsStillRun } from "./drain.ts";
+import { setExpiry } from "./expiry.ts";
+import type { FinalizeOptions, Release, ResourceRules } from "./input.ts";
+import { supersede } from "./observe-secret.ts";
+import type { LedgerRecord } from "./states.ts";
+
+/** The record that the owner stands for. If values can be reissued, that may be one that waits for its new value. */
+function currentRecord(
+  records: readonly LedgerRecord[],
+  { reissues }: ResourceRules,
+): LedgerRecord | undefined {
+  return (
+    records.find(({ state }) => state === "applied") ??
+    records.find(({ state, retainable }) => state === "replaced" && retainable) ??
+    records.find(({ state }) => state === "unpublished" && reissues)
+  );
+}
+
+/** Its value was sent to the Secret, and the pods have not been seen to move on from it. */
+function podsMayUse({ state, valueHash, drainUntil }: LedgerRecord): boolean {
+  return (state === "unpublished" || state === "replaced") && valueHash !== undefined && !drainUntil;
+}
+
+/** The records whose resources stay in Coder when their owner is deleted. */
+export function retainedRecords(
+  records: readonly LedgerRecord[],
+  rules: ResourceRules,
+  { retain, podsStay }: FinalizeOptions,
+): LedgerRecord[] {
+  const current = retain || podsStay ? currentRecord(records, rules) : undefined;
+  return records.filter((record) => record === current || (podsStay && podsMayUse(record)));
+}
+
+function abandonIntents(draft: Draft): void {
+  for (const intent of draft.inState("intended")) draft.transition(intent, "abandon", { problem: undefined });
+}
+
+export function finalize(draft: Draft, options: FinalizeOptions): void {
+  const { rules } = draft.input;
+  const current = currentRecord(draft.records, rules);
+  const retained = retainedRecords(draft.records, rules, options);
+  for (const record of draft.inState("unpublished", "applied", "replaced")) {
+    const hurries = options.skipsDrain?.(record);
+    if (!retained.includes(record))
+      supersede(
+        draft,
+        record,
+        hurries ? "retire" : "replace",
+        record === current ? { retainable: true } : {},
+      );
+    else if (options.podsStay || hurries || !podsStillRun(draft, record, options.since ?? 0))
+      draft.drop(record, "retained");
+    else draft.transition(record, "retain", { retryAt: undefined, problem: undefined });
+  }
+  abandonIntents(draft);
+  setExpiry(draft);
+}
+
+/** This only retires. The deletes follow in a later sync, whose request shows that the retirement was stored. */
+export function release(draft: Draft, { waits, keeps }: Release): void {
+  abandonIntents(draft);
+  for (const record of waits ? [] : draft.inState("unpublished", "applied", "replaced")) {
+    if (keeps?.(record)) draft.drop(record, "retained");
+    else supersede(draft, record, "retire");
+  }
+}

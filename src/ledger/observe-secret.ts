@@ -1,0 +1,98 @@
+// Moves records on by what the request shows in their Secret.
+import type { Draft } from "./draft.ts";
+import { identify, matchesIntent } from "./evidence.ts";
+import { tryReading } from "./failure.ts";
+import { isPlace, type Observed } from "./input.ts";
+import { markScope } from "./record.ts";
+import { type SecretState, secretState } from "./secret.ts";
+import type { Before, Change, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
+
+function stateOfSecret({ input }: Draft, record: LedgerRecord): SecretState {
+  return secretState(record.secretRef && input.secret?.(record.secretRef.name), record);
+}
+
+/** Asks Coder whose value this is. A value goes only to the Coder that the Secret says it came from. */
+function lookUp(
+  draft: Draft,
+  record: LedgerRecord,
+  { value, url, stamp }: SecretState,
+): Observed | "nobody's" | "not asked" {
+  const { mode, placeFor } = draft.input;
+  if (value === undefined || stamp === "other") return "not asked";
+  // A Secret from before a take-over names no URL, and may hold the value of any key that was never applied.
+  const urls = url ? [url] : draft.records.filter((each) => each.neverApplied).map((each) => each.coderURL);
+  const place = placeFor(record);
+  if (urls.some((each) => each !== record.coderURL) || !isPlace(place)) return "not asked";
+  const identify = () => draft.read({ type: "identify", place, value }) ?? "nobody's";
+  // A Coder that the spec has left may never answer, and must not hold up the move.
+  const isLeft = mode.type === "sync" && mode.desired && mode.desired.place.coderURL !== place.coderURL;
+  return isLeft ? (tryReading(identify).value ?? "not asked") : identify();
+}
+
+/** The record's value, if the Secret holds it. */
+function valueInSecret(draft: Draft, record: Identified): string | undefined {
+  const { marks } = draft.input;
+  const state = stateOfSecret(draft, record);
+  if (state.value === undefined || marks.matches(record.valueHash, markScope(record), state.value))
+    return state.value;
+  const observed = lookUp(draft, record, state);
+  if (typeof observed === "string" || observed.id !== record.id) return undefined;
+  draft.update(record, { valueHash: marks.hash(markScope(record), state.value) });
+  return state.value;
+}
+
+/** The write of the value to the Secret landed, but the write of the ID to status did not. */
+function completeIntent(draft: Draft, intent: Intent): void {
+  const state = stateOfSecret(draft, intent);
+  if (state.stamp !== "this" || state.value === undefined) return;
+  const observed = lookUp(draft, intent, state);
+  if (observed === "not asked") return;
+  if (observed !== "nobody's" && matchesIntent(draft, intent, observed))
+    identify(draft, intent, observed, state.value);
+  else if (intent.state === "intended") draft.transition(intent, "abandon");
+}
+
+/** Starts the end of a resource that pods may have used. */
+export function supersede(
+  draft: Draft,
+  record: Before<"replace">,
+  how: "replace" | "retire",
+  change: Change<RecordIn<"replaced">> = {},
+): void {
+  const place = draft.input.placeFor(record);
+  const isOwnPlane = isPlace(place) && place.controlPlaneRefName === record.controlPlaneRefName;
+  draft.transition(record, how, {
+    // A record without its control plane's UID gets it now, so that a later one of that name is not trusted with it.
+    controlPlaneUID: record.controlPlaneUID ?? (isOwnPlane ? place.controlPlaneUID : undefined),
+    neverApplied: record.neverApplied ?? ((record.state === "unpublished" && !record.reissue) || undefined),
+    ...change,
+  });
+}
+
+function apply(draft: Draft, record: RecordIn<"unpublished">): void {
+  for (const earlier of draft.inState("applied")) supersede(draft, earlier, "replace");
+  for (const earlier of draft.inState("replaced")) draft.update(earlier, { retainable: undefined });
+  draft.transition(record, "apply", { problem: undefined });
+}
+
+/** If Coder can issue another value, the record is applied without one, and the next step asks for it. */
+export function giveUpValue(draft: Draft, record: RecordIn<"unpublished">): void {
+  if (draft.input.rules.reissues) apply(draft, record);
+  else supersede(draft, record, "replace");
+}
+
+function settleUnpublished(draft: Draft, record: RecordIn<"unpublished">): void {
+  if (draft.stored(record)?.state !== "unpublished") return;
+  if (draft.inState("applied").some((applied) => applied.attempt > record.attempt))
+    supersede(draft, record, "replace");
+  else if (!draft.input.secret || valueInSecret(draft, record) !== undefined) apply(draft, record);
+  else if (stateOfSecret(draft, record).awaited) giveUpValue(draft, record);
+}
+
+/** Throws if Coder had to be asked and failed. */
+export function observeSecret(draft: Draft): void {
+  for (const record of draft.inState("unpublished")) settleUnpublished(draft, record);
+  if (!draft.input.secret) return;
+  if (draft.applied) draft.publishedValue = valueInSecret(draft, draft.applied);
+  for (const intent of draft.inState("intended", "abandoned")) completeIntent(draft, intent);
+}

@@ -1,0 +1,115 @@
+// Reads an observed Deployment.
+import { ready, reconciling, stalled, type Result } from "../kube/conditions.ts";
+import type { ContainerSettings } from "./environment.ts";
+import { annotation, type KubeObject, type Manifest } from "../kube/objects.ts";
+import type { EnvVar, Volume, VolumeMount } from "./pod-schema.ts";
+import { findBeside, type Groups } from "../kube/protocol.ts";
+
+/** On a Deployment: a hash of the pod template as we rendered it. */
+export const TEMPLATE_ANNOTATION = "coder.com/template-hash";
+
+export interface Container extends ContainerSettings {
+  name: string;
+  image?: string;
+  env?: EnvVar[] | undefined;
+  volumeMounts?: VolumeMount[];
+}
+
+export type Deployment = KubeObject & {
+  spec?: {
+    replicas?: number;
+    paused?: boolean;
+    strategy?: { type?: string; rollingUpdate?: object };
+    template?: {
+      metadata?: { annotations?: Record<string, string> };
+      spec?: { containers?: Container[]; volumes?: Volume[] };
+    };
+  };
+  status?: {
+    observedGeneration?: number;
+    replicas?: number;
+    updatedReplicas?: number;
+    readyReplicas?: number;
+    availableReplicas?: number;
+    conditions?: { type: string; status: string; reason?: string; message?: string }[];
+  };
+};
+
+export function findDeployment(children: Groups, parent: KubeObject, name: string): Deployment | undefined {
+  return findBeside<Deployment>(children, "Deployment.apps/v1", parent, name);
+}
+
+export function podAnnotation(deployment: Deployment | undefined, key: string): string | undefined {
+  return deployment?.spec?.template?.metadata?.annotations?.[key];
+}
+
+export function findContainer(deployment: Deployment | undefined, name: string): Container | undefined {
+  return deployment?.spec?.template?.spec?.containers?.find((each) => each.name === name);
+}
+
+export function envVar(
+  deployment: Deployment | undefined,
+  container: string,
+  name: string,
+): EnvVar | undefined {
+  return findContainer(deployment, container)?.env?.find((each) => each.name === name);
+}
+
+/** Pods of an earlier template still run. Kubernetes stops counting a pod once it is told to stop. */
+export function hasOldPods({ status }: Deployment): boolean {
+  return (status?.replicas ?? 0) > (status?.updatedReplicas ?? 0);
+}
+
+/** Every pod that is wanted is available, and of the current template. */
+export function isRolledOut(deployment: Deployment): boolean {
+  const { metadata, spec, status } = deployment;
+  return (
+    (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) &&
+    !hasOldPods(deployment) &&
+    (status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1)
+  );
+}
+
+/** The Go operator's `DeploymentReady`: whether any pod is ready. */
+export function anyPodReady(deployment: Deployment | undefined): Result {
+  return deployment?.status?.readyReplicas
+    ? ready("MinimumReplicasReady", "At least one pod is ready.")
+    : reconciling("NoReplicasReady", "No pod is ready.");
+}
+
+function hasLanded(wanted: Manifest, observed: Deployment): boolean {
+  return (
+    wanted.metadata.annotations?.[TEMPLATE_ANNOTATION] === annotation(observed, TEMPLATE_ANNOTATION) &&
+    (wanted.spec as Deployment["spec"])?.replicas === observed.spec?.replicas
+  );
+}
+
+/** What keeps the pods from being all there as this response's `children` ask, if anything. */
+export function rolloutResult(
+  name: string,
+  deployment: Deployment | undefined,
+  children: readonly Manifest[],
+): Result | undefined {
+  if (!deployment) {
+    const hint =
+      "If this lasts, look at this object's events, and for another owner's Deployment of that name.";
+    return reconciling("NoReplicasReady", `Waiting for Deployment ${name}. ${hint}`);
+  }
+  if (children.some((child) => child.kind === "Deployment" && !hasLanded(child, deployment))) {
+    const hint = "If this lasts, the API server refuses the change: see this object's events.";
+    return reconciling("RolloutInProgress", `Deployment ${name} is being updated. ${hint}`);
+  }
+  if (isRolledOut(deployment)) return undefined;
+  const look = `Run: kubectl -n ${deployment.metadata.namespace} describe deployment ${name}`;
+  if (deployment.status?.conditions?.some(({ reason }) => reason === "ProgressDeadlineExceeded")) {
+    return stalled("RolloutStalled", `The new pods of Deployment ${name} do not become ready. ${look}`);
+  }
+  return deployment.status?.readyReplicas || deployment.spec?.replicas === 0
+    ? reconciling("RolloutInProgress", `Deployment ${name} is rolling out.`)
+    : reconciling("NoReplicasReady", `No pod of Deployment ${name} is ready. ${look}`);
+}
+
+export function podStatus(deployment: Deployment | undefined): { readyReplicas: number; phase: string } {
+  const readyReplicas = deployment?.status?.readyReplicas ?? 0;
+  return { readyReplicas, phase: readyReplicas > 0 ? "Ready" : "Pending" };
+}

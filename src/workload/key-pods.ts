@@ -1,0 +1,141 @@
+// The pods of a kind whose secret value comes from the ledger. Their template changes only for a value that is applied.
+import { shortHash } from "../kube/names.ts";
+import { isDeleting, type Manifest, type Secret } from "../kube/objects.ts";
+import type { SyncRequest } from "../kube/protocol.ts";
+import { allObjects, findSecret, type Groups } from "../kube/protocol.ts";
+import { restate, withReplicas } from "../kube/restate.ts";
+import type { Progress } from "../ledger/draft.ts";
+import type { Consumers } from "../ledger/input.ts";
+import type { SecretRef } from "../ledger/record.ts";
+import { readValue, renderSecret, urlKey } from "../ledger/secret.ts";
+import {
+  type Deployment,
+  envVar,
+  findDeployment,
+  hasOldPods,
+  isRolledOut,
+  podAnnotation,
+} from "./deployment.ts";
+import type { EnvVar } from "./pod-schema.ts";
+import { envFromSecret } from "./render.ts";
+
+/** How a kind's container is given its value and its Coder's URL. */
+export interface Wiring {
+  container: string;
+  valueVariable: string;
+  urlVariable: string;
+  checksumAnnotation: string;
+}
+
+/** The value that a pod template names. */
+export interface PodKey {
+  secretRef: Required<SecretRef>;
+  checksum: string;
+  /** Undefined while the Secret is lost. */
+  url: string | undefined;
+}
+
+/** The pods of one object and its Secrets, as the request shows them. */
+export interface KeyPods {
+  wiring: Wiring;
+  deployment: Deployment | undefined;
+  secret(name: string): Secret | undefined;
+}
+
+export function keyPods(wiring: Wiring, { parent, children }: SyncRequest, deploymentName: string): KeyPods {
+  const deployment = findDeployment(children, parent, deploymentName);
+  return { wiring, deployment, secret: (name) => findSecret(children, parent, name) };
+}
+
+/** Where the pod template takes its value from. */
+export function wiredSecretRef({ wiring, deployment }: KeyPods) {
+  return envVar(deployment, wiring.container, wiring.valueVariable)?.valueFrom?.secretKeyRef;
+}
+
+/** The applied value once its Secret also shows its URL, and until then what the pods have. Undefined if the template is to stay. */
+export function podKey(pods: KeyPods, { published }: Progress): PodKey | undefined {
+  const { wiring, deployment } = pods;
+  const urlAt = (secretRef: SecretRef) => readValue(pods.secret(secretRef.name), secretRef).url;
+  const { secretRef, coderURL: url } = published?.record ?? {};
+  if (published && secretRef && urlAt(secretRef) === url)
+    return { secretRef: { key: "", ...secretRef }, checksum: shortHash(published.value), url };
+  // The Go operator's pods have a literal URL, and their Secret may not have gained one yet.
+  const readsURL = envVar(deployment, wiring.container, wiring.urlVariable)?.valueFrom;
+  const { name, key = "" } = wiredSecretRef(pods) ?? {};
+  const checksum = podAnnotation(deployment, wiring.checksumAnnotation);
+  return readsURL && name && checksum
+    ? { secretRef: { name, key }, checksum, url: urlAt({ name, key }) }
+    : undefined;
+}
+
+/**
+ * The first Deployment goes out together with the first value, since there are no pods to protect yet. Its pods wait
+ * until the Secret exists. A value without a mark does not: the ledger takes a daemon on such a key for someone else's.
+ */
+export function firstKey({ deployment }: KeyPods, { issued, ledger }: Progress): PodKey | undefined {
+  const { secretRef, markKey, coderURL: url } = issued?.record ?? {};
+  if (deployment || !issued || !secretRef || !markKey || ledger.records.length > 1) return undefined;
+  return { secretRef: { key: "", ...secretRef }, checksum: shortHash(issued.value), url };
+}
+
+/** Both come from the one Secret, so a restart in mid-move never sends one Coder's value to another. */
+export function keyEnv(wiring: Wiring, { secretRef: { name, key } }: PodKey): EnvVar[] {
+  return [
+    envFromSecret(wiring.urlVariable, name, urlKey(key)),
+    envFromSecret(wiring.valueVariable, name, key),
+  ];
+}
+
+/** A merge keeps what another operator wrote, and a variable cannot have both a literal value and a source. */
+export function clearLiteralURL(
+  wiring: Wiring,
+  manifest: Manifest,
+  observed: Deployment | undefined,
+): Manifest {
+  if (!envVar(observed, wiring.container, wiring.urlVariable)?.value) return manifest;
+  const cleared = structuredClone(manifest);
+  Object.assign(envVar(cleared as unknown as Deployment, wiring.container, wiring.urlVariable) ?? {}, {
+    value: "",
+  });
+  return cleared;
+}
+
+export function podConsumers({ wiring, deployment, secret }: KeyPods, graceSeconds: number): Consumers {
+  const stopped = !deployment || isDeleting(deployment);
+  return {
+    graceSeconds,
+    stopped,
+    rolloutUnderWay: !stopped && hasOldPods(deployment),
+    rolledOutTo: ({ secretRef }) => {
+      const { value = "" } = readValue(secretRef && secret(secretRef.name), secretRef);
+      return (
+        !stopped &&
+        podAnnotation(deployment, wiring.checksumAnnotation) === shortHash(value) &&
+        isRolledOut(deployment)
+      );
+    },
+  };
+}
+
+/** The Secret that the spec names, and each earlier one that a record or the pods still name. */
+export function keySecrets(
+  pods: KeyPods,
+  wanted: string,
+  blank: (name: string) => Manifest,
+  progress: Progress,
+): Manifest[] {
+  const recorded = progress.ledger.records.map(({ secretRef }) => secretRef?.name);
+  const names = new Set([wanted, wiredSecretRef(pods)?.name, ...recorded]);
+  return [...names].flatMap((name) => (name && renderSecret(blank(name), pods.secret(name), progress)) || []);
+}
+
+/** Every child but the Secrets as it is, with only the number of pods changed. */
+export function onlyResized(
+  children: Groups,
+  deployment: Deployment | undefined,
+  replicas: number,
+): Manifest[] {
+  return allObjects(children)
+    .filter(({ kind }) => kind !== "Secret")
+    .map((child) => (child === deployment ? withReplicas(restate(child), replicas) : restate(child)));
+}
