@@ -28,6 +28,7 @@ export class Breaker {
   readonly #random: () => number;
   readonly #waiting = new Map<Caller, number>();
   #inFlight = 0;
+  #lastSender: Caller | undefined;
   #silentSince = 0;
   #hang: { readonly until: number; prober?: Caller } | undefined;
   #limit: RateLimit | undefined;
@@ -40,8 +41,10 @@ export class Breaker {
   /** Why this caller may not use the target now. It reads as the failure that opened the breaker did. */
   refusal(caller: Caller): Failure | undefined {
     const now = this.#clock.now();
-    if (this.#limit && now < this.#limit.until) {
-      const retryAfterMs = this.#limit.until - now;
+    // After the pause, one request finds out whether the limit is over, and the other callers wait for that.
+    const isProbed = this.#inFlight > 0 && this.#lastSender !== caller;
+    if (this.#limit && (now < this.#limit.until || isProbed)) {
+      const retryAfterMs = Math.max(this.#limit.until - now, 0) || FIRST_BACKOFF_MS;
       return { ...this.#limit.failure, detail: "failing-fast", mayHaveLanded: false, retryAfterMs };
     }
     if (this.#hang && (now < this.#hang.until || (this.#hang.prober ?? caller) !== caller)) return HANGING;
@@ -65,6 +68,7 @@ export class Breaker {
   /** The probe is a whole hook call, or one that reads two things at once could never succeed. */
   sent(caller: Caller): void {
     if (this.#inFlight++ === 0) this.#silentSince = this.#clock.now();
+    this.#lastSender = caller;
     if (this.#hang) this.#hang.prober = caller;
   }
 

@@ -118,6 +118,6 @@ export async function explainRefusal<T>(
     (await attempt(may(coder, permission, action, organization))) !== false
   )
     throw answer;
-  const message = `The token may not ${action} this ${noun}`;
+  const message = `The token may not ${action} ${noun.replace(/xy$/, "xie")}s`;
   throw new CoderError({ kind: "forbidden", detail: "answered", status: 500, message });
 }

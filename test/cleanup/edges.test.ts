@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { READ_GRACE_MS } from "../../src/controller/readiness.ts";
 import { KIND, running } from "../provisioner/pool.ts";
 import { coderObject, credential, CODER_URL } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
@@ -27,7 +28,7 @@ async function withProvider() {
 test("a Coder that is too slow to prove anything does not hold a deletion", async () => {
   const { world, coder, first } = await running({ terminationGracePeriodSeconds: 0 });
   coder.person.deleteKey(first);
-  coder.inject({}, { type: "slow", ms: 3500 });
+  coder.inject({}, { type: "slow", ms: 4500 });
   await world.delete(KIND, "p");
   await world.until(() => !world.get(KIND, "p"), 4 * MINUTE);
   expect(world.get("CoderCleanup", "cluster").status.records).toBe(1);
@@ -131,7 +132,7 @@ test("an object does not give up on a CoderCleanup that has room, however long a
 test("a 400 to a read is not blamed on the spec", async () => {
   const { world, coder } = await withProvider();
   coder.inject({ method: "GET", path: "/ai/providers" }, { type: "fail", status: 400, message: "no" });
-  await world.run(2 * MINUTE);
+  await world.run(2 * MINUTE + READ_GRACE_MS);
   expect(world.state(PROVIDER, "ai")).toBe("Reconciling: CoderUnavailable");
 });
 

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { READ_GRACE_MS } from "../../src/controller/readiness.ts";
 import { Marks } from "../../src/ledger/marks.ts";
 import { fakeLicense, testCertificate } from "../fake-coder/index.ts";
 import { plainSecret } from "../support/manifests.ts";
@@ -47,7 +48,7 @@ test("nothing leads to a Coder without users, and an outage closes nothing", asy
   await world.run(MINUTE);
   expect([state(), waysIn(world)]).toEqual(["Ready: Running", OPEN]);
   coder.inject({}, { type: "down" });
-  await world.run(MINUTE);
+  await world.run(MINUTE + READ_GRACE_MS);
   expect([state(), waysIn(world)]).toEqual(["Reconciling: CoderUnavailable", OPEN]);
   coder.heal();
   coder.wipe({ firstUser: false });

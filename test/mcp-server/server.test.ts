@@ -281,16 +281,13 @@ describe("a server whose update is held up", () => {
     expect([s.state(), s.seen().enabled, s.seen().value]).toEqual(["Ready: Applied", true, SECOND_VALUE]);
   });
 
-  it("says that Coder is too slow when the reads leave no time to write", async () => {
+  it("sends a new value although each read takes nearly as long as we wait", async () => {
     const organization = "coder";
     const s = await appliedStage(subject, { organization, access });
-    s.coder.inject({ method: "GET" }, { type: "slow", ms: 2600 });
+    s.coder.inject({ method: "GET" }, { type: "slow", ms: 3900 });
     await s.world.apply(keySecret(SECOND_VALUE));
     await s.world.run(NOTICE_MS);
-    expect([s.state(), s.message()]).toEqual([
-      "Reconciling: CoderUnavailable",
-      expect.stringContaining("too slow"),
-    ]);
+    expect([s.state(), s.seen().value]).toEqual(["Ready: Applied", SECOND_VALUE]);
   });
 });
 

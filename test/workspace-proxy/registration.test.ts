@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { workspaceProxy } from "../../hooks/workspace-proxy/index.ts";
+import { READ_GRACE_MS } from "../../src/controller/readiness.ts";
 import { CODER_URL, credential, externalPlane } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
 import {
@@ -109,7 +110,7 @@ describe.for(REGISTERING)("a proxy registered with %s", ([, spec]) => {
     const world = await running(spec);
     for (const fault of [{ type: "filtered-list" }, { type: "fail" }, { type: "foreign-404" }]) {
       const injected = world.coder.inject({ path: /^\/workspaceproxies$/ }, fault);
-      expect((await world.during(() => world.run(2 * MINUTE))).sentWrites).toEqual([]);
+      expect((await world.during(() => world.run(2 * MINUTE + READ_GRACE_MS))).sentWrites).toEqual([]);
       expect(stateOf(world)).toBe("Reconciling: CoderUnavailable");
       injected.remove();
     }

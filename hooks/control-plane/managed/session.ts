@@ -15,7 +15,8 @@ import { connect, type ManagedCoder } from "./endpoint.ts";
 import { checkOwnerSecretName, ownerLogin } from "./owner.ts";
 import type { SignIn } from "./schema.ts";
 
-const FIRST_PAUSE_MS = 5000;
+/** Longer than the client refuses a route that has hung, so that the next logout can be sent. */
+const FIRST_PAUSE_MS = 15_000;
 const LONGEST_PAUSE_MS = 15 * 60_000;
 
 const OTHER_DATABASE: Problem = {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { READ_GRACE_MS } from "../../../src/controller/readiness.ts";
 import { externalPlane } from "../../support/manifests.ts";
 import { MINUTE } from "../../support/world.ts";
 import {
@@ -117,7 +118,7 @@ export function describeOwnership(subject) {
     it("writes no status while Coder keeps failing", async () => {
       const s = await appliedStage(subject);
       s.coder.inject({ path: subject.path }, { type: "fail" });
-      await s.world.run(NOTICE_MS);
+      await s.world.run(NOTICE_MS + READ_GRACE_MS);
       expect(s.state()).toBe("Reconciling: CoderUnavailable");
       expect(await s.stirring()).toEqual([]);
     });
