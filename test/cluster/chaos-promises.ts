@@ -1,13 +1,14 @@
 // The three promises, as pure judgements of what the fake Coder knows and what Kubernetes shows.
-import { provisionerKeys } from "../../hooks/provisioner/index.ts";
+import { provisionerKeys } from "../../hooks/provisioner/keys.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
 import type { Marks } from "../../src/ledger/marks.ts";
-import { spendReplacement } from "../../src/ledger/replacement.ts";
-import { type LedgerRecord, markScope } from "../../src/ledger/record.ts";
+import { REPLACEMENT_BURST, REPLACEMENT_INTERVAL_MS } from "../../src/ledger/replacement.ts";
+import { markScope } from "../../src/ledger/record.ts";
+import type { LedgerRecord } from "../../src/ledger/states.ts";
 import type { Change, FakeKey } from "../fake-coder/index.ts";
 
-/** A hook call's length, within which its list and its delete both fall. */
-const CALL_MS = 8000;
+/** The list and the delete that follows it take at most 4 s each. */
+const LIST_AND_DELETE_MS = 8000;
 const PREFIX_LENGTH = 20;
 
 /** The records of a CoderProvisioner or of CoderCleanup. */
@@ -43,7 +44,7 @@ export function tookRecordedName(
       thing.name === name &&
       thing.organization === organization &&
       at <= deletion.at &&
-      deletion.at - at <= CALL_MS,
+      deletion.at - at <= LIST_AND_DELETE_MS,
   );
 }
 
@@ -90,8 +91,10 @@ export function trueEnd(pool: any, truth: Truth): string | undefined {
   const reason = findCondition(pool, "Ready")?.reason;
   const records = recordsOf(pool);
   const here = truth.keys.filter((key) => key.organization === organization);
-  if (reason === "ReplacementsThrottled")
-    return "waitMs" in spendReplacement(status.budgetFullAt, truth.now) ? reason : undefined;
+  if (reason === "ReplacementsThrottled") {
+    const owedMs = Date.parse(status.budgetFullAt) - truth.now;
+    return owedMs > (REPLACEMENT_BURST - 1) * REPLACEMENT_INTERVAL_MS ? reason : undefined;
+  }
   if (reason === "KeyNameInUse")
     return here.some((key) => key.name === name && !records.some(({ id }) => id === key.id))
       ? reason

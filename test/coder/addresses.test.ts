@@ -1,6 +1,8 @@
 // No test here can reach a refused address: the resolver and the dialler are stand-ins, and only loopback is served.
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createKey } from "../../hooks/provisioner/api.ts";
+import { buildInfo } from "../../src/coder/api.ts";
 import { systemClock } from "../../src/coder/clock.ts";
 import { openConnection, systemNetwork } from "../../src/coder/dialler.ts";
 import { CoderGateway } from "../../src/coder/gateway.ts";
@@ -77,7 +79,7 @@ test.each([
   ["http://[::ffff:127.0.0.1]", "::ffff:7f00:1"],
 ])("the literal in %s reaches the check as %s", async (url, address) => {
   const network = standIn();
-  await failure(client(network, { url })().buildInfo());
+  await failure(buildInfo(client(network, { url })()));
   expect([dialled(network), network.resolve.mock.calls]).toEqual([[[address]], []]);
 });
 
@@ -90,8 +92,8 @@ test("only the permitted addresses of a name are dialled", async () => {
 test("a name that changes its address is checked at each connection, and resolved once for each", async () => {
   const network = standIn(["10.0.0.1"], [METADATA]);
   const coder = client(network, { url: "https://coder.test" });
-  expect((await failure(coder().buildInfo())).detail).toBe("unreachable");
-  expect(await failure(coder().createKey("o", { name: "k" }))).toMatchObject({
+  expect((await failure(buildInfo(coder()))).detail).toBe("unreachable");
+  expect(await failure(createKey(coder(), "o", { name: "k" }))).toMatchObject({
     detail: "address-not-allowed",
     mayHaveLanded: false,
   });
@@ -100,7 +102,7 @@ test("a name that changes its address is checked at each connection, and resolve
 
 test("an origin in ALLOWED_CODER_ORIGINS may lead anywhere, and no other is even resolved", async () => {
   const network = standIn([METADATA]);
-  const call = (url) => failure(client(network, { url }, ["https://coder.test"])().buildInfo());
+  const call = (url) => failure(buildInfo(client(network, { url }, ["https://coder.test"])()));
   expect((await call("https://other.test")).detail).toBe("origin-not-allowed");
   expect(network.resolve).not.toHaveBeenCalled();
   await call("https://coder.test");
@@ -121,25 +123,25 @@ describe("the real dialler", () => {
     const tls = await testCertificate(["coder.test"]);
     const { fake, port } = await served({ tls });
     const at = (host) =>
-      client(toLoopback(), { url: `https://${host}:${port}`, trust: { caBundle: tls.ca } })().buildInfo();
+      buildInfo(client(toLoopback(), { url: `https://${host}:${port}`, trust: { caBundle: tls.ca } })());
     expect((await at("coder.test")).deployment_id).toBe(fake.deploymentID);
     expect((await failure(at("other.test"))).detail).toBe("certificate");
   });
 
   test("is given the system's addresses for a name", async () => {
     const { fake, port } = await served();
-    const build = await client(undefined, { url: `http://localhost:${port}` })().buildInfo();
+    const build = await buildInfo(client(undefined, { url: `http://localhost:${port}` })());
     expect(build.deployment_id).toBe(fake.deploymentID);
   });
 
   test("does not call a plain port a bad certificate", async () => {
     const { port } = await served();
-    expect(
-      await failure(client(undefined, { url: `https://127.0.0.1:${port}` })().buildInfo()),
-    ).toMatchObject({
-      detail: "not-tls",
-      message: "Coder's URL begins with https, but its port does not speak TLS",
-    });
+    expect(await failure(buildInfo(client(undefined, { url: `https://127.0.0.1:${port}` })()))).toMatchObject(
+      {
+        detail: "not-tls",
+        message: "Coder's URL begins with https, but its port does not speak TLS",
+      },
+    );
   });
 
   test("does not call a refused handshake a bad certificate", async () => {
@@ -148,6 +150,6 @@ describe("the real dialler", () => {
     await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
     onTestFinished(() => void server.close());
     const coder = client(undefined, { url: `https://127.0.0.1:${server.address().port}` });
-    expect((await failure(coder().buildInfo())).detail).toBe("handshake");
+    expect((await failure(buildInfo(coder()))).detail).toBe("handshake");
   });
 });

@@ -1,4 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { createKey, deleteKey, listKeys } from "../../hooks/provisioner/api.ts";
+import { listProxies } from "../../hooks/workspace-proxy/api.ts";
+import { buildInfo } from "../../src/coder/api.ts";
 import { CoderGateway } from "../../src/coder/gateway.ts";
 import { tagRequests } from "../fake-coder/index.ts";
 import { failure, world } from "./world.ts";
@@ -22,7 +25,7 @@ describe("a create under a fault", () => {
   ])("%j ends as %s with %d keys, and never denies one", async (fault, detail, keys) => {
     const { coder, fake, timed, org } = world({ latencyMs: 10 });
     fake.inject({}, fault as any);
-    const { result } = await timed(coder().createKey(org, { name: "k" }));
+    const { result } = await timed(createKey(coder(), org, { name: "k" }));
     expect([result.detail, fake.keys.length]).toEqual([detail, keys]);
     expect(result.mayHaveLanded || keys === 0).toBe(true);
   });
@@ -30,7 +33,7 @@ describe("a create under a fault", () => {
   test.each([false, true])("can land after its caller gave up (reset: %s)", async (reset) => {
     const { coder, fake, timed, clock, org } = world();
     fake.inject({}, { type: "commit-late", ms: 20_000, reset });
-    const { result, ms } = await timed(coder().createKey(org, { name: "k" }));
+    const { result, ms } = await timed(createKey(coder(), org, { name: "k" }));
     await clock.run(19_999 - ms);
     expect([result.detail, fake.keys.length]).toEqual([reset ? "reset" : "timeout", 0]);
     await clock.run(1);
@@ -42,10 +45,10 @@ test("faults strike by matcher and count, and the chooser gets the rest", async 
   const { coder, fake, org } = world();
   const injection = fake.inject({ method: "GET", path: /keys$/ }, { type: "fail" }, { skip: 1, times: 2 });
   fake.chooseFault = ({ path }) => (path === "/buildinfo" ? { type: "html" } : undefined);
-  for (let i = 0; i < 4; i++) await Promise.allSettled([coder().listKeys(org)]);
-  await failure(coder().buildInfo());
+  for (let i = 0; i < 4; i++) await Promise.allSettled([listKeys(coder(), org)]);
+  await failure(buildInfo(coder()));
   fake.heal();
-  await coder().buildInfo();
+  await buildInfo(coder());
   expect(fake.requests.map(({ status }) => status)).toEqual([200, 500, 500, 200, 502, 200]);
   expect(injection.hits).toBe(2);
 });
@@ -54,8 +57,8 @@ test("a list can be filtered", async () => {
   const { coder, fake, org } = world();
   for (const name of ["hidden", "shown"]) fake.person.createKey(name);
   fake.inject({}, { type: "filtered-list", keep: ({ name }) => name === "shown" });
-  expect(await coder().listKeys(org)).toMatchObject([{ name: "shown" }]);
-  expect(await coder().listProxies()).toEqual([]);
+  expect(await listKeys(coder(), org)).toMatchObject([{ name: "shown" }]);
+  expect(await listProxies(coder())).toEqual([]);
 });
 
 test("the audit shows which caller deleted whose key in a race", async () => {
@@ -66,10 +69,10 @@ test("the audit shows which caller deleted whose key in a race", async () => {
   const coder = new CoderGateway({ transport: tagged, clock, random: () => 0.5 })
     .begin({ signal })
     .connect(target);
-  await coder.createKey(org, { name: "k" });
+  await createKey(coder, org, { name: "k" });
   const swap = () => (fake.person.deleteKey(fake.keys[0]), fake.person.createKey("k"));
   fake.inject({ method: "DELETE" }, { type: "before", run: swap });
-  await coder.deleteKey(org, "k");
+  await deleteKey(coder, org, "k");
   expect(fake.changes).toMatchObject([
     { action: "create", kind: "key", by: "client", token: fake.token, caller: "object-a" },
     { action: "delete", by: "person", thing: { madeBy: "client", caller: "object-a" } },
@@ -116,7 +119,7 @@ test("the same seed gives the same IDs and secrets", () => {
 
 test("the request log can be switched off, and an unknown origin is unreachable", async () => {
   const { coder, fake } = world({ logRequests: false });
-  await coder().buildInfo();
+  await buildInfo(coder());
   expect(fake.requests).toEqual([]);
-  expect((await failure(coder({ url: "https://other.test" }).buildInfo())).detail).toBe("unreachable");
+  expect((await failure(buildInfo(coder({ url: "https://other.test" })))).detail).toBe("unreachable");
 });

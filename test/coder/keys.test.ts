@@ -1,12 +1,24 @@
 import { describe, expect, test } from "vitest";
+import { listProviders } from "../../hooks/ai-provider/api.ts";
+import { deleteMCPServer, listMCPServers } from "../../hooks/mcp-server/api.ts";
+import {
+  createKey,
+  deleteKey,
+  listJobs,
+  listKeyDaemons,
+  listKeys,
+  lookupKey,
+} from "../../hooks/provisioner/api.ts";
+import { createProxy } from "../../hooks/workspace-proxy/api.ts";
+import { can } from "../../src/coder/api.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
 import { failure, messageOf, world } from "./world.ts";
 
 describe("provisioner keys", () => {
   test("are created, looked up by secret, listed and deleted by name in any case", async () => {
     const { coder, fake, org } = world();
-    const secret = await coder().createKey(org, { name: "Build", tags: { os: "linux" } });
-    const key = await coder().lookupKey(secret);
+    const secret = await createKey(coder(), org, { name: "Build", tags: { os: "linux" } });
+    const key = await lookupKey(coder(), secret);
     expect(fake.requests.at(-1).token).toBeUndefined();
     expect(secret).toMatch(/^[A-Za-z0-9]{43}$/);
     expect(key).toEqual({
@@ -16,12 +28,12 @@ describe("provisioner keys", () => {
       name: "build",
       tags: { os: "linux" },
     });
-    expect(await coder().listKeys(org)).toEqual([key]);
-    expect((await failure(coder().createKey(org, { name: "BUILD" }))).kind).toBe("conflict");
-    expect((await failure(coder().deleteKey(org, key.id))).kind).toBe("absent");
-    await coder().deleteKey(org, "BUILD");
-    expect(await coder().lookupKey(secret)).toBeUndefined();
-    expect((await coder().lookupKey(await coder().createKey(org, { name: "build" }))).id).not.toBe(key.id);
+    expect(await listKeys(coder(), org)).toEqual([key]);
+    expect((await failure(createKey(coder(), org, { name: "BUILD" }))).kind).toBe("conflict");
+    expect((await failure(deleteKey(coder(), org, key.id))).kind).toBe("absent");
+    await deleteKey(coder(), org, "BUILD");
+    expect(await lookupKey(coder(), secret)).toBeUndefined();
+    expect((await lookupKey(coder(), await createKey(coder(), org, { name: "build" }))).id).not.toBe(key.id);
   });
 
   test.each([
@@ -30,7 +42,7 @@ describe("provisioner keys", () => {
     ["PSK", "Name cannot be reserved name 'PSK'"],
   ])("cannot be named %j", async (name, message) => {
     const { coder, org } = world();
-    expect(await messageOf(coder().createKey(org, { name }))).toBe(
+    expect(await messageOf(createKey(coder(), org, { name }))).toBe(
       `Coder answered 400 about name: ${message}`,
     );
   });
@@ -38,34 +50,34 @@ describe("provisioner keys", () => {
   test("have reserved rows only in the default organization", async () => {
     const { coder, fake, org } = world();
     const other = fake.person.createOrganization("other").id;
-    const listed = async (id) => (await coder().listKeyDaemons(id)).map(({ key }) => key.name);
+    const listed = async (id) => (await listKeyDaemons(coder(), id)).map(({ key }) => key.name);
     expect([await listed(org), await listed(other)]).toEqual([
       ["built-in", "user-auth", "psk"],
       ["user-auth"],
     ]);
-    expect((await failure(coder().deleteKey(org, "psk"))).detail).toBe("rejected");
-    expect((await failure(coder().deleteKey(other, "psk"))).kind).toBe("absent");
+    expect((await failure(deleteKey(coder(), org, "psk"))).detail).toBe("rejected");
+    expect((await failure(deleteKey(coder(), other, "psk"))).kind).toBe("absent");
   });
 
   test("are not found by a secret of the wrong length", async () => {
     const { coder, fake } = world();
-    expect(await coder().lookupKey("short")).toBeUndefined();
+    expect(await lookupKey(coder(), "short")).toBeUndefined();
     expect(fake.requests[0].status).toBe(400);
   });
 
   test("need the licence after the token and the organization, except for a lookup", async () => {
     const { coder, fake, org } = world({ licensed: false });
     const { secret } = fake.person.createKey("k");
-    for (const call of ["listKeys", "listKeyDaemons", "deleteKey", "createKey"]) {
-      expect((await failure(coder()[call](org, "k"))).kind).toBe("unlicensed");
+    for (const call of [listKeys, listKeyDaemons, deleteKey, createKey]) {
+      expect((await failure(call(coder(), org, "k"))).kind).toBe("unlicensed");
     }
-    expect((await failure(coder({ token: "wrong" }).listKeys(org))).status).toBe(401);
-    expect((await failure(coder().listKeys("unknown"))).kind).toBe("absent");
-    expect((await coder().lookupKey(secret)).name).toBe("k");
+    expect((await failure(listKeys(coder({ token: "wrong" }), org))).status).toBe(401);
+    expect((await failure(listKeys(coder(), "unknown"))).kind).toBe("absent");
+    expect((await lookupKey(coder(), secret)).name).toBe("k");
     expect([
-      await coder().listJobs(org, "pending"),
-      await coder().listProviders(),
-      await coder().listMCPServers(org),
+      await listJobs(coder(), org, "pending"),
+      await listProviders(coder()),
+      await listMCPServers(coder(), org),
     ]).toEqual([[], [], []]);
   });
 
@@ -77,7 +89,7 @@ describe("provisioner keys", () => {
     );
     const beating = fake.person.connectDaemon(key.secret, { name: "beating", manualHeartbeats: true });
     const seen = async () =>
-      (await coder().listKeyDaemons(org)).flatMap(({ daemons }) => daemons.map(({ name }) => name));
+      (await listKeyDaemons(coder(), org)).flatMap(({ daemons }) => daemons.map(({ name }) => name));
     stopped.stop();
     await clock.run(180_000);
     expect(await seen()).toEqual(["running", "stopped", "beating"]);
@@ -107,12 +119,12 @@ test.each([
   const server = fake.person.createMCPServer("m");
   const coder = as(role);
   const calls = [
-    ["read", "provisioner_daemon", () => coder.listKeys(org)],
-    ["delete", "provisioner_daemon", () => coder.deleteKey(org, "k")],
-    ["read", "provisioner_jobs", () => coder.listJobs(org, "pending")],
-    ["create", "workspace_proxy", () => coder.createProxy({ name: "p" })],
-    ["read", "ai_provider", () => coder.listProviders()],
-    ["delete", "mcp_server_config", () => coder.deleteMCPServer(org, server.id)],
+    ["read", "provisioner_daemon", () => listKeys(coder, org)],
+    ["delete", "provisioner_daemon", () => deleteKey(coder, org, "k")],
+    ["read", "provisioner_jobs", () => listJobs(coder, org, "pending")],
+    ["create", "workspace_proxy", () => createProxy(coder, { name: "p" })],
+    ["read", "ai_provider", () => listProviders(coder)],
+    ["delete", "mcp_server_config", () => deleteMCPServer(coder, org, server.id)],
   ] as const;
   const [answers, allowed] = [[], []];
   for (const [action, resourceType, call] of calls) {
@@ -120,7 +132,7 @@ test.each([
     answers.push(result instanceof CoderError ? result.status : (result?.length ?? "ok"));
     // These two belong to the deployment. Scoped to their organization, its admins are told yes to any type.
     const organizationID = ["workspace_proxy", "ai_provider"].includes(resourceType) ? undefined : org;
-    allowed.push((await coder.can({ it: { action, resourceType, organizationID } })).it);
+    allowed.push((await can(coder, { it: { action, resourceType, organizationID } })).it);
   }
   expect(answers).toEqual(expected);
   expect(allowed).toEqual(
@@ -134,7 +146,7 @@ describe("the job queue", () => {
     const jobs = Array.from({ length: 60 }, () => fake.person.queueJob({ tags: { os: "linux" } }));
     fake.person.startJob(jobs[0]);
     fake.person.finishJob(jobs[1]);
-    const pending = await coder().listJobs(org, "pending");
+    const pending = await listJobs(coder(), org, "pending");
     expect(pending.map(({ id }) => id)).toEqual(
       jobs
         .slice(2)
@@ -142,7 +154,7 @@ describe("the job queue", () => {
         .reverse(),
     );
     expect(pending[0].tags).toEqual({ os: "linux", scope: "organization", owner: "" });
-    expect(await coder().listJobs(org, "running")).toMatchObject([{ id: jobs[0].id }]);
+    expect(await listJobs(coder(), org, "running")).toMatchObject([{ id: jobs[0].id }]);
     expect(raw("GET", `/organizations/${org}/provisionerjobs`).json).toHaveLength(50);
   });
 

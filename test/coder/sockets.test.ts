@@ -1,4 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createKey, lookupKey } from "../../hooks/provisioner/api.ts";
+import { buildInfo } from "../../src/coder/api.ts";
 import { systemClock } from "../../src/coder/clock.ts";
 import { CoderGateway } from "../../src/coder/gateway.ts";
 import { httpTransport } from "../../src/coder/http-transport.ts";
@@ -13,7 +15,7 @@ async function served(options = {}) {
   const gateway = new CoderGateway({ transport, clock: systemClock, random: () => 0.5 });
   const coder = (target = {}, signal?) =>
     gateway.begin({ signal }).connect({ key: "plane", url: listener.url, token: fake.token, ...target });
-  const create = (target?, signal?) => coder(target, signal).createKey("default", { name: "k" });
+  const create = (target?, signal?) => createKey(coder(target, signal), "default", { name: "k" });
   return { fake, listener, transport, coder, create };
 }
 
@@ -79,7 +81,7 @@ test("Retry-After and Location cross real HTTP", async () => {
   const { fake, coder, create } = await served({ latencyMs: 1 });
   fake.inject({}, { type: "redirect", location: "/api/v2/buildinfo" }, { times: 1 });
   fake.inject({}, { type: "rate-limit", retryAfter: "30" });
-  expect((await failure(coder().buildInfo())).status).toBe(307);
+  expect((await failure(buildInfo(coder()))).status).toBe(307);
   expect((await failure(create())).retryAfterMs).toBe(30_000);
 });
 
@@ -88,5 +90,5 @@ test("one backend serves several URLs", async () => {
   const second = await fake.listen();
   onTestFinished(second.close);
   const secret = await create();
-  expect(await coder({ url: second.url }).lookupKey(secret)).toMatchObject({ name: "k" });
+  expect(await lookupKey(coder({ url: second.url }), secret)).toMatchObject({ name: "k" });
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { listKeys } from "../../hooks/provisioner/api.ts";
 import { world } from "./world.ts";
 
 test("a read that is asked for all the time stays under Coder's rate limit, and stays fresh", async () => {
@@ -6,7 +7,7 @@ test("a read that is asked for all the time stays under Coder's rate limit, and 
   const reads = [];
   for (let turn = 0; turn < 1200; turn++) {
     const newest = turn % 100 === 0 ? fake.person.createKey(`key-${turn}`) : fake.keys.at(-1);
-    const read = coder().listKeys(org);
+    const read = listKeys(coder(), org);
     reads.push(read.then((keys) => keys.some(({ id }) => id === newest.id)));
     await clock.run(50);
   }
@@ -17,5 +18,5 @@ test("a read that is asked for all the time stays under Coder's rate limit, and 
 
 test("a few reads in a row are not held back", async () => {
   const { coder, timed, org } = world({ latencyMs: 5 });
-  for (let turn = 0; turn < 8; turn++) expect((await timed(coder().listKeys(org))).ms).toBe(10);
+  for (let turn = 0; turn < 8; turn++) expect((await timed(listKeys(coder(), org))).ms).toBe(10);
 });

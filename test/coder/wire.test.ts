@@ -2,6 +2,10 @@ import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
 import nock from "nock";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { logIn } from "../../hooks/control-plane/api.ts";
+import { createKey, deleteKey, listKeys, lookupKey } from "../../hooks/provisioner/api.ts";
+import { deleteProxy, proxyTokenWorks } from "../../hooks/workspace-proxy/api.ts";
+import { buildInfo, can } from "../../src/coder/api.ts";
 import { systemClock } from "../../src/coder/clock.ts";
 import { attempt } from "../../src/coder/errors.ts";
 import { CoderGateway } from "../../src/coder/gateway.ts";
@@ -69,7 +73,7 @@ describe("what an answer to a write proves", () => {
     ["a success cut short", 201, '{"key":"abc', "unknown", "not-coder", true],
   ])("%s", async (_name, status, body, kind, detail, mayHaveLanded) => {
     server().post(KEYS).reply(status, body);
-    expect(await failure(coder().createKey("o", { name: "k" }))).toMatchObject({
+    expect(await failure(createKey(coder(), "o", { name: "k" }))).toMatchObject({
       kind,
       detail,
       status,
@@ -78,8 +82,8 @@ describe("what an answer to a write proves", () => {
   });
 
   test.each([
-    ["deleteKey", (client) => client.deleteKey("o", "k")],
-    ["deleteProxy", (client) => client.deleteProxy("p")],
+    ["deleteKey", (client) => deleteKey(client, "o", "k")],
+    ["deleteProxy", (client) => deleteProxy(client, "p")],
   ])("%s does not take any 200 for a confirmation", async (_name, remove) => {
     server().delete(/./).reply(200, said("ok"));
     expect(await failure(remove(coder()))).toMatchObject({ detail: "not-coder", mayHaveLanded: true });
@@ -88,20 +92,20 @@ describe("what an answer to a write proves", () => {
   test("a redirect is not followed", async () => {
     server().get(KEYS).reply(307, "", { Location: "https://elsewhere.test/keys" });
     const elsewhere = nock("https://elsewhere.test").get("/keys").reply(200, []);
-    expect(await failure(coder().listKeys("o"))).toMatchObject({ detail: "not-coder", status: 307 });
+    expect(await failure(listKeys(coder(), "o"))).toMatchObject({ detail: "not-coder", status: 307 });
     expect(elsewhere.isDone()).toBe(false);
   });
 
   test("a foreign 401 does not say that a secret is dead", async () => {
     server().get(/./).twice().reply(401, said("Unauthorized"));
-    expect((await failure(coder().lookupKey("k".repeat(43)))).kind).toBe("forbidden");
-    expect((await failure(coder().proxyTokenWorks("id:secret"))).kind).toBe("forbidden");
+    expect((await failure(lookupKey(coder(), "k".repeat(43)))).kind).toBe("forbidden");
+    expect((await failure(proxyTokenWorks(coder(), "id:secret"))).kind).toBe("forbidden");
   });
 
   test("a permission check that is not answered in full is refused", async () => {
     server().post("/api/v2/authcheck").reply(200, { other: true });
     const checks = { keys: { action: "read", resourceType: "provisioner_daemon" } } as const;
-    expect((await failure(coder().can(checks))).detail).toBe("not-coder");
+    expect((await failure(can(coder(), checks))).detail).toBe("not-coder");
   });
 });
 
@@ -113,15 +117,15 @@ describe("the size of an answer", () => {
     server()
       .get(KEYS)
       .reply(200, listOf(MAX_ANSWER_BYTES + 1));
-    expect(await coder().listKeys("o")).toEqual([]);
-    expect((await failure(coder().listKeys("o"))).detail).toBe("too-large");
+    expect(await listKeys(coder(), "o")).toEqual([]);
+    expect((await failure(listKeys(coder(), "o"))).detail).toBe("too-large");
   });
 
   test("is counted after decompression", async () => {
     server()
       .get(KEYS)
       .reply(200, gzipSync(listOf(MAX_ANSWER_BYTES + 1)), { "Content-Encoding": "gzip" });
-    expect((await failure(coder().listKeys("o"))).detail).toBe("too-large");
+    expect((await failure(listKeys(coder(), "o"))).detail).toBe("too-large");
   });
 });
 
@@ -143,8 +147,8 @@ describe("an error's message", () => {
       .twice()
       .reply(400, said(`bad ${echoed} here`));
     const expected = "Coder answered 400: bad [REDACTED] here";
-    expect(await messageOf(coder().login({ email: "a@b.test", password: secret }))).toBe(expected);
-    expect(await messageOf(coder({ redact: [secret] }).createKey("o", { name: "k" }))).toBe(expected);
+    expect(await messageOf(logIn(coder(), { email: "a@b.test", password: secret }))).toBe(expected);
+    expect(await messageOf(createKey(coder({ redact: [secret] }), "o", { name: "k" }))).toBe(expected);
   });
 
   test.each([
@@ -154,7 +158,7 @@ describe("an error's message", () => {
     ["that is part of the marker", "RED", ["RED"]],
   ])("leaves nothing of a secret %s", async (_name, echoed, redact) => {
     server().get(KEYS).reply(500, said(echoed));
-    expect(await messageOf(coder({ redact }).listKeys("o"))).toBe("Coder answered 500: [REDACTED]");
+    expect(await messageOf(listKeys(coder({ redact }), "o"))).toBe("Coder answered 500: [REDACTED]");
   });
 
   test("hides the token before it is cut, and keeps no detail anywhere", async () => {
@@ -162,7 +166,7 @@ describe("an error's message", () => {
     server()
       .get(KEYS)
       .reply(500, { message: `${"x".repeat(225)} ${TOKEN}`, ...more });
-    const error = await failure(coder().listKeys("o"));
+    const error = await failure(listKeys(coder(), "o"));
     expect(error.message).toMatch(/x \[REDACTED\]$/);
     expect(inspect(error)).not.toMatch(/private|abcdefghij/);
   });
@@ -171,7 +175,7 @@ describe("an error's message", () => {
     server()
       .get(KEYS)
       .reply(500, said(`a\r\n\u001b\u202eb${"€".repeat(200)}`));
-    expect(await messageOf(coder().listKeys("o"))).toBe(`Coder answered 500: a b${"€".repeat(77)}`);
+    expect(await messageOf(listKeys(coder(), "o"))).toBe(`Coder answered 500: a b${"€".repeat(77)}`);
   });
 
   test("does not change with a foreign page's request ID", async () => {
@@ -180,7 +184,7 @@ describe("an error's message", () => {
       .get(KEYS)
       .twice()
       .reply(502, () => `<html>Request ${++id}</html>`);
-    expect(await messageOf(coder().listKeys("o"))).toBe(await messageOf(coder().listKeys("o")));
+    expect(await messageOf(listKeys(coder(), "o"))).toBe(await messageOf(listKeys(coder(), "o")));
   });
 });
 
@@ -193,7 +197,7 @@ describe("a request", () => {
         headers = this.req.headers;
         return [204];
       });
-    await coder({ url: `${URL_OF_CODER}/coder/` }).deleteKey("o", "a/b?c#$&");
+    await deleteKey(coder({ url: `${URL_OF_CODER}/coder/` }), "o", "a/b?c#$&");
     expect(Object.entries(headers).filter(([name]) => name.includes("coder"))).toEqual([
       ["coder-session-token", TOKEN],
     ]);
@@ -201,7 +205,7 @@ describe("a request", () => {
 
   test.each(["", ".", "..", "\ud800"])("is not sent with the segment %j", async (name) => {
     const scope = server().delete(/./).reply(204);
-    expect(await failure(coder().deleteKey("o", name))).toMatchObject({
+    expect(await failure(deleteKey(coder(), "o", name))).toMatchObject({
       detail: "rejected",
       mayHaveLanded: false,
     });
@@ -211,7 +215,7 @@ describe("a request", () => {
   test.each(["hunter2\n", "hunter2\r\nX: y", "hunter2€", " hunter2", ""])(
     "is not sent with the token %j",
     async (token) => {
-      const error = await failure(coder({ token }).deleteKey("o", "k"));
+      const error = await failure(deleteKey(coder({ token }), "o", "k"));
       expect(error).toMatchObject({ kind: "forbidden", status: undefined, mayHaveLanded: false });
       expect(inspect(error)).not.toContain("hunter2");
     },
@@ -220,7 +224,7 @@ describe("a request", () => {
   test.each(["coder.test", "ftp://coder.test", "https://me:hunter2@coder.test", "https://coder.test/?a=b"])(
     "is not sent to %s",
     async (url) => {
-      expect(await messageOf(coder({ url }).buildInfo())).toBe(
+      expect(await messageOf(buildInfo(coder({ url })))).toBe(
         "Coder's URL must be an http or https URL without credentials or a query",
       );
     },
@@ -230,17 +234,17 @@ describe("a request", () => {
     server().get(KEYS).reply(200, []);
     const options = { allowedOrigins: ["https://CODER.test:443/"] };
     for (const url of ["http://coder.test", "https://coder.test:8443", "https://coder.test.other.test"]) {
-      expect((await failure(coder({ url }, options).listKeys("o"))).detail).toBe("origin-not-allowed");
+      expect((await failure(listKeys(coder({ url }, options), "o"))).detail).toBe("origin-not-allowed");
     }
-    expect((await failure(coder({}, { allowedOrigins: [] }).listKeys("o"))).detail).toBe(
+    expect((await failure(listKeys(coder({}, { allowedOrigins: [] }), "o"))).detail).toBe(
       "origin-not-allowed",
     );
-    expect(await coder({}, options).listKeys("o")).toEqual([]);
+    expect(await listKeys(coder({}, options), "o")).toEqual([]);
   });
 });
 
 test("attempt returns a CoderError and lets a bug through", async () => {
   server().get(KEYS).reply(404, NOT_FOUND);
-  expect(await attempt(coder().listKeys("o"))).toMatchObject({ kind: "absent" });
+  expect(await attempt(listKeys(coder(), "o"))).toMatchObject({ kind: "absent" });
   await expect(attempt(Promise.reject(new TypeError("bug")))).rejects.toThrow(TypeError);
 });

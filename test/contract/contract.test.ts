@@ -1,7 +1,8 @@
 // Sends the same requests to the real Coder and to the fake, which the other tests rely on.
+import { existsSync, readdirSync } from "node:fs";
+import { resolve } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { systemClock } from "../../src/coder/clock.ts";
-import * as routes from "../../src/coder/routes.ts";
 import { createUser, startRealCoder } from "../cluster/support/real/coder.ts";
 import { describeRealCoder, machine } from "../cluster/support/real/suite.ts";
 import { FakeCoder } from "../fake-coder/index.ts";
@@ -46,7 +47,11 @@ test("the contract calls every route of the client", async () => {
   const sent = Object.values(await playOnFake(callsOnDefaults)).map(({ request }) => request);
   const isSent = (route) =>
     sent.some((request) => new RegExp(`^${route.replaceAll(/{\w+}/g, "[^/]+")}$`).test(request));
-  const all = Object.values<any>(routes).flatMap(({ route }) => route ?? []);
+  const files = ["src/coder", ...readdirSync("hooks").map((kind) => `hooks/${kind}`)]
+    .map((folder) => `${folder}/api.ts`)
+    .filter(existsSync);
+  const modules = await Promise.all(files.map((file) => import(resolve(file))));
+  const all = modules.flatMap(({ routes }) => Object.values<any>(routes).map(({ route }) => route));
   expect(all.length).toBeGreaterThan(30);
   expect(all.filter((route) => !isSent(route))).toEqual([]);
 });

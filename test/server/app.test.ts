@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, test, vi } from "vitest";
+import { buildInfo } from "../../src/coder/api.ts";
 import { StaleView } from "../../src/controller/response.ts";
 import { MAX_NESTING } from "../../src/server/request-check.ts";
 import { parent, post, running, SYNC, TOKEN } from "./support.ts";
@@ -158,10 +159,9 @@ describe("a call under way", () => {
     const transport = () => new Promise(() => caller.abort());
     let failure;
     const sync = async (_, { coder }) => {
-      failure = await coder
-        .connect({ url: "http://coder.invalid", key: "k" })
-        .buildInfo()
-        .catch((error) => error);
+      failure = await buildInfo(coder.connect({ url: "http://coder.invalid", key: "k" })).catch(
+        (error) => error,
+      );
       return { status: {}, children: [] };
     };
     const server = await running({ sync, transport });

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { buildInfo } from "../../src/coder/api.ts";
 import { systemClock } from "../../src/coder/clock.ts";
 import { MAX_REASONS, Metrics } from "../../src/server/metrics.ts";
 import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
@@ -16,7 +17,7 @@ async function scrape() {
   const fake = new FakeCoder({ clock: systemClock, random: () => 0.5 });
   const sync = async (request, { coder, record }) => {
     if (request.parent.spec) throw new Error("crash");
-    await coder.connect({ url, key: "k" }).buildInfo();
+    await buildInfo(coder.connect({ url, key: "k" }));
     record({ type: "created", message: "Made a key" });
     return { status: { conditions: [{ reason: "Fine" }] }, children: [] };
   };

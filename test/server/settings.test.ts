@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { buildInfo } from "../../src/coder/api.ts";
 import { startServer } from "../../src/server/server.ts";
 import { readSettings, SetupError } from "../../src/server/settings.ts";
 import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
@@ -70,9 +71,7 @@ test("hooks get the policy, and reach only the allowed origins", async () => {
   const origins = ["https://allowed.test", "https://other.test"];
   const transport = fakeTransport(Object.fromEntries(origins.map((origin) => [origin, fake])), systemClock);
   const sync = async (_, { coder, policy }) => {
-    const calls = await Promise.allSettled(
-      origins.map((url) => coder.connect({ url, key: "k" }).buildInfo()),
-    );
+    const calls = await Promise.allSettled(origins.map((url) => buildInfo(coder.connect({ url, key: "k" }))));
     return { status: { policy, calls: calls.map((call) => call.status) }, children: [] };
   };
   const env = { ALLOWED_CODER_ORIGINS: origins[0], ALLOW_EXTRA_RULES: "true" };
