@@ -41,8 +41,8 @@ function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: num
   const { rules, mode, now } = draft.input;
   const deleting = mode.type === "finalize";
   const stored = draft.stored(record);
-  // A spec can change back, so the retirement must be stored first. A deletion of the owner cannot be taken back.
-  if (stored?.id !== record.id || (stored.state !== "retired" && !deleting)) return;
+  // A spec can change back, and `Retain` can be set during a deletion, so the retirement must be stored first.
+  if (stored?.id !== record.id || stored.state !== "retired") return;
   if (!isAtRecordedURL(place, record)) {
     // The record moves to this URL first, so that a delete whose answer is lost can still be proved here.
     findByID(draft, place, record);
