@@ -1,5 +1,6 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
+import { emptyWorld, managed } from "../control-plane/support.ts";
 import { addPlane, EXACT, KIND } from "../provisioner/pool.ts";
 import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
@@ -240,4 +241,39 @@ test("a proxy's twin stays on record when its object moves on before the first o
   await world.run(3 * MINUTE);
   const kept = world.condition("CoderWorkspaceProxy", "w", "UnverifiedKeyKept");
   expect(kept?.message).toContain(coder.proxies[0].id);
+});
+
+test("a proxy is not reported as retained while a delete that was sent earlier may still land", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
+  await world.run(MINUTE);
+  const late = coder.inject({ method: "DELETE" }, { type: "commit-late", ms: 3000 }, { times: 1 });
+  world.store.delete("CoderWorkspaceProxy", "coder", "w");
+  await world.until(() => late.hits > 0, MINUTE);
+  // The response to the call that sent the delete is never stored.
+  world.metacontroller.stop();
+  expect(world.get("CoderWorkspaceProxy", "w").status.records).toMatchObject([{ state: "retired" }]);
+
+  world.store.patch("CoderWorkspaceProxy", "coder", "w", { spec: { deletionPolicy: "Retain" } });
+  await world.metacontroller.start();
+  await world.run(MINUTE);
+  expect([world.get("CoderWorkspaceProxy", "w"), coder.proxies]).toEqual([undefined, []]);
+});
+
+test("a managed control plane ends each login session, though Coder is too slow to await the logout", async () => {
+  const { world, coder, state, token } = await emptyWorld({
+    settings: { maxOwnerTokenLifetimeMs: 60 * MINUTE },
+  });
+  coder.inject({}, { type: "slow", ms: 3500 });
+  await world.apply(managed());
+  await world.run(5 * MINUTE);
+  const first = token();
+  expect([state(), coder.tokens.map(({ secret }) => secret)]).toEqual(["Ready: Running", [first]]);
+
+  // This sync is the longest: it tests the token, signs in, and tries three lifetimes.
+  coder.person.revokeToken(first);
+  await world.run(10 * MINUTE);
+  expect(token()).not.toBe(first);
+  expect([state(), coder.tokens.map(({ secret }) => secret)]).toEqual(["Ready: Running", [token()]]);
 });

@@ -16,6 +16,7 @@ import { applyLicense } from "./license.ts";
 import { ensureFirstUser, type FirstUser } from "./owner.ts";
 import type { CheckedPlane, ManagedState } from "./reconciler.ts";
 import { NO_ACCESS } from "./status.ts";
+import { workingToken } from "./token-chain.ts";
 
 /** What was found out before the ledger ran. It is empty if Coder was not asked. */
 export interface Contact extends Ownership {
@@ -48,7 +49,11 @@ export async function makeContact(
   if (build instanceof CoderError) return { reach: judgeReach(endpoint.apiURL, build, REDIRECT_ADVICE) };
   const managed = { input, endpoint, deploymentID: build.deployment_id };
   const disabled = spec.operatorAccess?.disabled === true;
-  const firstUser = await ensureFirstUser(managed, !disabled);
+  // `planAccess` reuses the test of our token. On a slow Coder, a sync that must sign in needs the time that this saves.
+  const [firstUser] = await Promise.all([
+    ensureFirstUser(managed, !disabled),
+    accessFault ?? attempt(workingToken(managed, "made")),
+  ]);
   const plan =
     accessFault || !(firstUser.exists || disabled) ? undefined : await planAccess(managed, spec, dependents);
   return {
