@@ -3,9 +3,8 @@ import { secretValue } from "../stand-in/index.ts";
 import { coderObject, plainSecret } from "../support/manifests.ts";
 import { appliedEntry } from "./kinds/shared.ts";
 import { pickFrom } from "./people.ts";
-import { applyPlane, renewToken, sourceOf, urlOf } from "./planes.ts";
-import { cleanupOf, describe, isDeleting, keyOf, live, recordsOf } from "./records.ts";
-import { URLS } from "./sim.ts";
+import { applyPlane, renewToken, sourceOf, urlOf, URLS } from "./planes.ts";
+import { cleanupOf, describe, isDeletePending, isDeleting, keyOf, live, recordsOf } from "./records.ts";
 
 const PLANE = "CoderControlPlane";
 const PLANE_NAMES = ["main", "other"];
@@ -40,6 +39,7 @@ export function addOwner(sim, kind = sim.random.pick(sim.kinds)) {
   const name = `${kind.prefix}${sim.random.int(1, 3)}`;
   if (sim.store.get(kind.kind, namespace, name)) return undefined;
   const spec = { controlPlaneRef: { name: "main" }, ...kind.spec(sim, { namespace, name }) };
+  if (spec.bootstrap) delete spec.controlPlaneRef;
   if (sim.random.chance(0.07)) spec.deletionPolicy = "Retain";
   return `${describe(sim.store.apply(coderObject(kind.kind, name, spec, { namespace })))} ${JSON.stringify(spec)}`;
 }
@@ -93,7 +93,7 @@ export const IN_CLUSTER = {
     4,
     (sim) => {
       const object = someOwner(sim);
-      if (!object || kindOf(sim, object).staysPut) return undefined;
+      if (!object || kindOf(sim, object).staysPut || object.spec.bootstrap) return undefined;
       const name = PLANE_NAMES.find((each) => each !== object.spec.controlPlaneRef.name);
       const { namespace } = object.metadata;
       if (!sim.store.get(PLANE, namespace, name) && sim.random.chance(0.9))
@@ -155,7 +155,7 @@ export const IN_CLUSTER = {
     5,
     (sim) => {
       const object = pickFrom(sim, owners(sim).filter(isDeleting));
-      if (object) sim.ownership.stripped.add(object.metadata.uid);
+      if (object && !isDeletePending(object)) sim.ownership.stripped.add(object.metadata.uid);
       return object && patch(sim, object, { metadata: { finalizers: null } });
     },
   ],

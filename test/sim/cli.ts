@@ -1,8 +1,10 @@
 // npm run sim, sim:sweep and sim:mutants. docs/simulation.md describes them.
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { withBundle } from "./bundle.ts";
+import { overusedExcuses } from "./ceilings.ts";
 import { runShared, runTask } from "./jobs.ts";
 import { MUTANTS } from "./mutants.ts";
+import { THEMES } from "./themes.ts";
 
 const MAX_LISTED = 30;
 
@@ -23,29 +25,31 @@ async function replay(worker, id, verbose, focus) {
   return result;
 }
 
-async function report(worker, tally, replayCommand) {
+async function report(worker, tally, replayCommand, focus, overused = []) {
   const { counts, failures, runs, cpuMs } = tally;
   for (const key of [...counts.keys()].sort()) console.log(`${String(counts.get(key)).padStart(9)}  ${key}`);
   console.log(`${(cpuMs / runs).toFixed(1)} ms of CPU a run`);
   failures.sort((a, b) => String(a.id).localeCompare(String(b.id), "en", { numeric: true }));
   if (failures.length > 0) {
     console.log(`\n${replayCommand} ${failures[0].id}`);
-    await replay(worker, failures[0].id, false);
+    await replay(worker, failures[0].id, false, focus);
     console.log();
   }
   for (const { id, violation } of failures.slice(0, MAX_LISTED))
     console.log(`${id}: ${violation.split("\n")[0].slice(0, 200)}`);
-  conclude(tally);
+  const excuses = overused.map((violation) => ({ violation }));
+  for (const line of overused) console.log(`ceiling: ${line}`);
+  conclude({ runs, failures: [...failures, ...excuses] });
 }
 
-const runSeeds = ({ seed, verbose, seeds, from, jobs }) =>
+const runSeeds = ({ seed, verbose, seeds, from, jobs, theme }) =>
   withBundle([], async (worker) => {
-    if (seed !== undefined) return conclude(await replay(worker, seed, verbose));
-    return report(
-      worker,
-      await runShared(worker, { task: "seeds", from, seeds }, jobs),
-      "npm run sim -- --seed",
-    );
+    const focus = theme && { theme };
+    if (seed !== undefined) return conclude(await replay(worker, seed, verbose, focus));
+    const tally = await runShared(worker, { task: "seeds", from, seeds, focus }, jobs);
+    // The ceilings hold for the usual mix of themes.
+    const overused = theme ? [] : overusedExcuses(tally);
+    return report(worker, tally, `npm run sim --${theme ? ` --theme ${theme}` : ""} --seed`, focus, overused);
   });
 
 const runSweep = ({ plan, verbose, depth, only, jobs }) =>
@@ -91,6 +95,7 @@ const JOBS = ["--jobs <count>", "processes to use", atLeast(1), 1];
 command("seeds", runSeeds)
   .option("--seeds <count>", "how many seeds to run", atLeast(1), 1000)
   .option("--from <seed>", "the first of them", atLeast(0), 1)
+  .addOption(new Option("--theme <theme>", "give every seed this theme").choices(Object.keys(THEMES)))
   .option("--seed <seed>", "replay one seed, and print its trace", atLeast(0))
   .option(...JOBS);
 command("sweep", runSweep)

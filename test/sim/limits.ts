@@ -8,12 +8,14 @@ export const LIMITS = {
   unnoted: "a write landed late, and its note was lost",
   imitated: "a mark was imitated before its create's ID was stored",
   swapped: "a copy of the database took the URL between our check and our create",
-  stripped: "a finalizer was stripped before the copy",
+  stripped: "a finalizer was stripped before DeletePending",
   released: "an object was released with no room in CoderCleanup",
 };
 
+export const NO_DRAIN = "no drain, since the control plane goes too";
+
 const LATE_MS = 30_000;
-/** A hook call, and the longest delay of its status write. */
+/** Two requests that time out, and the longest delay of a status write. */
 const LOOK_TO_STATUS_MS = 16_000;
 
 /** The call that sent a write noted that it got no answer, or died first, and that note was never stored. */

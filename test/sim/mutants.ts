@@ -1,4 +1,4 @@
-// Each mutant breaks one of the ledger's rules, by a patch that goes into a bundle and never into the source.
+// Each mutant breaks one of the product's rules, by a patch that goes into a bundle and never into the source.
 const mutant = (name, ...patches) => ({
   name,
   patches: patches.map(([file, from, to]) => ({
@@ -8,202 +8,200 @@ const mutant = (name, ...patches) => ({
   })),
 });
 
-/** For a fault that ordinary seeds meet once in thousands. */
-const focused = (faults, actions, base) => ({ ...base, focus: { faults, actions } });
+/** For a fault that ordinary seeds seldom meet. `focus` names the theme, faults or actions that its runs keep to. */
+const focused = (focus, ...rest) => ({ ...mutant(...rest), focus });
 
 export const MUTANTS = [
   mutant("fence: the CRD accepts any revision", [
     "ledger/record.ts",
-    'rule: "self == oldSelf || self.revision > oldSelf.revision"',
-    'rule: "true"',
+    '"self == oldSelf || self.revision > oldSelf.revision"',
+    '"true"',
   ]),
   mutant(
     "write ahead: a create goes out with its intent",
     [
-      "ledger/provide.ts",
-      "  return intend(pass, goal, found.cause);",
-      `const outcome = await intend(pass, goal, found.cause);
-     const [fresh] = pass.inState("intended");
-     return fresh ? create(pass, goal, fresh, signatureOf(pass, fresh)) : outcome;`,
+      "ledger/ensure.ts",
+      "return intend(draft, desired, found);",
+      `{ const outcome = intend(draft, desired, found);
+         const [fresh] = draft.inState("intended");
+         return fresh ? create(draft, desired, fresh, signatureOf(draft, fresh)) : outcome; }`,
     ],
-    ["ledger/create.ts", 'if (pass.shown(intent)?.state !== "intended") return creating(pass);', ""],
+    ["ledger/create.ts", 'draft.stored(intent)?.state !== "intended"', "false"],
   ),
-  mutant("write ahead: a delete goes out with its retirement", [
+  focused({ theme: "keys" }, "write ahead: a delete goes out with its retirement", [
     "ledger/intend.ts",
-    'if (holder.state === "applied") pass.heldValue = undefined;',
-    "pass.heldValue = undefined; await pass.scene.adapter.remove(pass.scene.routeFor(holder).coder, thing);",
+    "const drains =",
+    `draft.next.push([{ type: "delete", place, record: holder, name: occupant.name, retryMs: 10_000 }]);
+     const drains =`,
   ]),
   focused(
-    ["cache lags long"],
-    ["delete a thing", "delete an object"],
-    mutant("views in order: a view that is ahead of the cache is acted on", [
-      "ledger/view.ts",
-      "hasLedger && cached !== undefined",
-      "false && cached !== undefined",
-    ]),
-  ),
-  mutant(
-    "two witnesses: a Secret completes the intent of any attempt",
+    {
+      faults: ["a replica dies in mid-write"],
+      actions: ["delete an object", "set Retain during a deletion"],
+    },
+    "write ahead: a deletion's delete goes out with its retirement",
     [
-      "ledger/witness.ts",
-      'if (said.stamp !== "this" || said.value === undefined) return;',
-      "if (said.value === undefined) return;",
+      "ledger/cleanup.ts",
+      'stored.state !== "retired"',
+      '(stored.state !== "retired" && mode.type !== "finalize")',
     ],
-    ["ledger/witness.ts", 'value === undefined || stamp === "other"', "value === undefined"],
   ),
-  mutant("two witnesses: a Secret never completes an intent", [
-    "ledger/witness.ts",
-    "await completeIntent(pass, intent);",
+  focused(
+    { faults: ["cache lags long"], actions: ["delete a thing", "delete an object"] },
+    "views in order: a view that is ahead of the cache is acted on",
+    ["controller/composite.ts", "hasLedger &&", "false &&"],
+  ),
+  focused(
+    { theme: "keys" },
+    "two witnesses: a Secret completes the intent of any attempt",
+    ["ledger/observe-secret.ts", 'state.stamp !== "this"', "false"],
+    ["ledger/observe-secret.ts", 'stamp === "other"', "false"],
+  ),
+  focused({ theme: "keys" }, "two witnesses: a Secret never completes an intent", [
+    "ledger/observe-secret.ts",
+    "completeIntent(draft, intent);",
     ";",
   ]),
   mutant("applied means seen: a value counts as stored once it is sent", [
-    "ledger/witness.ts",
-    "if (!secret || (await heldValue(pass, record)) !== undefined) return apply(pass, record);",
-    "return apply(pass, record);",
+    "ledger/observe-secret.ts",
+    "valueInSecret(draft, record) !== undefined",
+    "true",
   ]),
   mutant("applied means seen: a lost value is never found out", [
-    "ledger/witness.ts",
-    "if (hear(pass, record).awaited)",
-    "if (false)",
-  ]),
-  mutant("create before revoke: no wait for the rollout", [
-    "ledger/drain.ts",
-    "if (podsHaveLeft(pass, successor, deleting)) {",
-    "if (true) {",
-  ]),
-  mutant("create before revoke: no grace period", ["ledger/drain.ts", "now + graceMs + MARGIN_MS", "now"]),
-  mutant("delete by ID: the recorded name is deleted unseen", [
-    "ledger/remove.ts",
-    "if (adapter.deletesByName) {",
-    "if (false) {",
-  ]),
-  mutant("gone needs proof: a filtered list counts", ["ledger/evidence.ts", "if (!seesAll)", "if (false)"]),
-  mutant("gone needs proof: another database counts", [
-    "ledger/evidence.ts",
-    "    proveDeployment(route, record),",
-    "undefined,",
-  ]),
-  mutant("gone needs proof: a failed delete counts", [
-    "ledger/remove.ts",
-    'if (asFailure(error).kind !== "absent") throw error;',
-    "return pass.drop(record);",
-  ]),
-  mutant("late writes: an unanswered write is not waited for", [
-    "ledger/record.ts",
-    "return record.unanswered ?",
-    "return false ?",
-  ]),
-  focused(
-    ["a write commits late"],
-    ["delete a thing", "delete a Secret"],
-    mutant("late writes: a key's absence shows that our delete has landed", [
-      "ledger/remove.ts",
-      "if (nameMayReturn &&",
-      "if (false &&",
-    ]),
-  ),
-  focused(
-    ["a write commits late", "cache lags long"],
-    ["delete a Secret"],
-    mutant("late writes: a create follows the delete of its name in one call", [
-      "ledger/create.ts",
-      "if (pass.shownRecords.some(inTheWay))",
-      "if (false)",
-    ]),
-  ),
-  mutant("late writes: an abandoned intent is dropped at once", [
-    "ledger/remove.ts",
-    "if (waitMs > 0) {",
-    "if (false) {",
-  ]),
-  mutant("finalize: the object goes with its records", [
-    "owner/finalize.ts",
-    "return { status, children, ...resyncAfter(recheckMs, LOOK_AGAIN_MS) };",
-    "return { status, children, finalized: true };",
-  ]),
-  mutant("finalize: the object goes before CoderCleanup has its records", [
-    "owner/finalize.ts",
-    "if (isHandedOver(related, parent, records)) {",
-    "if (true) {",
-  ]),
-  mutant("finalize: Retain is ignored", [
-    "owner/finalize.ts",
-    '?.deletionPolicy === "Retain";',
-    " === null;",
-  ]),
-  mutant("create before revoke: a key gives up its name under a build", [
-    "ledger/drain.ts",
-    "if (leftMs > 0 && (await mayBeBusy()))",
-    "if (false)",
-  ]),
-  mutant("create before revoke: a key gives up its name before its pods are stopped", [
-    "ledger/intend.ts",
-    "const drains = await mayHaveBuilds(pass, goal, { ...holder, ...here });",
-    "const drains = false;",
-  ]),
-  mutant("races: every conflict is taken for a lost race", [
-    "ledger/create.ts",
-    "(lostRace || (await",
-    "(true || (await",
-  ]),
-  mutant("finalize: an ownerless Secret is no sign of orphaning", [
-    "owner/orphaning.ts",
-    "secrets.some((secret) => !controllerOf(secret))",
+    "ledger/observe-secret.ts",
+    "stateOfSecret(draft, record).awaited",
     "false",
   ]),
+  focused({ theme: "keys" }, "create before revoke: no wait for the rollout", [
+    "ledger/drain.ts",
+    "podsHaveLeft(draft, successor)",
+    "true",
+  ]),
+  focused({ theme: "keys" }, "create before revoke: no grace period", [
+    "ledger/drain.ts",
+    "now + graceMs + MARGIN_MS",
+    "now",
+  ]),
+  focused({ theme: "keys" }, "delete by ID: the recorded name is deleted unseen", [
+    "ledger/cleanup.ts",
+    "if (rules.deletesByName)",
+    "if (false)",
+  ]),
   focused(
-    ["cache lags long"],
-    ["delete an object, but not its pods"],
-    mutant("finalize: a Secret that shows its owner is believed", [
-      "owner/orphaning.ts",
-      "|| isProbed ||",
-      "|| true ||",
-    ]),
+    { faults: [], actions: ["take a token's rights", "delete an object"] },
+    "gone needs proof: a filtered list counts",
+    ["ledger/evidence.ts", "if (!seesAll)", "if (false)"],
   ),
   focused(
-    [],
-    ["delete an object", "set Retain during a deletion"],
-    mutant("finalize: Retain comes too late for a key that is draining", [
-      "ledger/retain.ts",
-      'state === "replaced" && retainable',
-      "false",
-    ]),
+    { faults: [], actions: ["lead a URL to another database", "delete an object"] },
+    "gone needs proof: another database counts",
+    ["ledger/evidence.ts", "proveDeployment(draft, place, record);", ""],
   ),
-  mutant("finalize: a key goes without a drain", [
-    "owner/finalize.ts",
-    "skipsDrain: going",
-    "skipsDrain: () => true",
+  mutant("gone needs proof: a failed delete counts", [
+    "ledger/cleanup.ts",
+    "if (!failure) return draft.drop(",
+    'if (failure?.kind !== "absent") return draft.drop(',
   ]),
-  mutant("cleanup: the sweep uses another namespace's token", [
-    "hooks/cleanup/sweep.ts",
-    "accessIn(related, namespace)",
-    '[namespace, "one", "two"].map((each) => accessIn(related, each)).find(({ grants }) => grants.length) ?? accessIn(related, namespace)',
+  focused(
+    { faults: ["a write commits late"], actions: ["edit a spec", "delete an object", "delete a Secret"] },
+    "late writes: an unanswered write is not waited for",
+    ["ledger/record.ts", "return record.unanswered ?", "return false ?"],
+  ),
+  focused(
+    { theme: "keys", faults: ["a write commits late"], actions: ["delete a thing", "delete a Secret"] },
+    "late writes: a key's absence shows that our delete has landed",
+    ["ledger/cleanup.ts", "if (nameMayReturn &&", "if (false &&"],
+  ),
+  focused(
+    { theme: "keys", faults: ["a write commits late", "cache lags long"], actions: ["delete a Secret"] },
+    "late writes: a create follows the delete of its name in one call",
+    ["ledger/create.ts", "stored.records.some(inTheWay)", "false"],
+  ),
+  focused(
+    { faults: ["a write commits late"], actions: ["edit a spec", "delete an object"] },
+    "late writes: an abandoned intent is dropped at once",
+    ["ledger/cleanup.ts", "const waitMs =", "const waitMs = 0 *"],
+  ),
+  mutant("finalize: the object goes with its records", [
+    "controller/finalize.ts",
+    "const result = describeProgress(",
+    "return finalized(kind, input);\nconst result = describeProgress(",
   ]),
-  mutant("reports: a kept record is not named", ["owner/reports.ts", "if (kept.length === 0)", "if (true)"]),
+  mutant("finalize: the object goes before CoderCleanup has its records", [
+    "controller/finalize.ts",
+    "isHandedOver(related, parent, owed)",
+    "true",
+  ]),
+  mutant("finalize: Retain is ignored", [
+    "controller/finalize.ts",
+    'deletionPolicy === "Retain"',
+    "deletionPolicy === null",
+  ]),
+  focused({ theme: "keys" }, "create before revoke: a key gives up its name under a build", [
+    "ledger/drain.ts",
+    "if (leftMs > 0 &&",
+    "if (false &&",
+  ]),
+  focused({ theme: "keys" }, "create before revoke: a key gives up its name before its pods are stopped", [
+    "ledger/intend.ts",
+    "const drains =",
+    "const drains = false &&",
+  ]),
+  mutant("races: every conflict is taken for a lost race", ["ledger/create.ts", "(lostRace ||", "(true ||"]),
+  focused(
+    { actions: ["delete an object, but not its pods"] },
+    "finalize: an ownerless Secret is no sign of orphaning",
+    ["controller/orphaning.ts", "!controllerOf(secret)", "false"],
+  ),
+  focused(
+    { faults: ["cache lags long"], actions: ["delete an object, but not its pods"] },
+    "finalize: a Secret that shows its owner is believed",
+    ["controller/orphaning.ts", "|| isProbed ||", "|| true ||"],
+  ),
+  focused(
+    { theme: "keys", faults: [], actions: ["delete an object", "set Retain during a deletion"] },
+    "finalize: Retain comes too late for a key that is draining",
+    ["ledger/finalize.ts", 'state === "replaced" && retainable', "false"],
+  ),
+  focused({ theme: "keys" }, "finalize: a key goes without a drain", [
+    "controller/finalize.ts",
+    "!consumers || isLeaving(record)",
+    "true",
+  ]),
+  focused(
+    { theme: "keys", faults: [], actions: ["delete a control plane", "delete an object"] },
+    "cleanup: the sweep uses another namespace's token",
+    [
+      "hooks/cleanup/sweep.ts",
+      "accessIn(related, namespace)",
+      '[namespace, "one", "two"].map((each) => accessIn(related, each)).find(({ tokens }) => tokens.length) ?? accessIn(related, namespace)',
+    ],
+  ),
+  mutant("reports: a kept record is not named", ["controller/results.ts", "kept.length === 0", "true"]),
   mutant("fail static: a failed check drops the children", [
     "kube/restate.ts",
-    "return allObjects(children).map(restate);",
-    "return [];",
+    "allObjects(children).map(restate)",
+    "[]",
   ]),
   mutant("quiet at rest: each sync stamps its conditions", [
     "kube/conditions.ts",
-    "before?.status === status ? before.lastTransitionTime : timestamp(now)",
-    "timestamp(now)",
+    "before?.status === status ?",
+    "false ?",
   ]),
   mutant("quiet at rest: a cached read may change status", [
-    "service/service.ts",
-    "if (sameJSON(says, saysOfCoder(parent))) return response;",
-    "return response;",
+    "controller/composite.ts",
+    "sameJSON(remoteStatus(",
+    "true || sameJSON(remoteStatus(",
   ]),
   mutant(
     "bounded: a call has no deadline",
-    ["coder/budget.ts", "CALL_MS = 8000;", "CALL_MS = 80_000;"],
-    ["coder/budget.ts", "REQUEST_MS = 4000;", "REQUEST_MS = 40_000;"],
+    ["coder/budget.ts", "const CALL_MS =", "const CALL_MS = 10 *"],
+    ["coder/budget.ts", "const REQUEST_MS =", "const REQUEST_MS = 10 *"],
   ),
-  mutant("marks: a name alone proves a thing ours", [
+  focused({ theme: "keys" }, "marks: a name alone proves a thing ours", [
     "ledger/evidence.ts",
-    "return { name, proves: false };",
-    "return { name, proves: true };",
+    "proves: false",
+    "proves: true",
   ]),
   mutant("secrets: Coder's errors are quoted as they are", [
     "coder/redact.ts",
@@ -211,29 +209,68 @@ export const MUTANTS = [
     "export const redact = (text) => text;\nfunction unused(",
   ]),
   focused(
-    [],
-    ["withdraw a token's consent", "delete an object"],
-    mutant("secrets: a withdrawn token is still used", [
-      "access/binding.ts",
-      "const usable = mayGoTo(grant, grant.apiURL) && (",
-      "const usable = (",
-    ]),
+    { faults: [], actions: ["withdraw a token's consent", "delete an object"] },
+    "secrets: a withdrawn token is still used",
+    ["access/binding.ts", "mayGoTo(operatorToken, operatorToken.apiURL) &&", ""],
   ),
   focused(
-    [],
-    ["move to another control plane", "crash a pod", "stall rollouts"],
-    mutant(
-      "secrets: a pod has its URL in its template",
-      [
-        "owner/key-pods.ts",
-        "envFromSecret(wiring.urlVariable, name, urlKey(key)),",
-        "{ name: wiring.urlVariable, value: arguments[1].url },",
-      ],
-      [
-        "owner/key-pods.ts",
-        "if (!envVar(observed, wiring.container, wiring.urlVariable)?.value) return",
-        "return",
-      ],
-    ),
+    { faults: [], actions: ["move to another control plane", "crash a pod", "stall rollouts"] },
+    "secrets: a pod has its URL in its template",
+    [
+      "workload/key-pods.ts",
+      "envFromSecret(wiring.urlVariable, name, urlKey(key))",
+      "{ name: wiring.urlVariable, value: arguments[1].url }",
+    ],
+    ["workload/key-pods.ts", "!envVar(observed, wiring.container, wiring.urlVariable)?.value", "true"],
   ),
+  focused({ theme: "slow" }, "slow Coder: a call has time for two requests", [
+    "coder/budget.ts",
+    "const CALL_MS =",
+    "const CALL_MS = 8000 + 0 *",
+  ]),
+  focused({ theme: "slow", faults: [] }, "slow Coder: a logout that cannot be awaited is not sent", [
+    "coder/client.ts",
+    "operation.outlivesCall",
+    "false",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: a pool shrinks under a job", [
+    "hooks/provisioner/autoscale.ts",
+    "if (load.busy)",
+    "if (false)",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: waiting jobs are not counted", [
+    "hooks/provisioner/autoscale.ts",
+    "load.pending + load.running",
+    "load.running",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: a pool has no maximum", [
+    "hooks/provisioner/autoscale.ts",
+    "Math.min(settings.maxReplicas,",
+    "Math.min(Infinity,",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: a pool never shrinks", [
+    "hooks/provisioner/autoscale.ts",
+    "wanted >= allowed",
+    "true",
+  ]),
+  focused({ theme: "schedule" }, "schedule: a key is replaced half a minute early", [
+    "ledger/replacement.ts",
+    "+ desired.rotateAfterMs",
+    "- 30_000 + desired.rotateAfterMs",
+  ]),
+  focused({ theme: "schedule" }, "schedule: a key is replaced a minute late", [
+    "ledger/replacement.ts",
+    "+ desired.rotateAfterMs",
+    "+ 60_000 + desired.rotateAfterMs",
+  ]),
+  focused({ theme: "bootstrap" }, "bootstrap: a credential goes to any URL", [
+    "hooks/workspace-proxy/bootstrap.ts",
+    "[coderURL, ...alsoFor]",
+    "[]",
+  ]),
+  focused({ theme: "bootstrap" }, "bootstrap: an earlier proxy is sought with the spec's credential", [
+    "hooks/workspace-proxy/bootstrap.ts",
+    "current?.coderURL === record.coderURL",
+    "current",
+  ]),
 ];

@@ -1,7 +1,7 @@
 // The first two promises, judged by what the fake Coders know of who made what.
 import { KINDS } from "./kinds/index.ts";
 import { noteSignIn, operatorToken } from "./kinds/operator-token.ts";
-import { excuseClaim, excuseLoss, excuseTouch } from "./limits.ts";
+import { excuseClaim, excuseLoss, excuseTouch, NO_DRAIN } from "./limits.ts";
 import { cleanupOf, describe, holdsRecords, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 const short = (id) => id.slice(0, 8);
@@ -14,7 +14,7 @@ export class Ownership {
   owed = new Set();
   /** By holder UID, every ID, record key and note of an unanswered write that its status has shown. */
   #stored = new Map();
-  /** The UIDs of objects whose finalizer a person removed. */
+  /** The UIDs of objects whose finalizer a person removed before they showed `DeletePending`. */
   stripped = new Set();
   /** The UIDs of objects that were deleted with the orphan policy. */
   orphaning = new Set();
@@ -125,7 +125,7 @@ export class Ownership {
     const now = live(sim, owner);
     const planes = this.#stored.get(owner.metadata.uid);
     if ((!now || isDeleting(now)) && [...this.closing].some((uid) => planes.has(uid))) {
-      return sim.count("by design", "no drain, since the control plane goes too");
+      return sim.count("by design", NO_DRAIN);
     }
     sim.violate("cut off", `${what} under pod ${pod.name}, which is ${pod.phase}`);
   }

@@ -4,6 +4,9 @@ import { coderObject, credential } from "../support/manifests.ts";
 import { applyManagedPlane, MANAGED_URL, managedTroubles } from "./kinds/operator-token.ts";
 import { describe, live } from "./records.ts";
 
+/** Two Coders. The first also answers under a second name. */
+export const URLS = ["https://a.test", "https://b.test", "https://alias.test"];
+
 const PLANE = "CoderControlPlane";
 const SPEC = { allowImports: true, mcpServers: { organizations: ["default", "coder", "red", "blue"] } };
 
@@ -59,7 +62,15 @@ export function troublesOf(sim, plane) {
   return Object.keys(facts).filter((reason) => facts[reason]);
 }
 
+/** A `bootstrap` credential has the troubles of an external control plane, so it is described as one. */
+export function loginAsPlane(namespace, secretName, url) {
+  return { metadata: { namespace, name: secretName.replace(/-token$/, "") }, spec: { external: { url } } };
+}
+
 export function planeOf(sim, { metadata, spec }) {
+  const { bootstrap } = spec;
+  if (bootstrap)
+    return loginAsPlane(metadata.namespace, bootstrap.credentialsSecretRef.name, bootstrap.coderURL);
   return sim.store.get(PLANE, metadata.namespace, spec.controlPlaneRef.name);
 }
 

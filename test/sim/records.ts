@@ -1,7 +1,34 @@
-// Reads what the cluster has on record.
-import { externals } from "../../src/main.ts";
+// Reads what the cluster has on record. It uses nothing of the product, whose own reader could hide a lost record.
 
-const READERS = new Map(externals.map((kind) => [kind.owner.kind, kind]));
+/** A provisioner keeps its applied key in fields of the status itself, and the others in `pendingKeys`. */
+function keysIn(status) {
+  const pending = (status.pendingKeys ?? []).map((key) => ({ ...key, id: key.keyID, name: key.keyName }));
+  if (!status.provisionerKeyID) return pending;
+  const applied = {
+    ...status.appliedKey,
+    state: "applied",
+    id: status.provisionerKeyID,
+    name: status.provisionerKeyName,
+    organizationID: status.organizationID,
+    organizationName: status.organizationName,
+    controlPlaneRefName: status.controlPlaneRefName,
+    controlPlaneUID: status.controlPlaneUID,
+    coderURL: status.controlPlaneURL,
+    secretRef: status.secretRef,
+  };
+  return [applied, ...pending].sort((a, b) => a.attempt - b.attempt);
+}
+
+const plainRecords = (status) => status.records ?? [];
+
+const READERS = new Map([
+  ["CoderProvisioner", keysIn],
+  ["CoderWorkspaceProxy", plainRecords],
+  ["CoderAIProvider", plainRecords],
+  ["CoderMCPServer", plainRecords],
+  ["CoderControlPlane", plainRecords],
+  ["CoderCleanup", (status) => (status.leftovers ?? []).flatMap(plainRecords)],
+]);
 const known = new WeakMap();
 
 export const keyOf = ({ ownerUID, attempt }) => `${ownerUID}/${attempt}`;
@@ -9,18 +36,14 @@ export const keyOf = ({ ownerUID, attempt }) => `${ownerUID}/${attempt}`;
 export const describe = ({ kind, metadata: { namespace, name } }) =>
   `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 
-export const holdsRecords = ({ kind }) =>
-  kind === "CoderCleanup" || kind === "CoderControlPlane" || READERS.has(kind);
+export const holdsRecords = ({ kind }) => READERS.has(kind);
 
 /** Of an owner, or of CoderCleanup. */
 export function recordsOf(object) {
   if (!object?.status || !holdsRecords(object)) return [];
   let records = known.get(object.status);
   if (!records) {
-    records =
-      object.kind === "CoderCleanup"
-        ? (object.status.leftovers ?? []).flatMap((leftover) => leftover.records)
-        : ((READERS.get(object.kind)?.readLedger(object) ?? object.status).records ?? []);
+    records = READERS.get(object.kind)(object.status);
     known.set(object.status, records);
   }
   return records;
@@ -49,6 +72,9 @@ export function live(sim, { kind, metadata: { namespace, name, uid } }) {
 }
 
 export const isDeleting = (object) => object.metadata.deletionTimestamp !== undefined;
+
+export const isDeletePending = (object) =>
+  object.status?.conditions?.some(({ type, status }) => type === "DeletePending" && status === "True");
 
 /** The one of Ready, Reconciling and Stalled that is true. */
 export const verdictOf = (object) => object.status?.conditions?.find(({ status }) => status === "True");

@@ -6,7 +6,7 @@ import { hooks } from "../../src/main.ts";
 import { createRoutes } from "../../src/controller/routes.ts";
 import { fakeTransport, tagRequests } from "../fake-coder/index.ts";
 
-const LONGEST_CALL_MS = 8000;
+const LONGEST_CALL_MS = 28_000;
 const MARKS = new Marks(["a mark key of at least 32 characters"]);
 
 /** One hook call. It is also that call's abort signal, which is how a write leads back to it. */
@@ -75,6 +75,7 @@ export class Replicas {
         const tookMs = sim.clock.now() - call.startedAt;
         if (tookMs > LONGEST_CALL_MS) sim.violate("slow", `${hookCall.path} took ${tookMs} ms`);
         if (answer.status === 200) call.answer = answer.body;
+        if (call.answer) sim.queue.checkAnswer(call);
         else if (answer.status !== 429) sim.violate("crash", `${hookCall.path}: ${answer.body.message}`);
         resolve(answer);
       };

@@ -2,7 +2,16 @@
 import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
 import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
-import { organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
+import {
+  loginAsPlane,
+  organizationIn,
+  planeOf,
+  sourceOf,
+  targetOf,
+  tokenIn,
+  troublesOf,
+  urlOf,
+} from "./planes.ts";
 import { describe, hasNoRoom, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
 import { isWithdrawn } from "./secrecy.ts";
 import { Violation } from "./sim.ts";
@@ -22,18 +31,30 @@ function hasRefusedToken(sim, namespace) {
   });
 }
 
+const isRefused = (sim, login) =>
+  troublesOf(sim, login).some((each) => ["TokenRefused", "InsufficientRights"].includes(each));
+
 /** Only the recorded URL can prove that, so another URL of the same Coder leaves such a record open. */
 const isUnlisted = (kind, coder, { id }) => !kind.things(coder).some((thing) => thing.id === id);
 
-/** Whether the problem that a record states is so. A swept record may use any control plane of its namespace. */
-function problemIsTrue(sim, kind, namespace, record, swept) {
+/** The `bootstrap` credential for a record that one made: the spec's if that is for the same URL, or else its own. */
+function loginFor(namespace, { controlPlaneRefName, coderURL }, owner) {
+  const [, recorded] = controlPlaneRefName.split("/");
+  const { bootstrap } = owner?.spec ?? {};
+  const name = bootstrap?.coderURL === coderURL ? bootstrap.credentialsSecretRef.name : recorded;
+  return recorded && loginAsPlane(namespace, name, coderURL);
+}
+
+/** Whether the problem that a record states is so. A swept record, which has no `owner`, may use any control plane of its namespace. */
+function problemIsTrue(sim, kind, namespace, record, owner) {
   const { coderURL, deploymentID, controlPlaneUID } = record;
   const home = sim.fakes.find((coder) => coder.deploymentID === deploymentID);
-  const own = planesIn(sim, namespace).find(({ metadata }) => metadata.uid === controlPlaneUID);
+  const login = owner && loginFor(namespace, record, owner);
+  const own = login || planesIn(sim, namespace).find(({ metadata }) => metadata.uid === controlPlaneUID);
   const leadsHome = (plane) => sim.coders.get(urlOf(plane)) === home && troublesOf(sim, plane).length === 0;
   const ownWorks = own !== undefined && urlOf(own) === coderURL && leadsHome(own);
   const isAtItsURL = (plane) => urlOf(plane) === coderURL && leadsHome(plane);
-  const noWay = swept ? !planesIn(sim, namespace).some(leadsHome) : !ownWorks;
+  const noWay = owner ? !ownWorks : !planesIn(sim, namespace).some(leadsHome);
   const bearsName = (thing) =>
     kind.nameOf(thing) === record.name &&
     (kind.organizationOf?.(thing) ?? record.organizationID) === record.organizationID;
@@ -43,7 +64,7 @@ function problemIsTrue(sim, kind, namespace, record, swept) {
     case "NoAccess":
       return noWay;
     case "Forbidden":
-      return hasRefusedToken(sim, namespace);
+      return hasRefusedToken(sim, namespace) || (login && isRefused(sim, login));
     case "Unlicensed":
       return [home, sim.coders.get(coderURL)].some((coder) => coder?.unlicensed);
     case "CoderFailed":
@@ -55,8 +76,8 @@ function problemIsTrue(sim, kind, namespace, record, swept) {
   }
 }
 
-function unexplainedRecord(sim, kind, namespace, records, swept) {
-  const record = records.find((each) => !problemIsTrue(sim, kind, namespace, each, swept));
+function unexplainedRecord(sim, kind, namespace, records, owner) {
+  const record = records.find((each) => !problemIsTrue(sim, kind, namespace, each, owner));
   return record && `keeps a record that is ${record.state}, with problem ${JSON.stringify(record.problem)}`;
 }
 
@@ -77,6 +98,11 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
   if (!plane) return reason === kind.reasons.noPlane;
   const troubles = troublesOf(sim, plane);
   if (reason === kind.reasons.coderFailed) return troubles.includes("CoderUnavailable");
+  if (
+    object.spec.bootstrap &&
+    (troubles.includes(reason) || (reason === "Forbidden" && isRefused(sim, plane)))
+  )
+    return true;
   // A control plane that cannot ask its Coder keeps what it last heard.
   if (reason === "NotEntitled")
     return troubles.length > 0 ? coder.unlicensed !== undefined : coder.unlicensed;
@@ -91,13 +117,17 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
 
 function unexplainedDeletion(sim, kind, object) {
   const records = recordsOf(object);
-  const stays = ({ controlPlaneUID }) =>
-    planesIn(sim, object.metadata.namespace).some(
-      (plane) => plane.metadata.uid === controlPlaneUID && !isDeleting(plane),
+  const { namespace } = object.metadata;
+  const stays = (record) => {
+    const login = loginFor(namespace, record, object);
+    if (login) return sourceOf(sim, login) !== undefined;
+    return planesIn(sim, namespace).some(
+      (plane) => plane.metadata.uid === record.controlPlaneUID && !isDeleting(plane),
     );
+  };
   if (!hasNoRoom(sim) || verdictOf(object)?.reason !== "DeletePending" || !records.some(stays))
     return "is still being deleted";
-  return unexplainedRecord(sim, kind, object.metadata.namespace, records, false);
+  return unexplainedRecord(sim, kind, object.metadata.namespace, records, object);
 }
 
 /** A record that is kept for a problem must be named where a person looks. */
@@ -124,7 +154,7 @@ function unexplainedOwner(sim, kind, object) {
     const due = kind.freezes(reason, sim, object)
       ? []
       : records.filter(({ state }) => state === "retired" || state === "abandoned");
-    return unexplainedRecord(sim, kind, object.metadata.namespace, due, false);
+    return unexplainedRecord(sim, kind, object.metadata.namespace, due, object);
   }
   const applied = records.find(({ state }) => state === "applied");
   const entry = sim.ownership.entries.get(applied?.id);
@@ -133,7 +163,7 @@ function unexplainedOwner(sim, kind, object) {
   const flaw = kind.flawOfReady(sim, object, entry, applied);
   if (flaw) return `is Ready, but ${flaw}`;
   const others = records.filter((record) => record !== applied);
-  return unexplainedRecord(sim, kind, object.metadata.namespace, others, false);
+  return unexplainedRecord(sim, kind, object.metadata.namespace, others, object);
 }
 
 function unexplainedPlane(sim, plane) {
@@ -155,7 +185,7 @@ function unexplainedCleanup(sim, cleanup) {
   for (const { kind, namespace, uid, name, records } of cleanup.status?.leftovers ?? []) {
     if (sim.store.get(kind, namespace, name)?.metadata.uid === uid) continue;
     const owning = [...KINDS, operatorToken].find((each) => each.kind === kind);
-    const found = unexplainedRecord(sim, owning, namespace, records, true);
+    const found = unexplainedRecord(sim, owning, namespace, records);
     if (found) return found;
   }
   return undefined;
@@ -173,8 +203,9 @@ function* verdicts(sim) {
 
 /** The first thing that has neither settled nor a true reason. */
 export function unexplained(sim) {
-  if (sim.clock.now() <= sim.faults.lastEffectAt || !sim.metacontroller.idle)
-    return "Metacontroller is never idle";
+  // While Coder is slow, some routine sync may always be under way.
+  const isBusy = !sim.metacontroller.idle && sim.theme !== "slow";
+  if (sim.clock.now() <= sim.faults.lastEffectAt || isBusy) return "Metacontroller is never idle";
   for (const [object, flaw] of verdicts(sim)) if (flaw) return `${describe(object)} ${flaw}`;
   return undefined;
 }
@@ -212,7 +243,7 @@ export async function explain(sim, deadline = sim.clock.now() + DEADLINE_MS) {
 }
 
 export async function comeToRest(sim) {
-  const everyResync = sim.random.chance(0.2);
+  const everyResync = sim.theme === "slow" || sim.random.chance(0.2);
   const deadline = sim.clock.now() + DEADLINE_MS;
   for (;;) {
     await explain(sim, deadline);

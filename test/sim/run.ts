@@ -2,18 +2,33 @@
 import { Random } from "../stand-in/index.ts";
 import { cleanup } from "../support/manifests.ts";
 import { addOwner, IN_CLUSTER, mend } from "./actions.ts";
+import { ON_BOOTSTRAP } from "./bootstrap.ts";
 import { randomFaults, SITES } from "./faults.ts";
 import { KINDS } from "./kinds/index.ts";
 import { MANAGED_URL, ON_MANAGED_PLANE } from "./kinds/operator-token.ts";
 import { provisioner } from "./kinds/provisioner.ts";
+import { workspaceProxy } from "./kinds/workspace-proxy.ts";
 import { LIMITS } from "./limits.ts";
 import { IN_CODER, unlessRefused } from "./people.ts";
-import { applyPlane } from "./planes.ts";
+import { applyPlane, URLS } from "./planes.ts";
+import { ON_QUEUE } from "./queue.ts";
 import { recordsOf, verdictOf } from "./records.ts";
 import { comeToRest, explain } from "./rest.ts";
-import { Sim, URLS, Violation } from "./sim.ts";
+import { ON_SCHEDULE, watchRotation } from "./schedule.ts";
+import { Sim, Violation } from "./sim.ts";
+import { THEMES } from "./themes.ts";
 
-export const ACTIONS = { ...IN_CLUSTER, ...IN_CODER, ...ON_MANAGED_PLANE };
+const COMMON_ACTIONS = { ...IN_CLUSTER, ...IN_CODER, ...ON_MANAGED_PLANE };
+const THEME_ACTIONS = { bootstrap: ON_BOOTSTRAP, autoscaling: ON_QUEUE, schedule: ON_SCHEDULE };
+export const ACTIONS = Object.assign({}, COMMON_ACTIONS, ...Object.values(THEME_ACTIONS));
+const THEME_KINDS = {
+  keys: [provisioner],
+  autoscaling: [provisioner],
+  schedule: [provisioner],
+  bootstrap: [workspaceProxy],
+};
+/** Just under the 4 s that the service waits for an answer. */
+const SLOWEST_REQUEST_MS = 3500;
 const MAX_SKEW_MS = 5000;
 
 /** The counters that are printed even at zero, so that a dead branch of the generator shows. */
@@ -49,14 +64,13 @@ async function pause(sim) {
   }
   if (random.chance(0.4)) return clock.run(random.pick([300, 2500, 2500, 7000, 15_000, 40_000]));
   const until = replicas.calls + random.int(0, 7);
-  return clock.runUntil(() => replicas.calls >= until, 3000);
+  return clock.runUntil(() => replicas.calls >= until, sim.theme === "slow" ? 30_000 : 3000);
 }
 
 async function populate(sim) {
   const { random, store } = sim;
-  // Keys have the most rules, so some runs are about nothing else.
-  sim.crowded = random.chance(0.25);
-  sim.kinds = sim.crowded ? [provisioner] : random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
+  sim.crowded = sim.theme === "keys";
+  sim.kinds = THEME_KINDS[sim.theme] ?? random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
   sim.namespaces = random.chance(sim.crowded ? 0.7 : 0.25) ? ["one", "two"] : ["one"];
   sim.busyMs = random.pick([0, 4000, Infinity, Infinity]);
   const room = random.weighted([
@@ -65,12 +79,12 @@ async function populate(sim) {
     [2, undefined],
   ]);
   if (room) store.apply({ ...cleanup, ...room });
-  sim.managed = !sim.crowded && random.chance(0.12);
+  sim.managed = sim.theme === "managed" || (sim.theme === "slow" && random.chance(0.2));
   if (sim.managed) sim.namespaces = ["one"];
   for (const namespace of sim.namespaces)
     applyPlane(sim, namespace, "main", sim.managed ? MANAGED_URL : URLS[random.chance(0.8) ? 0 : 1]);
   await sim.metacontroller.start();
-  await sim.clock.run(200);
+  await sim.clock.run(sim.theme === "slow" ? 20_000 : 200);
 }
 
 async function disturb(sim, focus) {
@@ -78,13 +92,20 @@ async function disturb(sim, focus) {
   const faults = randomFaults(random.fork(), focus?.faults);
   const calm = random.chance(0.4);
   if (!calm) sim.faults.choose = faults;
-  const sizes = sim.managed ? [0, 0, 1] : sim.crowded ? [2, 2, 3] : [1, 1, 1, 1, 2, 2, 3];
+  const sizes = sim.managed
+    ? [0, 0, 1]
+    : sim.crowded
+      ? [2, 2, 3]
+      : sim.theme === "mixed"
+        ? [1, 1, 1, 1, 2, 2, 3]
+        : [1, 1, 2];
   for (let left = random.pick(sizes); left > 0; left--) act(sim, "add an object", addOwner);
-  await (calm ? sim.clock.run(1500) : pause(sim));
+  await (calm ? sim.clock.run(sim.theme === "slow" ? 45_000 : 1500) : pause(sim));
   sim.faults.choose = faults;
   // Each run leaves out some actions, so that the others meet more often.
-  const choices = Object.entries(ACTIONS).flatMap(([name, [weight]]) =>
-    (focus ? focus.actions.includes(name) : random.chance(0.6)) ? [[weight, name]] : [],
+  const own = THEME_ACTIONS[sim.theme] ?? {};
+  const choices = Object.entries({ ...COMMON_ACTIONS, ...own }).flatMap(([name, [weight]]) =>
+    (focus?.actions?.includes(name) ?? (name in own || random.chance(0.6))) ? [[weight, name]] : [],
   );
   for (let left = random.int(2, 7), tries = 30; left > 0 && tries > 0; tries--) {
     const name = random.weighted(choices);
@@ -133,20 +154,32 @@ export async function judge(sim, story) {
   }
 }
 
-/** A `focus` keeps the run to some faults and actions, for a mutant that few seeds would meet. */
+/** The time of each way to Coder. A slow Coder takes the same time for every request, or any time up to the longest. */
+function latencyOf(random, theme) {
+  if (theme !== "slow") return random.pick([0, 0, 0, 3]);
+  const longest = SLOWEST_REQUEST_MS / 2;
+  return random.pick([750, longest, longest, () => random.int(1, longest)]);
+}
+
+/** A `focus` keeps the run to a theme, or to some faults and actions, for a mutant that few seeds would meet. */
 export function runSeed(seed, { focus, ...options } = {}) {
   const random = new Random(~seed);
+  const drawn = random.weighted(Object.entries(THEMES).map(([name, share]) => [share, name]));
+  const theme = focus?.theme ?? drawn;
   const sim = new Sim({
     seed,
+    theme,
     // Freezing every object and checking each status against its CRD is slow, so only some runs do.
     strict: random.chance(0.1),
-    latencyMs: random.pick([0, 0, 0, 3]),
+    latencyMs: latencyOf(random, theme),
     skewMs: random.pick([0, MAX_SKEW_MS]),
     ...options,
   });
+  sim.count("theme", theme);
   return judge(sim, async () => {
     await populate(sim);
     await disturb(sim, focus);
     await recover(sim);
+    if (theme === "schedule") await watchRotation(sim);
   });
 }

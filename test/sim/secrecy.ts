@@ -9,6 +9,9 @@ const base64 = (text) => Buffer.from(text).toString("base64");
 /** Of a control plane's token Secret. */
 export const isWithdrawn = ({ metadata }) => metadata.annotations?.["coder.com/token-origins"] === "none";
 
+/** Of a `bootstrap` credential. */
+const isWithdrawnLogin = ({ metadata }) => metadata.name.includes("-login-") && !metadata.labels;
+
 export class Secrecy {
   #sim;
   /** By value: what it is, which origins may see it, and whose it is. */
@@ -62,7 +65,9 @@ export class Secrecy {
     for (const name in headers) this.checkDestination(headers[name], origin, "the service");
     this.scan(path + query, "a URL");
     if (!caller) return;
-    const withdrawn = Object.values(caller.call.body.related?.["Secret.v1"] ?? {}).filter(isWithdrawn);
+    const withdrawn = Object.values(caller.call.body.related?.["Secret.v1"] ?? {}).filter(
+      (secret) => isWithdrawn(secret) || isWithdrawnLogin(secret),
+    );
     if (withdrawn.some((secret) => Object.values(headers).includes(secretValue(secret, "token"))))
       this.#sim.violate("secret", `${describe(caller.call.object)} used a token that it saw withdrawn`);
     if (!body) return;

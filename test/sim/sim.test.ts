@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { externals } from "../../src/main.ts";
 import { patched, withBundle } from "./bundle.ts";
+import { ceilingOf, overusedExcuses } from "./ceilings.ts";
 import { runShared, runTask } from "./jobs.ts";
 import { KINDS } from "./kinds/index.ts";
+import { LIMITS } from "./limits.ts";
 import { MUTANTS } from "./mutants.ts";
 
 const SLOW = { timeout: 600_000 };
@@ -17,6 +19,7 @@ describe("the simulator", () => {
     const { runs, failures, counts } = await run({ task: "seeds", from: 1, seeds: 1500 });
     expect(failures).toEqual([]);
     expect(runs).toBe(1500);
+    expect(overusedExcuses({ runs, counts })).toEqual([]);
     const unused = [...counts].filter(([key, count]) => /^(action|fault):/.test(key) && count === 0);
     expect(unused).toEqual([]);
   });
@@ -25,6 +28,14 @@ describe("the simulator", () => {
     const { runs, failures } = await run({ task: "sweep", depth: 1 });
     expect(failures).toEqual([]);
     expect(runs).toBeGreaterThan(1000);
+  });
+
+  test.each(Object.values(LIMITS))("fails a batch with too many uses of the excuse: %s", (limit) => {
+    const key = `limit: ${limit}`;
+    const ceiling = ceilingOf(key, 100_000);
+    const judged = (count) => overusedExcuses({ runs: 100_000, counts: new Map([[key, count]]) });
+    expect(judged(ceiling)).toEqual([]);
+    expect(judged(ceiling + 1)).toEqual([expect.stringContaining(limit)]);
   });
 
   test("replays a seed exactly, alone or after others", () =>

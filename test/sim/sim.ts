@@ -5,12 +5,11 @@ import { CONTROLLERS, CRDS, HOOK_TOKEN } from "../support/world.ts";
 import { Faults } from "./faults.ts";
 import { KINDS } from "./kinds/index.ts";
 import { Ownership } from "./ownership.ts";
+import { URLS } from "./planes.ts";
+import { Queue } from "./queue.ts";
 import { Replicas } from "./replicas.ts";
 import { Secrecy } from "./secrecy.ts";
 import { followWrites } from "./trace.ts";
-
-/** Two Coders. The first also answers under a second name. */
-export const URLS = ["https://a.test", "https://b.test", "https://alias.test"];
 
 /** Rights in other namespaces take no part in the ledger, and would be a fifth of all hook calls. */
 const LEDGER_CONTROLLERS = CONTROLLERS.filter(
@@ -47,8 +46,9 @@ export class Sim {
   #connections = new Map();
 
   /** `trace` is a list to fill, and `verbose` adds every hook call and request to it. */
-  constructor({ seed, trace, verbose = false, strict = false, latencyMs = 0, skewMs = 0 }) {
+  constructor({ seed, theme, trace, verbose = false, strict = false, latencyMs = 0, skewMs = 0 }) {
     const { clock } = this;
+    this.theme = theme;
     this.trace = trace;
     this.verbose = verbose;
     this.random = new Random(seed);
@@ -56,16 +56,22 @@ export class Sim {
     this.faults = new Faults(this);
     this.ownership = new Ownership(this);
     this.secrecy = new Secrecy(this);
+    this.queue = new Queue(this);
     this.replicas = new Replicas(this, { latencyMs, skewMs });
     this.pods = new Pods({
       store: this.store,
       clock,
       started: (pod) => this.#startPod(pod),
       terminating: (pod) => {
+        // A job made up for each pod that stops would be new demand, and would start another pod.
+        if (theme === "autoscaling") return this.queue.hasJob(pod) ? Infinity : 0;
         if (this.busyMs > 0) this.#connections.get(pod)?.build?.();
         return this.busyMs;
       },
-      stopped: (pod) => this.#connections.get(pod)?.stop?.(),
+      stopped: (pod) => {
+        this.queue.leave(pod);
+        this.#connections.get(pod)?.stop?.();
+      },
     });
     this.metacontroller = new Metacontroller({
       store: this.store,
@@ -138,6 +144,7 @@ export class Sim {
     const coder = this.coders.get(url);
     const connection = coder && kind.pods.connect(coder, value, pod.name);
     this.#connections.set(pod, connection);
+    if (connection && this.theme === "autoscaling") this.queue.join(pod, coder, connection.daemon);
     if (this.verbose) this.note(`  pod ${pod.name} ${connection ? "connects to" : "is refused by"} ${url}`);
     return connection !== undefined;
   }

@@ -4,10 +4,10 @@ import { cleanup, coderObject } from "../support/manifests.ts";
 import { patch, remove } from "./actions.ts";
 import { SITES } from "./faults.ts";
 import { KINDS } from "./kinds/index.ts";
-import { applyPlane } from "./planes.ts";
+import { applyPlane, URLS } from "./planes.ts";
 import { explain } from "./rest.ts";
 import { judge } from "./run.ts";
-import { Sim, URLS } from "./sim.ts";
+import { Sim } from "./sim.ts";
 import { Tally } from "./tally.ts";
 
 const NAMESPACE = "one";

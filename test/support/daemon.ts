@@ -4,6 +4,7 @@ export function runDaemon(coder, key, name) {
   if (!daemon) return undefined;
   let job;
   return {
+    daemon,
     /** Starts a job that lasts until the daemon stops. */
     build() {
       const { organization, tags } = daemon.key;

@@ -3,10 +3,13 @@ import { secretValue } from "../../stand-in/index.ts";
 import { runDaemon } from "../../support/daemon.ts";
 import { NAMES } from "../people.ts";
 import { organizationIn, targetOf } from "../planes.ts";
+import { someAutoscaling } from "../queue.ts";
 import { recordsOf } from "../records.ts";
 import { deploymentIsTaken, flawOfPods, isForeign } from "./shared.ts";
 
 const ROTATE = "coder.com/rotate";
+const ROTATE_AFTER = "10m";
+export const ROTATE_AFTER_MS = 10 * 60_000;
 const VALUE = "CODER_PROVISIONER_DAEMON_KEY";
 const EXACT = { naming: "Exact" };
 const ORGANIZATIONS = ["default", "red", "blue"];
@@ -29,11 +32,14 @@ function flawOfReady(sim, object, entry, applied) {
     return "its key is in another organization";
   if (at < Number(metadata.annotations?.[ROTATE]?.split("/")[0]))
     return "its key is older than the request to rotate";
+  if (spec.key.rotateAfter && sim.clock.now() - at > ROTATE_AFTER_MS)
+    return "its key is older than rotateAfter";
   const key = spec.key.secretKey ?? "key";
   return flawOfPods(sim, object, entry, {
     secret: secretOf(sim, object),
     key,
     deployment: `provisioner-${metadata.name}`,
+    replicas: spec.autoscaling && sim.queue.wantedPods(object, entry),
   });
 }
 
@@ -92,9 +98,14 @@ export const provisioner = {
     coder.person.createKey(name, { organization: spec.organizationName, tags: spec.tags }),
 
   // A new spec, those of the sweep, and the patches that a person makes. The sweep's rotation is the first of them.
-  spec: ({ random }) => ({
+  spec: ({ random, theme }) => ({
     organizationName: random.pick(["default", "default", "red"]),
-    key: { name: random.pick(NAMES), ...random.pick([{}, { naming: "Unique" }, EXACT, EXACT]) },
+    key: {
+      name: random.pick(NAMES),
+      ...random.pick([{}, { naming: "Unique" }, EXACT, EXACT]),
+      ...(theme === "schedule" && { rotateAfter: ROTATE_AFTER }),
+    },
+    ...(theme === "autoscaling" && { autoscaling: someAutoscaling(random) }),
     replicas: random.pick([1, 1, 1, 2]),
     terminationGracePeriodSeconds: random.pick([5, 20, 45]),
     ...(random.chance(0.9) && NO_RIGHTS),
@@ -112,7 +123,7 @@ export const provisioner = {
         { spec: { key: { secretKey: random.pick([null, "other"]) } } },
         { spec: { replicas: random.int(0, 2) } },
         { spec: { terminationGracePeriodSeconds: random.pick([5, 45]) } },
-        { spec: { key: { rotateAfter: "10m" } } },
+        { spec: { key: { rotateAfter: ROTATE_AFTER } } },
       ]),
   ],
 

@@ -29,13 +29,13 @@ export function isForeign(child, object) {
 }
 
 /** What keeps the Secret and every pod that is wanted from having the thing's secret value. */
-export function flawOfPods(sim, object, { kind, thing }, { secret, key, deployment }) {
+export function flawOfPods(sim, object, { kind, thing }, { secret, key, deployment, replicas }) {
   if (!secret || secretValue(secret, key) !== thing.secret) return "its Secret lacks the value";
   const pods = sim.pods
     .list(object.metadata.namespace, deployment)
     .filter(({ phase }) => phase !== "terminating");
   const works = ({ phase, env }) => phase === "running" && env[kind.pods.valueVariable] === thing.secret;
-  return pods.length === object.spec.replicas && pods.every(works)
+  return pods.length === (replicas ?? object.spec.replicas) && pods.every(works)
     ? undefined
-    : "its pods do not all run on the value";
+    : `it has ${pods.length} pods, which are not as many as are wanted or do not all run on the value`;
 }

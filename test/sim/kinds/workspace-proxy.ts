@@ -1,4 +1,6 @@
+import { bootstrapAt } from "../bootstrap.ts";
 import { NAMES } from "../people.ts";
+import { URLS } from "../planes.ts";
 import { deploymentIsTaken, flawOfPods, isForeign, markIn, nameIsTaken } from "./shared.ts";
 
 const secretOf = (sim, { metadata, spec }) =>
@@ -41,7 +43,12 @@ export const workspaceProxy = {
     return `${thing.name} ${JSON.stringify(change)}`;
   },
 
-  spec: ({ random }) => ({ proxyName: random.pick(NAMES), displayName: "Proxy", replicas: 1 }),
+  spec: (sim, metadata) => ({
+    proxyName: sim.random.pick(NAMES),
+    displayName: "Proxy",
+    replicas: 1,
+    ...(sim.theme === "bootstrap" && { bootstrap: bootstrapAt(sim, metadata, URLS[0]) }),
+  }),
   variants: { proxy: () => ({ proxyName: "x", displayName: "Proxy", replicas: 1 }) },
   edits: [
     ({ random }, { spec }) => ({
@@ -67,6 +74,6 @@ export const workspaceProxy = {
     NoReplicasReady: (sim, object) => deploymentIsTaken(sim, object, `wsproxy-${object.metadata.name}`),
     TokenSecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
   },
-  freezes: (reason) => reason === "TokenSecretNotOwned",
+  freezes: (reason) => reason === "TokenSecretNotOwned" || reason.startsWith("Credential"),
   flawOfReady,
 };
