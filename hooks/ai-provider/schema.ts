@@ -1,4 +1,5 @@
 import type { Static } from "@sinclair/typebox";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import {
   fixedControlPlaneRef,
   httpURL,
@@ -11,7 +12,6 @@ import {
 import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
 import { AI_PROVIDER } from "../../src/kube/kinds.ts";
 import { block, deletionPolicy, flag, oneOf, optional, text } from "../../src/kube/schema.ts";
-import type { ResourceDefinition } from "../../src/controller/hook.ts";
 
 export const MAX_NAME_LENGTH = 63;
 /** Coder looks such a name up as an ID. */

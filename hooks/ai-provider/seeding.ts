@@ -1,7 +1,7 @@
 // Keeps off the names that a managed Coder seeds. Its control plane lists them, since only it sees the pods' Secrets.
 import type { ControlPlane } from "../../src/access/control-plane.ts";
 import type { Obstacle } from "../../src/controller/update/declaration.ts";
-import { reconciling, stalled, type Result } from "../../src/kube/conditions.ts";
+import { reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { SeededProvider } from "../../src/workload/startup/seeded-providers.ts";
 

@@ -2,8 +2,7 @@
 import type { DesiredSettings, ObservedSettings, Values } from "../../src/controller/update/declaration.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Observed } from "../../src/ledger/input.ts";
-import type { Provider } from "./api.ts";
-import { createProvider, type ProviderSettings } from "./api.ts";
+import { createProvider, type Provider, type ProviderSettings } from "./api.ts";
 import type { Bedrock, Spec } from "./schema.ts";
 
 export function asObserved(provider: Provider): Observed<Provider> {

@@ -19,8 +19,8 @@ export interface Owner {
 /** The objects that are still deleting their own records. A label on a live object means nothing. */
 export function ownersAtWork(externals: readonly ExternalResource[], related: Groups): Owner[] {
   return externals.flatMap((external) =>
-    objectsOf(related, external.owner.group)
-      .filter((object) => isDeleting(object) && hasOurFinalizer(object, external.owner.plural))
+    objectsOf(related, external.owner)
+      .filter((object) => isDeleting(object) && hasOurFinalizer(object, external.owner))
       .map((object) => {
         const { namespace = "", name, uid } = object.metadata;
         // The owner's retry times change all the time, and each change here wakes every object being deleted.

@@ -10,11 +10,9 @@ import {
   type Reconciler,
 } from "../../src/controller/kind.ts";
 import type { Result } from "../../src/kube/conditions.ts";
-import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
-import { isDeleting } from "../../src/kube/objects.ts";
+import { CONTROL_PLANE, SECRETS } from "../../src/kube/kinds.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { invalidSpec, specParser, statusParser } from "../../src/kube/parse.ts";
-import { SECRETS } from "../../src/kube/protocol.ts";
 import { type Copies, copyRecords, ownersAtWork } from "./copy.ts";
 import { DEFAULT_QUOTA, resource, Spec, Status } from "./schema.ts";
 import { describeLeftovers } from "./status.ts";
@@ -60,10 +58,10 @@ export function cleanup(externals: readonly ExternalResource[]): Kind {
   // Control planes need no label, since every one of them is related for its token.
   const labelled = externals
     .filter(({ owner }) => owner.kind !== CONTROL_PLANE.kind)
-    .map(({ owner }) => owner.type);
+    .map(({ owner }) => owner);
   return {
     resource,
-    related: [CONTROL_PLANE.type, SECRETS, ...labelled],
+    related: [CONTROL_PLANE, SECRETS, ...labelled],
     watches: () => [...controlPlaneRules(undefined), ...labelled.map((type) => ({ ...type, labelSelector }))],
     reconciler: reconciler(externals),
     idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),

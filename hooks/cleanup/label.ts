@@ -9,7 +9,7 @@ export function cleanupLabel(externals: readonly ExternalResource[]): DecoratorH
   return {
     type: "decorator",
     name: "coder-cleanup-label",
-    resources: externals.map(({ owner }) => ({ ...owner.type, labelSelector, ignoreStatusChanges: true })),
+    resources: externals.map(({ owner }) => ({ ...owner, labelSelector, ignoreStatusChanges: true })),
     // Metacontroller drops a label write that meets a conflict, and status changes do not call again.
     sync: ({ object }) =>
       isDeleting(object) ? { labels: { [CLEANUP_LABEL]: "true" }, resyncAfterSeconds: 2 } : {},

@@ -1,10 +1,10 @@
 import type { Static } from "@sinclair/typebox";
+import { CLEANUP_NAME, Leftover } from "../../src/controller/handover.ts";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { CLEANUP } from "../../src/kube/kinds.ts";
 import { block, count, list, optional } from "../../src/kube/schema.ts";
 import { Fence } from "../../src/ledger/record.ts";
-import { CLEANUP_NAME, Leftover } from "../../src/controller/handover.ts";
-import type { ResourceDefinition } from "../../src/controller/hook.ts";
 
 export const DEFAULT_QUOTA = 250;
 

@@ -5,8 +5,7 @@ import { forgetCommand } from "../../src/controller/results.ts";
 import { type Condition, ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
-import type { StoredRecord } from "../../src/ledger/record.ts";
-import { describeRecord } from "../../src/ledger/record.ts";
+import { describeRecord, type StoredRecord } from "../../src/ledger/record.ts";
 import { countRecords } from "./copy.ts";
 import type { Status } from "./schema.ts";
 

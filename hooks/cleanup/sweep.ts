@@ -46,7 +46,7 @@ function connectionsIn(access: Access, namespace: string, context: ReconcileCont
 
 export interface Swept {
   leftover: Leftover;
-  requeueAfterMs?: number | undefined;
+  requeueAfterMs?: number;
 }
 
 async function sweepOne(

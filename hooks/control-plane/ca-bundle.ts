@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
-import { stalled, type Result } from "../../src/kube/conditions.ts";
+import { type Result, stalled } from "../../src/kube/conditions.ts";
+import { CONFIG_MAPS } from "../../src/kube/kinds.ts";
 import { shortHash } from "../../src/kube/names.ts";
-import type { ConfigMap } from "../../src/kube/objects.ts";
 import { findBeside, type SyncRequest } from "../../src/kube/protocol.ts";
 import type { Status } from "./schema.ts";
 
@@ -30,7 +30,7 @@ export function readCABundle(
   const unusable = (why: string) => ({
     fault: stalled("CABundleUnavailable", `ConfigMap ${name} (${field}) ${why}`),
   });
-  const configMap = findBeside<ConfigMap>(related, "ConfigMap.v1", parent, name);
+  const configMap = findBeside(related, CONFIG_MAPS, parent, name);
   if (!configMap) return unusable("does not exist. Create it in this namespace.");
   const text = configMap.data?.[key];
   if (typeof text !== "string") return unusable(`has no key ${key}. Add it, or correct the key.`);

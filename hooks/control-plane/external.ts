@@ -13,8 +13,8 @@ import type {
   SyncState,
 } from "../../src/controller/kind.ts";
 import {
-  type Condition,
   condition,
+  type Condition,
   conditionsFrom,
   ready,
   reconciling,
@@ -25,9 +25,8 @@ import { type CABundle, readCABundle } from "./ca-bundle.ts";
 import { restateWithConsent } from "./consent.ts";
 import { expiryConditions, judgeReach, judgeToken, licenseConditions, licenseFacts } from "./judge.ts";
 import { keepOwnerSecret } from "./managed/owner.ts";
-import { type Probe, probe, PROBE_EVERY_MS, probedFacts } from "./probe.ts";
-import type { Status } from "./schema.ts";
-import { type External } from "./schema.ts";
+import { probe, type Probe, PROBE_EVERY_MS, probedFacts } from "./probe.ts";
+import type { External, Status } from "./schema.ts";
 import { parseStatus } from "./spec.ts";
 import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret, tokenUse } from "./token-secret.ts";
 

@@ -6,8 +6,7 @@ import type { ExternalResource } from "../../src/controller/external.ts";
 import type { Finalizer, Input } from "../../src/controller/kind.ts";
 import { readableRecords } from "../../src/controller/stored-ledger.ts";
 import { reconciling, type Result } from "../../src/kube/conditions.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
-import { annotation, deletingForMs, isDeleting } from "../../src/kube/objects.ts";
+import { annotation, deletingForMs, isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { allObjects, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../src/kube/restate.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
@@ -30,9 +29,9 @@ function holders(
   const mayNeedUs = ({ controlPlaneUID, deploymentID }: LedgerRecord) =>
     controlPlaneUID === uid || (deploymentID !== undefined && deploymentID === ours && !controlPlaneUID);
   return dependents.flatMap((external) =>
-    objectsOf(related, external.owner.group).filter(
+    objectsOf(related, external.owner).filter(
       (object) =>
-        (isDeleting(object) ? hasOurFinalizer(object, external.owner.plural) : elapsedMs < LIVE_HOLD_MS) &&
+        (isDeleting(object) ? hasOurFinalizer(object, external.owner) : elapsedMs < LIVE_HOLD_MS) &&
         (controlPlaneNameOf(object) === name || readableRecords(external, object).some(mayNeedUs)),
     ),
   );

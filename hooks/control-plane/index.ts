@@ -3,10 +3,9 @@ import type { ExternalResource } from "../../src/controller/external.ts";
 import { CLEANUP_RULE } from "../../src/controller/handover.ts";
 import type { Policy, Preview } from "../../src/controller/hook.ts";
 import { type Input, type Kind, pause, type Paused, type Reconciler } from "../../src/controller/kind.ts";
-import { CLEANUP, CONTROL_PLANE } from "../../src/kube/kinds.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
-import { isDeleting } from "../../src/kube/objects.ts";
-import { CONFIG_MAPS, relatedByName, type RelatedRule, SECRETS } from "../../src/kube/protocol.ts";
+import { CLEANUP, CONFIG_MAPS, CONTROL_PLANE, SECRETS } from "../../src/kube/kinds.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import { relatedByName, type RelatedRule } from "../../src/kube/protocol.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
 import { restateWithConsent, tokenSourceName } from "./consent.ts";
 import { externalReconciler } from "./external.ts";
@@ -33,7 +32,7 @@ function inputRules(parent: KubeObject): RelatedRule[] {
     ? { secrets: [external.tokenSecretRef.name], configMaps: [external.caBundleRef?.name ?? ""] }
     : managedInputs(parent, spec);
   return [
-    { ...CONTROL_PLANE.type, namespace: parent.metadata.namespace },
+    { ...CONTROL_PLANE, namespace: parent.metadata.namespace },
     ...relatedByName(SECRETS, parent, [...secrets, nameOfTokenSecret(parent)]),
     ...relatedByName(CONFIG_MAPS, parent, configMaps),
     ...(external
@@ -59,18 +58,11 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
 
 /** `dependents` are what the other kinds own. A control plane probes its rights to them, and waits for their owners. */
 export function controlPlane(dependents: readonly ExternalResource[]): Kind & { external: ExternalResource } {
-  const types = dependents.map(({ owner }) => owner.type);
+  const types = dependents.map(({ owner }) => owner);
   return {
     resource,
     children: CHILD_RESOURCES,
-    related: [
-      CONTROL_PLANE.type,
-      ...CHILD_RESOURCES,
-      CONFIG_MAPS,
-      CLEANUP.type,
-      ...WORKSPACE_RELATED,
-      ...types,
-    ],
+    related: [CONTROL_PLANE, ...CHILD_RESOURCES, CONFIG_MAPS, CLEANUP, ...WORKSPACE_RELATED, ...types],
     watches(parent) {
       const { namespace } = parent.metadata;
       const ending = isDeleting(parent)

@@ -1,15 +1,14 @@
 // Metacontroller makes the parent the owner of every child, so Kubernetes would delete Coder's data along with its
 // control plane. Metacontroller also gives up a child that loses its label, and these decorators remove that label.
 import type { ControlPlane } from "../../src/access/control-plane.ts";
-import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
+import { CLAIMS, CONTROL_PLANE, SECRETS } from "../../src/kube/kinds.ts";
 import { INSTANCE_LABEL } from "../../src/kube/names.ts";
 import { controllerOf, type KubeObject } from "../../src/kube/objects.ts";
-import { objectsOf, relatedByName, type ResourceType, SECRETS } from "../../src/kube/protocol.ts";
+import { objectsOf, relatedByName } from "../../src/kube/protocol.ts";
 import { releaseIn } from "../../src/workload/release.ts";
-import type { DecoratorHook } from "../../src/controller/hook.ts";
 import { labelsOf } from "./spec.ts";
 
-export const CLAIMS: ResourceType = { apiVersion: "v1", resource: "persistentvolumeclaims" };
 const OUTLIVES_LABEL = "coder.com/outlives-control-plane";
 const OUTLIVES = { [OUTLIVES_LABEL]: "true" };
 
@@ -37,16 +36,16 @@ export const orphanClaim: DecoratorHook = {
   type: "decorator",
   name: "coder-orphan-claim",
   resources: [{ ...CLAIMS, labelSelector }],
-  related: [CONTROL_PLANE.type],
+  related: [CONTROL_PLANE],
   // Metacontroller asks this of every claim in the cluster, whatever the selector says.
   customize(claim) {
     const { labels = {} } = claim.metadata;
     return OUTLIVES_LABEL in labels
-      ? relatedByName(CONTROL_PLANE.type, claim, [labels[INSTANCE_LABEL] ?? ""])
+      ? relatedByName(CONTROL_PLANE, claim, [labels[INSTANCE_LABEL] ?? ""])
       : [];
   },
   sync({ related }) {
-    const version = releaseIn(objectsOf<ControlPlane>(related, CONTROL_PLANE.group)[0]?.status?.coderVersion);
+    const version = releaseIn((objectsOf(related, CONTROL_PLANE) as ControlPlane[])[0]?.status?.coderVersion);
     return { labels: RELEASED, ...(version && { annotations: { [VERSION_ANNOTATION]: version } }) };
   },
 };

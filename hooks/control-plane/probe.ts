@@ -1,12 +1,10 @@
 // Asks a Coder who it is, and what a token may do there.
-import type { BuildInfo } from "../../src/coder/api.ts";
-import { buildInfo, can } from "../../src/coder/api.ts";
+import { type BuildInfo, buildInfo, can } from "../../src/coder/api.ts";
 import type { CoderClient } from "../../src/coder/client.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { timestamp } from "../../src/kube/objects.ts";
-import type { ApiToken, Entitlements } from "./api.ts";
-import { getEntitlements, getToken } from "./api.ts";
+import { type ApiToken, type Entitlements, getEntitlements, getToken } from "./api.ts";
 import { licenseFacts } from "./judge.ts";
 import type { Status } from "./schema.ts";
 

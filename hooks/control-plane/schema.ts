@@ -1,9 +1,9 @@
 import { type Static, Type } from "@sinclair/typebox";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { block, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { SecretRef } from "../../src/ledger/record.ts";
-import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { SeededProvider } from "../../src/workload/startup/seeded-providers.ts";
 import { accessFields, managedFields, managedStatusFields, oneDatabaseRule } from "./managed/schema.ts";
 import { optInFields } from "./opt-ins.ts";

@@ -1,8 +1,9 @@
 // Deleting a namespace removes its Secrets at once. This keeps a token readable long enough to revoke its keys.
 import { TOKEN_LABEL } from "../../src/access/control-plane.ts";
-import { annotation, deletingForMs, isDeleting } from "../../src/kube/objects.ts";
-import { resyncAfter, SECRETS } from "../../src/kube/protocol.ts";
 import type { DecoratorHook } from "../../src/controller/hook.ts";
+import { SECRETS } from "../../src/kube/kinds.ts";
+import { annotation, deletingForMs, isDeleting } from "../../src/kube/objects.ts";
+import { resyncAfter } from "../../src/kube/protocol.ts";
 
 /** Set by the control plane once no dependent needs the token. */
 export const FREE_ANNOTATION = "coder.com/token-free";

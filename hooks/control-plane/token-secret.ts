@@ -2,12 +2,12 @@
 import { type ControlPlane, TOKEN_LABEL, tokenSecretName } from "../../src/access/control-plane.ts";
 import type { ValueUse } from "../../src/access/credential.ts";
 import { type Binding, bindingAnnotations, CA_KEY, TOKEN_KEY } from "../../src/access/operator-token.ts";
+import { checkSecretName } from "../../src/controller/secret-names.ts";
 import type { Result } from "../../src/kube/conditions.ts";
 import { type KubeObject, type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
 import { childIdentity, secretManifest } from "../../src/workload/render.ts";
-import { checkSecretName } from "../../src/controller/secret-names.ts";
 import { labelsOf } from "./spec.ts";
 
 export const CHILD_TYPES = "secret,serviceaccount,role,rolebinding,service,deployment,ingress";

@@ -3,8 +3,14 @@ import type { CoderClient } from "../../src/coder/client.ts";
 import type { AccessChanges } from "../../src/controller/update/declaration.ts";
 import { stalled } from "../../src/kube/conditions.ts";
 import { Unproven } from "../../src/ledger/failure.ts";
-import type { MCPAccess, MCPServer } from "./api.ts";
-import { getMCPAccess, listMCPAccessCandidates, type MCPAccessUpdate, updateMCPAccess } from "./api.ts";
+import {
+  getMCPAccess,
+  listMCPAccessCandidates,
+  type MCPAccess,
+  type MCPAccessUpdate,
+  type MCPServer,
+  updateMCPAccess,
+} from "./api.ts";
 
 const EVERYONE = "Everyone";
 

@@ -5,8 +5,7 @@ import type { DesiredSettings, ObservedSettings, Values } from "../../src/contro
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Observed } from "../../src/ledger/input.ts";
 import { accessChanges } from "./access.ts";
-import type { MCPServer } from "./api.ts";
-import { createMCPServer, type MCPServerUpdate } from "./api.ts";
+import { createMCPServer, type MCPServer, type MCPServerUpdate } from "./api.ts";
 import type { Auth, Spec } from "./schema.ts";
 import { headerSlot } from "./spec.ts";
 

@@ -16,6 +16,7 @@ import {
   type Result,
   stalled,
 } from "../../src/kube/conditions.ts";
+import { DEPLOYMENTS } from "../../src/kube/kinds.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { findDeployment } from "../../src/workload/deployment.ts";
 import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
@@ -30,7 +31,7 @@ export const RESERVED = { env: ["CODER_URL", "CODER_PROVISIONER_DAEMON_KEY"], fl
 export interface CheckedPool extends Checked {
   spec: Spec;
   /** The control plane's token, if every check passed. */
-  operatorToken?: OperatorToken | undefined;
+  operatorToken?: OperatorToken;
 }
 
 export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, url: string, access: Access) {
@@ -45,7 +46,7 @@ function checkDeploymentName({ parent, children }: SyncRequest, { planes }: Acce
   const name = workloadName(parent);
   const rival = planes.some((plane) => plane.metadata.name === name && !plane.spec?.external);
   return rival && !findDeployment(children, parent, name)
-    ? nameTaken({ kind: "Deployment", name }, `CoderControlPlane ${name}`)
+    ? nameTaken({ type: DEPLOYMENTS, name }, `CoderControlPlane ${name}`)
     : undefined;
 }
 

@@ -1,6 +1,8 @@
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { ControlPlane } from "../../src/access/control-plane.ts";
 import type { ChildName } from "../../src/controller/child-names.ts";
 import type { Policy } from "../../src/controller/hook.ts";
+import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
@@ -8,16 +10,12 @@ import { withAnnotations } from "../../src/kube/restate.ts";
 import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
 import { imageFor, trustFor } from "../../src/workload/image.ts";
 import { keyEnv, type KeyPods, keyPods, type PodKey, type Wiring } from "../../src/workload/key-pods.ts";
-import type { EnvVar } from "../../src/workload/pod-schema.ts";
 import {
   childIdentity,
   renderDeployment,
   renderRole,
   renderServiceAccount,
-  ROLE_BINDINGS,
-  ROLES,
   secretManifest,
-  SERVICE_ACCOUNTS,
 } from "../../src/workload/render.ts";
 import { otherNamespaces, type WorkspaceAccess } from "../../src/workload/workspace-access.ts";
 import { roleRules } from "../../src/workload/workspace-rights.ts";
@@ -55,7 +53,7 @@ export interface Pool {
  */
 function daemonNameEnv({ metadata: { name } }: KubeObject): EnvVar[] {
   if (!name.includes(".")) return [];
-  const podUID = { fieldRef: { fieldPath: "metadata.uid" } } as EnvVar["valueFrom"];
+  const podUID = { fieldRef: { fieldPath: "metadata.uid" } };
   return [
     { name: "PROVISIONER_POD_UID", valueFrom: podUID },
     { name: DAEMON_NAME.env, value: `${name.replaceAll(".", "-").slice(0, 26)}-$(PROVISIONER_POD_UID)` },
@@ -90,11 +88,11 @@ export function renderPods(parent: KubeObject, spec: Spec, pool: Pool): Manifest
 
 /** The children through which pods get rights. Another owner's object under one of these names would lend them its own. */
 export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
-  const account = { type: SERVICE_ACCOUNTS, kind: "ServiceAccount", name: serviceAccountName(parent, spec) };
-  const role = { type: ROLES, kind: "Role", name: workloadName(parent) };
+  const account = { type: SERVICE_ACCOUNTS, name: serviceAccountName(parent, spec) };
+  const role = { type: ROLES, name: workloadName(parent) };
   return [
     ...(spec.serviceAccount?.disableCreate ? [] : [account]),
-    ...(spec.rbac?.workspacePerms ? [role, { ...role, type: ROLE_BINDINGS, kind: "RoleBinding" }] : []),
+    ...(spec.rbac?.workspacePerms ? [role, { ...role, type: ROLE_BINDINGS }] : []),
   ];
 }
 

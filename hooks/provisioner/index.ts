@@ -5,13 +5,20 @@ import { childNameRules } from "../../src/controller/child-names.ts";
 import { dependentRelated, dependentRules, planeAmong } from "../../src/controller/control-plane-ref.ts";
 import type { Policy, Preview } from "../../src/controller/hook.ts";
 import type { Finalization, Input, Kind } from "../../src/controller/kind.ts";
+import {
+  CONFIG_MAPS,
+  DEPLOYMENTS,
+  ROLE_BINDINGS,
+  ROLES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+} from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
-import { allObjects, asGroups, CONFIG_MAPS, type RelatedRule, SECRETS } from "../../src/kube/protocol.ts";
+import { allObjects, asGroups, type RelatedRule } from "../../src/kube/protocol.ts";
 import { restate } from "../../src/kube/restate.ts";
 import { CACHE_LAG_MS } from "../../src/ledger/record.ts";
 import { podConsumers } from "../../src/workload/key-pods.ts";
 import { configMapRules } from "../../src/workload/pod-inputs.ts";
-import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/workload/render.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
 import { checkExtraRules } from "../../src/workload/workspace-rights.ts";
 import { withinBounds } from "./autoscale.ts";
@@ -19,8 +26,7 @@ import { RESERVED } from "./checks.ts";
 import { blankSecret, podsOf, renderPods, renderRights, rightsNames } from "./children.ts";
 import { provisionerKeys } from "./keys.ts";
 import { reconciler } from "./reconciler.ts";
-import type { Spec, Status } from "./schema.ts";
-import { resource } from "./schema.ts";
+import { resource, type Spec, type Status } from "./schema.ts";
 import { graceSecondsOf, parseSpec, secretRefOf } from "./spec.ts";
 import { checkDaemonStartup } from "./startup.ts";
 import { poolStatus, remoteStatus, seemsAtRest } from "./status.ts";

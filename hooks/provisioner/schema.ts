@@ -1,8 +1,9 @@
 import { type Static, Type } from "@sinclair/typebox";
+import { controlPlaneRef } from "../../src/controller/control-plane-ref.ts";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { duration } from "../../src/kube/duration.ts";
 import { PROVISIONER } from "../../src/kube/kinds.ts";
-import { podFields, serviceAccountFields } from "../../src/workload/pod-schema.ts";
 import {
   block,
   count,
@@ -17,10 +18,9 @@ import {
   textMap,
 } from "../../src/kube/schema.ts";
 import { ledgerFields, recordFields, SecretRef } from "../../src/ledger/record.ts";
-import { controlPlaneRef } from "../../src/controller/control-plane-ref.ts";
+import { podFields, serviceAccountFields } from "../../src/workload/pod-schema.ts";
 import { WorkspaceAccess } from "../../src/workload/workspace-access.ts";
 import { rbacFields } from "../../src/workload/workspace-rights.ts";
-import type { ResourceDefinition } from "../../src/controller/hook.ts";
 
 const Key = block("The provisioner key in Coder, and its Secret.", {
   name: optional(text("The key's name in Coder. Defaults to this object's name.", { maxLength: 128 })),

@@ -3,8 +3,8 @@ import { durationMs } from "../../src/kube/duration.ts";
 import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
-import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
+import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { type Autoscaling, Spec } from "./schema.ts";
 
 const MAX_KEY_NAME_BYTES = 64;

@@ -1,8 +1,7 @@
 // A provisioner's ledger is stored as the Go operator stored it: the applied key's fields, and `pendingKeys`.
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
-import type { StoredRecord } from "../../src/ledger/record.ts";
-import { type Ledger } from "../../src/ledger/record.ts";
+import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
 import { fromStored, type LedgerRecord } from "../../src/ledger/states.ts";
 import { type PendingKey, Status } from "./schema.ts";
 

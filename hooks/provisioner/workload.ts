@@ -2,6 +2,7 @@
 import { planeNamed } from "../../src/access/binding.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
+import { SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
 import { restate } from "../../src/kube/restate.ts";
@@ -21,7 +22,7 @@ function formerAccounts({ parent, children }: SyncRequest, spec: Spec, now: numb
   const ready = findCondition(parent, "Ready");
   const rolledOut = ready?.status === "True" && ready.observedGeneration === parent.metadata.generation;
   const oldPodsGone = rolledOut && now - Date.parse(ready.lastTransitionTime) > graceSecondsOf(spec) * 1000;
-  return objectsOf(children, "ServiceAccount.v1").filter(({ metadata }) =>
+  return objectsOf(children, SERVICE_ACCOUNTS).filter(({ metadata }) =>
     metadata.name === serviceAccountName(parent, spec) ? spec.serviceAccount?.disableCreate : !oldPodsGone,
   );
 }

@@ -40,11 +40,11 @@ export type ProxyTokenSource =
 
 export interface CheckedProxy extends Checked {
   spec: Spec;
-  plane?: ControlPlane | undefined;
+  plane?: ControlPlane;
   /** Where the pods are to send their token. Unknown while the control plane is. */
-  primaryURL?: string | undefined;
+  primaryURL?: string;
   /** Undefined if a check failed. */
-  source?: ProxyTokenSource | undefined;
+  source?: ProxyTokenSource;
 }
 
 /** The checks that need nothing but the spec. The reasons are the Go operator's. */

@@ -1,6 +1,8 @@
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { ControlPlane } from "../../src/access/control-plane.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
 import type { ChildName } from "../../src/controller/child-names.ts";
+import { DEPLOYMENTS, SERVICES } from "../../src/kube/kinds.ts";
 import { shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
@@ -8,15 +10,8 @@ import { withAnnotations } from "../../src/kube/restate.ts";
 import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
 import { imageFor, trustFor } from "../../src/workload/image.ts";
 import { type KeyPods, keyPods, type Wiring } from "../../src/workload/key-pods.ts";
-import type { EnvVar } from "../../src/workload/pod-schema.ts";
-import {
-  childIdentity,
-  DEPLOYMENTS,
-  envFromSecret,
-  renderDeployment,
-  secretManifest,
-} from "../../src/workload/render.ts";
-import { renderService, servicePort, SERVICES } from "../../src/workload/service.ts";
+import { childIdentity, envFromSecret, renderDeployment, secretManifest } from "../../src/workload/render.ts";
+import { renderService, servicePort } from "../../src/workload/service.ts";
 import type { Spec } from "./schema.ts";
 import { type KeyRef, labelsOf, workloadName } from "./spec.ts";
 
@@ -62,7 +57,7 @@ function renderEnv(parent: KubeObject, spec: Spec, { secretRef, primaryURL, gene
     { name: "CODER_ACCESS_URL", value: canonicalURL(spec.accessURL || service) },
     ...(spec.wildcardAccessURL ? [{ name: "CODER_WILDCARD_ACCESS_URL", value: spec.wildcardAccessURL }] : []),
     // Replicas relay to each other. One pod gets this too, so that scaling up restarts nothing.
-    { name: "PROXY_POD_IP", valueFrom: podIP as EnvVar["valueFrom"] },
+    { name: "PROXY_POD_IP", valueFrom: podIP },
     { name: "CODER_DERP_SERVER_RELAY_URL", value: `http://$(PROXY_POD_IP):${PORT.containerPort}` },
   ];
 }
@@ -70,8 +65,8 @@ function renderEnv(parent: KubeObject, spec: Spec, { secretRef, primaryURL, gene
 export function workloadNames(parent: KubeObject): ChildName[] {
   const name = workloadName(parent);
   return [
-    { type: DEPLOYMENTS, kind: "Deployment", name },
-    { type: SERVICES, kind: "Service", name },
+    { type: DEPLOYMENTS, name },
+    { type: SERVICES, name },
   ];
 }
 

@@ -11,7 +11,6 @@ import { WORKSPACE_PROXY } from "../../src/kube/kinds.ts";
 import { IMPORT_ANNOTATION } from "../../src/ledger/annotations.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { Observed } from "../../src/ledger/input.ts";
-import type { WorkspaceProxy } from "./api.ts";
 import {
   createProxy,
   deleteProxy,
@@ -20,6 +19,7 @@ import {
   proxyTokenWorks,
   type ProxyUpdate,
   updateProxy,
+  type WorkspaceProxy,
 } from "./api.ts";
 import { parseStatus, type Registration } from "./spec.ts";
 

@@ -34,7 +34,7 @@ const ALLOW_IMPORTS_ANNOTATION = "coder.com/allow-imports";
 
 export interface ProxyOwnership extends Ownership {
   /** Why nothing is desired, though every check passed. */
-  obstacle?: Result | undefined;
+  obstacle?: Result;
 }
 
 export type ProxyState = SyncState<CheckedProxy, ProxyOwnership, WorkspaceProxy>;

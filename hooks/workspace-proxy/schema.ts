@@ -1,7 +1,8 @@
 import type { Static } from "@sinclair/typebox";
+import { controlPlaneRef } from "../../src/controller/control-plane-ref.ts";
+import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { WORKSPACE_PROXY } from "../../src/kube/kinds.ts";
-import { podFields } from "../../src/workload/pod-schema.ts";
 import {
   block,
   count,
@@ -12,10 +13,9 @@ import {
   optional,
   text,
 } from "../../src/kube/schema.ts";
-import { serviceFields } from "../../src/workload/service.ts";
 import { ledgerFields, recordsField, SecretRef } from "../../src/ledger/record.ts";
-import { controlPlaneRef } from "../../src/controller/control-plane-ref.ts";
-import type { ResourceDefinition } from "../../src/controller/hook.ts";
+import { podFields } from "../../src/workload/pod-schema.ts";
+import { serviceFields } from "../../src/workload/service.ts";
 
 const url = (description: string) => text(description, { maxLength: 2048 });
 

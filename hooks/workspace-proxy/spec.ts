@@ -3,9 +3,9 @@ import { BAD_URL, canonicalURL, originOf } from "../../src/access/origins.ts";
 import { fitName, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
-import { checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { SecretRef } from "../../src/ledger/record.ts";
+import { checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { isWildcardHost, WILDCARD_RULE } from "../../src/workload/startup/checks.ts";
 import { Spec, Status } from "./schema.ts";
 

@@ -1,5 +1,6 @@
 // Which rights a namespace gives, and to whom.
 import { Value } from "@sinclair/typebox/value";
+import type { Policy } from "../../src/controller/hook.ts";
 import { fitName, standardLabels } from "../../src/kube/names.ts";
 import { isDeleting, type KubeObject, type Manifest } from "../../src/kube/objects.ts";
 import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
@@ -9,7 +10,6 @@ import {
   WorkspaceAccess,
   WORKSPACES_FROM_LABEL,
 } from "../../src/workload/workspace-access.ts";
-import type { Policy } from "../../src/controller/hook.ts";
 import { OWNER_KINDS } from "./labels.ts";
 
 const WORKSPACE_RESOURCES = ["/pods", "/persistentvolumeclaims", "apps/deployments"];
@@ -52,11 +52,11 @@ function withoutRivals(requests: AccessRequest[]): AccessRequest[] {
 /** The wishes for this Namespace that come from the one namespace which its label admits. */
 export function admittedRequests({ metadata }: KubeObject, related: Groups): AccessRequest[] {
   const admitted = metadata.labels?.[WORKSPACES_FROM_LABEL];
-  const requests = OWNER_KINDS.flatMap(({ group, plural, role }) =>
-    objectsOf(related, group).flatMap((owner) => {
+  const requests = OWNER_KINDS.flatMap(({ role, ...type }) =>
+    objectsOf(related, type).flatMap((owner) => {
       const access = (owner.status as { workspaceAccess?: unknown } | undefined)?.workspaceAccess;
       // While our finalizer is there, its pods may still be finishing their builds.
-      const ended = isDeleting(owner) && !hasOurFinalizer(owner, plural);
+      const ended = isDeleting(owner) && !hasOurFinalizer(owner, type);
       if (owner.metadata.namespace !== admitted || ended || !Value.Check(WorkspaceAccess, access)) return [];
       return access.namespaces.includes(metadata.name) ? [{ owner, role, access }] : [];
     }),

@@ -1,9 +1,8 @@
 // Gives pods of one namespace rights in another. The Namespace that opts in owns the Roles and RoleBindings.
+import type { DecoratorHook, ReconcileContext } from "../../src/controller/hook.ts";
+import { NAMESPACES, ROLE_BINDINGS, ROLES } from "../../src/kube/kinds.ts";
 import { isDeleting, type Manifest } from "../../src/kube/objects.ts";
 import { type DecoratorRequest, type DecoratorResponse, resyncAfter } from "../../src/kube/protocol.ts";
-import { ROLE_BINDINGS, ROLES } from "../../src/workload/render.ts";
-import { NAMESPACES } from "../../src/workload/workspace-access.ts";
-import type { DecoratorHook, ReconcileContext } from "../../src/controller/hook.ts";
 import { admittedRequests, renderGrant } from "./grants.ts";
 import { listsLabel, OWNER_KINDS } from "./labels.ts";
 
@@ -35,10 +34,10 @@ export const workspaceRbac: DecoratorHook = {
   name: "coder-workspace-rbac",
   resources: [{ ...NAMESPACES, ignoreStatusChanges: true }],
   attachments: [ROLES, ROLE_BINDINGS],
-  related: OWNER_KINDS.map(({ type }) => type),
+  related: OWNER_KINDS,
   customize({ metadata }) {
     const labelSelector = { matchExpressions: [{ key: listsLabel(metadata.name), operator: "Exists" }] };
-    return OWNER_KINDS.map(({ type }) => ({ ...type, labelSelector }));
+    return OWNER_KINDS.map((type) => ({ ...type, labelSelector }));
   },
   sync,
 };

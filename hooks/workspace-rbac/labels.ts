@@ -1,10 +1,10 @@
 // Metacontroller keeps a Namespace's related rules whatever happens to its labels, so they cannot name the namespace
 // that it admits. Each owner is labelled with the namespaces that it lists instead, and only those hear of it.
 import { Value } from "@sinclair/typebox/value";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
 import { CONTROL_PLANE, PROVISIONER } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { otherNamespaces, workspaceNamespaces } from "../../src/workload/workspace-access.ts";
-import type { DecoratorHook } from "../../src/controller/hook.ts";
 
 const PREFIX = "workspaces.coder.com/";
 
@@ -31,7 +31,7 @@ function labelChanges({ metadata, spec }: KubeObject): [string, string | null][]
 export const workspaceLabels: DecoratorHook = {
   type: "decorator",
   name: "coder-workspace-labels",
-  resources: OWNER_KINDS.map(({ type }) => ({ ...type, ignoreStatusChanges: true })),
+  resources: OWNER_KINDS.map((type) => ({ ...type, ignoreStatusChanges: true })),
   sync({ object }) {
     const changes = labelChanges(object);
     // Metacontroller drops a label write that meets a conflict, and status changes do not call again.

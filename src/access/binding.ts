@@ -1,9 +1,10 @@
 // Which token may be used for what. Every answer here is pure.
 import { findCondition, reconciling, type Result } from "../kube/conditions.ts";
-import { isDeleting, type Secret } from "../kube/objects.ts";
+import { SECRETS } from "../kube/kinds.ts";
+import { isDeleting } from "../kube/objects.ts";
 import { type Groups, objectsOf } from "../kube/protocol.ts";
 import { type ControlPlane, controlPlanesIn } from "./control-plane.ts";
-import { type OperatorToken, mayGoTo, readOperatorToken } from "./operator-token.ts";
+import { mayGoTo, type OperatorToken, readOperatorToken } from "./operator-token.ts";
 
 /** The control planes of one namespace and their tokens. Nothing outside it is ever used. */
 export interface Access {
@@ -12,9 +13,7 @@ export interface Access {
 }
 
 export function accessIn(related: Groups, namespace: string | undefined): Access {
-  const secrets = objectsOf<Secret>(related, "Secret.v1").filter(
-    ({ metadata }) => metadata.namespace === namespace,
-  );
+  const secrets = objectsOf(related, SECRETS).filter(({ metadata }) => metadata.namespace === namespace);
   return {
     planes: controlPlanesIn(related, namespace),
     tokens: secrets.flatMap((secret) => readOperatorToken(secret) ?? []),

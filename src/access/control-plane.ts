@@ -1,10 +1,10 @@
 // A control plane as its dependents see it.
-import { findCondition, stalled, type Result } from "../kube/conditions.ts";
-import { CONTROL_PLANE } from "../kube/kinds.ts";
+import type { EnvVar } from "kubernetes-types/core/v1.js";
+import { findCondition, type Result, stalled } from "../kube/conditions.ts";
+import { CONTROL_PLANE, SECRETS } from "../kube/kinds.ts";
 import { fitName } from "../kube/names.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import type { EnvVar } from "../workload/pod-schema.ts";
-import { type Groups, objectsOf, type RelatedRule, SECRETS } from "../kube/protocol.ts";
+import { type Groups, objectsOf, type RelatedRule } from "../kube/protocol.ts";
 import type { SeededProvider } from "../workload/startup/seeded-providers.ts";
 
 export const TOKEN_LABEL = "coder.com/operator-token";
@@ -50,13 +50,13 @@ export type ControlPlane = KubeObject & {
 /** The control planes and their token Secrets, of one namespace or of all. */
 export function controlPlaneRules(namespace: string | undefined): RelatedRule[] {
   return [
-    { ...CONTROL_PLANE.type, namespace },
+    { ...CONTROL_PLANE, namespace },
     { ...SECRETS, namespace, labelSelector: { matchLabels: { [TOKEN_LABEL]: "true" } } },
   ];
 }
 
 export function controlPlanesIn(related: Groups, namespace: string | undefined): ControlPlane[] {
-  return objectsOf<ControlPlane>(related, CONTROL_PLANE.group).filter(
+  return (objectsOf(related, CONTROL_PLANE) as ControlPlane[]).filter(
     (plane) => plane.metadata.namespace === namespace,
   );
 }

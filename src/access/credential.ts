@@ -1,6 +1,6 @@
 // The credential contract: a Secret's value goes only to the origins that its author listed.
 import { isUtf8 } from "node:buffer";
-import { stalled, type Result } from "../kube/conditions.ts";
+import { type Result, stalled } from "../kube/conditions.ts";
 import { API_GROUP } from "../kube/kinds.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL } from "../kube/names.ts";
 import { annotation, type Secret, secretBytes } from "../kube/objects.ts";

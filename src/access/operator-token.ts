@@ -19,7 +19,7 @@ export interface Binding {
   /** What we call. In a token Secret that release 0.1.0 wrote, it may be a managed Coder's plain port. */
   apiURL: string;
   deploymentID: string;
-  serverName?: string | undefined;
+  serverName?: string;
 }
 
 export interface OperatorToken extends Binding {

@@ -1,5 +1,5 @@
 // A spec must not redirect a pod's credential by overriding the settings that say where it goes.
-import { stalled, type Result } from "../kube/conditions.ts";
+import { type Result, stalled } from "../kube/conditions.ts";
 import type { PodSettings } from "../workload/pod-schema.ts";
 
 export interface Reserved {

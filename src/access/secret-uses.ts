@@ -1,5 +1,5 @@
 // Which Secrets a spec names.
-import type { EnvVar } from "../workload/pod-schema.ts";
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { type ControlPlane, tokenSecretName } from "./control-plane.ts";
 
 type Named = { name?: string } | undefined;

@@ -2,10 +2,10 @@
 import { type TSchema, Type } from "@sinclair/typebox";
 import { ValueErrorType } from "@sinclair/typebox/errors";
 import { Value } from "@sinclair/typebox/value";
+import type { ResourceDefinition } from "../controller/hook.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { fieldPath } from "../kube/parse.ts";
 import { objectName } from "../kube/schema.ts";
-import type { ResourceDefinition } from "../controller/hook.ts";
 import { isObject } from "./manifest-files.ts";
 
 const SERVER_FIELDS = [

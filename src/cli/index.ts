@@ -2,8 +2,8 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import type { ExternalResource } from "../controller/external.ts";
-import { type Setting, SETTINGS } from "../server/settings.ts";
 import type { Hook } from "../controller/hook.ts";
+import { type Setting, SETTINGS } from "../server/settings.ts";
 
 // By the package's own name, since this file is one folder deeper once it is built.
 const { version, description } = createRequire(import.meta.url)("coder-sync/package.json");

@@ -1,9 +1,9 @@
 // Works out the children of a set of manifests, with no cluster and no Coder.
+import type { CompositeHook, Hook, Policy } from "../controller/hook.ts";
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import { shortHash } from "../kube/names.ts";
 import type { KubeObject, Manifest } from "../kube/objects.ts";
 import { specParser } from "../kube/parse.ts";
-import type { CompositeHook, Hook, Policy } from "../controller/hook.ts";
 import { admissionFaults } from "./admission.ts";
 import { isObject, type ManifestDocument } from "./manifest-files.ts";
 

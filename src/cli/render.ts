@@ -1,10 +1,10 @@
 import { Value } from "@sinclair/typebox/value";
-import { API_GROUP } from "../kube/kinds.ts";
 import type { Hook } from "../controller/hook.ts";
+import { API_GROUP } from "../kube/kinds.ts";
 import { Namespace } from "./admission.ts";
 import { toYAML } from "./kubectl-yaml.ts";
 import { readManifests } from "./manifest-files.ts";
-import { type PreviewOptions, type Previews, previewAll } from "./preview.ts";
+import { previewAll, type PreviewOptions, type Previews } from "./preview.ts";
 
 export interface Outcome {
   exitCode: number;

@@ -1,7 +1,7 @@
+import type { Hook } from "../controller/hook.ts";
+import { tuneEngine } from "../server/engine.ts";
 import { startServer } from "../server/server.ts";
 import { SetupError } from "../server/settings.ts";
-import { tuneEngine } from "../server/engine.ts";
-import type { Hook } from "../controller/hook.ts";
 
 /** Serves until SIGTERM or SIGINT, and resolves to the exit code. */
 export async function serve(hooks: readonly Hook[]): Promise<number> {

@@ -14,7 +14,7 @@ export interface Target {
   /** Further secrets to keep out of error messages. */
   readonly redact?: readonly string[];
   /** False keeps only the status code of an error, for a Coder that may hold secrets which we cannot see. */
-  readonly quotes?: false | undefined;
+  readonly quotes?: false;
 }
 
 /** The URL that a route's path is appended to, or why nothing may be sent to `url`. */

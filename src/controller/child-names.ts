@@ -1,19 +1,13 @@
 // Metacontroller counts a create that meets an existing object as a success. Without this check, pods would run as
 // someone else's ServiceAccount, a RoleBinding would grant someone else's Role, and a Service would lead elsewhere.
-import { reconciling, stalled, type Result } from "../kube/conditions.ts";
+import { reconciling, type Result, stalled } from "../kube/conditions.ts";
+import type { ResourceType } from "../kube/kinds.ts";
 import { selectorText } from "../kube/names.ts";
 import { controllerOf, isDeleting, type KubeObject } from "../kube/objects.ts";
-import {
-  findBeside,
-  relatedByName,
-  type RelatedRule,
-  type ResourceType,
-  type SyncRequest,
-} from "../kube/protocol.ts";
+import { findBeside, relatedByName, type RelatedRule, type SyncRequest } from "../kube/protocol.ts";
 
 export interface ChildName {
   type: ResourceType;
-  kind: string;
   name: string;
 }
 
@@ -23,7 +17,7 @@ export function childNameRules(parent: KubeObject, children: readonly ChildName[
 }
 
 /** `holder` is the owner of the existing object, in words. */
-export function nameTaken({ kind, name }: Pick<ChildName, "kind" | "name">, holder: string): Result {
+export function nameTaken({ type: { kind }, name }: ChildName, holder: string): Result {
   const subject = `${kind} ${name} belongs to ${holder}, and is left alone.`;
   return kind === "ServiceAccount"
     ? stalled(
@@ -38,10 +32,10 @@ function checkChildName(
   child: ChildName,
   labels: Record<string, string>,
 ): Result | undefined {
-  const { type, kind, name } = child;
-  const group = `${kind}.${type.apiVersion}`;
-  const holder = findBeside(related, group, parent, name);
-  if (!holder || findBeside(children, group, parent, name)) return undefined;
+  const { type, name } = child;
+  const { kind } = type;
+  const holder = findBeside(related, type, parent, name);
+  if (!holder || findBeside(children, type, parent, name)) return undefined;
   const { namespace, uid } = parent.metadata;
   const owner = controllerOf(holder);
   const labelled = holder.metadata.labels?.["controller-uid"] === uid;
@@ -53,7 +47,7 @@ function checkChildName(
   if (owner && owner.uid !== uid) return nameTaken(child, `${owner.kind} ${owner.name}`);
   if (Object.entries(labels).some(([key, value]) => holder.metadata.labels?.[key] !== value))
     return nameTaken(child, "someone else");
-  const selected = `${type.resource} -l ${selectorText(labels)}`;
+  const selected = `${type.plural} -l ${selectorText(labels)}`;
   return stalled(
     "ChildNameInUse",
     `${kind} ${name} is left from the Go operator or from an earlier object of this name. For the Go operator's, run \`coder-sync migrate\`. ` +

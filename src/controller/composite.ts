@@ -2,10 +2,9 @@
 import { accessIn } from "../access/binding.ts";
 import { NeedsFreshRead } from "../coder/errors.ts";
 import { sameJSON } from "../kube/canonical.ts";
-import type { KindInfo } from "../kube/kinds.ts";
+import type { ResourceType } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import type { SyncRequest } from "../kube/protocol.ts";
-import { findBeside, hasOurFinalizer, type SyncResponse } from "../kube/protocol.ts";
+import { findBeside, hasOurFinalizer, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
 import { finalize, isDraining } from "./finalize.ts";
 import type { CompositeHook } from "./hook.ts";
 import type { Input, Kind } from "./kind.ts";
@@ -21,12 +20,10 @@ type Handler = (kind: Kind, input: Input) => Promise<SyncResponse>;
  * be older. An intent that was carried out and settled in between would be carried out again, with no record left.
  * So an object relates to itself, since that copy is always the cached one. A first intent is safe to write meanwhile.
  */
-function isAheadOfCache({ parent, related }: SyncRequest, { group, plural }: KindInfo): boolean {
-  const cached = findBeside(related, group, parent, parent.metadata.name);
+function isAheadOfCache({ parent, related }: SyncRequest, type: ResourceType): boolean {
+  const cached = findBeside(related, type, parent, parent.metadata.name);
   const hasLedger = Boolean((parent.status as StoredLedger | undefined)?.fence?.revision);
-  return (
-    hasLedger && cached !== undefined && hasOurFinalizer(parent, plural) && !hasOurFinalizer(cached, plural)
-  );
+  return hasLedger && cached !== undefined && hasOurFinalizer(parent, type) && !hasOurFinalizer(cached, type);
 }
 
 /**

@@ -2,10 +2,9 @@
 import { planeNamed } from "../access/binding.ts";
 import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
 import { reconciling, type Result } from "../kube/conditions.ts";
-import { CLEANUP, CONTROL_PLANE, type KindInfo } from "../kube/kinds.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import { annotation, isDeleting } from "../kube/objects.ts";
-import { relatedByName, type RelatedRule, type ResourceType, SECRETS } from "../kube/protocol.ts";
+import { CLEANUP, CONTROL_PLANE, type ResourceType, SECRETS } from "../kube/kinds.ts";
+import { annotation, isDeleting, type KubeObject } from "../kube/objects.ts";
+import { relatedByName, type RelatedRule } from "../kube/protocol.ts";
 import { block, objectName } from "../kube/schema.ts";
 import { IMPORT_ANNOTATION } from "../ledger/annotations.ts";
 import type { ExternalResource } from "./external.ts";
@@ -25,8 +24,8 @@ export function controlPlaneNameOf(object: KubeObject): string {
   return (object.spec as { controlPlaneRef?: { name?: string } } | undefined)?.controlPlaneRef?.name ?? "";
 }
 
-export function dependentRelated({ type }: KindInfo): ResourceType[] {
-  return [CONTROL_PLANE.type, SECRETS, CLEANUP.type, type];
+export function dependentRelated(type: ResourceType): ResourceType[] {
+  return [CONTROL_PLANE, SECRETS, CLEANUP, type];
 }
 
 /** `secretNames` are the Secrets that the spec names. A kind that `imports` must always know what CoderCleanup holds. */
@@ -44,7 +43,7 @@ export function dependentRules(
     ...controlPlaneRules(parent.metadata.namespace),
     ...relatedByName(SECRETS, parent, [...secretNames, ...recorded]),
     // See `isAheadOfCache` for why an object relates to itself.
-    ...relatedByName(external.owner.type, parent, [parent.metadata.name]),
+    ...relatedByName(external.owner, parent, [parent.metadata.name]),
     ...(imports || isDeleting(parent) ? [CLEANUP_RULE] : []),
   ];
 }

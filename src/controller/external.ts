@@ -3,7 +3,7 @@
 import { can, getOrganization, type PermissionCheck } from "../coder/api.ts";
 import type { CoderClient } from "../coder/client.ts";
 import { attempt, CoderError } from "../coder/errors.ts";
-import type { KindInfo } from "../kube/kinds.ts";
+import type { ResourceType } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Desired, Observed, ResourceRules } from "../ledger/input.ts";
 import type { Ledger } from "../ledger/record.ts";
@@ -34,7 +34,7 @@ export interface Reasons {
 
 /** Each call rejects with a CoderError when Coder does not answer as hoped. */
 export interface ExternalResource<Remote = unknown> extends Omit<ResourceRules, "reissues" | "showsUse"> {
-  owner: KindInfo;
+  owner: ResourceType;
   reasons: Reasons;
   /** Says who may manage it, and so whether a gap in a list proves anything. A kind gives this or `seesAll`. */
   permission?: Permission;

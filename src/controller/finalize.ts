@@ -1,8 +1,7 @@
 // The one finalizer, for every kind. A deletion never hangs on Coder, and never forgets what it could not delete.
 import { isControlPlaneLeaving } from "../access/binding.ts";
 import { conclude, findCondition, reconciling, type Result } from "../kube/conditions.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import { deletingForMs } from "../kube/objects.ts";
+import { deletingForMs, type KubeObject } from "../kube/objects.ts";
 import { hasOurFinalizer, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import { isForgotten } from "../ledger/annotations.ts";
 import { retainedRecords } from "../ledger/finalize.ts";
@@ -151,7 +150,7 @@ export async function finalize(kind: Kind, input: Input): Promise<SyncResponse> 
   const { external, finalizer } = kind;
   const { parent, related, context } = input;
   if (finalizer?.keepsSyncing?.(input)) return sync(kind, input);
-  if (!hasOurFinalizer(parent, kind.resource.plural)) return finalized(kind, input);
+  if (!hasOurFinalizer(parent, kind.resource)) return finalized(kind, input);
   const waiting = finalizer?.waitsFor?.(input);
   if (waiting) return waitResponse(kind, input, waiting);
   if (!external || input.stored.records.length === 0) {

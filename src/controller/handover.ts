@@ -24,10 +24,10 @@ export const Leftover = block("What one deleted object left in Coder.", {
 });
 export type Leftover = Static<typeof Leftover>;
 
-export const CLEANUP_RULE: RelatedRule = { ...CLEANUP.type, names: [CLEANUP_NAME] };
+export const CLEANUP_RULE: RelatedRule = { ...CLEANUP, names: [CLEANUP_NAME] };
 
 function findCleanup(related: Groups): KubeObject | undefined {
-  return objectsOf(related, CLEANUP.group).find(({ metadata }) => metadata.name === CLEANUP_NAME);
+  return objectsOf(related, CLEANUP).find(({ metadata }) => metadata.name === CLEANUP_NAME);
 }
 
 function leftoversIn(related: Groups): Leftover[] {

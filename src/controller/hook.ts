@@ -3,14 +3,12 @@ import type { TSchema } from "@sinclair/typebox";
 import type { Clock } from "../coder/clock.ts";
 import type { CoderCall } from "../coder/gateway.ts";
 import type { Result } from "../kube/conditions.ts";
-import type { KindInfo } from "../kube/kinds.ts";
+import type { ResourceType } from "../kube/kinds.ts";
 import type { KubeObject, Manifest } from "../kube/objects.ts";
 import type {
   DecoratorRequest,
   DecoratorResponse,
-  LabelSelector,
   RelatedRule,
-  ResourceType,
   SyncRequest,
   SyncResponse,
 } from "../kube/protocol.ts";
@@ -50,7 +48,7 @@ export interface CelRule {
   message: string;
 }
 
-export interface ResourceDefinition extends KindInfo {
+export interface ResourceDefinition extends ResourceType {
   description: string;
   clusterScoped?: boolean;
   spec: TSchema;
@@ -91,7 +89,7 @@ export interface CompositeHook {
 export interface DecoratorHook {
   type: "decorator";
   name: string;
-  resources: (ResourceType & { labelSelector?: LabelSelector; ignoreStatusChanges?: boolean })[];
+  resources: (RelatedRule & { ignoreStatusChanges?: boolean })[];
   attachments?: ResourceType[];
   related?: ResourceType[];
   customize?: (parent: KubeObject) => RelatedRule[];

@@ -4,10 +4,9 @@
 //   pure      reads     plan, write   read, update  pure
 import type { Access } from "../access/binding.ts";
 import type { Condition, Result } from "../kube/conditions.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import { type Manifest } from "../kube/objects.ts";
-import type { SyncRequest } from "../kube/protocol.ts";
-import { type RelatedRule, type ResourceType } from "../kube/protocol.ts";
+import type { ResourceType } from "../kube/kinds.ts";
+import type { KubeObject, Manifest } from "../kube/objects.ts";
+import type { RelatedRule, SyncRequest } from "../kube/protocol.ts";
 import type { Progress } from "../ledger/draft.ts";
 import type { LedgerInput, Release } from "../ledger/input.ts";
 import type { Ledger } from "../ledger/record.ts";
@@ -29,7 +28,7 @@ export interface Checked {
   /** The conditions that the checks have settled. */
   conditions?: Condition[];
   /** A check that failed without pausing the object. It keeps the object from being `Ready`. */
-  fault?: Result | undefined;
+  fault?: Result;
   paused?: undefined;
 }
 
@@ -46,10 +45,10 @@ export function pause(cause: Result, conditions: Condition[] = []): Paused {
 /** What a kind asks of the ledger in one call. */
 export interface Ownership extends Pick<LedgerInput, "consumers" | "defers" | "isGone"> {
   /** The Coder and token for each record. Without this, nothing is sent to Coder. */
-  connectionFor?: ConnectionFor | undefined;
+  connectionFor?: ConnectionFor;
   /** Without this, only earlier records are cleaned up. */
-  desired?: DesiredResource | undefined;
-  release?: Release | undefined;
+  desired?: DesiredResource;
+  release?: Release;
   /** Called when the ledger is done with its connections. */
   close?(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 // Tells whether an object is being deleted with `--cascade=orphan`, which keeps its pods.
+import { SECRETS } from "../kube/kinds.ts";
 import { annotation, controllerOf, deletingForMs, type Manifest } from "../kube/objects.ts";
 import { objectsOf, type SyncRequest } from "../kube/protocol.ts";
 import { restateAll, withAnnotations } from "../kube/restate.ts";
@@ -18,7 +19,7 @@ export function fateOfChildren(
   const { uid, finalizers = [] } = parent.metadata;
   if (finalizers.includes("orphan")) return "orphaned";
   if (finalizers.includes("foregroundDeletion")) return "deleted";
-  const secrets = objectsOf(related, "Secret.v1").filter(
+  const secrets = objectsOf(related, SECRETS).filter(
     ({ metadata }) => metadata.labels?.["controller-uid"] === uid,
   );
   if (secrets.some((secret) => !controllerOf(secret))) return "orphaned";

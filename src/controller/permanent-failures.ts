@@ -1,6 +1,6 @@
 // The failed calls to Coder that need a person. They stall an object under the same reason in every kind.
 import { PERMANENT } from "../coder/causes.ts";
-import { stalled, type Result } from "../kube/conditions.ts";
+import { type Result, stalled } from "../kube/conditions.ts";
 
 const ADVICE: Record<keyof typeof PERMANENT, Result> = {
   addressNotAllowed: stalled(

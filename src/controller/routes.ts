@@ -6,7 +6,13 @@ import { sameJSON } from "../kube/canonical.ts";
 import { findCondition, type StoredCondition } from "../kube/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
-import { CustomizeRequest, DecoratorRequest, SyncRequest, type SyncResponse } from "../kube/protocol.ts";
+import {
+  asResourceRule,
+  CustomizeRequest,
+  DecoratorRequest,
+  SyncRequest,
+  type SyncResponse,
+} from "../kube/protocol.ts";
 import type { LedgerEvent } from "../ledger/input.ts";
 import type { Marks } from "../ledger/marks.ts";
 import { type Hook, hookName, type Policy, type ReconcileContext } from "./hook.ts";
@@ -59,7 +65,11 @@ function actionsOf(hook: Hook): [Route["action"], TSchema, Respond | undefined][
   return [
     ["sync", schema, hook.sync],
     ["finalize", schema, hook.finalize],
-    ["customize", CustomizeRequest, customize && (({ parent }) => ({ relatedResources: customize(parent) }))],
+    [
+      "customize",
+      CustomizeRequest,
+      customize && (({ parent }) => ({ relatedResources: customize(parent).map(asResourceRule) })),
+    ],
   ];
 }
 

@@ -1,5 +1,5 @@
 // A generated Secret's name may be taken, by a stranger's Secret or by one that a restore left without an owner.
-import { stalled, type Result } from "../kube/conditions.ts";
+import { type Result, stalled } from "../kube/conditions.ts";
 import { selectorText } from "../kube/names.ts";
 import { annotation, controllerOf, type KubeObject } from "../kube/objects.ts";
 import { findSecret, type SyncRequest } from "../kube/protocol.ts";

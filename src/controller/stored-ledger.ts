@@ -2,8 +2,7 @@
 import type { KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
 import { nextFence } from "../ledger/fence.ts";
-import type { Fence, StoredRecord } from "../ledger/record.ts";
-import { type Ledger } from "../ledger/record.ts";
+import type { Fence, Ledger, StoredRecord } from "../ledger/record.ts";
 import { fromStored, type LedgerRecord } from "../ledger/states.ts";
 import type { ExternalResource } from "./external.ts";
 

@@ -34,7 +34,7 @@ export interface Result {
   reason: string;
   message: string;
   /** When to sync again if no event comes first. */
-  requeueAfterMs?: number | undefined;
+  requeueAfterMs?: number;
   /** All that is wrong is that a call to Coder failed. */
   unanswered?: boolean;
 }

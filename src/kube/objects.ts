@@ -1,4 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
+import type { ResourceType } from "./kinds.ts";
+import type * as core from "kubernetes-types/core/v1.js";
 
 const Strings = Type.Record(Type.String(), Type.String());
 
@@ -28,8 +30,11 @@ const Metadata = Type.Object({
 export const KubeObject = Type.Object({ apiVersion: Type.String(), kind: Type.String(), metadata: Metadata });
 export type KubeObject = Static<typeof KubeObject> & { spec?: unknown; status?: unknown };
 
-export type Secret = KubeObject & { type?: string; data?: Record<string, string> };
-export type ConfigMap = KubeObject & { data?: Record<string, string> };
+type Fields<T> = Omit<T, "apiVersion" | "kind" | "metadata">;
+/** An object of a known type, as the API server holds it. */
+export type Live<T> = KubeObject & Fields<T>;
+export type Secret = Live<core.Secret>;
+export type ConfigMap = Live<core.ConfigMap>;
 
 /** An object as a hook asks for it. */
 export interface Manifest {
@@ -42,6 +47,14 @@ export interface Manifest {
     annotations?: Record<string, string>;
   };
   [field: string]: unknown;
+}
+
+export function manifestOf<T>(
+  { apiVersion, kind }: ResourceType<T>,
+  metadata: Manifest["metadata"],
+  fields: NoInfer<Fields<T>>,
+): Manifest {
+  return { apiVersion, kind, metadata, ...fields };
 }
 
 export function isDeleting(object: KubeObject): boolean {

@@ -2,7 +2,7 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { type ValueError, ValueErrorType } from "@sinclair/typebox/errors";
-import { stalled, type Result } from "./conditions.ts";
+import { type Result, stalled } from "./conditions.ts";
 import type { KubeObject } from "./objects.ts";
 
 /** The request cannot be acted on. It is answered 400, and Metacontroller writes nothing. */

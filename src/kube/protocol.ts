@@ -1,6 +1,8 @@
 // Metacontroller's hook protocol, version v2.
 import { Type } from "@sinclair/typebox";
-import { KubeObject, type Manifest, type Secret } from "./objects.ts";
+import type { LabelSelector } from "kubernetes-types/meta/v1.js";
+import { type ResourceType, SECRETS } from "./kinds.ts";
+import { KubeObject, type Live, type Manifest, type Secret } from "./objects.ts";
 
 const Groups = Type.Record(Type.String(), Type.Union([Type.Record(Type.String(), KubeObject), Type.Null()]));
 const OptionalGroups = Type.Optional(Type.Union([Groups, Type.Null()]));
@@ -50,24 +52,17 @@ export interface DecoratorResponse {
   finalized?: boolean;
 }
 
-export interface LabelSelector {
-  matchLabels?: Record<string, string>;
-  matchExpressions?: { key: string; operator: string; values?: string[] }[];
-}
-
-export interface ResourceType {
-  apiVersion: string;
-  resource: string;
-}
-
+/** Selects objects of one type. Without `namespace`, it looks in all of them. */
 export interface RelatedRule extends ResourceType {
   namespace?: string;
   names?: string[];
   labelSelector?: LabelSelector;
 }
 
-export const SECRETS: ResourceType = { apiVersion: "v1", resource: "secrets" };
-export const CONFIG_MAPS: ResourceType = { apiVersion: "v1", resource: "configmaps" };
+/** A type or a rule, in Metacontroller's spelling. */
+export function asResourceRule({ apiVersion, plural, namespace, names, labelSelector }: RelatedRule) {
+  return { apiVersion, resource: plural, namespace, names, labelSelector };
+}
 
 /** No rule for no names: Metacontroller reads an empty list as every name. */
 export function relatedByName(
@@ -79,8 +74,10 @@ export function relatedByName(
   return distinct.length > 0 ? [{ ...type, namespace: parent.metadata.namespace, names: distinct }] : [];
 }
 
-export function objectsOf<T extends KubeObject = KubeObject>(groups: Groups, group: string): T[] {
-  return Object.values(groups?.[group] ?? {}) as T[];
+const groupOf = ({ kind, apiVersion }: Omit<ResourceType, "plural">) => `${kind}.${apiVersion}`;
+
+export function objectsOf<T>(groups: Groups, type: ResourceType<T>): Live<T>[] {
+  return Object.values(groups?.[groupOf(type)] ?? {}) as Live<T>[];
 }
 
 export function allObjects(groups: Groups): KubeObject[] {
@@ -92,27 +89,22 @@ export function asGroups(objects: readonly KubeObject[]): Groups {
   const groups: Record<string, Record<string, KubeObject>> = {};
   for (const object of objects) {
     const { namespace, name } = object.metadata;
-    (groups[`${object.kind}.${object.apiVersion}`] ??= {})[`${namespace}/${name}`] = object;
+    (groups[groupOf(object)] ??= {})[`${namespace}/${name}`] = object;
   }
   return groups;
 }
 
 /** The object of that name in the namespace of `neighbour`. */
-export function findBeside<T extends KubeObject = KubeObject>(
-  groups: Groups,
-  group: string,
-  neighbour: KubeObject,
-  name: string,
-): T | undefined {
-  return groups?.[group]?.[`${neighbour.metadata.namespace}/${name}`] as T | undefined;
+export function findBeside<T>(groups: Groups, type: ResourceType<T>, neighbour: KubeObject, name: string) {
+  return groups?.[groupOf(type)]?.[`${neighbour.metadata.namespace}/${name}`] as Live<T> | undefined;
 }
 
 export function findSecret(groups: Groups, neighbour: KubeObject, name: string): Secret | undefined {
-  return findBeside<Secret>(groups, "Secret.v1", neighbour, name);
+  return findBeside(groups, SECRETS, neighbour, name);
 }
 
 /** Each CompositeController is named for its parent's plural. */
-export function hasOurFinalizer(object: KubeObject, plural: string): boolean {
+export function hasOurFinalizer(object: KubeObject, { plural }: ResourceType): boolean {
   return object.metadata.finalizers?.includes(`metacontroller.io/compositecontroller-${plural}`) ?? false;
 }
 

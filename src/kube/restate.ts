@@ -34,7 +34,7 @@ export function awaitsScrub(secret: KubeObject): boolean {
 
 export function withAnnotations(manifest: Manifest, added: Record<string, string>): Manifest {
   const annotations = { ...manifest.metadata.annotations, ...added };
-  return { ...manifest, metadata: Object.assign({}, manifest.metadata, { annotations }) };
+  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
 export function withReplicas(deployment: Manifest, replicas: number): Manifest {

@@ -6,8 +6,7 @@ import { Unproven } from "./failure.ts";
 import type { Desired, Outcome } from "./input.ts";
 import { addIntent, publishing, survey } from "./intend.ts";
 import { MARK_LENGTH } from "./marks.ts";
-import type { StoredRecord } from "./record.ts";
-import { markScope, recordKey } from "./record.ts";
+import { markScope, recordKey, type StoredRecord } from "./record.ts";
 import { OWNER_ANNOTATION, readValue } from "./secret.ts";
 import type { LedgerRecord } from "./states.ts";
 

@@ -19,11 +19,11 @@ export interface Progress<Remote = unknown> {
   outcome: Outcome<Remote>;
   /** The applied record and its value, once the Secret is known to hold that value. */
   published?: { record: RecordIn<"applied">; value: string } | undefined;
-  issued?: Issued | undefined;
+  issued?: Issued;
   /** Coder's answer to this call's create. */
-  created?: Observed<Remote> | undefined;
+  created?: Observed<Remote>;
   /** When the ledger has something to do that no event will announce. */
-  requeueAfterMs?: number | undefined;
+  requeueAfterMs?: number;
 }
 
 /** Thrown to end a plan at the first decision that needs an answer which Coder has not given yet. */

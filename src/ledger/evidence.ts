@@ -2,8 +2,7 @@
 import type { Draft } from "./draft.ts";
 import { tryReading, Unproven } from "./failure.ts";
 import type { Observed, Place } from "./input.ts";
-import type { StoredRecord } from "./record.ts";
-import { CACHE_LAG_MS, markScope, mayBeCreatedAgain } from "./record.ts";
+import { CACHE_LAG_MS, markScope, mayBeCreatedAgain, type StoredRecord } from "./record.ts";
 import type { Before, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
 import type { ResourceRef } from "./steps.ts";
 

@@ -7,7 +7,7 @@ export interface Failure {
   detail: string;
   message: string;
   mayHaveLanded: boolean;
-  retryAfterMs?: number | undefined;
+  retryAfterMs?: number;
 }
 
 /** Coder answered, but the answer does not settle the question. */

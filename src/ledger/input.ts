@@ -35,11 +35,11 @@ export function isPlace<P extends Place>(found: P | Problem): found is P {
 export interface ResourceRules {
   noun: string;
   /** Coder deletes it by name, so its ID must be looked up just before. */
-  deletesByName?: boolean | undefined;
+  deletesByName?: boolean;
   /** Puts a mark into the name. Without this, the mark is the display name. */
-  markName?: ((name: string, mark: string) => string) | undefined;
+  markName?: (name: string, mark: string) => string;
   /** It expires by itself after this long, so the record of one that cannot be deleted need not stay for ever. */
-  lifetimeMs?: number | undefined;
+  lifetimeMs?: number;
   /** Coder can issue a new secret value under the same ID. Without this, a resource whose value is lost is replaced. */
   reissues?: boolean;
   /** Coder can tell whether anything is connected with it. */
@@ -53,10 +53,10 @@ export type Cause = "first" | "gone" | "lost" | "moved" | "changed" | "rotation"
 export interface Desired {
   place: Place;
   name: string;
-  organizationName?: string | undefined;
+  organizationName?: string;
   /** Given if the kind has looked the organization up itself. */
-  organizationID?: string | undefined;
-  immutableFields?: string | undefined;
+  organizationID?: string;
+  immutableFields?: string;
   /** It is created under a mark, which proves it ours if Coder's answer is lost. */
   marked: boolean;
   /** One that exists is not replaced only to gain or lose the mark in its name. */
@@ -65,14 +65,14 @@ export interface Desired {
   /** It is to stay in Coder when its owner is deleted. */
   retains?: boolean;
   /** A hash of the current rotation request. */
-  rotation?: string | undefined;
-  rotateAfterMs?: number | undefined;
+  rotation?: string;
+  rotateAfterMs?: number;
   /** It is kept when the same Coder is reached through another control plane or URL. */
   followsDeployment?: boolean;
   /** The Secret has no owner's stamp, and the resource that its value belongs to is to be recorded as ours. */
   adoptsUnstampedSecret?: boolean;
   /** Records the resource with exactly this ID instead of creating one. */
-  importID?: string | undefined;
+  importID?: string;
   /** Asked before an intent is written, and with `create` before each create. True holds it back. */
   forbids?(cause: Cause | "create"): boolean;
 }
@@ -117,7 +117,7 @@ export interface FinalizeOptions {
 
 export type Mode =
   /** Without `desired`, the spec's Coder cannot be used now, and only earlier records are cleaned up. */
-  | { type: "sync"; desired?: Desired | undefined; release?: Release | undefined }
+  | { type: "sync"; desired?: Desired; release?: Release }
   /** Nothing is sent to Coder. */
   | { type: "pause" }
   | ({ type: "finalize" } & FinalizeOptions);
@@ -135,14 +135,14 @@ export interface LedgerInput {
   /** The one Coder and token that may be used for a record, or why there is none. */
   placeFor(record: LedgerRecord): Place | Problem;
   /** For kinds with a secret value: the owner's Secret of that name. */
-  secret?: ((name: string) => Secret | undefined) | undefined;
-  consumers?: Consumers | undefined;
+  secret?: (name: string) => Secret | undefined;
+  consumers?: Consumers;
   /** The IDs that CoderCleanup is to delete, which must not be imported. */
   leftoverIDs?: readonly (string | undefined)[];
   /** This record's resource is still needed to delete the others, so it is left alone for now. */
-  defers?: ((record: LedgerRecord) => boolean) | undefined;
+  defers?: (record: LedgerRecord) => boolean;
   /** Coder has said in another way than by its list that this record's resource is gone. */
-  isGone?: ((record: LedgerRecord) => boolean) | undefined;
+  isGone?: (record: LedgerRecord) => boolean;
 }
 
 /** Where the desired resource stands. */
@@ -151,7 +151,7 @@ export type Outcome<Remote = unknown> =
   | { state: "current"; record: RecordIn<"applied">; observed: Observed<Remote>; listed: Observed<Remote>[] }
   | { state: "working"; step: "creating" | "publishing" | "rollout" | "builds"; message: string }
   /** `wrote` is true if it was a write that failed. */
-  | { state: "failed"; problem: Problem; retryAfterMs?: number | undefined; wrote?: boolean }
+  | { state: "failed"; problem: Problem; retryAfterMs?: number; wrote?: boolean }
   | { state: "forbidden"; cause: Cause | "create" }
   | { state: "throttled" | "no-organization" | "import-refused"; message: string }
   /** Status or the Secret belongs to the object with this UID, until a person says otherwise. */

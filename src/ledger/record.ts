@@ -112,7 +112,7 @@ export const recordsField = optional(list("What this object may own in Coder.", 
 
 export interface Ledger {
   attempts: number;
-  budgetFullAt?: string | undefined;
+  budgetFullAt?: string;
   records: readonly LedgerRecord[];
 }
 

@@ -3,8 +3,7 @@
 import { annotation, type Manifest, type Secret, secretText } from "../kube/objects.ts";
 import { restate, withAnnotations } from "../kube/restate.ts";
 import type { Progress } from "./draft.ts";
-import type { SecretRef } from "./record.ts";
-import { markScope, recordKey } from "./record.ts";
+import { markScope, recordKey, type SecretRef } from "./record.ts";
 import type { LedgerRecord } from "./states.ts";
 
 export const OWNER_ANNOTATION = "coder.com/owner-uid";

@@ -27,7 +27,7 @@ export interface ResourceRef {
 }
 
 export interface Survey {
-  organizationID?: string | undefined;
+  organizationID?: string;
   listed: Observed[];
 }
 
@@ -73,8 +73,8 @@ export type Write = Create | Reissue | Delete;
 
 /** What Coder gave back for a write: the resource, its secret value, both or neither. */
 export interface Written {
-  observed?: Observed | undefined;
-  value?: string | undefined;
+  observed?: Observed;
+  value?: string;
 }
 
 export type Task =

@@ -1,7 +1,8 @@
 import { CALL_MS } from "../coder/budget.ts";
 import { type Hook, hookName } from "../controller/hook.ts";
+import type { ResourceType } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
-import type { ResourceType } from "../kube/protocol.ts";
+import { asResourceRule } from "../kube/protocol.ts";
 
 export interface SecretKeyRef {
   namespace: string;
@@ -36,16 +37,17 @@ function webhooks(hook: Hook, { url, token, ca }: Endpoint) {
 }
 
 // The default never updates a child, and the rolling methods would repeat a call's effects.
-const inPlace = (type: ResourceType) => ({ ...type, updateStrategy: { method: "InPlace" } });
+const inPlace = (type: ResourceType) => ({ ...asResourceRule(type), updateStrategy: { method: "InPlace" } });
 
 function watched(hook: Hook) {
   if (hook.type === "decorator") {
-    const { resources, attachments = [] } = hook;
+    const { attachments = [] } = hook;
+    const resources = hook.resources.map(({ ignoreStatusChanges, ...rule }) => ({ ...asResourceRule(rule), ignoreStatusChanges }));
     return { resources, ...(attachments.length > 0 && { attachments: attachments.map(inPlace) }) };
   }
   return {
     generateSelector: true,
-    parentResource: hook.resource.type,
+    parentResource: asResourceRule(hook.resource),
     ...(hook.children.length > 0 && { childResources: hook.children.map(inPlace) }),
   };
 }

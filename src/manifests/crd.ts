@@ -1,6 +1,6 @@
+import type { PrinterColumn, ResourceDefinition } from "../controller/hook.ts";
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
-import type { PrinterColumn, ResourceDefinition } from "../controller/hook.ts";
 import { type OpenApiSchema, structural } from "./openapi.ts";
 
 /** For objects whose deletion would take records with it: Argo CD, Flux and Helm all leave them be. */

@@ -1,22 +1,14 @@
 // Lays the generated objects out as Kustomize folders and as a Helm chart.
 import { stringify } from "yaml";
-import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
-import type { Manifest } from "../kube/objects.ts";
 import { CLEANUP_NAME } from "../controller/handover.ts";
 import type { Hook, ResourceDefinition } from "../controller/hook.ts";
+import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
+import type { Manifest } from "../kube/objects.ts";
 import { controllerFor } from "./controllers.ts";
 import { crdFor, NEVER_PRUNE } from "./crd.ts";
 import { metacontrollerRole, userRoles } from "./rbac.ts";
 import { certManagerObjects, endpoint, namespaceFor, networkPolicy, workload } from "./service.ts";
-import {
-  chartValues,
-  defaultValues,
-  NAME,
-  unquoteActions,
-  type Values,
-  valuesFile,
-  valuesSchema,
-} from "./values.ts";
+import { chartValues, defaultValues, NAME, unquoteActions, type Values, valuesFile, valuesSchema } from "./values.ts";
 
 /** Every file in these folders of manifests/ is generated. */
 export const GENERATED_FOLDERS = ["crds", "install", "metacontroller-role", "cert-manager", "chart"];

@@ -1,11 +1,9 @@
-import { API_GROUP } from "../kube/kinds.ts";
-import type { Manifest } from "../kube/objects.ts";
-import { type ResourceType, SECRETS } from "../kube/protocol.ts";
-import { type PolicyRule, ROLES } from "../workload/render.ts";
+import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
 import type { Hook, ResourceDefinition } from "../controller/hook.ts";
+import { API_GROUP, CLAIMS, DEPLOYMENTS, NAMESPACES, RBAC_GROUP, type ResourceType, ROLES, SECRETS } from "../kube/kinds.ts";
+import type { Manifest } from "../kube/objects.ts";
 import { NAME, type Values } from "./values.ts";
 
-const RBAC_GROUP = "rbac.authorization.k8s.io";
 const READ = ["get", "list", "watch"];
 const WRITE = ["create", "update", "patch", "delete", "deletecollection"];
 
@@ -33,16 +31,15 @@ interface Need {
   verbs: string[];
 }
 
-function need(types: ResourceType[] | undefined, verbs: string[], subresource = ""): Need[] {
-  return (types ?? []).map(({ apiVersion, resource }) => ({
+function need(types: Omit<ResourceType, "kind">[] | undefined, verbs: string[], subresource = ""): Need[] {
+  return (types ?? []).map(({ apiVersion, plural }) => ({
     group: apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "",
-    resource: resource + subresource,
+    resource: plural + subresource,
     verbs,
   }));
 }
 
-const types = (apiVersion: string, ...resources: string[]) =>
-  resources.map((resource) => ({ apiVersion, resource }));
+const types = (apiVersion: string, ...plurals: string[]) => plurals.map((plural) => ({ apiVersion, plural }));
 
 const OWN_NEEDS = [
   ...need(
@@ -50,19 +47,19 @@ const OWN_NEEDS = [
     READ,
   ),
   ...need(types("apiextensions.k8s.io/v1", "customresourcedefinitions"), READ),
-  ...need([...types("v1", "namespaces"), SECRETS], READ),
+  ...need([NAMESPACES, SECRETS], READ),
   ...need(types("v1", "events"), ["create", "patch"]),
 ];
 
 /** Kubernetes lets nobody make a Role with a right that they lack, and these are in the Roles for workspaces. */
 const GRANTED_NEEDS = need(
-  [...types("v1", "pods", "persistentvolumeclaims"), ...types("apps/v1", "deployments")],
+  [...types("v1", "pods"), CLAIMS, DEPLOYMENTS],
   [...READ, ...WRITE],
 );
 
 function needsOf(hook: Hook): Need[] {
   const [parents, children = []] =
-    hook.type === "composite" ? [[hook.resource.type], hook.children] : [hook.resources, hook.attachments];
+    hook.type === "composite" ? [[hook.resource], hook.children] : [hook.resources, hook.attachments];
   return [
     ...need(parents, [...READ, "update"]),
     ...(hook.type === "composite" ? need(parents, ["update"], "/status") : []),
@@ -70,13 +67,13 @@ function needsOf(hook: Hook): Need[] {
     ...(children.length > 0 ? need(parents, ["update"], "/finalizers") : []),
     ...need(children, [...READ, "create", "update", "delete"]),
     ...need(hook.related, READ),
-    ...(children.some(({ resource }) => resource === ROLES.resource) ? GRANTED_NEEDS : []),
+    ...(children.includes(ROLES) ? GRANTED_NEEDS : []),
   ];
 }
 
 /** One rule for each API group and set of verbs, in a fixed order. */
 function toRules(needs: Need[]): PolicyRule[] {
-  const rules = new Map<string, Required<PolicyRule>>();
+  const rules = new Map<string, PolicyRule & { resources: string[] }>();
   const idOf = ({ group, resource }: Need) => `${group} ${resource}`;
   for (const id of [...new Set(needs.map(idOf))].sort()) {
     const [group = "", resource = ""] = id.split(" ");

@@ -1,7 +1,7 @@
 // docs/reference.md, from the same schemas as the CRDs.
 import type { TSchema } from "@sinclair/typebox";
-import { type Setting, SETTINGS } from "../server/settings.ts";
 import type { Hook, ResourceDefinition } from "../controller/hook.ts";
+import { type Setting, SETTINGS } from "../server/settings.ts";
 
 /** Status lists of records are described once, under CoderCleanup. */
 const SHOWN_ONCE = new Set(["conditions", "records", "pendingKeys", "appliedKey", "fence"]);

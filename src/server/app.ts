@@ -3,15 +3,15 @@ import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
 import type { TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
 import type { TSchema } from "@sinclair/typebox";
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import type { Registry } from "prom-client";
+import type { Route } from "../controller/routes.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
 import { DecoratorRequest } from "../kube/protocol.ts";
-import type { Route } from "../controller/routes.ts";
 import type { Authorize, Certificate } from "./credentials.ts";
 import type { Observer } from "./observer.ts";
 import { parseBody, requestChecker } from "./request-check.ts";
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 
 /** Longer than Go's 90 s, so that Metacontroller never reuses a connection just as we close it. */
 const KEEP_ALIVE_MS = 120_000;

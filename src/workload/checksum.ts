@@ -1,13 +1,13 @@
 // Coder's programs read their Secrets and ConfigMaps once. A checksum in the pod template restarts them when a value
 // changes, and only then. It is a keyed hash, so a reader of the Deployment cannot test guesses at a value.
 import { canonicalJSON } from "../kube/canonical.ts";
-import { type Deployment, podAnnotation } from "./deployment.ts";
-import { findSource } from "./environment.ts";
 import { shortHash } from "../kube/names.ts";
 import { annotation } from "../kube/objects.ts";
-import { type PodInput, readInput } from "./pod-inputs.ts";
 import type { SyncRequest } from "../kube/protocol.ts";
 import type { Marks } from "../ledger/marks.ts";
+import { type Deployment, podAnnotation } from "./deployment.ts";
+import { findSource } from "./environment.ts";
+import { type PodInput, readInput } from "./pod-inputs.ts";
 
 /** Where a checksum is kept. */
 export interface ChecksumKeys {

@@ -1,42 +1,18 @@
 // Reads an observed Deployment.
-import { ready, reconciling, stalled, type Result } from "../kube/conditions.ts";
-import type { ContainerSettings } from "./environment.ts";
-import { annotation, type KubeObject, type Manifest } from "../kube/objects.ts";
-import type { EnvVar, Volume, VolumeMount } from "./pod-schema.ts";
+import type * as apps from "kubernetes-types/apps/v1.js";
+import type { Container, EnvVar } from "kubernetes-types/core/v1.js";
+import { ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
+import { DEPLOYMENTS } from "../kube/kinds.ts";
+import { annotation, type KubeObject, type Live, type Manifest } from "../kube/objects.ts";
 import { findBeside, type Groups } from "../kube/protocol.ts";
 
 /** On a Deployment: a hash of the pod template as we rendered it. */
 export const TEMPLATE_ANNOTATION = "coder.com/template-hash";
 
-export interface Container extends ContainerSettings {
-  name: string;
-  image?: string;
-  env?: EnvVar[] | undefined;
-  volumeMounts?: VolumeMount[];
-}
-
-export type Deployment = KubeObject & {
-  spec?: {
-    replicas?: number;
-    paused?: boolean;
-    strategy?: { type?: string; rollingUpdate?: object };
-    template?: {
-      metadata?: { annotations?: Record<string, string> };
-      spec?: { containers?: Container[]; volumes?: Volume[] };
-    };
-  };
-  status?: {
-    observedGeneration?: number;
-    replicas?: number;
-    updatedReplicas?: number;
-    readyReplicas?: number;
-    availableReplicas?: number;
-    conditions?: { type: string; status: string; reason?: string; message?: string }[];
-  };
-};
+export type Deployment = Live<apps.Deployment>;
 
 export function findDeployment(children: Groups, parent: KubeObject, name: string): Deployment | undefined {
-  return findBeside<Deployment>(children, "Deployment.apps/v1", parent, name);
+  return findBeside(children, DEPLOYMENTS, parent, name);
 }
 
 export function podAnnotation(deployment: Deployment | undefined, key: string): string | undefined {

@@ -1,23 +1,12 @@
 // Works out the variables that a container will start with, by the kubelet's rules.
-import type { ConfigMap, Secret } from "../kube/objects.ts";
-import type { EnvVar } from "./pod-schema.ts";
+import type { ConfigMap, Container, EnvVar } from "kubernetes-types/core/v1.js";
+import { CONFIG_MAPS, SECRETS } from "../kube/kinds.ts";
 import { findBeside, type SyncRequest } from "../kube/protocol.ts";
 
 export type SourceKind = "Secret" | "ConfigMap";
-type SourceRef = { name?: string; optional?: boolean };
-
-export interface EnvFromSource {
-  prefix?: string;
-  secretRef?: SourceRef;
-  configMapRef?: SourceRef;
-}
 
 /** The parts of a container that configure its program. */
-export interface ContainerSettings {
-  args?: readonly string[] | undefined;
-  env?: readonly EnvVar[] | undefined;
-  envFrom?: readonly EnvFromSource[] | undefined;
-}
+export type ContainerSettings = Pick<Container, "args" | "env" | "envFrom">;
 
 export interface Variable {
   /** Undefined if only the kubelet knows it, as with the pod's IP, or if its source is missing. */
@@ -34,7 +23,12 @@ const REFERENCE = /\$\$|\$\(([^)]{0,253})\)/g;
 
 /** A Secret or ConfigMap of the parent's namespace, if a related rule names it. */
 export function findSource({ parent, related }: SyncRequest, kind: SourceKind, name = "") {
-  return findBeside<Secret | ConfigMap>(related, `${kind}.v1`, parent, name);
+  return findBeside<Pick<ConfigMap, "data" | "binaryData">>(
+    related,
+    kind === "Secret" ? SECRETS : CONFIG_MAPS,
+    parent,
+    name,
+  );
 }
 
 function valuesIn(request: SyncRequest, kind: SourceKind, name: string | undefined): Map<string, string> {

@@ -1,7 +1,8 @@
 // What daemons and proxies inherit from their control plane: an image that matches its Coder, and a CA to trust it by.
+import type { Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import type { ControlPlane } from "../access/control-plane.ts";
 import { CA_VOLUME } from "./pod-checks.ts";
-import type { PodSettings, Volume, VolumeMount } from "./pod-schema.ts";
+import type { PodSettings } from "./pod-schema.ts";
 import { DEFAULT_RELEASE, LATEST_IMAGE, releaseIn, stockImage } from "./release.ts";
 
 /** Until a control plane has reached its Coder, its status would give pods the wrong image and no CA. */

@@ -1,8 +1,8 @@
 // The pods of a kind whose secret value comes from the ledger. Their template changes only for a value that is applied.
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { shortHash } from "../kube/names.ts";
 import { isDeleting, type Manifest, type Secret } from "../kube/objects.ts";
-import type { SyncRequest } from "../kube/protocol.ts";
-import { allObjects, findSecret, type Groups } from "../kube/protocol.ts";
+import { allObjects, findSecret, type Groups, type SyncRequest } from "../kube/protocol.ts";
 import { restate, withReplicas } from "../kube/restate.ts";
 import type { Progress } from "../ledger/draft.ts";
 import type { Consumers } from "../ledger/input.ts";
@@ -16,7 +16,6 @@ import {
   isRolledOut,
   podAnnotation,
 } from "./deployment.ts";
-import type { EnvVar } from "./pod-schema.ts";
 import { envFromSecret } from "./render.ts";
 
 /** How a kind's container is given its value and its Coder's URL. */

@@ -1,16 +1,18 @@
 // The Secrets and ConfigMaps that a pod reads when it starts.
-import { ready, stalled, type Result } from "../kube/conditions.ts";
-import { type ContainerSettings, findSource, type SourceKind } from "./environment.ts";
+import type { Volume } from "kubernetes-types/core/v1.js";
+import { ready, type Result, stalled } from "../kube/conditions.ts";
+import { CONFIG_MAPS } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import type { PodSettings, Volume } from "./pod-schema.ts";
-import { CONFIG_MAPS, relatedByName, type RelatedRule, type SyncRequest } from "../kube/protocol.ts";
+import { relatedByName, type RelatedRule, type SyncRequest } from "../kube/protocol.ts";
+import { type ContainerSettings, findSource, type SourceKind } from "./environment.ts";
+import type { PodSettings } from "./pod-schema.ts";
 
 export interface PodInput {
   kind: SourceKind;
-  name?: string | undefined;
+  name?: string;
   /** Without it, the pod reads every key. */
-  key?: string | undefined;
-  optional?: boolean | undefined;
+  key?: string;
+  optional?: boolean;
 }
 
 interface Projection {
@@ -80,7 +82,7 @@ export function configMapRules(parent: KubeObject, settings: PodSettings = {}): 
 export function readInput(request: SyncRequest, { kind, name, key }: PodInput): unknown {
   const source = findSource(request, kind, name);
   if (!source) return undefined;
-  const data = { ...source.data, ...(source as { binaryData?: object }).binaryData };
+  const data = { ...source.data, ...source.binaryData };
   if (key === undefined) return data;
   return Object.hasOwn(data, key) ? data[key] : undefined;
 }

@@ -19,7 +19,6 @@ const EnvVar = block("An environment variable.", {
     }),
   ),
 });
-export type EnvVar = Static<typeof EnvVar>;
 
 export const Quantity = Type.Union(
   [
@@ -35,13 +34,11 @@ export const Quantity = Type.Union(
 const quantities = (description: string) => optional(Type.Record(Type.String(), Quantity, { description }));
 
 const Volume = passedOn("A volume, as in a Pod.", { name: text("Its name.") });
-export type Volume = Static<typeof Volume> & Record<string, unknown>;
 
 const VolumeMount = passedOn("A volume mount, as in a Pod.", {
   name: text("The volume's name."),
   mountPath: text("Where it appears."),
 });
-export type VolumeMount = Static<typeof VolumeMount> & Record<string, unknown>;
 
 export const podFields = {
   extraArgs: optional(list("Arguments added after ours.", Type.String())),

@@ -1,17 +1,13 @@
 // Renders the children that kinds with pods share.
 import { hash } from "node:crypto";
+import type { Container, EnvVar, PodSpec, PodTemplateSpec } from "kubernetes-types/core/v1.js";
+import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
+import { DEPLOYMENTS, RBAC_GROUP, ROLE_BINDINGS, ROLES, SECRETS, SERVICE_ACCOUNTS } from "../kube/kinds.ts";
+import { type KubeObject, type Manifest, manifestOf } from "../kube/objects.ts";
 import { TEMPLATE_ANNOTATION } from "./deployment.ts";
 import { normalize } from "./normalize.ts";
-import type { KubeObject, Manifest } from "../kube/objects.ts";
-import type { EnvVar, PodSettings, ServiceAccountSettings, Volume, VolumeMount } from "./pod-schema.ts";
-import type { ResourceType } from "../kube/protocol.ts";
+import type { PodSettings, ServiceAccountSettings } from "./pod-schema.ts";
 import { uniqueEnv } from "./unique-env.ts";
-
-export const DEPLOYMENTS: ResourceType = { apiVersion: "apps/v1", resource: "deployments" };
-export const SERVICE_ACCOUNTS: ResourceType = { apiVersion: "v1", resource: "serviceaccounts" };
-const RBAC_GROUP = "rbac.authorization.k8s.io";
-export const ROLES: ResourceType = { apiVersion: `${RBAC_GROUP}/v1`, resource: "roles" };
-export const ROLE_BINDINGS: ResourceType = { apiVersion: `${RBAC_GROUP}/v1`, resource: "rolebindings" };
 
 // Coder's image runs as 1000:1000.
 const RESTRICTED_POD = {
@@ -34,20 +30,10 @@ export interface Workload {
   recreate?: boolean;
   /** Our pod annotations, such as checksums that roll the pods. */
   annotations?: Record<string, string>;
-  container: {
-    name: string;
-    image: string;
-    args: string[];
-    env: EnvVar[];
-    volumeMounts?: VolumeMount[];
-  } & Record<string, unknown>;
+  container: Container;
   /** Runs before the container, with its image, resources, security settings and mounts. */
   init?: { name: string; command: string[] } | undefined;
-  pod?: {
-    volumes?: Volume[];
-    securityContext?: object;
-    imagePullSecrets?: PodSettings["imagePullSecrets"];
-  } & Record<string, unknown>;
+  pod?: Omit<PodSpec, "containers">;
 }
 
 /** One container of ours with the user's settings added. The identity's labels are the selector. */
@@ -57,48 +43,49 @@ export function renderDeployment(
   settings: PodSettings,
 ): Manifest {
   const { container, init, pod } = workload;
+  // Our schema passes these on as the user wrote them, and the API server checks them.
+  const given = settings as Partial<PodSpec & Container>;
   const common = {
     image: container.image,
-    resources: settings.resources,
+    resources: given.resources,
     securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
     volumeMounts: [...(container.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
   };
   const pullSecrets = [...(pod?.imagePullSecrets ?? []), ...(settings.imagePullSecrets ?? [])];
-  const template = normalize({
+  const template = normalize<PodTemplateSpec>({
     metadata: {
       labels: { ...settings.podLabels, ...identity.labels },
       annotations: { ...settings.podAnnotations, ...workload.annotations },
     },
-    // On Node 20, a literal that adds fields after a leading spread is many times slower.
-    spec: Object.assign({}, pod, {
+    spec: {
+      ...pod,
       securityContext: { ...RESTRICTED_POD, ...pod?.securityContext, ...settings.podSecurityContext },
       imagePullSecrets: [...new Map(pullSecrets.map((secret) => [secret.name, secret])).values()],
       nodeSelector: settings.nodeSelector,
-      tolerations: settings.tolerations,
-      affinity: settings.affinity,
-      topologySpreadConstraints: settings.topologySpreadConstraints,
+      tolerations: given.tolerations,
+      affinity: given.affinity,
+      topologySpreadConstraints: given.topologySpreadConstraints,
       volumes: [...(pod?.volumes ?? []), ...(settings.volumes ?? [])],
       initContainers: init && [{ ...init, ...common }],
       containers: [
-        Object.assign({}, container, common, {
-          args: [...container.args, ...(settings.extraArgs ?? [])],
-          env: uniqueEnv([...container.env, ...(settings.extraEnv ?? [])]),
-        }),
+        {
+          ...container,
+          ...common,
+          args: [...(container.args ?? []), ...(settings.extraArgs ?? [])],
+          env: uniqueEnv([...(container.env ?? []), ...(settings.extraEnv ?? [])]),
+        },
       ],
-    }),
+    },
   });
   const annotations = { [TEMPLATE_ANNOTATION]: hash("sha256", JSON.stringify(template)).slice(0, 16) };
-  return {
-    apiVersion: DEPLOYMENTS.apiVersion,
-    kind: "Deployment",
-    metadata: { annotations, ...identity },
-    spec: {
-      replicas: workload.replicas,
-      selector: { matchLabels: identity.labels },
-      ...(workload.recreate && { strategy: { type: "Recreate" } }),
-      template,
-    },
+  const strategy = workload.recreate && { strategy: { type: "Recreate" } };
+  const spec = {
+    replicas: workload.replicas,
+    selector: { matchLabels: identity.labels },
+    ...strategy,
+    template,
   };
+  return manifestOf(DEPLOYMENTS, { annotations, ...identity }, { spec });
 }
 
 export function renderServiceAccount(
@@ -108,13 +95,7 @@ export function renderServiceAccount(
   if (settings.disableCreate) return [];
   const labels = { ...identity.labels, ...settings.labels };
   const metadata = normalize({ annotations: settings.annotations, ...identity, labels });
-  return [{ apiVersion: "v1", kind: "ServiceAccount", metadata }];
-}
-
-export interface PolicyRule {
-  apiGroups?: string[];
-  resources?: string[];
-  verbs: string[];
+  return [manifestOf(SERVICE_ACCOUNTS, metadata, {})];
 }
 
 export function renderRole(
@@ -123,15 +104,11 @@ export function renderRole(
   accounts: { name: string; namespace: string | undefined }[],
   bindingName = identity.name,
 ): Manifest[] {
+  const roleRef = { apiGroup: RBAC_GROUP, kind: "Role", name: identity.name };
+  const subjects = accounts.map((account) => ({ kind: "ServiceAccount", ...account }));
   return [
-    { apiVersion: ROLES.apiVersion, kind: "Role", metadata: { ...identity }, rules: rules.map(normalize) },
-    {
-      apiVersion: ROLE_BINDINGS.apiVersion,
-      kind: "RoleBinding",
-      metadata: { ...identity, name: bindingName },
-      roleRef: { apiGroup: RBAC_GROUP, kind: "Role", name: identity.name },
-      subjects: accounts.map((account) => ({ kind: "ServiceAccount", ...account })),
-    },
+    manifestOf(ROLES, identity, { rules: rules.map(normalize) }),
+    manifestOf(ROLE_BINDINGS, { ...identity, name: bindingName }, { roleRef, subjects }),
   ];
 }
 
@@ -140,7 +117,7 @@ export function envFromSecret(name: string, secret: string, key: string): EnvVar
 }
 
 export function secretManifest(identity: ChildIdentity): Manifest {
-  return { apiVersion: "v1", kind: "Secret", metadata: { ...identity }, type: "Opaque" };
+  return manifestOf(SECRETS, identity, { type: "Opaque" });
 }
 
 export function childIdentity(

@@ -1,12 +1,11 @@
 // The Service of a kind whose pods listen.
 import type { Static, TObject } from "@sinclair/typebox";
-import { normalize } from "./normalize.ts";
-import type { Manifest } from "../kube/objects.ts";
-import type { ResourceType } from "../kube/protocol.ts";
+import type { ServicePort } from "kubernetes-types/core/v1.js";
+import { SERVICES } from "../kube/kinds.ts";
+import { type Manifest, manifestOf } from "../kube/objects.ts";
 import { count, oneOf, optional, textMap } from "../kube/schema.ts";
+import { normalize } from "./normalize.ts";
 import type { ChildIdentity } from "./render.ts";
-
-export const SERVICES: ResourceType = { apiVersion: "v1", resource: "services" };
 
 const DEFAULT_TYPE = "ClusterIP";
 const DEFAULT_PORT = 80;
@@ -20,12 +19,6 @@ export const serviceFields = {
 };
 export type ServiceSettings = Static<TObject<typeof serviceFields>>;
 
-export interface ServicePort {
-  name: string;
-  port: number;
-  targetPort: number;
-}
-
 /** Zero means the default, as it does for the Go operator. */
 export function servicePort(settings: ServiceSettings | undefined): number {
   return settings?.port || DEFAULT_PORT;
@@ -37,14 +30,11 @@ export function renderService(
   settings: ServiceSettings | undefined,
   ports: readonly ServicePort[],
 ): Manifest {
-  return {
-    apiVersion: SERVICES.apiVersion,
-    kind: "Service",
-    metadata: normalize({ ...identity, annotations: settings?.annotations }),
+  return manifestOf(SERVICES, normalize({ ...identity, annotations: settings?.annotations }), {
     spec: {
       type: settings?.type ?? DEFAULT_TYPE,
       selector: identity.labels,
       ports: ports.map((port) => ({ ...port, protocol: "TCP" })),
     },
-  };
+  });
 }

@@ -1,9 +1,9 @@
 // Metacontroller merges a Deployment with the live one, and two changes cannot be merged in a single write.
 // They take a preparing write first. The Deployment is paused for it, so no pod starts on that in-between template.
-import { type Container, type Deployment, TEMPLATE_ANNOTATION } from "./deployment.ts";
+import type { Container, EnvVar } from "kubernetes-types/core/v1.js";
 import type { Manifest } from "../kube/objects.ts";
-import type { EnvVar } from "./pod-schema.ts";
 import { restate, withAnnotations } from "../kube/restate.ts";
+import { type Deployment, TEMPLATE_ANNOTATION } from "./deployment.ts";
 
 type Spec = NonNullable<Deployment["spec"]>;
 

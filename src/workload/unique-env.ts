@@ -1,6 +1,6 @@
 // Metacontroller merges a container's variables by name, so a list that we render may have each name only once.
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { replaceReferences } from "./environment.ts";
-import type { EnvVar } from "./pod-schema.ts";
 
 /**
  * The last definition of a name wins, as it does for the kubelet. An earlier definition that another variable refers

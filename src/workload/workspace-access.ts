@@ -1,9 +1,9 @@
 // A namespaced object cannot own a Role elsewhere. It states its wish in status, and hooks/workspace-rbac grants it.
 import { type Static, Type } from "@sinclair/typebox";
-import { ready, reconciling, type Condition, condition, stalled, type Result } from "../kube/conditions.ts";
+import { condition, type Condition, ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
+import { NAMESPACES, ROLE_BINDINGS } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import type { RelatedRule, ResourceType, SyncRequest } from "../kube/protocol.ts";
-import { ROLE_BINDINGS } from "./render.ts";
+import type { RelatedRule, SyncRequest } from "../kube/protocol.ts";
 import { block, list, optional, text } from "../kube/schema.ts";
 
 /** On a Namespace. Its value is the one namespace whose objects may be given rights there. */
@@ -48,7 +48,6 @@ export function otherNamespaces(
 
 /** On the Roles and RoleBindings: an annotation, as with the Go operator, and a label that their owner relates to. */
 export const OWNER_UID_MARK = "coder.com/workspace-rbac-owner-uid";
-export const NAMESPACES: ResourceType = { apiVersion: "v1", resource: "namespaces" };
 export const WORKSPACE_RELATED = [NAMESPACES, ROLE_BINDINGS];
 
 export function workspaceRules(

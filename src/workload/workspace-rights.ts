@@ -1,9 +1,9 @@
 // What templates may do in Kubernetes through the ServiceAccount of a provisioner or of a managed Coder.
 import type { Static, TObject } from "@sinclair/typebox";
-import { type Condition, stalled, type Result } from "../kube/conditions.ts";
+import type { Policy } from "../controller/hook.ts";
+import { type Condition, type Result, stalled } from "../kube/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { flag, list, optional } from "../kube/schema.ts";
-import type { Policy } from "../controller/hook.ts";
 import { Rule, type WorkspaceAccess, workspaceNamespaces } from "./workspace-access.ts";
 
 export const rbacFields = {

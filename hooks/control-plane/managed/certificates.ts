@@ -1,6 +1,6 @@
 // The certificates in a managed Coder's own TLS Secrets.
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import { stalled, type Result } from "../../../src/kube/conditions.ts";
+import { type Result, stalled } from "../../../src/kube/conditions.ts";
 import { type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Spec } from "../schema.ts";

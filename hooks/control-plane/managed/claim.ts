@@ -1,7 +1,7 @@
 // Whoever first reaches a Coder without users becomes its owner. This keeps track of whether that is still possible.
-import { type Deployment, hasOldPods } from "../../../src/workload/deployment.ts";
 import { annotation } from "../../../src/kube/objects.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
+import { type Deployment, hasOldPods } from "../../../src/workload/deployment.ts";
 import type { Status } from "../schema.ts";
 import { BUILT_IN } from "./storage.ts";
 

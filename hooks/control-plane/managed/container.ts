@@ -1,8 +1,8 @@
 // The arguments and variables of Coder's container.
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { exposedURL } from "../../../src/access/control-plane.ts";
-import { type ContainerSettings, resolveEnvironment } from "../../../src/workload/environment.ts";
-import type { EnvVar } from "../../../src/workload/pod-schema.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { type ContainerSettings, resolveEnvironment } from "../../../src/workload/environment.ts";
 import { envFromSecret } from "../../../src/workload/render.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
 import type { Spec } from "../schema.ts";
@@ -44,7 +44,7 @@ export function coderContainer(request: SyncRequest, spec: Spec) {
   const ours = {
     args: [`--http-address=0.0.0.0:${HTTP_LISTENER}`],
     env: [
-      { name: "KUBE_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } as EnvVar["valueFrom"] },
+      { name: "KUBE_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
       { name: "CODER_DERP_SERVER_RELAY_URL", value: `http://$(KUBE_POD_IP):${HTTP_LISTENER}` },
       ...urlVariables(request, spec),
       ...(hasTLS(spec) ? tlsVariables(spec) : []),

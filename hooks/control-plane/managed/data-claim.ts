@@ -1,41 +1,39 @@
 // The PersistentVolumeClaim for the built-in database. Like a StatefulSet's, it is made once and then has no owner.
-import { reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
-import { normalize } from "../../../src/workload/normalize.ts";
-import { controllerOf, isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import { reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
+import { CLAIMS } from "../../../src/kube/kinds.ts";
+import {
+  controllerOf,
+  isDeleting,
+  type KubeObject,
+  type Manifest,
+  manifestOf,
+} from "../../../src/kube/objects.ts";
 import { findBeside, objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate } from "../../../src/kube/restate.ts";
+import { normalize } from "../../../src/workload/normalize.ts";
 import { childIdentity } from "../../../src/workload/render.ts";
-import { CLAIMS, outlives, outlivingLabels } from "../outliving.ts";
+import { outlives, outlivingLabels } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { DEFAULT_STORAGE_SIZE } from "./schema.ts";
-
-const KIND = "PersistentVolumeClaim";
-const GROUP = `${KIND}.${CLAIMS.apiVersion}`;
 
 export function dataClaimName({ metadata }: KubeObject): string {
   return `${metadata.name}-data`;
 }
 
 export function findDataClaim({ parent, related }: SyncRequest): KubeObject | undefined {
-  return findBeside(related, GROUP, parent, dataClaimName(parent));
+  return findBeside(related, CLAIMS, parent, dataClaimName(parent));
 }
 
 export function renderDataClaim(parent: KubeObject, { storage }: Spec): Manifest {
-  return normalize({
-    apiVersion: CLAIMS.apiVersion,
-    kind: KIND,
-    metadata: childIdentity(parent, dataClaimName(parent), outlivingLabels(parent)),
-    spec: {
-      accessModes: ["ReadWriteOnce"],
-      storageClassName: storage?.storageClassName,
-      resources: { requests: { storage: storage?.size ?? DEFAULT_STORAGE_SIZE } },
-    },
-  });
+  const resources = { requests: { storage: String(storage?.size ?? DEFAULT_STORAGE_SIZE) } };
+  const spec = { accessModes: ["ReadWriteOnce"], storageClassName: storage?.storageClassName, resources };
+  const identity = childIdentity(parent, dataClaimName(parent), outlivingLabels(parent));
+  return normalize(manifestOf(CLAIMS, identity, { spec }));
 }
 
 /** A claim that is still our child is always restated: leaving it out would delete it. */
 export function dataClaimChildren(request: SyncRequest, spec: Spec, wanted: boolean): Manifest[] {
-  const children = objectsOf(request.children, GROUP).map(restate);
+  const children = objectsOf(request.children, CLAIMS).map(restate);
   const absent = children.length === 0 && !findDataClaim(request);
   return wanted && absent ? [renderDataClaim(request.parent, spec)] : children;
 }
@@ -44,7 +42,7 @@ export function dataClaimChildren(request: SyncRequest, spec: Spec, wanted: bool
 export function checkDataClaim(request: SyncRequest): Result | undefined {
   const { parent } = request;
   const claim = findDataClaim(request);
-  const subject = `${KIND} ${dataClaimName(parent)}`;
+  const subject = `${CLAIMS.kind} ${dataClaimName(parent)}`;
   if (claim && !outlives(claim, parent)) {
     const advice =
       "To use it, mount it with spec.volumes and spec.volumeMounts. Otherwise give this object another name.";

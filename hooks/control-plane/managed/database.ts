@@ -1,5 +1,5 @@
 // The URL of Coder's PostgreSQL database.
-import { ready, stalled, type Result } from "../../../src/kube/conditions.ts";
+import { ready, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { secretBytes } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { option } from "../../../src/workload/startup/settings.ts";

@@ -9,7 +9,7 @@ import type { Spec } from "../schema.ts";
 export const HTTPS_PORT = 443;
 
 export interface Endpoint extends Omit<Binding, "deploymentID"> {
-  caBundle?: string | undefined;
+  caBundle?: string;
 }
 
 /** A managed Coder that has answered in this hook call. */

@@ -1,32 +1,30 @@
 // The Service and the Ingress.
-import { ready, reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
-import { normalize } from "../../../src/workload/normalize.ts";
-import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
-import { findBeside, type ResourceType, type SyncRequest } from "../../../src/kube/protocol.ts";
-import { renderService } from "../../../src/workload/service.ts";
-import { childIdentity } from "../../../src/workload/render.ts";
 import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
+import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
+import { INGRESSES, SERVICES } from "../../../src/kube/kinds.ts";
+import { type KubeObject, type Manifest, manifestOf } from "../../../src/kube/objects.ts";
+import { findBeside, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { normalize } from "../../../src/workload/normalize.ts";
+import { childIdentity } from "../../../src/workload/render.ts";
+import { renderService } from "../../../src/workload/service.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { type Claim, type Database, mayExpose } from "./claim.ts";
 import { HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { hasTLS, httpPort, HTTPS_PORT } from "./endpoint.ts";
 
-export const INGRESSES: ResourceType = { apiVersion: "networking.k8s.io/v1", resource: "ingresses" };
-
-type Service = KubeObject & { spec?: { type?: string } };
 type IngressSettings = NonNullable<NonNullable<Spec["expose"]>["ingress"]>;
 
-export function findService({ parent, children }: SyncRequest): Service | undefined {
-  return findBeside<Service>(children, "Service.v1", parent, parent.metadata.name);
+export function findService({ parent, children }: SyncRequest) {
+  return findBeside(children, SERVICES, parent, parent.metadata.name);
 }
 
 function hasIngress({ parent, children }: SyncRequest): boolean {
-  return findBeside(children, `Ingress.${INGRESSES.apiVersion}`, parent, parent.metadata.name) !== undefined;
+  return findBeside(children, INGRESSES, parent, parent.metadata.name) !== undefined;
 }
 
 export function ingressNames({ metadata: { name } }: KubeObject, spec: Spec): ChildName[] {
-  return spec.expose?.ingress ? [{ type: INGRESSES, kind: "Ingress", name }] : [];
+  return spec.expose?.ingress ? [{ type: INGRESSES, name }] : [];
 }
 
 function isPublic(service: { type?: string } | undefined): boolean {
@@ -39,18 +37,17 @@ function renderIngress(parent: KubeObject, settings: IngressSettings, port: numb
   const hosts = [
     { host, secretName: tls?.secretName },
     { host: wildcardHost, secretName: tls?.wildcardSecretName },
-  ].filter((each) => each.host);
+  ].filter((each): each is typeof each & { host: string } => Boolean(each.host));
   const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: port } } } }];
-  return normalize({
-    apiVersion: INGRESSES.apiVersion,
-    kind: "Ingress",
-    metadata: { ...childIdentity(parent, name, labelsOf(parent)), annotations: settings.annotations },
+  const metadata = { ...childIdentity(parent, name, labelsOf(parent)), annotations: settings.annotations };
+  const ingress = manifestOf(INGRESSES, metadata, {
     spec: {
       ingressClassName: settings.className,
       rules: hosts.map((each) => ({ host: each.host, http: { paths } })),
       tls: hosts.flatMap(({ secretName, ...each }) => (secretName ? { hosts: [each.host], secretName } : [])),
     },
   });
+  return normalize(ingress);
 }
 
 export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): Manifest[] {

@@ -1,6 +1,6 @@
 // The certificates that are mounted into Coder's container, under the Go operator's names.
+import type { Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import { shortHash } from "../../../src/kube/names.ts";
-import type { Volume, VolumeMount } from "../../../src/workload/pod-schema.ts";
 import type { Spec } from "../schema.ts";
 import { tlsSecrets } from "./endpoint.ts";
 

@@ -1,20 +1,27 @@
 // A control plane without `spec.external` runs Coder itself.
-import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
-import type { KubeObject } from "../../../src/kube/objects.ts";
-import { namesOf } from "../../../src/workload/pod-inputs.ts";
-import { asGroups, relatedByName, type RelatedRule, SECRETS } from "../../../src/kube/protocol.ts";
-import { SERVICES } from "../../../src/workload/service.ts";
-import { DEPLOYMENTS, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/workload/render.ts";
 import { childNameRules } from "../../../src/controller/child-names.ts";
-import { checkExtraRules } from "../../../src/workload/workspace-rights.ts";
 import type { Policy, Preview } from "../../../src/controller/hook.ts";
-import { CLAIMS } from "../outliving.ts";
+import {
+  AI_PROVIDER,
+  CLAIMS,
+  DEPLOYMENTS,
+  INGRESSES,
+  ROLE_BINDINGS,
+  ROLES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  SERVICES,
+} from "../../../src/kube/kinds.ts";
+import type { KubeObject } from "../../../src/kube/objects.ts";
+import { asGroups, relatedByName, type RelatedRule } from "../../../src/kube/protocol.ts";
+import { namesOf } from "../../../src/workload/pod-inputs.ts";
+import { checkExtraRules } from "../../../src/workload/workspace-rights.ts";
 import type { Spec } from "../schema.ts";
 import { blankTokenSecret } from "../token-secret.ts";
 import { ownerSecretName } from "./checks.ts";
 import { dataClaimName, renderDataClaim } from "./data-claim.ts";
 import { renderPods } from "./deployment.ts";
-import { INGRESSES, ingressNames, renderExposure } from "./exposure.ts";
+import { ingressNames, renderExposure } from "./exposure.ts";
 import { podInputs } from "./inputs.ts";
 import { checkReplicas, checkScratchVolume, workloadNames } from "./pods.ts";
 import { renderRights } from "./rights.ts";
@@ -51,7 +58,7 @@ export function managedInputs(parent: KubeObject, spec: Spec): { secrets: string
 export function managedRules(parent: KubeObject, spec: Spec): RelatedRule[] {
   return [
     ...childNameRules(parent, [...workloadNames(parent, spec), ...ingressNames(parent, spec)]),
-    { ...AI_PROVIDER.type, namespace: parent.metadata.namespace },
+    { ...AI_PROVIDER, namespace: parent.metadata.namespace },
     ...relatedByName(CLAIMS, parent, [dataClaimName(parent)]),
   ];
 }

@@ -7,8 +7,7 @@ import { sameJSON } from "../../../src/kube/canonical.ts";
 import { ready, reconciling, type Result, stalled, unanswered } from "../../../src/kube/conditions.ts";
 import { secretText, timestamp } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
-import type { License } from "../api.ts";
-import { addLicense, listLicenses } from "../api.ts";
+import { addLicense, type License, listLicenses } from "../api.ts";
 import type { Spec, Status } from "../schema.ts";
 
 export interface Licensing {

@@ -9,8 +9,8 @@ import { getEntitlements, tokenID } from "../api.ts";
 import { expiryConditions, judgeReach, judgeToken, licenseFacts } from "../judge.ts";
 import { probe, probedFacts } from "../probe.ts";
 import type { Status } from "../schema.ts";
-import type { AccessPlan, OperatorAccess } from "./access-plan.ts";
 import { planAccess } from "./access.ts";
+import type { AccessPlan, OperatorAccess } from "./access-plan.ts";
 import { connect, type ManagedCoder } from "./endpoint.ts";
 import { applyLicense } from "./license.ts";
 import { ensureFirstUser, type FirstUser } from "./owner.ts";
@@ -24,14 +24,14 @@ export interface Contact extends Ownership {
   managed?: ManagedCoder;
   version?: string;
   firstUser?: FirstUser;
-  plan?: AccessPlan | undefined;
+  plan?: AccessPlan;
 }
 
 /** What was found out after it. */
 export interface Findings {
   facts: Status;
-  access?: OperatorAccess | undefined;
-  license?: Result | undefined;
+  access?: OperatorAccess;
+  license?: Result;
   conditions?: Condition[];
 }
 

@@ -1,16 +1,15 @@
 // Decides what Coder's Deployment should be. Pods that work are never traded for pods that could not start.
-import { firstUnready, stalled, type Result } from "../../../src/kube/conditions.ts";
-import { type Deployment, findDeployment, rolloutResult } from "../../../src/workload/deployment.ts";
+import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
+import { firstUnready, type Result, stalled } from "../../../src/kube/conditions.ts";
+import { DEPLOYMENTS, SERVICES } from "../../../src/kube/kinds.ts";
 import { annotation, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
-import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations, withReplicas } from "../../../src/kube/restate.ts";
-import { SERVICES } from "../../../src/workload/service.ts";
-import { nextUpdate } from "../../../src/workload/staged-update.ts";
-import { DEPLOYMENTS } from "../../../src/workload/render.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import { checksumOf } from "../../../src/workload/checksum.ts";
-import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
+import { type Deployment, findDeployment, rolloutResult } from "../../../src/workload/deployment.ts";
+import { checkInputs } from "../../../src/workload/pod-inputs.ts";
+import { nextUpdate } from "../../../src/workload/staged-update.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { ownCertificates } from "./certificates.ts";
@@ -23,8 +22,8 @@ import { rightsNames } from "./rights.ts";
 import {
   checkDatabaseStays,
   checkDataInPod,
-  runningStorage,
   type RunningStorage,
+  runningStorage,
   storageAnnotation,
 } from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";
@@ -47,11 +46,7 @@ export interface PodPlan {
 
 export function workloadNames(parent: KubeObject, spec: Spec): ChildName[] {
   const { name } = parent.metadata;
-  return [
-    { type: DEPLOYMENTS, kind: "Deployment", name },
-    { type: SERVICES, kind: "Service", name },
-    ...rightsNames(parent, spec),
-  ];
+  return [{ type: DEPLOYMENTS, name }, { type: SERVICES, name }, ...rightsNames(parent, spec)];
 }
 
 export function checkScratchVolume(storage: Storage): Result | undefined {

@@ -1,12 +1,11 @@
 // The checks and the response of a control plane that runs Coder itself.
-import { Settings } from "../../../src/workload/startup/settings.ts";
 import { SERVICE_CERTIFICATE } from "../../../src/access/control-plane.ts";
 import type { ExternalResource } from "../../../src/controller/external.ts";
 import type { Checked, Input, Reconciler, Rendered, SyncState } from "../../../src/controller/kind.ts";
 import { summarize } from "../../../src/controller/readiness.ts";
 import {
-  type Condition,
   condition,
+  type Condition,
   conditionsFrom,
   ready,
   reconciling,
@@ -15,6 +14,7 @@ import {
 import { anyPodReady, findDeployment, podStatus } from "../../../src/workload/deployment.ts";
 import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
+import { Settings } from "../../../src/workload/startup/settings.ts";
 import { workspaceConditions } from "../../../src/workload/workspace-access.ts";
 import { checkExtraRules, exposureConditions } from "../../../src/workload/workspace-rights.ts";
 import type { ApiToken } from "../api.ts";

@@ -1,24 +1,18 @@
 // The ServiceAccount of Coder's pods, and what its built-in provisioners may do with it.
+import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
+import type { Policy } from "../../../src/controller/hook.ts";
+import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/kube/kinds.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
 import { allObjects, objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../../src/kube/restate.ts";
-import {
-  childIdentity,
-  renderRole,
-  renderServiceAccount,
-  ROLE_BINDINGS,
-  ROLES,
-  SERVICE_ACCOUNTS,
-} from "../../../src/workload/render.ts";
-import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
+import { childIdentity, renderRole, renderServiceAccount } from "../../../src/workload/render.ts";
 import {
   otherNamespaces,
   OWNER_UID_MARK,
   type WorkspaceAccess,
 } from "../../../src/workload/workspace-access.ts";
 import { roleRules } from "../../../src/workload/workspace-rights.ts";
-import type { Policy } from "../../../src/controller/hook.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 
@@ -38,9 +32,9 @@ function grantNames(parent: KubeObject, spec: Spec): Omit<WorkspaceAccess, "name
 
 export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
   const names = grantNames(parent, spec);
-  const account = { type: SERVICE_ACCOUNTS, kind: "ServiceAccount", name: names.serviceAccountName };
-  const role = { type: ROLES, kind: "Role", name: names.roleName };
-  const binding = { type: ROLE_BINDINGS, kind: "RoleBinding", name: names.roleBindingName };
+  const account = { type: SERVICE_ACCOUNTS, name: names.serviceAccountName };
+  const role = { type: ROLES, name: names.roleName };
+  const binding = { type: ROLE_BINDINGS, name: names.roleBindingName };
   return [
     ...(spec.serviceAccount?.disableCreate ? [] : [account]),
     ...(spec.rbac?.workspacePerms ? [role, binding] : []),
@@ -79,7 +73,7 @@ export function renderRights(request: SyncRequest, spec: Spec, policy: Policy, p
   const { parent, children } = request;
   const name = serviceAccountName(parent, spec);
   // Turning `disableCreate` on must not take away the account that the pods run as.
-  const earlier = objectsOf(children, "ServiceAccount.v1").filter(({ metadata }) =>
+  const earlier = objectsOf(children, SERVICE_ACCOUNTS).filter(({ metadata }) =>
     metadata.name === name ? spec.serviceAccount?.disableCreate : podsHeld,
   );
   // A binding of someone else's account or Role would lend rights, so none is made or changed.

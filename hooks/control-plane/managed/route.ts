@@ -1,19 +1,25 @@
 // A controller with a child kind whose CRD is missing does not start. So the HTTPRoute has one of its own.
-import { findCondition, ready, reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
-import { CONTROL_PLANE } from "../../../src/kube/kinds.ts";
-import { normalize } from "../../../src/workload/normalize.ts";
-import { annotation, isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import type { DecoratorHook } from "../../../src/controller/hook.ts";
+import { findCondition, ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
+import { CONTROL_PLANE, resourceType } from "../../../src/kube/kinds.ts";
+import {
+  annotation,
+  isDeleting,
+  type KubeObject,
+  type Manifest,
+  manifestOf,
+} from "../../../src/kube/objects.ts";
 import { allObjects, type DecoratorRequest } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
+import { normalize } from "../../../src/workload/normalize.ts";
 import { childIdentity } from "../../../src/workload/render.ts";
-import type { DecoratorHook } from "../../../src/controller/hook.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf, parseSpec, parseStatus } from "../spec.ts";
 import { mayExpose } from "./claim.ts";
 import { httpPort } from "./endpoint.ts";
 
 const GROUP = "gateway.networking.k8s.io";
-const HTTP_ROUTES = { apiVersion: `${GROUP}/v1`, resource: "httproutes" };
+const HTTP_ROUTES = resourceType<{ spec: object }>("HTTPRoute", "httproutes", `${GROUP}/v1`);
 /** The control plane cannot watch routes, so this says that its own exists. It holds the UID, so a copy says nothing. */
 const ROUTED_ANNOTATION = "coder.com/http-route-for";
 export const ROUTE_CONDITION = "HTTPRouteReady";
@@ -24,10 +30,7 @@ export function renderRoute(parent: KubeObject, spec: Spec): Manifest[] {
   const gateway = spec.expose?.gateway;
   if (!gateway) return [];
   const { name } = parent.metadata;
-  const route = {
-    apiVersion: HTTP_ROUTES.apiVersion,
-    kind: "HTTPRoute",
-    metadata: childIdentity(parent, name, labelsOf(parent)),
+  const route = manifestOf(HTTP_ROUTES, childIdentity(parent, name, labelsOf(parent)), {
     spec: {
       hostnames: [gateway.host, gateway.wildcardHost].filter(Boolean),
       parentRefs: gateway.parentRefs.map((ref) => normalize({ group: GROUP, kind: "Gateway", ...ref })),
@@ -38,7 +41,7 @@ export function renderRoute(parent: KubeObject, spec: Spec): Manifest[] {
         },
       ],
     },
-  };
+  });
   return [route];
 }
 
@@ -53,7 +56,7 @@ function wantedRoutes({ object, attachments }: DecoratorRequest): Manifest[] {
 export const httpRoute: DecoratorHook = {
   type: "decorator",
   name: "coder-http-route",
-  resources: [CONTROL_PLANE.type],
+  resources: [CONTROL_PLANE],
   attachments: [HTTP_ROUTES],
   sync: (request) => ({
     attachments: wantedRoutes(request),

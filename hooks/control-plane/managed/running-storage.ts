@@ -1,9 +1,9 @@
 // Where the pods that run now keep their data, and the restarts that would lose it.
-import { stalled, type Result } from "../../../src/kube/conditions.ts";
-import { type Deployment, findContainer, hasOldPods } from "../../../src/workload/deployment.ts";
+import { type Result, stalled } from "../../../src/kube/conditions.ts";
 import { annotation } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
+import { type Deployment, findContainer, hasOldPods } from "../../../src/workload/deployment.ts";
 import { DATABASE_ANNOTATION } from "./claim.ts";
 import { CONTAINER } from "./container.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";

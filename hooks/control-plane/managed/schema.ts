@@ -1,6 +1,5 @@
 // The fields of a control plane that runs Coder itself. Their names are the Go operator's.
 import type { Static } from "@sinclair/typebox";
-import { podFields, Quantity, serviceAccountFields } from "../../../src/workload/pod-schema.ts";
 import {
   block,
   count,
@@ -13,9 +12,10 @@ import {
   text,
   textMap,
 } from "../../../src/kube/schema.ts";
-import { serviceFields } from "../../../src/workload/service.ts";
 import { ledgerFields, recordsField } from "../../../src/ledger/record.ts";
+import { podFields, Quantity, serviceAccountFields } from "../../../src/workload/pod-schema.ts";
 import { DEFAULT_RELEASE } from "../../../src/workload/release.ts";
+import { serviceFields } from "../../../src/workload/service.ts";
 import { WorkspaceAccess } from "../../../src/workload/workspace-access.ts";
 import { rbacFields } from "../../../src/workload/workspace-rights.ts";
 

@@ -169,7 +169,7 @@ const validValues: StartupCheck = (settings) =>
 
 /** Coder exits if a provider that it seeds differs from a stored one of that name. */
 function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
-  const made = objectsOf(related, AI_PROVIDER.group)
+  const made = objectsOf(related, AI_PROVIDER)
     .filter((provider) => controlPlaneNameOf(provider) === parent.metadata.name)
     .filter(({ status }) => (status as { providerID?: string } | undefined)?.providerID)
     .map(({ metadata }) => metadata.name);

@@ -1,9 +1,9 @@
 // Where a Coder pod keeps its data: in a PostgreSQL server, or in the built-in one, on a volume or in the pod itself.
 import { posix } from "node:path";
+import type { Volume, VolumeMount } from "kubernetes-types/core/v1.js";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { ContainerSettings } from "../../../src/workload/environment.ts";
 import { inputsOfEnv, missingInputs } from "../../../src/workload/pod-inputs.ts";
-import type { Volume, VolumeMount } from "../../../src/workload/pod-schema.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { option, Settings, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderContainer } from "./container.ts";
@@ -26,8 +26,8 @@ export type Storage =
   | { type: "pod"; address: typeof BUILT_IN; directory: string; chosen: boolean; mountPath?: string };
 
 interface Pod {
-  container: ContainerSettings & { volumeMounts?: VolumeMount[] | undefined };
-  volumes?: Volume[] | undefined;
+  container: ContainerSettings & { volumeMounts?: VolumeMount[] };
+  volumes?: Volume[];
 }
 
 /** As Coder finds it. Its image sets HOME. */

@@ -6,12 +6,13 @@ import {
   TOKEN_KEY,
   WITHDRAWN,
 } from "../../../src/access/operator-token.ts";
+import { SECRETS } from "../../../src/kube/kinds.ts";
 import { annotation, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../../src/kube/restate.ts";
 import { OWNER_ANNOTATION } from "../../../src/ledger/secret.ts";
-import { findOwnerSecret } from "./owner.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { findOwnerSecret } from "./owner.ts";
 
 export const INHERITED = { "coder.com/token-source": "coder-k8s" };
 
@@ -19,9 +20,7 @@ export const INHERITED = { "coder.com/token-source": "coder-k8s" };
 export type TokenOrigin = "made" | "inherited" | "copied";
 
 export function tokenSecrets(request: SyncRequest): Secret[] {
-  return objectsOf<Secret>(request.children, "Secret.v1").filter(
-    (secret) => secret !== findOwnerSecret(request),
-  );
+  return objectsOf(request.children, SECRETS).filter((secret) => secret !== findOwnerSecret(request));
 }
 
 function sourceOf(secret: Secret): TokenOrigin {

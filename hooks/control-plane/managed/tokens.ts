@@ -9,8 +9,7 @@ import { loadLedger } from "../../../src/controller/stored-ledger.ts";
 import { CONTROL_PLANE } from "../../../src/kube/kinds.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
 import type { Observed } from "../../../src/ledger/input.ts";
-import type { ApiToken } from "../api.ts";
-import { createToken, deleteToken, getOwnUser, getToken, listTokens } from "../api.ts";
+import { type ApiToken, createToken, deleteToken, getOwnUser, getToken, listTokens } from "../api.ts";
 import { parseStatus } from "../spec.ts";
 import { nameOfTokenSecret } from "../token-secret.ts";
 

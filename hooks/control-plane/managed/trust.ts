@@ -1,6 +1,6 @@
 // How this service, and the pods of dependents, verify a managed Coder that has TLS.
 import { type OperatorToken, readOperatorToken } from "../../../src/access/operator-token.ts";
-import { ready, reconciling, stalled, type Result } from "../../../src/kube/conditions.ts";
+import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import { secretText } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
@@ -11,8 +11,8 @@ import { hasTLS, serviceHost } from "./endpoint.ts";
 import { tokenSecrets } from "./token-secrets.ts";
 
 export interface Trust {
-  caBundle?: string | undefined;
-  serverName?: string | undefined;
+  caBundle?: string;
+  serverName?: string;
   /** What dependents' pods are given. */
   published?: Status["caBundle"];
   /** Why Coder cannot be called. The other fields are then those last used, for dependents that clean up. */

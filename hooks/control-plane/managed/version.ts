@@ -1,8 +1,8 @@
 // Which image a managed Coder runs. Coder migrates its database at start, and an older Coder cannot read it afterwards.
 import { findCondition } from "../../../src/kube/conditions.ts";
-import { type Deployment, findContainer, isRolledOut } from "../../../src/workload/deployment.ts";
 import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { type Deployment, findContainer, isRolledOut } from "../../../src/workload/deployment.ts";
 import {
   DEFAULT_RELEASE,
   newestRelease,

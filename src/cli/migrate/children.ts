@@ -4,7 +4,7 @@ import { INSTANCE_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.t
 import { annotation, controllerOf, isDeleting, type KubeObject, type Manifest } from "../../kube/objects.ts";
 import { OWNER_ANNOTATION } from "../../ledger/secret.ts";
 import { CHILD_LABEL, DECORATOR_ANNOTATION, decoratorFor, LAST_APPLIED } from "./metacontroller.ts";
-import { ofKind, type Parent, patchMetadata, remove, type Input, type Step } from "./plan.ts";
+import { type Input, ofKind, type Parent, patchMetadata, remove, type Step } from "./plan.ts";
 
 /** Secrets come last: a hook that runs already holds still until it sees its Secret, and then must see the rest too. */
 export const CHILD_KINDS = [

@@ -2,7 +2,7 @@
 import { redact } from "../../coder/redact.ts";
 import type { ConfigMap } from "../../kube/objects.ts";
 import { type Api, ClusterError } from "./kubectl.ts";
-import { nameOf, parentsIn, type Plan, type Input, type Step, type Task } from "./plan.ts";
+import { type Input, nameOf, parentsIn, type Plan, type Step, type Task } from "./plan.ts";
 import { readCluster } from "./snapshot.ts";
 import { planTakeOver } from "./take-over.ts";
 import { planUninstall } from "./uninstall.ts";

@@ -14,8 +14,8 @@ export function decoratorFor(hooks: readonly Hook[], owner: string, attachment: 
   const hook = hooks.find(
     (each) =>
       each.type === "decorator" &&
-      each.resources.some(({ resource }) => resource === owner) &&
-      each.attachments?.some(({ resource }) => resource === attachment),
+      each.resources.some(({ plural }) => plural === owner) &&
+      each.attachments?.some(({ plural }) => plural === attachment),
   );
   return hook && hookName(hook);
 }

@@ -3,7 +3,7 @@
 import type { KubeObject } from "../../kube/objects.ts";
 import { belongsTo, wantedChildren } from "./children.ts";
 import { CHILD_LABEL } from "./metacontroller.ts";
-import { noteOn, ofKind, type Parent, type Input, type Step } from "./plan.ts";
+import { type Input, noteOn, ofKind, type Parent, type Step } from "./plan.ts";
 
 type Spec = { rbac?: { workspacePerms?: boolean } | null };
 

@@ -1,14 +1,14 @@
 // What a plan is made of. Planning is pure: it sees a snapshot of the cluster and nothing else.
-import type { KubeObject } from "../../kube/objects.ts";
 import type { ExternalResource } from "../../controller/external.ts";
 import type { CompositeHook, Hook } from "../../controller/hook.ts";
+import type { KubeObject } from "../../kube/objects.ts";
 
 export interface Input {
   objects: readonly KubeObject[];
   hooks: readonly Hook[];
   externals: readonly ExternalResource[];
   /** Limits the plan to the objects of one namespace. */
-  namespace?: string | undefined;
+  namespace?: string;
   operatorNamespace: string;
   now: number;
 }

@@ -6,6 +6,7 @@ import { fieldPath } from "../../kube/parse.ts";
 import { admissionFaults } from "../admission.ts";
 import {
   composites,
+  type Input,
   joinPlans,
   nameOf,
   noteOn,
@@ -13,7 +14,6 @@ import {
   type Parent,
   parentsIn,
   type Plan,
-  type Input,
 } from "./plan.ts";
 
 const OPERATOR = "coder-k8s";

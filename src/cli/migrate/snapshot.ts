@@ -1,8 +1,8 @@
 // Reads everything that a plan looks at.
+import type { Hook } from "../../controller/hook.ts";
 import { API_GROUP } from "../../kube/kinds.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.ts";
 import type { KubeObject } from "../../kube/objects.ts";
-import type { Hook } from "../../controller/hook.ts";
 import { RECORD_LABEL } from "./go-records.ts";
 import type { Api, Query } from "./kubectl.ts";
 import { composites } from "./plan.ts";

@@ -9,6 +9,7 @@ import { handOver, type Handover } from "./leftovers.ts";
 import { finalizerOf } from "./metacontroller.ts";
 import { keepRights } from "./own-namespace-rights.ts";
 import {
+  type Input,
   inScope,
   joinPlans,
   noteOn,
@@ -18,7 +19,6 @@ import {
   patchMetadata,
   type Plan,
   remove,
-  type Input,
   type Step,
 } from "./plan.ts";
 import { checkReadiness } from "./readiness.ts";
@@ -82,7 +82,7 @@ function takeParent(input: Input, parent: Parent, found: GoRecord | undefined): 
           `left alone, since the status of ${object.metadata.name} names something else in Coder. Check both there.`,
         )
       : {};
-  if (isDeleting(object) && !hasOurFinalizer(object, hook.resource.plural))
+  if (isDeleting(object) && !hasOurFinalizer(object, hook.resource))
     return [dispute, takeDeleting(input, parent, record, changes ?? {})];
   const copy =
     Object.keys(changes ?? {}).length > 0

@@ -7,7 +7,7 @@ import {
   WORKSPACES_FROM_LABEL,
 } from "../../workload/workspace-access.ts";
 import { DECORATOR_ANNOTATION, decoratorFor } from "./metacontroller.ts";
-import { inScope, noteOn, ofKind, patchMetadata, type Plan, remove, type Input } from "./plan.ts";
+import { type Input, inScope, noteOn, ofKind, patchMetadata, type Plan, remove } from "./plan.ts";
 
 type ControlPlane = KubeObject & {
   spec?: { rbac?: { workspaceNamespaces?: string[] } };

@@ -7,8 +7,7 @@ import { problemResult } from "../results.ts";
 import type { DesiredSettings, Identity, Values } from "./declaration.ts";
 import { keysChanged, pick } from "./last-applied.ts";
 import type { ValueSource, WriteState } from "./status-fields.ts";
-import type { Updater } from "./updater.ts";
-import { DISABLE, problemOfWrite, type Update, UPDATING } from "./updater.ts";
+import { DISABLE, problemOfWrite, type Update, type Updater, UPDATING } from "./updater.ts";
 
 /** What a spec that has passed its checks asks for. */
 export interface Goal<Remote> {
@@ -24,7 +23,7 @@ export interface Converged<Remote> {
   writes: WriteState;
   result: Result;
   /** When an update that got no answer can no longer land. */
-  settlesInMs?: number | undefined;
+  settlesInMs?: number;
   remote?: Remote;
 }
 

@@ -37,9 +37,9 @@ export type Values = Readonly<Record<string, string>>;
 
 /** The writes that bring the list of who may use a resource in line with the spec. */
 export interface AccessChanges {
-  narrow?: (() => Promise<void>) | undefined;
-  widen?: (() => Promise<void>) | undefined;
-  fault?: Result | undefined;
+  narrow?: () => Promise<void>;
+  widen?: () => Promise<void>;
+  fault?: Result;
 }
 
 /** What a spec and its Secrets ask for. */
@@ -57,7 +57,7 @@ export interface DesiredSettings<Remote> {
   isUnsafe?(remote: Remote): boolean;
   accessChanges?(coder: CoderClient, observed: Observed<Remote>): Promise<AccessChanges>;
   /** Something else that Coder needs, and that its answers do not show. It is added to the Ready message. */
-  caveat?: string | undefined;
+  caveat?: string;
   /** Creates the resource, disabled. */
   create(
     coder: CoderClient,
@@ -71,7 +71,7 @@ export type Identity = Pick<Desired, "name" | "organizationName" | "immutableFie
 /** What the Go operator's status says, in a kind's own fields. */
 export interface GoStatus extends Identity {
   id: string | undefined;
-  organizationID?: string | undefined;
+  organizationID?: string;
   keyIDs: string[];
   /** By slot. Undefined if it may have sent other values. */
   tokens: Record<string, ChangeToken> | undefined;
@@ -89,7 +89,7 @@ export interface CoderCheck<Spec> {
 
 export interface Obstacle extends Result {
   /** The resource must be disabled in Coder until this is mended. */
-  disables?: boolean | undefined;
+  disables?: boolean;
 }
 
 export interface StatusReader {

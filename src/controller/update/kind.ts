@@ -2,8 +2,7 @@
 import { tokenForNewWork } from "../../access/binding.ts";
 import type { ControlPlane } from "../../access/control-plane.ts";
 import { findCondition, reconciling, type Result } from "../../kube/conditions.ts";
-import type { KubeObject } from "../../kube/objects.ts";
-import { isDeleting } from "../../kube/objects.ts";
+import { isDeleting, type KubeObject } from "../../kube/objects.ts";
 import { invalidSpec } from "../../kube/parse.ts";
 import { asFailure, Unproven } from "../../ledger/failure.ts";
 import { byControlPlane, type Connection, connectWith } from "../connections.ts";

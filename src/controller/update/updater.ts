@@ -16,8 +16,8 @@ import {
   basisOf,
   digest,
   firstSight,
-  type KeyedHashes,
   keyedHashes,
+  type KeyedHashes,
   keysOf,
   observe,
   pick,
@@ -30,7 +30,7 @@ const MISMATCH_RETRY_MS = 10 * 60_000;
 export interface Update {
   /** The settings that change. */
   settings?: Fields;
-  enabled?: boolean | undefined;
+  enabled?: boolean;
   credential?: { fields: Fields; values: Values; masks: string[]; sources: ValueSource[] } | undefined;
 }
 

@@ -1,5 +1,5 @@
 // The URL at which a provisioner daemon or a workspace proxy calls Coder.
-import { stalled, type Result } from "../../kube/conditions.ts";
+import { type Result, stalled } from "../../kube/conditions.ts";
 
 /** Coder's own client drops the path of its URL, so a pod would send its credential to whatever serves the host's root. */
 export function checkCoderAtRoot(url: string | undefined): Result | undefined {

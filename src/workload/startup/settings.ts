@@ -1,6 +1,6 @@
 // Reads Coder's settings from a container, as Coder's command line does: a flag wins over a variable.
-import { type ContainerSettings, type Environment, expand, resolveEnvironment } from "../environment.ts";
 import type { SyncRequest } from "../../kube/protocol.ts";
+import { type ContainerSettings, type Environment, expand, resolveEnvironment } from "../environment.ts";
 
 /** One of Coder's options. */
 export interface Option {
