@@ -74,11 +74,8 @@ async function readLoad(coder: CoderClient, key: ResourceRef, { input, checked }
 }
 
 async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise<PoolSize> {
-  const {
-    input,
-    checked: { spec, operatorToken },
-    owned,
-  } = state;
+  const { input, owned } = state;
+  const { spec, operatorToken } = state.checked;
   const { autoscaling } = spec;
   if (!autoscaling) return { replicas: spec.replicas ?? 1, status: undefined };
   const current = {

@@ -39,12 +39,8 @@ function resolve(input: Input, { spec, operatorToken }: CheckedPool): Ownership 
 }
 
 function render(state: PoolState, { listed, size }: PoolActivity): Rendered {
-  const {
-    input,
-    checked: { spec },
-    ownership,
-    owned,
-  } = state;
+  const { input, ownership, owned } = state;
+  const { spec } = state.checked;
   const { parent, context, stored } = input;
   const pods = podsOf(input);
   const { deployment } = pods;

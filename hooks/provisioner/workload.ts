@@ -38,12 +38,8 @@ export interface Pods {
  * is unknown, or the spec's Secrets may not go there, only their number changes.
  */
 export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manifest[] {
-  const {
-    parent,
-    children,
-    access,
-    context: { now, marks, policy },
-  } = request;
+  const { parent, children, access } = request;
+  const { now, marks, policy } = request.context;
   const { key, replicas, deployment } = pods;
   const named = planeNamed(access, spec.controlPlaneRef.name);
   const url = key && (key.url ?? named?.status?.url);

@@ -34,11 +34,8 @@ function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
 }
 
 function render(state: ProxyState, registration: Result | undefined): Rendered {
-  const {
-    input,
-    checked: { spec, primaryURL },
-    owned,
-  } = state;
+  const { input, owned } = state;
+  const { spec, primaryURL } = state.checked;
   const { parent } = input;
   const workload = workloadChildren(state);
   const generates = givenTokenOf(spec) === undefined;

@@ -141,10 +141,8 @@ export async function updateRegistration({
 }: ProxyState): Promise<Result | undefined> {
   const { outcome, result } = owned;
   if (outcome.state !== "current" || !ownership.desired) return result ?? ownership.obstacle;
-  const {
-    observed: { id, remote },
-    record,
-  } = outcome;
+  const { record } = outcome;
+  const { id, remote } = outcome.observed;
   // A changed name is not put back, since Coder answers 500 if the name is taken, and that would pass for an outage.
   if (!sameName(remote.name, record.name)) {
     const advice = `Give it the name ${JSON.stringify(record.name)} again. A change of proxyName would replace it.`;

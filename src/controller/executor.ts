@@ -96,11 +96,8 @@ async function write(external: ExternalResource, { mode }: Job, step: Write): Pr
   }
   if (step.type === "reissue") return { value: await external.secret?.reissue?.(coder, step.observed) };
   const desired = (mode as Mode & { type: "sync" }).desired as DesiredResource;
-  const {
-    name,
-    displayName,
-    record: { organizationID },
-  } = step;
+  const { name, displayName } = step;
+  const { organizationID } = step.record;
   return explainRefusal(
     desired.create({ name, displayName, organizationID }),
     external,

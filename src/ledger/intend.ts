@@ -111,10 +111,8 @@ export function clearWay(
 }
 
 function importResource(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
-  const {
-    rules: { noun },
-    leftoverIDs,
-  } = draft.input;
+  const { leftoverIDs } = draft.input;
+  const { noun } = draft.input.rules;
   const refuse = (message: string): Outcome => ({ state: "import-refused", message });
   const observed = listed.find(({ id }) => id === desired.importID);
   if (!observed) return refuse(`Coder lists no ${noun} with that ID`);
