@@ -13,8 +13,8 @@ import type {
   SyncState,
 } from "../../src/controller/kind.ts";
 import {
-  condition,
   type Condition,
+  condition,
   conditionsFrom,
   ready,
   reconciling,

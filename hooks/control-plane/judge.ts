@@ -2,8 +2,8 @@
 import { CoderError } from "../../src/coder/errors.ts";
 import { permanentFailure } from "../../src/controller/permanent-failures.ts";
 import {
-  condition,
   type Condition,
+  condition,
   ready,
   reconciling,
   type Result,

@@ -18,25 +18,16 @@ export type Key = Wire<typeof Key>;
 export const Daemon = Type.Object({
   id: NonEmpty,
   name: Text,
-  key_id: Text,
   created_at: Text,
   last_seen_at: Type.Optional(Nullable(Text)),
-  version: OptionalText,
 });
 export type Daemon = Wire<typeof Daemon>;
 
 const KeyDaemons = Type.Object({ key: Key, daemons: Nullable(Type.Array(Daemon)) });
 
-export const Job = Type.Object({
-  id: NonEmpty,
-  organization_id: Text,
-  status: Text,
-  tags: Tags,
-  created_at: Text,
-  worker_id: OptionalText,
-});
+const Job = Type.Object({ id: NonEmpty, tags: Tags, worker_id: OptionalText });
 export type Job = Wire<typeof Job>;
-export type JobStatus = "pending" | "running" | "succeeded" | "canceling" | "canceled" | "failed";
+export type JobStatus = "pending" | "running" | "canceling";
 
 /** Coder has no paging for jobs. So many still fit in one answer; a longer queue is cut, oldest first. */
 export const MAX_JOBS = 5000;

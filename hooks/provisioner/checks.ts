@@ -1,11 +1,11 @@
 // What must hold before anything is sent to Coder. No check here does any I/O.
-import { type Access, tokenForNewWork } from "../../src/access/binding.ts";
+import { tokenForNewWork } from "../../src/access/binding.ts";
 import { checkPodsCanVerify, type ControlPlane } from "../../src/access/control-plane.ts";
 import type { OperatorToken } from "../../src/access/operator-token.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
 import { checkChildNames, nameTaken } from "../../src/controller/child-names.ts";
-import { findPlane } from "../../src/controller/control-plane-ref.ts";
+import { CREDENTIALS_ACCEPTED, findPlane, HAS_TOKEN } from "../../src/controller/control-plane-ref.ts";
 import { type Checked, type Input, pause, type Paused } from "../../src/controller/kind.ts";
 import { checkSecretName } from "../../src/controller/secret-names.ts";
 import {
@@ -34,7 +34,7 @@ export interface CheckedPool extends Checked {
   operatorToken?: OperatorToken;
 }
 
-export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, url: string, access: Access) {
+export function checkPodSecrets({ parent, related, access }: Input, spec: Spec, url: string) {
   return checkPodCredentials(spec, url, (name) => findSecret(related, parent, name), access.planes);
 }
 
@@ -42,9 +42,9 @@ export function checkPodSecrets({ parent, related }: SyncRequest, spec: Spec, ur
  * Only a control plane can take the name of a pool's Deployment by accident. Relating every pool to its Deployment's
  * name would make Metacontroller test each status change of each Deployment against all pools.
  */
-function checkDeploymentName({ parent, children }: SyncRequest, { planes }: Access): Result | undefined {
+function checkDeploymentName({ parent, children, access }: Input): Result | undefined {
   const name = workloadName(parent);
-  const rival = planes.some((plane) => plane.metadata.name === name && !plane.spec?.external);
+  const rival = access.planes.some((plane) => plane.metadata.name === name && !plane.spec?.external);
   return rival && !findDeployment(children, parent, name)
     ? nameTaken({ type: DEPLOYMENTS, name }, `CoderControlPlane ${name}`)
     : undefined;
@@ -55,7 +55,7 @@ export function checkPods(request: SyncRequest, spec: Spec): Result | undefined 
   return firstUnready(checkInputs(request, inputsOfSettings(spec)), checkDaemonStartup(request, spec));
 }
 
-function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefined, access: Access) {
+function checkCredentials(request: Input, spec: Spec, url: string | undefined) {
   const { parent } = request;
   return (
     checkReserved(spec, RESERVED) ??
@@ -67,8 +67,8 @@ function checkCredentials(request: SyncRequest, spec: Spec, url: string | undefi
       childTypes: "secret,serviceaccount,role,rolebinding,deployment",
     }) ??
     checkChildNames(request, rightsNames(parent, spec), labelsOf(parent)) ??
-    checkDeploymentName(request, access) ??
-    (url === undefined ? undefined : checkPodSecrets(request, spec, url, access))
+    checkDeploymentName(request) ??
+    (url === undefined ? undefined : checkPodSecrets(request, spec, url))
   );
 }
 
@@ -85,15 +85,13 @@ function checkEntitlement({ metadata, status }: ControlPlane): Result {
 export function check(input: Input): CheckedPool | Paused {
   const { spec, fault: invalid } = parseSpec(input.parent);
   if (invalid) return pause(invalid);
-  const { plane, url, fault } = findPlane(input, "ControlPlaneUnavailable");
-  const found = conditionsFrom({
-    ControlPlaneReady: fault ?? ready("ControlPlaneAvailable", `Coder is at ${url}.`),
-  });
+  const { plane, url, result } = findPlane(input);
+  const found = [condition("ControlPlaneReady", result)];
   const underPath = checkCoderAtRoot(url);
   if (underPath) return pause(underPath, found);
-  const refused = checkCredentials(input, spec, url, input.access);
+  const refused = checkCredentials(input, spec, url);
   if (refused) return pause(refused, [...found, condition("CredentialsReady", refused)]);
-  if (!plane) return { spec, conditions: found, fault };
+  if (!plane) return { spec, conditions: found, fault: result };
   const unfit = checkPods(input, spec) ?? checkPodsCanVerify(plane);
   if (unfit) return pause(unfit, found);
 
@@ -101,8 +99,8 @@ export function check(input: Input): CheckedPool | Paused {
   const entitlement = token.operatorToken && checkEntitlement(plane);
   const failed = firstUnready(token.fault, entitlement);
   const conditions = conditionsFrom({
-    CredentialsReady: ready("CredentialsAccepted", "Every Secret that the spec names may be used."),
-    OperatorAccessReady: token.fault ?? ready("OperatorAccessReady", "The control plane has a token."),
+    CredentialsReady: CREDENTIALS_ACCEPTED,
+    OperatorAccessReady: token.fault ?? HAS_TOKEN,
     ExternalProvisionersEntitled: entitlement,
   });
   return {

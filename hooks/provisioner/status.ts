@@ -1,7 +1,7 @@
 import type { Input, Rendered } from "../../src/controller/kind.ts";
 import {
-  condition,
   type Condition,
+  condition,
   findCondition,
   firstUnready,
   ready,

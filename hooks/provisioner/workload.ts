@@ -46,7 +46,7 @@ export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manife
   const plane = [named, ...access.planes].find(
     (each) => each && each.status?.url === url && isDescribed(each),
   );
-  if (!key || !url || !plane || checkPodSecrets(request, spec, url, access) || checkPods(request, spec)) {
+  if (!key || !url || !plane || checkPodSecrets(request, spec, url) || checkPods(request, spec)) {
     return onlyResized(children, deployment, replicas);
   }
   const former = formerAccounts(request, spec, now);

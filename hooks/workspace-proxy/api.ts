@@ -2,21 +2,15 @@
 import { Type } from "@sinclair/typebox";
 import type { CoderClient } from "../../src/coder/client.ts";
 import { answers, type Operation, unquoted } from "../../src/coder/operation.ts";
-import { Flag, NonEmpty, OptionalText, Text, type Wire } from "../../src/coder/wire.ts";
+import { NonEmpty, Text, type Wire } from "../../src/coder/wire.ts";
 
 export const WorkspaceProxy = Type.Object({
   id: NonEmpty,
   name: Text,
   display_name: Text,
   icon_url: Text,
-  healthy: Flag,
-  /** A deleted proxy can still be read by its ID. */
-  deleted: Flag,
   path_app_url: Text,
-  wildcard_hostname: Text,
   status: Type.Optional(Type.Object({ status: Text })),
-  created_at: Text,
-  version: OptionalText,
 });
 export type WorkspaceProxy = Wire<typeof WorkspaceProxy>;
 

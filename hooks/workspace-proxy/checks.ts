@@ -7,17 +7,10 @@ import { BAD_URL, originOf } from "../../src/access/origins.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
 import { checkChildNames } from "../../src/controller/child-names.ts";
-import { findPlane } from "../../src/controller/control-plane-ref.ts";
+import { CREDENTIALS_ACCEPTED, findPlane, HAS_TOKEN } from "../../src/controller/control-plane-ref.ts";
 import { type Checked, type Input, pause, type Paused } from "../../src/controller/kind.ts";
 import { checkSecretName } from "../../src/controller/secret-names.ts";
-import {
-  condition,
-  conditionsFrom,
-  firstUnready,
-  ready,
-  type Result,
-  stalled,
-} from "../../src/kube/conditions.ts";
+import { condition, conditionsFrom, firstUnready, type Result, stalled } from "../../src/kube/conditions.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
@@ -90,9 +83,8 @@ function checkGeneratedSecret(request: SyncRequest, spec: Spec): Result | undefi
 
 /** The Secret that the spec names as the way to a token, if it names one. */
 function readSource(
-  request: SyncRequest,
+  request: Input,
   spec: Spec,
-  access: Access,
   primaryURL: string,
 ): { source?: ProxyTokenSource; fault?: Result } {
   const login = loginOf(spec);
@@ -104,15 +96,13 @@ function readSource(
   if (!secretRef) return {};
   const use = { ...secretRef, field: "spec.proxySessionTokenSecretRef", destinations: [primaryURL] };
   const secret = findSecret(request.related, request.parent, secretRef.name);
-  const { value, fault } = readCredential(secret, use, access.planes);
+  const { value, fault } = readCredential(secret, use, request.access.planes);
   return fault ? { fault } : { source: { type: "given", secretRef, token: value } };
 }
 
 function checkPlane(access: Access, plane: ControlPlane): Omit<CheckedProxy, "spec"> {
   const { operatorToken, fault } = tokenForNewWork(access, plane);
-  const conditions = [
-    condition("OperatorAccessReady", fault ?? ready("OperatorAccessReady", "The control plane has a token.")),
-  ];
+  const conditions = [condition("OperatorAccessReady", fault ?? HAS_TOKEN)];
   if (fault) return { conditions, fault };
   // An entitlement that is not known yet is left to Coder's own gate.
   if (plane.status?.workspaceProxyEntitlement !== "not_entitled")
@@ -125,22 +115,20 @@ export function check(request: Input): CheckedProxy | Paused {
   const { parent, related, access } = request;
   const { spec, fault: invalid } = parseSpec(parent);
   if (invalid) return pause(invalid);
-  const found = spec.controlPlaneRef && findPlane(request, "ControlPlaneUnavailable");
-  const conditions = conditionsFrom({
-    ControlPlaneReady: found && (found.fault ?? ready("ControlPlaneAvailable", `Coder is at ${found.url}.`)),
-  });
+  const found = spec.controlPlaneRef && findPlane(request);
+  const conditions = conditionsFrom({ ControlPlaneReady: found?.result });
   const refuse = (fault: Result) => pause(fault, [...conditions, condition("CredentialsReady", fault)]);
   const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
   if (unfit) return refuse(unfit);
   const taken = checkChildNames(request, workloadNames(parent), labelsOf(parent));
   if (taken) return pause(taken, conditions);
-  if (found?.fault) return { spec, conditions, fault: found.fault };
+  if (found && !found.plane) return { spec, conditions, fault: found.result };
 
   const plane = found?.plane;
   const primaryURL = spec.primaryAccessURL || found?.url || loginOf(spec)?.coderURL || "";
   const underPath = checkCoderAtRoot(primaryURL);
   if (underPath) return pause(underPath, conditions);
-  const { source, fault } = readSource(request, spec, access, primaryURL);
+  const { source, fault } = readSource(request, spec, primaryURL);
   const refused =
     fault ??
     (plane && !source ? checkPrimaryURL(plane, primaryURL) : undefined) ??
@@ -155,13 +143,16 @@ export function check(request: Input): CheckedProxy | Paused {
   );
   if (unstartable) return pause(unstartable, conditions);
 
-  const accepted = ready("CredentialsAccepted", "Every Secret that the spec names may be used.");
   const rest = plane && !source ? checkPlane(access, plane) : { source, conditions: undefined };
   return {
     ...rest,
     spec,
     plane,
     primaryURL,
-    conditions: [...conditions, condition("CredentialsReady", accepted), ...(rest.conditions ?? [])],
+    conditions: [
+      ...conditions,
+      condition("CredentialsReady", CREDENTIALS_ACCEPTED),
+      ...(rest.conditions ?? []),
+    ],
   };
 }

@@ -33,7 +33,7 @@ const HEALTH = new Map([
   ["unhealthy", reconciling("Unhealthy", "The proxy reports errors. See them with: coder wsproxy ls")],
 ]);
 
-/** A pod gives Coder its URL when it registers. That shows even while Coder has no verdict on the proxy's health. */
+/** A pod gives Coder its URL when it registers. That shows even while Coder has not judged the proxy's health. */
 export function healthOf({ path_app_url, status }: WorkspaceProxy): string | undefined {
   return path_app_url === "" ? "unregistered" : status?.status;
 }

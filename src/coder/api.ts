@@ -2,12 +2,11 @@
 import { Type } from "@sinclair/typebox";
 import type { CoderClient } from "./client.ts";
 import { anonymous, answers } from "./operation.ts";
-import { Flag, NonEmpty, OptionalText, Text, type Wire } from "./wire.ts";
+import { Flag, NonEmpty, Text, type Wire } from "./wire.ts";
 
 export const BuildInfo = Type.Object({
   version: Text,
   deployment_id: NonEmpty,
-  dashboard_url: OptionalText,
   workspace_proxy: Type.Optional(Flag),
 });
 export type BuildInfo = Wire<typeof BuildInfo>;
@@ -15,7 +14,6 @@ export type BuildInfo = Wire<typeof BuildInfo>;
 export const Organization = Type.Object({
   id: NonEmpty,
   name: Text,
-  display_name: OptionalText,
   is_default: Flag,
 });
 export type Organization = Wire<typeof Organization>;

@@ -1,5 +1,5 @@
 import { redact } from "./redact.ts";
-import { StacklessError, type TransportFailure } from "./transport.ts";
+import type { TransportFailure } from "./transport.ts";
 
 /** What a failure says about the thing asked for. Only "absent" is Coder saying that it cannot be found. */
 export type ErrorKind = "absent" | "conflict" | "forbidden" | "unlicensed" | "rate-limited" | "unknown";
@@ -31,7 +31,7 @@ export interface Failure {
 
 const MAX_MESSAGE_BYTES = 256;
 
-export class CoderError extends StacklessError {
+export class CoderError extends Error {
   override readonly name = "CoderError";
   readonly kind: ErrorKind;
   readonly detail: ErrorDetail;
@@ -54,13 +54,7 @@ export class CoderError extends StacklessError {
 }
 
 /** A client that may answer from its cache was asked to write. Start again with fresh reads. */
-export class NeedsFreshRead extends StacklessError {
-  override readonly name = "NeedsFreshRead";
-
-  constructor() {
-    super("A write to Coder must be decided on fresh reads");
-  }
-}
+export class NeedsFreshRead extends Error {}
 
 /** Turns a CoderError into a value. Any other error still rejects. */
 export function attempt<T>(call: Promise<T>): Promise<T | CoderError> {

@@ -31,17 +31,7 @@ type DialFailure = "unreachable" | "address-not-allowed" | "not-tls" | "handshak
 
 export type TransportFailure = DialFailure | "timeout" | "reset" | "too-large" | "aborted";
 
-/** An expected outcome rather than a bug, so it skips the cost of capturing a stack. */
-export class StacklessError extends Error {
-  constructor(message: string) {
-    const limit = Error.stackTraceLimit;
-    Error.stackTraceLimit = 0;
-    super(message);
-    Error.stackTraceLimit = limit;
-  }
-}
-
-export class TransportError extends StacklessError {
+export class TransportError extends Error {
   override readonly name = "TransportError";
   readonly failure: TransportFailure;
 

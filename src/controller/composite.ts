@@ -60,18 +60,13 @@ function handler(handle: Handler, kind: Kind, isIdle: Kind["seemsAtRest"]): Comp
 }
 
 export function compositeHook(kind: Kind): CompositeHook {
-  const { resource, children = [], related, watches, preview, takeOverNote, mayHoldDataInPod } = kind;
   return {
+    children: [],
+    ...kind,
     type: "composite",
-    resource,
-    children,
-    related,
-    customize: watches,
+    customize: kind.watches,
     sync: handler(sync, kind, kind.seemsAtRest),
     // Each draining object looks every 10 s. With fresh reads, a hundred of them would use up Coder's rate limit.
     finalize: handler(finalize, { ...kind, remoteStatus: undefined }, isDraining),
-    preview,
-    takeOverNote,
-    mayHoldDataInPod,
   };
 }

@@ -1,13 +1,16 @@
 // Which Coder and token each record may be reached with.
 import { type Access, planeNamed, tokenForNewWork, tokenForRecord } from "../access/binding.ts";
+import type { ControlPlane } from "../access/control-plane.ts";
 import { mayGoTo, type OperatorToken } from "../access/operator-token.ts";
 import type { CoderClient } from "../coder/client.ts";
 import type { Target } from "../coder/target.ts";
+import { reconciling, type Result } from "../kube/conditions.ts";
+import { isDeleting } from "../kube/objects.ts";
 import type { Place } from "../ledger/input.ts";
 import type { Problem } from "../ledger/record.ts";
 import { sameDeployment } from "../ledger/replacement.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
-import { controlPlaneNameOf } from "./control-plane-ref.ts";
+import { controlPlaneNameOf, findPlane } from "./control-plane-ref.ts";
 import type { ReconcileContext } from "./hook.ts";
 import type { Input } from "./kind.ts";
 
@@ -43,6 +46,22 @@ export function connectWith(
     deploymentID,
     alsoServes: (other) => other === apiURL || isPlainPortOf(operatorToken, other),
   };
+}
+
+export type PlaneConnection =
+  | { plane: ControlPlane; connection: Connection; fault?: undefined }
+  | { fault: Result; connection?: undefined };
+
+/** Connects with the token of the control plane that the object names, or says why that cannot be done. */
+export function connectToPlane(input: Input, secrecy?: Parameters<typeof connectWith>[2]): PlaneConnection {
+  const reason = "ControlPlaneNotReady";
+  const { plane, result } = findPlane(input, reason);
+  if (!plane) return { fault: result };
+  if (isDeleting(plane))
+    return { fault: reconciling(reason, `Control plane ${plane.metadata.name} is being deleted.`) };
+  const found = tokenForNewWork(input.access, plane);
+  if (found.fault) return { fault: { ...found.fault, reason: "OperatorAccessNotReady" } };
+  return { plane, connection: connectWith(found.operatorToken, input.context, secrecy) };
 }
 
 /** What is being cleaned up may hold values whose Secrets are gone. We could not redact those, so Coder is not quoted. */

@@ -1,7 +1,7 @@
 // What every kind that depends on a control plane has in common: the reference, and the objects that it must see.
 import { planeNamed } from "../access/binding.ts";
 import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
-import { reconciling, type Result } from "../kube/conditions.ts";
+import { ready, reconciling } from "../kube/conditions.ts";
 import { CLEANUP, CONTROL_PLANE, type ResourceType, SECRETS } from "../kube/kinds.ts";
 import { annotation, isDeleting, type KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule } from "../kube/protocol.ts";
@@ -48,20 +48,23 @@ export function dependentRules(
   ];
 }
 
-export type FoundPlane =
-  | { plane: ControlPlane; url: string; fault?: undefined }
-  | { plane?: undefined; url?: undefined; fault: Result };
-
-/** The control plane that the object names. `reason` is for when there is none to use. */
-export function findPlane({ access, parent }: Input, reason: string): FoundPlane {
+/** The control plane that the object names, if it has a URL. `result` says which, under `reason` if there is none. */
+export function findPlane({ access, parent }: Input, reason = "ControlPlaneUnavailable") {
   const name = controlPlaneNameOf(parent);
   const plane = planeNamed(access, name);
-  if (plane?.status?.url) return { plane, url: plane.status.url };
+  const url = plane?.status?.url;
+  if (plane && url) return { plane, url, result: ready("ControlPlaneAvailable", `Coder is at ${url}.`) };
   const why = plane
     ? `Control plane ${name} has no URL yet. See its conditions.`
     : `There is no control plane ${JSON.stringify(name)} in this namespace. Create it, or correct spec.controlPlaneRef.name.`;
-  return { fault: reconciling(reason, why) };
+  return { result: reconciling(reason, why) };
 }
+
+export const HAS_TOKEN = ready("OperatorAccessReady", "The control plane has a token.");
+export const CREDENTIALS_ACCEPTED = ready(
+  "CredentialsAccepted",
+  "Every Secret that the spec names may be used.",
+);
 
 /** For `render`: the control plane that the object names, among the other manifests of its namespace. */
 export function planeAmong(neighbours: KubeObject[], parent: KubeObject): ControlPlane | undefined {

@@ -42,13 +42,9 @@ async function list(
 ) {
   const listed = await external.list(coder, organization);
   const live = stored.records.find(({ state }) => state === "applied" || state === "unpublished");
-  if (
-    !external.get ||
-    !live?.id ||
-    organizationOf(live) !== organization ||
-    listed.some(({ id }) => id === live.id)
-  )
-    return listed;
+  const isMissing =
+    live?.id && organizationOf(live) === organization && !listed.some(({ id }) => id === live.id);
+  if (!external.get || !isMissing) return listed;
   const { value, failure } = await settle(external.get(coder, { id: live.id, organization }));
   if (failure && failure.kind !== "absent") throw failure;
   return value ? [...listed, value] : listed;
@@ -96,15 +92,9 @@ async function write(external: ExternalResource, { mode }: Job, step: Write): Pr
   }
   if (step.type === "reissue") return { value: await external.secret?.reissue?.(coder, step.observed) };
   const desired = (mode as Mode & { type: "sync" }).desired as DesiredResource;
-  const { name, displayName } = step;
-  const { organizationID } = step.record;
-  return explainRefusal(
-    desired.create({ name, displayName, organizationID }),
-    external,
-    coder,
-    "create",
-    organization,
-  );
+  const { name, displayName, record } = step;
+  const created = desired.create({ name, displayName, organizationID: record.organizationID });
+  return explainRefusal(created, external, coder, "create", organization);
 }
 
 /** The value of an unwanted record may be in no Secret any more, so Coder's text about it could not be redacted. */

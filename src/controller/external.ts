@@ -71,20 +71,11 @@ export interface DesiredResource extends Desired {
   create(wanted: { name: string; displayName: string; organizationID: string | undefined }): Promise<Written>;
 }
 
-export function rulesOf({
-  noun,
-  deletesByName,
-  markName,
-  lifetimeMs,
-  secret,
-}: ExternalResource): ResourceRules {
+export function rulesOf(external: ExternalResource): ResourceRules {
   return {
-    noun,
-    deletesByName,
-    markName,
-    lifetimeMs,
-    reissues: Boolean(secret?.reissue),
-    showsUse: Boolean(secret?.inUse),
+    ...external,
+    reissues: Boolean(external.secret?.reissue),
+    showsUse: Boolean(external.secret?.inUse),
   };
 }
 
@@ -112,12 +103,8 @@ export async function explainRefusal<T>(
 ): Promise<T> {
   const answer = await attempt(write);
   if (!(answer instanceof CoderError)) return answer;
-  if (
-    answer.status !== 500 ||
-    !permission ||
-    (await attempt(may(coder, permission, action, organization))) !== false
-  )
-    throw answer;
+  const mayBeRefusal = answer.status === 500 && permission;
+  if (!mayBeRefusal || (await attempt(may(coder, permission, action, organization))) !== false) throw answer;
   const message = `The token may not ${action} ${noun.replace(/xy$/, "xie")}s`;
   throw new CoderError({ kind: "forbidden", detail: "answered", status: 500, message });
 }

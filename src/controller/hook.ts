@@ -26,7 +26,7 @@ export interface ReconcileContext {
   now: number;
   clock: Clock;
   coder: CoderCall;
-  /** Reads may be up to 30 s old. The service repeats the call afresh unless they only confirm status. */
+  /** Reads may be up to 30 s old. Unless they only confirm the status, the call is repeated with fresh reads. */
   recent: boolean;
   marks: Marks;
   policy: Policy;

@@ -1,7 +1,7 @@
 // The one rule that decides whether an object is `Ready`.
 import {
-  condition,
   type Condition,
+  condition,
   findCondition,
   firstUnready,
   ready,

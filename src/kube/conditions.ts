@@ -54,7 +54,7 @@ export const unanswered = (reason: string, message: string): Result => ({
 
 export type Condition = Pick<StoredCondition, "type" | "status" | "reason"> & { message: string };
 
-/** A condition of a kind's own that is true when its verdict is `Ready`. */
+/** A condition of a kind's own that is true when its result is `Ready`. */
 export function condition(type: string, { state, reason, message }: Result): Condition {
   return { type, status: state === "Ready" ? "True" : "False", reason, message };
 }

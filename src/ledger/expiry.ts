@@ -22,11 +22,8 @@ export function dropExpired(draft: Draft): void {
     .inState("abandoned", "replaced", "retired")
     .filter(({ problem, expiresAt }) => problem && !expiresAt);
   for (const [index, record] of stranded.entries()) {
-    if (
-      index >= stranded.length - MAX_STRANDED &&
-      !(now - Date.parse(record.intendedAt ?? "") > 2 * lifetimeMs)
-    )
-      continue;
+    const isOld = now - Date.parse(record.intendedAt ?? "") > 2 * lifetimeMs;
+    if (!isOld && index >= stranded.length - MAX_STRANDED) continue;
     draft.drop(record);
     draft.log("leftover", record, "left to expire:");
   }

@@ -7,10 +7,7 @@ import { supersede } from "./observe-secret.ts";
 import type { LedgerRecord } from "./states.ts";
 
 /** The record that the owner stands for. If values can be reissued, that may be one that waits for its new value. */
-function currentRecord(
-  records: readonly LedgerRecord[],
-  { reissues }: ResourceRules,
-): LedgerRecord | undefined {
+function currentRecord(records: readonly LedgerRecord[], { reissues }: ResourceRules) {
   return (
     records.find(({ state }) => state === "applied") ??
     records.find(({ state, retainable }) => state === "replaced" && retainable) ??
@@ -43,13 +40,8 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
   const retained = retainedRecords(draft.records, rules, options);
   for (const record of draft.inState("unpublished", "applied", "replaced")) {
     const hurries = options.skipsDrain?.(record);
-    if (!retained.includes(record))
-      supersede(
-        draft,
-        record,
-        hurries ? "retire" : "replace",
-        record === current ? { retainable: true } : {},
-      );
+    const change = record === current ? { retainable: true } : {};
+    if (!retained.includes(record)) supersede(draft, record, hurries ? "retire" : "replace", change);
     else if (options.podsStay || hurries || !podsStillRun(draft, record, options.since ?? 0))
       draft.drop(record, "retained");
     else draft.transition(record, "retain", { retryAt: undefined, problem: undefined });

@@ -1,6 +1,6 @@
-// A namespaced object cannot own a Role elsewhere. It states its wish in status, and hooks/workspace-rbac grants it.
+// A namespaced object cannot own a Role elsewhere. It lists the rights that it needs in status, and hooks/workspace-rbac grants them.
 import { type Static, Type } from "@sinclair/typebox";
-import { condition, type Condition, ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
+import { type Condition, condition, ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
 import { NAMESPACES, ROLE_BINDINGS } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { RelatedRule, SyncRequest } from "../kube/protocol.ts";
@@ -64,7 +64,7 @@ export function workspaceRules(
     : [];
 }
 
-/** Whether hooks/workspace-rbac has granted the wish. A namespace that does not exist reads as one that has not opted in. */
+/** Whether hooks/workspace-rbac has granted those rights. A namespace that does not exist reads as one that has not opted in. */
 export function workspaceConditions(
   { parent, related }: SyncRequest,
   access: WorkspaceAccess | undefined,

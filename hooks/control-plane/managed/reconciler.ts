@@ -4,8 +4,8 @@ import type { ExternalResource } from "../../../src/controller/external.ts";
 import type { Checked, Input, Reconciler, Rendered, SyncState } from "../../../src/controller/kind.ts";
 import { summarize } from "../../../src/controller/readiness.ts";
 import {
-  condition,
   type Condition,
+  condition,
   conditionsFrom,
   ready,
   reconciling,

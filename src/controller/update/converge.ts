@@ -10,7 +10,7 @@ import type { ValueSource, WriteState } from "./status-fields.ts";
 import { DISABLE, problemOfWrite, type Update, type Updater, UPDATING } from "./updater.ts";
 
 /** What a spec that has passed its checks asks for. */
-export interface Goal<Remote> {
+export interface DesiredState<Remote> {
   identity: Identity;
   settings: DesiredSettings<Remote>;
   values: Values;
@@ -44,7 +44,7 @@ export function hasIdentity(
 /** A disable or a changed credential is never undone: an admin may have made it to stop a leak. */
 function changeByAdmin<S, R>(
   { kind, lastApplied, shown }: Updater<S, R>,
-  { settings }: Goal<R>,
+  { settings }: DesiredState<R>,
 ): Result | undefined {
   // This comes first, since a changed key can make an enable that never landed look as if it had been undone.
   if (keysChanged(lastApplied, shown)) {
@@ -60,15 +60,15 @@ function changeByAdmin<S, R>(
   );
 }
 
-function credentialOf<R>({ settings, values, sources }: Goal<R>, remote: R): Update["credential"] {
+function credentialOf<R>({ settings, values, sources }: DesiredState<R>, remote: R): Update["credential"] {
   return { fields: settings.credentialFields(remote), masks: settings.masks, values, sources };
 }
 
 function planUpdate<S, R>(
   { lastApplied, shown, hashes, observed: { remote } }: Updater<S, R>,
-  goal: Goal<R>,
+  wanted: DesiredState<R>,
 ): Update | undefined {
-  const { settings: desired, values } = goal;
+  const { settings: desired, values } = wanted;
   const changed = Object.keys(desired.settings).filter(
     (name) => !sameJSON(desired.settings[name], shown.settings[name]),
   );
@@ -78,13 +78,13 @@ function planUpdate<S, R>(
   return {
     settings: pick(desired.settings, changed),
     enabled,
-    credential: resend ? credentialOf(goal, remote) : undefined,
+    credential: resend ? credentialOf(wanted, remote) : undefined,
   };
 }
 
 /** Access is taken away before the update and granted after it, so nobody ever has more than either spec gives. */
-async function align<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result> {
-  const { settings } = goal;
+async function align<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Promise<Result> {
+  const { settings } = wanted;
   const { narrow, widen, fault } = (await settings.accessChanges?.(updater.coder, updater.observed)) ?? {};
   if (narrow) {
     if (!updater.enableInDoubt) await narrow();
@@ -92,9 +92,9 @@ async function align<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Resul
     return updater.enableInDoubt ? { ...UPDATING, requeueAfterMs: undefined } : UPDATING;
   }
   if (fault) return (await updater.pursue(undefined)) ?? fault;
-  const next = planUpdate(updater, goal);
+  const next = planUpdate(updater, wanted);
   // The same value may have moved to another Secret.
-  if (!next?.credential) updater.lastApplied = { ...updater.lastApplied, sources: goal.sources };
+  if (!next?.credential) updater.lastApplied = { ...updater.lastApplied, sources: wanted.sources };
   const updating = await updater.pursue(next);
   if (updating) return updating;
   await widen?.();
@@ -102,25 +102,25 @@ async function align<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Resul
   return ready("Applied", settings.caveat ? `${message} ${settings.caveat}` : message);
 }
 
-async function step<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result> {
+async function step<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Promise<Result> {
   const { kind, observed } = updater;
-  if (!hasIdentity(kind, goal.identity, observed)) {
+  if (!hasIdentity(kind, wanted.identity, observed)) {
     const message = `Coder shows another name or type for the ${kind.noun} with ID ${observed.id}`;
     return (
       (await updater.pursue(undefined)) ?? problemResult({ reason: "AnswerMismatch", message }, kind.reasons)
     );
   }
-  const byAdmin = changeByAdmin(updater, goal);
-  const repair = goal.settings.isUnsafe?.(observed.remote)
-    ? { credential: credentialOf(goal, observed.remote) }
+  const byAdmin = changeByAdmin(updater, wanted);
+  const repair = wanted.settings.isUnsafe?.(observed.remote)
+    ? { credential: credentialOf(wanted, observed.remote) }
     : undefined;
   if (byAdmin) return (await updater.pursue(repair)) ?? byAdmin;
   // A disable or a repair goes alone and first, so that no trouble with the rest of the spec holds it up.
-  const urgent = updater.shown.enabled && !goal.settings.enabled ? DISABLE : repair;
+  const urgent = updater.shown.enabled && !wanted.settings.enabled ? DISABLE : repair;
   const hurrying = urgent && (await updater.pursue(urgent));
   if (hurrying) return hurrying;
   try {
-    return await align(updater, goal);
+    return await align(updater, wanted);
   } catch (error) {
     const failure = asFailure(error);
     return problemResult(problemOfWrite(failure), kind.reasons, failure.retryAfterMs);
@@ -128,11 +128,11 @@ async function step<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result
 }
 
 /** A value whose consent is withdrawn stays in use only while the update that replaces it makes progress. */
-export async function update<S, R>(updater: Updater<S, R>, goal: Goal<R>): Promise<Result> {
-  if (!goal.withdrawn) return step(updater, goal);
+export async function update<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Promise<Result> {
+  if (!wanted.withdrawn) return step(updater, wanted);
   const { enabled } = updater.shown;
   if (!enabled || !updater.isDisabling) {
-    const result = await step(updater, goal);
+    const result = await step(updater, wanted);
     if (result === UPDATING || result.state === "Ready") return result;
     const note = `The ${updater.kind.noun} is disabled until then, since its earlier Secret no longer consents.`;
     if (!enabled) return { ...result, message: `${result.message} ${note}` };

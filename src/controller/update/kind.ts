@@ -1,22 +1,15 @@
 // Builds a whole kind from the declaration of a resource that is updated in place.
-import { tokenForNewWork } from "../../access/binding.ts";
 import type { ControlPlane } from "../../access/control-plane.ts";
-import { findCondition, reconciling, type Result } from "../../kube/conditions.ts";
-import { isDeleting, type KubeObject } from "../../kube/objects.ts";
+import { findCondition, type Result } from "../../kube/conditions.ts";
+import type { KubeObject } from "../../kube/objects.ts";
 import { invalidSpec } from "../../kube/parse.ts";
 import { asFailure, Unproven } from "../../ledger/failure.ts";
-import { byControlPlane, type Connection, connectWith } from "../connections.ts";
-import {
-  ACCESS_RECHECK_MS,
-  dependentRelated,
-  dependentRules,
-  findPlane,
-  importIDOf,
-} from "../control-plane-ref.ts";
+import { byControlPlane, connectToPlane, type PlaneConnection } from "../connections.ts";
+import { ACCESS_RECHECK_MS, dependentRelated, dependentRules, importIDOf } from "../control-plane-ref.ts";
 import type { DesiredResource, ExternalResource, Reasons } from "../external.ts";
 import type { Checked, Input, Kind, Owned, Ownership, Reconciler, SyncState } from "../kind.ts";
 import { failureResult } from "../results.ts";
-import { type Converged, type Goal, hasIdentity, update } from "./converge.ts";
+import { type Converged, type DesiredState, hasIdentity, update } from "./converge.ts";
 import {
   checkURLs,
   type Credentials,
@@ -49,32 +42,15 @@ export interface CheckedSpec<Spec> extends Checked {
   writes: WriteState;
   /** The Secrets of the values that Coder holds no longer consent. */
   withdrawn: boolean;
-  target:
-    | { plane: ControlPlane; connection: Connection; fault?: undefined }
-    | { fault: Result; connection?: undefined };
+  target: PlaneConnection;
 }
 
-/** Either the resource is to be brought in line with `goal`, or `obstacle` says why not. */
+/** Either the resource is to be brought in line with `wanted`, or `obstacle` says why not. */
 type Resolved<Remote> = Ownership &
   (
-    | { goal: Goal<Remote>; plane: ControlPlane; desired: DesiredResource; obstacle?: undefined }
+    | { wanted: DesiredState<Remote>; plane: ControlPlane; desired: DesiredResource; obstacle?: undefined }
     | { obstacle: Obstacle }
   );
-
-function findTarget(
-  input: Input,
-  secrecy: Parameters<typeof connectWith>[2],
-): CheckedSpec<unknown>["target"] {
-  const { plane, fault } = findPlane(input, "ControlPlaneNotReady");
-  if (fault) return { fault };
-  if (isDeleting(plane))
-    return {
-      fault: reconciling("ControlPlaneNotReady", `Control plane ${plane.metadata.name} is being deleted.`),
-    };
-  const found = tokenForNewWork(input.access, plane);
-  if (found.fault) return { fault: { ...found.fault, reason: "OperatorAccessNotReady" } };
-  return { plane, connection: connectWith(found.operatorToken, input.context, secrecy) };
-}
 
 /** A failed check never pauses these kinds, since a resource whose Secret has withdrawn its consent must still be disabled. */
 function check<S, R>(kind: Updatable<S, R>, input: Input): CheckedSpec<S> {
@@ -99,7 +75,7 @@ function check<S, R>(kind: Updatable<S, R>, input: Input): CheckedSpec<S> {
     credentials,
     writes,
     withdrawn: isWithdrawn(sources, input),
-    target: findTarget(input, secrecy),
+    target: connectToPlane(input, secrecy),
   };
 }
 
@@ -152,7 +128,7 @@ async function resolve<S, R>(
   const { values } = credentials;
   const identity = kind.identity(parent, asked.spec);
   const settings = kind.desiredSettings(parent, asked.spec, values);
-  const goal = { identity, settings, values, sources: sourcesOf(kind.uses(asked.spec)), withdrawn };
+  const wanted = { identity, settings, values, sources: sourcesOf(kind.uses(asked.spec)), withdrawn };
   const desired: DesiredResource = {
     ...identity,
     place: connection,
@@ -161,14 +137,14 @@ async function resolve<S, R>(
     followsDeployment: true,
     importID: plane.spec?.allowImports ? importIDOf(parent) : undefined,
     forbids: (cause) => whyForbidden(kind, input, checked.writes, plane, values, cause) !== undefined,
-    async create(wanted) {
-      const observed = await settings.create(connection.coder, wanted.displayName, wanted.organizationID);
-      if (observed.name === wanted.name && hasIdentity(kind, identity, observed)) return { observed };
+    async create({ name, displayName, organizationID }) {
+      const observed = await settings.create(connection.coder, displayName, organizationID);
+      if (observed.name === name && hasIdentity(kind, identity, observed)) return { observed };
       const message = `Coder's answer shows another ${kind.noun} than the one that was asked for`;
       throw new Unproven("AnswerMismatch", message, { mayHaveLanded: true });
     },
   };
-  return { goal, plane, desired, connectionFor };
+  return { wanted, plane, desired, connectionFor };
 }
 
 /** Only a create's own answer says which values Coder holds. A resource that is found by its mark is sent them again. */
@@ -176,7 +152,7 @@ function afterLedger<S, R>(
   kind: Updatable<S, R>,
   { parent, context }: Input,
   writes: WriteState,
-  goal: Goal<R>,
+  wanted: DesiredState<R>,
   { created, outcome }: Owned<R>,
 ): WriteState {
   const hashes = keyedHashes(context.marks, parent.metadata.uid);
@@ -185,11 +161,13 @@ function afterLedger<S, R>(
     const first = firstSight(created.id, observed, parent.metadata.generation ?? 0, hashes);
     return {
       enabled: observed.enabled,
-      held: { ...first, credential: hashes.of(goal.values), sources: goal.sources },
+      held: { ...first, credential: hashes.of(wanted.values), sources: wanted.sources },
     };
   }
   if (outcome.state === "failed" && outcome.wrote && outcome.problem.reason === "Rejected")
-    return { refusal: { request: hashes.of(createRequest(parent, goal.values)), problem: outcome.problem } };
+    return {
+      refusal: { request: hashes.of(createRequest(parent, wanted.values)), problem: outcome.problem },
+    };
   return outcome.state === "forbidden" && outcome.cause === "gone"
     ? { ...writes, enabled: undefined }
     : writes;
@@ -209,10 +187,10 @@ async function converge<S, R>(
       : { writes, result: ownership.connectionFor ? obstacle : leftEnabled(kind, writes, obstacle) };
   if (ownership.obstacle) return stop(ownership.obstacle, checked.writes);
 
-  const { goal, plane, desired } = ownership;
+  const { wanted, plane, desired } = ownership;
   if (outcome.state === "current") {
     const updater = new Updater(kind, input, desired.place.coder, outcome.observed, checked.writes);
-    const result = await update(updater, goal);
+    const result = await update(updater, wanted);
     const applied = result.state === "Ready" && { appliedGeneration: parent.metadata.generation };
     return {
       writes: { ...updater.writes, ...applied },
@@ -223,12 +201,12 @@ async function converge<S, R>(
   }
   const forbidden =
     outcome.state === "forbidden" &&
-    whyForbidden(kind, input, checked.writes, plane, goal.values, outcome.cause);
+    whyForbidden(kind, input, checked.writes, plane, wanted.values, outcome.cause);
   const result = forbidden || owned.result;
   if (!result) throw new Error(`The ledger was ${outcome.state} without a cause`);
   // The ledger did not get as far as the resource, so no update can replace a value whose consent is withdrawn.
-  const disables = goal.withdrawn && live?.id === liveRecord(input.stored, parent)?.id;
-  return stop({ ...result, disables }, afterLedger(kind, input, checked.writes, goal, owned));
+  const disables = wanted.withdrawn && live?.id === liveRecord(input.stored, parent)?.id;
+  return stop({ ...result, disables }, afterLedger(kind, input, checked.writes, wanted, owned));
 }
 
 export function updatableKind<S, R>(kind: Updatable<S, R>): Kind & { external: ExternalResource } {

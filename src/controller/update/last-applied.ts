@@ -90,7 +90,7 @@ export function keysChanged(last: LastApplied, shown: ObservedSettings): boolean
   return !sameJSON(last.keyIDs, keyIDsOf(shown));
 }
 
-/** Whatever the result and Coder still disagree on, an admin has changed since the last edit of the spec. */
+/** Brings `last` up to date with our own writes. Any difference from Coder that remains is an admin's change. */
 export function observe(
   last: LastApplied,
   shown: ObservedSettings,
