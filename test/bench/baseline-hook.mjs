@@ -1,5 +1,5 @@
 // The hook servers that coder-sync is compared with. Usage: baseline-hook.mjs children|record|constant PATH
-//   children  answers each provisioner with its five children at once; PATH is the built service
+//   children  answers each provisioner at once with the children that coder-sync would give it; PATH is the built service
 //   record    saves a provisioner's sync request at PATH, and changes nothing
 //   constant  parses the request, and answers with the JSON at PATH
 import { readFileSync, renameSync, writeFileSync } from "node:fs";

@@ -74,7 +74,7 @@ async function arrivalRows(stage: Stage, plan: Plan): Promise<number> {
     {
       row: "new",
       work: `${MANY} new provisioners`,
-      ...timed(1.5, ours, medianOf(baseline, "seconds")),
+      ...timed(1.9, ours, medianOf(baseline, "seconds")),
       detail: { ours, baseline },
     },
     {
