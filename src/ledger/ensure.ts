@@ -3,7 +3,7 @@ import { timestamp } from "../kube/objects.ts";
 import { adoptSecret } from "./annotations.ts";
 import { create, reissue } from "./create.ts";
 import type { Draft } from "./draft.ts";
-import { findByID, isAtRecordedURL, settleGone, signatureOf } from "./evidence.ts";
+import { findByID, isAtRecordedURL, listAt, settleGone, signatureOf } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import type { Cause, Desired, Observed, Outcome } from "./input.ts";
 import { intend, intendReissue, publishing } from "./intend.ts";
@@ -40,6 +40,10 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
   // An organization's ID ties a create to one database. Without one, the URL may have led elsewhere just then.
   const mayHaveStrayed = applied.unconfirmed && applied.organizationID === undefined;
   if (mayHaveStrayed) draft.willRead({ type: "deploymentID", place });
+  // `confirmGone` will test the value. Asking along with the other proofs saves a round, which a slow Coder needs.
+  const isListed = listAt(draft, place, applied).some(({ id }) => id === applied.id);
+  if (!isListed && value && isAtRecordedURL(place, applied))
+    draft.willRead({ type: "identify", place, value });
   const { listed, observed } = findByID(draft, place, applied);
   const deploymentID = mayHaveStrayed ? draft.read({ type: "deploymentID", place }) : place.deploymentID;
   if (!observed) {

@@ -5,7 +5,7 @@ import { attempt, CoderError } from "../../../src/coder/errors.ts";
 import type { ExternalResource } from "../../../src/controller/external.ts";
 import type { Input, Ownership } from "../../../src/controller/kind.ts";
 import { type Condition, firstUnready, type Result } from "../../../src/kube/conditions.ts";
-import { getEntitlements, tokenID } from "../api.ts";
+import { getEntitlements, hasFirstUser, tokenID } from "../api.ts";
 import { expiryConditions, judgeReach, judgeToken, licenseFacts } from "../judge.ts";
 import { probe, probedFacts } from "../probe.ts";
 import type { Status } from "../schema.ts";
@@ -45,7 +45,9 @@ export async function makeContact(
   { spec, endpoint, accessFault }: CheckedPlane,
   dependents: readonly ExternalResource[],
 ): Promise<Contact> {
-  const build = await attempt(buildInfo(connect({ input, endpoint })));
+  const coder = connect({ input, endpoint });
+  // The call remembers the second answer for `ensureFirstUser`. Asking both at once leaves time for a sign-in.
+  const [build] = await Promise.all([attempt(buildInfo(coder)), attempt(hasFirstUser(coder))]);
   if (build instanceof CoderError) return { reach: judgeReach(endpoint.apiURL, build, REDIRECT_ADVICE) };
   const managed = { input, endpoint, deploymentID: build.deployment_id };
   const disabled = spec.operatorAccess?.disabled === true;

@@ -1,7 +1,9 @@
 // Who we are to Coder while we manage our own tokens: a token that works, or else the owner, signed in for this one call.
+import { CALL_MS, REQUEST_MS } from "../../../src/coder/budget.ts";
 import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
 import type { Operation } from "../../../src/coder/operation.ts";
+import { OUT_OF_TIME } from "../../../src/coder/outcome.ts";
 import type { Connection } from "../../../src/controller/connections.ts";
 import type { Ownership } from "../../../src/controller/kind.ts";
 import { reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
@@ -91,18 +93,23 @@ export class Session {
 
   /** A client that signs in at the first call that needs it. */
   #client(wrap: (coder: CoderClient) => CoderClient): CoderClient {
-    const clientFor = async ({ credential }: Operation<unknown>) =>
-      wrap(
-        connect(
-          this.#managed,
-          credential ? undefined : (this.#token ?? (await (this.#login ??= this.#logIn()))),
-        ),
-      );
+    const clientFor = async ({ credential }: Operation<unknown>) => {
+      this.#leaveTimeToLogOut();
+      const token = credential ? undefined : (this.#token ?? (await (this.#login ??= this.#logIn())));
+      this.#leaveTimeToLogOut();
+      return wrap(connect(this.#managed, token));
+    };
     return {
       read: async (operation) => (await clientFor(operation)).read(operation),
       write: async (operation) => (await clientFor(operation)).write(operation),
       withoutQuotes: () => this.#client((coder) => coder.withoutQuotes()),
     };
+  }
+
+  /** Without a token, a request is sent only if the logout still fits into the hook call after it. */
+  #leaveTimeToLogOut(): void {
+    const { clock, now } = this.#managed.input.context;
+    if (!this.#token && clock.now() + 2 * REQUEST_MS > now + CALL_MS) throw new CoderError(OUT_OF_TIME);
   }
 
   async #logIn(): Promise<string> {
