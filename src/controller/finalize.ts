@@ -49,6 +49,23 @@ function mayLeave(
   return isOverdue ? "given up" : "no";
 }
 
+/**
+ * The condition `DeletePending` offers the records to CoderCleanup. A person who sees it true may strip the finalizer,
+ * so it stays false until CoderCleanup has copied them or has no room.
+ */
+function offerRecords({ parent, related }: Input, records: readonly LedgerRecord[], progress: Result) {
+  if (progress.reason !== DELETE_PENDING) return { result: progress, conditions: [] };
+  const isAnswered =
+    findCondition(parent, DELETE_PENDING)?.status === "True" ||
+    isHandedOver(related, parent, owedRecords(records)) ||
+    hasNoRoom(related);
+  const result = isAnswered ? progress : { ...progress, reason: "HandingOver" };
+  return {
+    result,
+    conditions: [{ ...result, type: DELETE_PENDING, status: isAnswered ? "True" : "False" } as const],
+  };
+}
+
 function describeProgress(
   parent: KubeObject,
   { noun, reasons }: ExternalResource,
@@ -136,12 +153,16 @@ async function endRecords(
     ownership,
     podsStay ? input.related : input.children,
   );
-  const result = describeProgress(parent, external, ledger.records);
+  const { result, conditions } = offerRecords(
+    input,
+    ledger.records,
+    describeProgress(parent, external, ledger.records),
+  );
   return idleResponse(kind, input, ledger, result, {
     // A stale request may still show orphaned objects as children, and they are no longer ours to delete.
     children: podsStay ? undefined : given?.children,
     status: given?.status?.(),
-    conditions: result.reason === DELETE_PENDING ? [{ ...result, type: DELETE_PENDING, status: "True" }] : [],
+    conditions,
     requeueAfterMs: [requeueAfterMs, LOOK_AGAIN_MS],
   });
 }

@@ -277,3 +277,21 @@ test("a managed control plane ends each login session, though Coder is too slow 
   expect(token()).not.toBe(first);
   expect([state(), coder.tokens.map(({ secret }) => secret)]).toEqual(["Ready: Running", [token()]]);
 });
+
+test("an object whose finalizer is stripped the moment it shows DeletePending loses no record", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
+  await world.run(MINUTE);
+  coder.inject({ method: "DELETE" }, { type: "fail" });
+  world.store.delete("CoderWorkspaceProxy", "coder", "w");
+  await world.until(
+    () => world.condition("CoderWorkspaceProxy", "w", "DeletePending")?.status === "True",
+    MINUTE,
+  );
+  world.store.patch("CoderWorkspaceProxy", "coder", "w", { metadata: { finalizers: null } });
+
+  coder.heal();
+  await world.run(3 * MINUTE);
+  expect(coder.proxies).toEqual([]);
+});
