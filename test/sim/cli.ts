@@ -63,26 +63,23 @@ const runSweep = ({ plan, verbose, depth, only, jobs }) =>
   });
 
 async function runMutants({ seeds, only, seed, verbose }) {
-  const chosen = MUTANTS.filter(({ name }) => name.includes(only));
-  let missed = 0;
+  const chosen = MUTANTS.filter(({ name }) => new RegExp(only).test(name));
+  const catches = [];
   for (const { name, patches, focus } of chosen) {
     const task = { task: "seeds", from: 1, seeds, share: 0, jobs: 1, untilFailure: true, focus };
     const { failures } = await withBundle(patches, (worker) =>
       seed ? replay(worker, seed, verbose, focus) : runTask(worker, task),
     );
     const [first] = failures;
-    if (
-      first &&
-      (await withBundle([], (worker) => runTask(worker, { task: "replay", id: first.id, focus }))).failures
-        .length > 0
-    ) {
-      throw new Error(`Seed ${first.id} fails without any patch, so it says nothing about a mutant`);
-    }
-    if (!first) missed++;
+    if (first) catches.push({ seed: first.id, focus });
     console.log(
       `${name}\n    ${first ? `seed ${first.id}: ${first.violation.slice(0, 150)}` : "NOT CAUGHT"}`,
     );
   }
+  const { failures } = await withBundle([], (worker) => runTask(worker, { task: "each", runs: catches }));
+  if (failures.length > 0)
+    throw new Error(`Seed ${failures[0].id} fails without any patch, so it says nothing about a mutant`);
+  const missed = chosen.length - catches.length;
   console.log(`${chosen.length} mutants, ${missed} not caught`);
   process.exitCode = missed > 0 || chosen.length === 0 ? 1 : 0;
 }
@@ -105,6 +102,6 @@ command("sweep", runSweep)
   .option(...JOBS);
 command("mutants", runMutants)
   .option("--seeds <count>", "give up on a mutant after this many seeds", atLeast(1), 20_000)
-  .option("--only <text>", "only the mutants whose name has this text", "")
+  .option("--only <pattern>", "only the mutants whose name matches", "")
   .option("--seed <seed>", "replay one seed on each, and print its trace", atLeast(1));
 await program.parseAsync().catch(({ message }) => program.error(`error: ${message}`));

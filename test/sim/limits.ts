@@ -8,7 +8,7 @@ export const LIMITS = {
   unnoted: "a write landed late, and its note was lost",
   imitated: "a mark was imitated before its create's ID was stored",
   swapped: "a copy of the database took the URL between our check and our create",
-  stripped: "a finalizer was stripped before DeletePending",
+  stripped: "a finalizer was stripped before DeletePending, or with no room in CoderCleanup",
   released: "an object was released with no room in CoderCleanup",
 };
 

@@ -124,14 +124,19 @@ export const MUTANTS = [
   ),
   mutant("finalize: the object goes with its records", [
     "controller/finalize.ts",
-    "const result = describeProgress(",
-    "return finalized(kind, input);\nconst result = describeProgress(",
+    "return idleResponse(kind, input, ledger,",
+    "return finalized(kind, input);\nreturn idleResponse(kind, input, ledger,",
   ]),
   mutant("finalize: the object goes before CoderCleanup has its records", [
     "controller/finalize.ts",
     "isHandedOver(related, parent, owed)",
     "true",
   ]),
+  focused(
+    { faults: ["Coder fails", "cache lags long"], actions: ["delete an object", "strip a finalizer"] },
+    "finalize: DeletePending is true before CoderCleanup has the records",
+    ["controller/finalize.ts", "const isAnswered =", "const isAnswered = true ||"],
+  ),
   mutant("finalize: Retain is ignored", [
     "controller/finalize.ts",
     'deletionPolicy === "Retain"',

@@ -14,7 +14,7 @@ export class Ownership {
   owed = new Set();
   /** By holder UID, every ID, record key and note of an unanswered write that its status has shown. */
   #stored = new Map();
-  /** The UIDs of objects whose finalizer a person removed before they showed `DeletePending`. */
+  /** The UIDs of objects whose finalizer a person removed before `DeletePending`, or while CoderCleanup had no room. */
   stripped = new Set();
   /** The UIDs of objects that were deleted with the orphan policy. */
   orphaning = new Set();

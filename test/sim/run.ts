@@ -150,6 +150,7 @@ export async function judge(sim, story) {
     sim.note(`VIOLATION ${violation}`);
     return { counts: sim.counts, violation };
   } finally {
+    sim.counts.set(`hook calls: ${sim.theme ?? "sweep"}`, sim.replicas.calls);
     sim.metacontroller.stop();
   }
 }

@@ -13,6 +13,11 @@ const TASKS = {
     }
     return tally;
   },
+  async each({ runs }) {
+    const tally = new Tally();
+    for (const { seed, focus } of runs) tally.add(seed, await runSeed(seed, { focus }));
+    return tally;
+  },
   sweep,
   async replay({ id, verbose, focus }) {
     const options = { trace: [], verbose };
