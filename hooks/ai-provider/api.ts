@@ -27,34 +27,30 @@ export const Provider = Type.Object({
   icon: OptionalText,
   enabled: Flag,
   base_url: Text,
-  api_keys: Type.Array(Type.Object({ id: NonEmpty, masked: Text, created_at: Text })),
+  api_keys: Type.Array(Type.Object({ id: NonEmpty, masked: Text })),
   settings: Type.Optional(Nullable(ProviderSettings)),
-  created_at: Text,
   updated_at: Text,
 });
 export type Provider = Wire<typeof Provider>;
 
 interface ProviderFields {
-  readonly display_name?: string;
-  readonly icon?: string;
-  readonly enabled?: boolean;
-  readonly base_url?: string;
-  readonly settings?: ProviderSettings & {
-    readonly access_key?: string;
-    readonly access_key_secret?: string;
-  };
+  display_name?: string;
+  icon?: string;
+  enabled?: boolean;
+  base_url?: string;
+  settings?: ProviderSettings & { access_key?: string; access_key_secret?: string };
 }
 
-export interface NewProvider extends ProviderFields {
-  readonly type: string;
-  readonly name: string;
-  readonly base_url: string;
-  readonly api_keys?: readonly string[];
+interface NewProvider extends ProviderFields {
+  type: string;
+  name: string;
+  base_url: string;
+  api_keys?: readonly string[];
 }
 
-export interface ProviderUpdate extends ProviderFields {
+interface ProviderUpdate extends ProviderFields {
   /** The whole wanted set: an `id` keeps a key, an `api_key` adds one, and the rest are deleted. */
-  readonly api_keys?: readonly ({ readonly id: string } | { readonly api_key: string })[];
+  api_keys?: readonly ({ id: string } | { api_key: string })[];
 }
 
 const PROVIDER = "/ai/providers/{provider}";
@@ -67,24 +63,24 @@ export const routes = {
   delete: unquoted(noContent(`DELETE ${PROVIDER}`)),
 };
 
-export function listProviders(coder: CoderClient): Promise<readonly Provider[]> {
+export function listProviders(coder: CoderClient) {
   return coder.read(routes.list);
 }
 
-export function getProvider(coder: CoderClient, nameOrID: string): Promise<Provider> {
+export function getProvider(coder: CoderClient, nameOrID: string) {
   return coder.read({ ...routes.get, params: [nameOrID] });
 }
 
-export function createProvider(coder: CoderClient, body: NewProvider): Promise<Provider> {
+export function createProvider(coder: CoderClient, body: NewProvider) {
   const { api_keys = [], settings } = body;
   const secrets = [...api_keys, settings?.access_key ?? "", settings?.access_key_secret ?? ""];
   return coder.write({ ...routes.create, body, secrets });
 }
 
-export function updateProvider(coder: CoderClient, id: string, body: ProviderUpdate): Promise<Provider> {
+export function updateProvider(coder: CoderClient, id: string, body: ProviderUpdate) {
   return coder.write({ ...routes.update, params: [id], body });
 }
 
-export function deleteProvider(coder: CoderClient, id: string): Promise<void> {
+export function deleteProvider(coder: CoderClient, id: string) {
   return coder.write({ ...routes.delete, params: [id] });
 }

@@ -61,25 +61,22 @@ const Bedrock = block("The settings of type `bedrock`.", {
 });
 export type Bedrock = Static<typeof Bedrock>;
 
+const TYPES = [
+  "openai",
+  "anthropic",
+  "azure",
+  "bedrock",
+  "copilot",
+  "google",
+  "openai-compat",
+  "openrouter",
+  "vercel",
+] as const;
+
 export const Spec = withRules(
   block("An AI provider in Coder, under this object's name.", {
     controlPlaneRef: fixedControlPlaneRef,
-    type: immutable(
-      oneOf(
-        [
-          "openai",
-          "anthropic",
-          "azure",
-          "bedrock",
-          "copilot",
-          "google",
-          "openai-compat",
-          "openrouter",
-          "vercel",
-        ],
-        "The provider's API. It cannot change.",
-      ),
-    ),
+    type: immutable(oneOf([...TYPES], "The provider's API. It cannot change.")),
     baseURL: httpURL("Where Coder sends requests, and so the key."),
     displayName: optional(
       text("The name that Coder shows. Defaults to this object's name.", { maxLength: 128 }),

@@ -1,6 +1,5 @@
-// Keeps off the names that a managed Coder seeds. Its control plane lists them, since only it sees the pods' Secrets.
+// Refuses the names of providers that a managed Coder seeds from its settings. The control plane's status lists them.
 import type { ControlPlane } from "../../src/access/control-plane.ts";
-import type { Obstacle } from "../../src/controller/update/declaration.ts";
 import { reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { SeededProvider } from "../../src/workload/startup/seeded-providers.ts";
@@ -13,13 +12,13 @@ function reserved(name: string, plane: ControlPlane, { setting, uncertain }: See
   );
 }
 
-/** Holds for a provider that exists too: any update of its URL or key would make it differ from the seed. */
-export function checkSeeded({ metadata: { name } }: KubeObject, plane: ControlPlane): Obstacle | undefined {
+/** Applies to a provider that exists too: any update of its URL or key would make it differ from the seed. */
+export function checkSeeded({ metadata: { name } }: KubeObject, plane: ControlPlane): Result | undefined {
   const seed = plane.status?.seededProviders?.find((each) => each.name === name && !each.uncertain);
   return seed && reserved(name, plane, seed);
 }
 
-/** Before a create or an import, a doubt is enough. The settings of an external Coder cannot be seen. */
+/** A create or an import is refused even if the name only may be seeded. The settings of an external Coder cannot be seen. */
 export function checkNewName({ metadata: { name } }: KubeObject, plane: ControlPlane): Result | undefined {
   if (plane.spec?.external) return undefined;
   const { seededProviders, observedGeneration } = plane.status ?? {};

@@ -1,4 +1,4 @@
-// A spec, and Coder's answer, in the same words.
+// Puts a spec and Coder's answer into one form, so that they can be compared.
 import type { DesiredSettings, ObservedSettings, Values } from "../../src/controller/update/declaration.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Observed } from "../../src/ledger/input.ts";
@@ -13,38 +13,19 @@ export function asObserved(provider: Provider): Observed<Provider> {
   return { id, name, displayName: display_name, immutableFields, remote: provider };
 }
 
-function comparable({
-  region,
-  protocol,
-  model,
-  small_fast_model,
-  role_arn,
-}: ProviderSettings): ProviderSettings {
-  return {
-    _type: "bedrock",
-    _version: 1,
-    region: region ?? "",
-    protocol: protocol || "invoke-model",
-    model: model ?? "",
-    small_fast_model: small_fast_model ?? "",
-    role_arn: role_arn ?? "",
-  };
+function comparable(settings: ProviderSettings): ProviderSettings {
+  const { region = "", protocol, model = "", small_fast_model = "", role_arn = "" } = settings;
+  const given = { region, protocol: protocol || "invoke-model", model, small_fast_model, role_arn };
+  return { _type: "bedrock", _version: 1, ...given };
 }
 
-export function observedSettings({
-  enabled,
-  updated_at,
-  display_name,
-  icon = "",
-  base_url,
-  settings,
-  api_keys,
-}: Provider): ObservedSettings {
+export function observedSettings(provider: Provider): ObservedSettings {
+  const { display_name, icon = "", base_url, settings } = provider;
   return {
-    enabled,
-    updatedAt: updated_at,
+    enabled: provider.enabled,
+    updatedAt: provider.updated_at,
     settings: { display_name, icon, base_url, settings: comparable(settings ?? {}) },
-    keys: api_keys,
+    keys: provider.api_keys,
   };
 }
 
@@ -58,11 +39,8 @@ function bedrockSettings({ smallFastModel, roleARN, region, protocol, model }: B
   return comparable({ region, protocol, model, small_fast_model: smallFastModel, role_arn: roleARN });
 }
 
-export function desiredSettings(
-  { metadata: { name } }: KubeObject,
-  spec: Spec,
-  values: Values,
-): DesiredSettings<Provider> {
+export function desiredSettings(object: KubeObject, spec: Spec, values: Values): DesiredSettings<Provider> {
+  const { name } = object.metadata;
   const { type, baseURL: base_url } = spec;
   const { apiKey, accessKeyID = "", accessKeySecret = "" } = values;
   const keys = apiKey === undefined ? [] : [apiKey];
@@ -84,9 +62,8 @@ export function desiredSettings(
     needsCredential: (_remote, changed) => changed.includes("base_url") || changed.includes("settings"),
     async create(coder, display_name) {
       const credential = settings ? { settings } : { api_keys: keys };
-      return asObserved(
-        await createProvider(coder, { type, name, display_name, enabled: false, base_url, ...credential }),
-      );
+      const body = { type, name, display_name, enabled: false, base_url, ...credential };
+      return asObserved(await createProvider(coder, body));
     },
   };
 }

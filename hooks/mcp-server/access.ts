@@ -12,41 +12,31 @@ import {
   updateMCPAccess,
 } from "./api.ts";
 
-const EVERYONE = "Everyone";
-
 async function groupID(coder: CoderClient, server: MCPServer, current: MCPAccess, name: string) {
-  if (name === EVERYONE) return server.organization_id;
+  if (name === "Everyone") return server.organization_id;
   const among = ({ groups }: MCPAccess) => groups.find((group) => group.name === name)?.id;
   // Coder reads spaces, colons, quotes and backslashes as search syntax, so such a name is found in the whole list.
   const search = /^[\w.-]+$/.test(name) ? name : undefined;
-  return (
-    among(current) ?? among(await listMCPAccessCandidates(coder, server.organization_id, server.id, search))
-  );
+  const { organization_id, id } = server;
+  return among(current) ?? among(await listMCPAccessCandidates(coder, organization_id, id, search));
 }
 
 function roles(ids: string[], role: "read" | "") {
   return ids.length > 0 ? Object.fromEntries(ids.map((id) => [id, role])) : undefined;
 }
 
+const idsOf = (entries: readonly { id: string }[]) => entries.map(({ id }) => id);
+
 function removals({ users, groups }: MCPAccess, wanted: string[]): MCPAccessUpdate | undefined {
-  const user_roles = roles(
-    users.map(({ id }) => id),
-    "",
-  );
-  const group_roles = roles(
-    groups.map(({ id }) => id).filter((id) => !wanted.includes(id)),
-    "",
-  );
-  return user_roles || group_roles ? { user_roles, group_roles } : undefined;
+  const unwanted = idsOf(groups).filter((id) => !wanted.includes(id));
+  if (users.length + unwanted.length === 0) return undefined;
+  return { user_roles: roles(idsOf(users), ""), group_roles: roles(unwanted, "") };
 }
 
 function additions({ groups }: MCPAccess, wanted: string[]): MCPAccessUpdate | undefined {
-  const readers = groups.filter(({ role = "read" }) => role === "read").map(({ id }) => id);
-  const group_roles = roles(
-    wanted.filter((id) => !readers.includes(id)),
-    "read",
-  );
-  return group_roles && { group_roles };
+  const readers = idsOf(groups.filter(({ role = "read" }) => role === "read"));
+  const missing = wanted.filter((id) => !readers.includes(id));
+  return missing.length > 0 ? { group_roles: roles(missing, "read") } : undefined;
 }
 
 export async function accessChanges(
@@ -71,12 +61,7 @@ export async function accessChanges(
     };
   }
   const advice = "Create it in Coder, or correct spec.access.groups. Until then, access is only taken away.";
-  return {
-    narrow: step(removals),
-    widen: step(additions),
-    fault:
-      missing.length > 0
-        ? stalled("GroupNotFound", `The organization has no group named ${missing.join(" or ")}. ${advice}`)
-        : undefined,
-  };
+  const message = `The organization has no group named ${missing.join(" or ")}. ${advice}`;
+  const fault = missing.length > 0 ? stalled("GroupNotFound", message) : undefined;
+  return { narrow: step(removals), widen: step(additions), fault };
 }

@@ -31,33 +31,29 @@ export const MCPServer = Type.Object({
   has_oauth2_secret: Flag,
   has_api_key: Flag,
   has_custom_headers: Flag,
-  created_at: Text,
   updated_at: Text,
 });
 export type MCPServer = Wire<typeof MCPServer>;
 
 /** Who may use an MCP server, or who could be allowed to. The group "Everyone" has its organization's ID. */
 export const MCPAccess = Type.Object({
-  users: Type.Array(Type.Object({ id: NonEmpty, username: Text, role: OptionalText })),
+  users: Type.Array(Type.Object({ id: NonEmpty, role: OptionalText })),
   groups: Type.Array(Type.Object({ id: NonEmpty, name: Text, role: OptionalText })),
 });
 export type MCPAccess = Wire<typeof MCPAccess>;
 
-type SetByCoder = "id" | "organization_id" | "created_at" | "updated_at" | `has_${string}`;
+type SetByCoder = "id" | "organization_id" | "updated_at" | `has_${string}`;
 
 export interface MCPServerUpdate extends Partial<Omit<MCPServer, SetByCoder>> {
-  readonly oauth2_client_secret?: string;
-  readonly api_key_value?: string;
-  readonly custom_headers?: Readonly<Record<string, string>>;
+  oauth2_client_secret?: string;
+  api_key_value?: string;
+  custom_headers?: Record<string, string>;
 }
-
-export type NewMCPServer = MCPServerUpdate &
-  Pick<MCPServer, "display_name" | "slug" | "url" | "transport" | "auth_type" | "availability">;
 
 /** Maps IDs to a role. The empty role removes an entry, and entries left out stay as they are. */
 export interface MCPAccessUpdate {
-  readonly user_roles?: Readonly<Record<string, "read" | "">>;
-  readonly group_roles?: Readonly<Record<string, "read" | "">>;
+  user_roles?: Record<string, "read" | "">;
+  group_roles?: Record<string, "read" | "">;
 }
 
 const SERVERS = "/organizations/{org}/mcp-servers";
@@ -74,38 +70,29 @@ export const routes = {
 };
 
 /** Coder silently drops the configs that the token may not read. */
-export function listMCPServers(coder: CoderClient, organization: string): Promise<readonly MCPServer[]> {
+export function listMCPServers(coder: CoderClient, organization: string) {
   return coder.read({ ...routes.list, params: [organization] });
 }
 
-export function getMCPServer(coder: CoderClient, organization: string, id: string): Promise<MCPServer> {
+export function getMCPServer(coder: CoderClient, organization: string, id: string) {
   return coder.read({ ...routes.get, params: [organization, id] });
 }
 
-export function createMCPServer(
-  coder: CoderClient,
-  organization: string,
-  body: NewMCPServer,
-): Promise<MCPServer> {
+export function createMCPServer(coder: CoderClient, organization: string, body: MCPServerUpdate) {
   const { oauth2_client_secret = "", api_key_value = "", custom_headers = {} } = body;
   const secrets = [oauth2_client_secret, api_key_value, ...Object.values(custom_headers)];
   return coder.write({ ...routes.create, params: [organization], body, secrets });
 }
 
-export function updateMCPServer(
-  coder: CoderClient,
-  organization: string,
-  id: string,
-  body: MCPServerUpdate,
-): Promise<MCPServer> {
+export function updateMCPServer(coder: CoderClient, organization: string, id: string, body: MCPServerUpdate) {
   return coder.write({ ...routes.update, params: [organization, id], body });
 }
 
-export function deleteMCPServer(coder: CoderClient, organization: string, id: string): Promise<void> {
+export function deleteMCPServer(coder: CoderClient, organization: string, id: string) {
   return coder.write({ ...routes.delete, params: [organization, id] });
 }
 
-export function getMCPAccess(coder: CoderClient, organization: string, id: string): Promise<MCPAccess> {
+export function getMCPAccess(coder: CoderClient, organization: string, id: string) {
   return coder.read({ ...routes.getAccess, params: [organization, id] });
 }
 
@@ -115,16 +102,11 @@ export function listMCPAccessCandidates(
   organization: string,
   id: string,
   search?: string,
-): Promise<MCPAccess> {
+) {
   const query = search ? new URLSearchParams({ q: search }).toString() : undefined;
   return coder.read({ ...routes.listCandidates, params: [organization, id], query });
 }
 
-export function updateMCPAccess(
-  coder: CoderClient,
-  organization: string,
-  id: string,
-  body: MCPAccessUpdate,
-): Promise<void> {
+export function updateMCPAccess(coder: CoderClient, organization: string, id: string, body: MCPAccessUpdate) {
   return coder.write({ ...routes.updateAccess, params: [organization, id], body });
 }

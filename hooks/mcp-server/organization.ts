@@ -14,11 +14,8 @@ async function idOf(coder: CoderClient, name: string): Promise<string | undefine
   throw found;
 }
 
-export async function findOrganization({
-  spec,
-  coder,
-  recordedOrganizationID,
-}: CoderCheck<Spec>): Promise<string | Obstacle> {
+export async function findOrganization(check: CoderCheck<Spec>): Promise<string | Obstacle> {
+  const { spec, coder, recordedOrganizationID } = check;
   const id = await idOf(coder, spec.organization);
   if (id === undefined) {
     const advice = recordedOrganizationID
@@ -54,10 +51,8 @@ export async function checkOptIn(check: CoderCheck<Spec>): Promise<Obstacle | un
   if (typeof listed === "object") return listed;
   if (!listed) {
     const advice = "Add it to that control plane's spec.mcpServers.organizations.";
-    return refuse(
-      "MCPServersNotAllowed",
-      `allows no MCP servers in organization ${spec.organization}. ${advice}`,
-    );
+    const why = `allows no MCP servers in organization ${spec.organization}. ${advice}`;
+    return refuse("MCPServersNotAllowed", why);
   }
   if (spec.availability !== "force_on" || allowForceOn) return undefined;
   const advice = "Set its spec.mcpServers.allowForceOn, or choose another availability.";

@@ -161,10 +161,7 @@ export const Spec = block("An MCP server that Coder's agents may use.", {
         list(
           "Exactly these groups. `Everyone` is all members; none leaves only admins.",
           text("A group, by its name in Coder.", { minLength: 1 }),
-          {
-            maxItems: 64,
-            ...SET,
-          },
+          { maxItems: 64, ...SET },
         ),
       ),
     }),

@@ -1,4 +1,4 @@
-// A spec, and Coder's answer, in the same words.
+// Puts a spec and Coder's answer into one form, so that they can be compared.
 import { looksPrivate } from "../../src/coder/addresses.ts";
 import { CoderError } from "../../src/coder/errors.ts";
 import type { DesiredSettings, ObservedSettings, Values } from "../../src/controller/update/declaration.ts";
@@ -31,7 +31,7 @@ export function asObserved(server: MCPServer): Observed<MCPServer> {
 }
 
 export function observedSettings(server: MCPServer): ObservedSettings {
-  const held = CREDENTIALS.filter(({ type, flag }) => type === server.auth_type && server[flag]);
+  const stored = CREDENTIALS.filter(({ type, flag }) => type === server.auth_type && server[flag]);
   return {
     enabled: server.enabled,
     updatedAt: server.updated_at,
@@ -56,7 +56,7 @@ export function observedSettings(server: MCPServer): ObservedSettings {
       oauth2_revocation_url: server.oauth2_revocation_url ?? "",
       oauth2_scopes: asSet(server.oauth2_scopes?.split(" ") ?? []).join(" "),
     },
-    keys: held.map(({ type }) => ({ id: type, masked: type })),
+    keys: stored.map(({ type }) => ({ id: type, masked: type })),
   };
 }
 
@@ -79,11 +79,8 @@ function secretFields({ apiKey, customHeaders, oauth2 }: Auth, values: Values): 
   if (apiKey) return { api_key_value: values.apiKey };
   if (oauth2) return { oauth2_client_secret: values.oauth2ClientSecret };
   if (!customHeaders) return {};
-  return {
-    custom_headers: Object.fromEntries(
-      customHeaders.map(({ name }) => [name, values[headerSlot(name)] ?? ""]),
-    ),
-  };
+  const headers = customHeaders.map(({ name }) => [name, values[headerSlot(name)] ?? ""]);
+  return { custom_headers: Object.fromEntries(headers) };
 }
 
 /** Coder stores such a config without complaint, and then leaves the server out of every chat. */
@@ -114,6 +111,7 @@ export function desiredSettings(_object: KubeObject, spec: Spec, values: Values)
     ...authSettings(spec),
   };
   const secrets = secretFields(auth, values);
+  // Credentials that Coder still stores for another auth type.
   const strays = (server: MCPServer) =>
     CREDENTIALS.filter(({ type, flag }) => type !== auth.type && server[flag]);
   return {
@@ -130,14 +128,9 @@ export function desiredSettings(_object: KubeObject, spec: Spec, values: Values)
     ...(access && {
       accessChanges: (coder, { remote }) => accessChanges(coder, remote, access.groups ?? []),
     }),
-    create: async (coder, display_name, organizationID = "") =>
-      asObserved(
-        await createMCPServer(coder, organizationID, {
-          ...settings,
-          ...secrets,
-          display_name,
-          enabled: false,
-        }),
-      ),
+    async create(coder, display_name, organizationID = "") {
+      const body = { ...settings, ...secrets, display_name, enabled: false };
+      return asObserved(await createMCPServer(coder, organizationID, body));
+    },
   };
 }

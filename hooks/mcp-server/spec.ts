@@ -1,4 +1,4 @@
-// The CRD's CEL rules again, for a request that met no admission, and the Secrets that a spec uses.
+// Repeats the CRD's CEL rules, in case the API server did not apply them, and lists a spec's Secrets.
 import type { CredentialUse } from "../../src/controller/update/declaration.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { type Auth, AUTH_BLOCKS, COMPLAINTS, RESERVED_HEADERS, RESERVED_NAMES, Spec } from "./schema.ts";

@@ -1,8 +1,9 @@
-// Which token may be used for what. Every answer here is pure.
+// Decides which operator token may be used for what.
 import { findCondition, reconciling, type Result } from "../kube/conditions.ts";
 import { SECRETS } from "../kube/kinds.ts";
 import { isDeleting } from "../kube/objects.ts";
 import { type Groups, objectsOf } from "../kube/protocol.ts";
+import type { LedgerRecord } from "../ledger/states.ts";
 import { type ControlPlane, controlPlanesIn } from "./control-plane.ts";
 import { mayGoTo, type OperatorToken, readOperatorToken } from "./operator-token.ts";
 
@@ -35,7 +36,7 @@ function tokenOfPlane(access: Access, uid: string): OperatorToken | undefined {
   return own.find((operatorToken) => operatorToken.secretName === current) ?? own[0];
 }
 
-export type FoundToken =
+type FoundToken =
   { operatorToken: OperatorToken; fault?: undefined } | { operatorToken?: undefined; fault: Result };
 
 /** The token for new work at a control plane. With `closing`, one that is being deleted will still do. */
@@ -45,11 +46,9 @@ export function tokenForNewWork(access: Access, plane: ControlPlane, { closing =
     fault: reconciling(reason, `Control plane ${name} ${why}`),
   });
   if (!plane.status?.operatorAccessReady) {
-    const cause = findCondition(plane, "Ready")?.reason;
-    return wait(
-      "OperatorAccessNotReady",
-      `has no working token${cause ? ` (${cause})` : ""}. See its conditions.`,
-    );
+    const reason = findCondition(plane, "Ready")?.reason;
+    const cause = reason ? ` (${reason})` : "";
+    return wait("OperatorAccessNotReady", `has no working token${cause}. See its conditions.`);
   }
   const operatorToken = tokenOfPlane(access, uid);
   const current =
@@ -59,20 +58,17 @@ export function tokenForNewWork(access: Access, plane: ControlPlane, { closing =
   if (!current || !mayGoTo(operatorToken, operatorToken.apiURL)) {
     return wait("OperatorTokenSecretUnavailable", "has not yet published its token for this URL.");
   }
-  // In a namespace that is being deleted, a Secret can vanish before its owner hears of it.
+  // In a namespace that is being deleted, the Secret can go before its control plane is marked as deleted.
   if (!closing && (operatorToken.deleting || isDeleting(plane))) {
     return wait("OperatorAccessNotReady", "or its token Secret is being deleted.");
   }
   return { operatorToken };
 }
 
-/** What a record says of its token source. */
-export interface TokenSource {
-  controlPlaneRefName: string;
-  controlPlaneUID?: string;
-  coderURL: string;
-  deploymentID?: string;
-}
+type TokenSource = Pick<
+  LedgerRecord,
+  "controlPlaneRefName" | "controlPlaneUID" | "coderURL" | "deploymentID"
+>;
 
 export type Refusal = { reason: "ControlPlaneChanged" | "NoAccess"; message: string };
 
@@ -102,17 +98,15 @@ export function tokenForRecord(
     return refuse("ControlPlaneChanged", `now points at ${operatorToken.url}`);
   }
   if ((deploymentID ?? operatorToken.deploymentID) !== operatorToken.deploymentID) {
-    return refuse(
-      "ControlPlaneChanged",
-      `now reaches another Coder database (deployment ID ${operatorToken.deploymentID})`,
-    );
+    const why = `now reaches another Coder database (deployment ID ${operatorToken.deploymentID})`;
+    return refuse("ControlPlaneChanged", why);
   }
   const usable =
     mayGoTo(operatorToken, operatorToken.apiURL) && (lastChance || plane?.status?.operatorAccessReady);
   return usable ? operatorToken : refuse("NoAccess", "has no working token");
 }
 
-/** A record's control plane is going, gone or another one now, so waiting for it would not help. */
+/** True if a record's control plane is being deleted, gone or replaced, so waiting for it would not help. */
 export function isControlPlaneLeaving(access: Access, source: TokenSource): boolean {
   const plane = planeNamed(access, source.controlPlaneRefName);
   if (!plane || (source.controlPlaneUID ?? plane.metadata.uid) !== plane.metadata.uid) return true;

@@ -56,9 +56,8 @@ export function controlPlaneRules(namespace: string | undefined): RelatedRule[] 
 }
 
 export function controlPlanesIn(related: Groups, namespace: string | undefined): ControlPlane[] {
-  return (objectsOf(related, CONTROL_PLANE) as ControlPlane[]).filter(
-    (plane) => plane.metadata.namespace === namespace,
-  );
+  const planes = objectsOf(related, CONTROL_PLANE) as ControlPlane[];
+  return planes.filter(({ metadata }) => metadata.namespace === namespace);
 }
 
 export function tokenSecretName(plane: ControlPlane): string {

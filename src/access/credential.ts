@@ -8,12 +8,11 @@ import type { ControlPlane } from "./control-plane.ts";
 import { BAD_URL, originOf, parseOrigins } from "./origins.ts";
 import { ownSecrets, tokenSources } from "./secret-uses.ts";
 
-export const CREDENTIAL_LABEL = "coder.com/credential";
-export const DESTINATIONS_ANNOTATION = "coder.com/credential-destinations";
-export const MAX_VALUE_BYTES = 8192;
+const CREDENTIAL_LABEL = "coder.com/credential";
+const DESTINATIONS_ANNOTATION = "coder.com/credential-destinations";
+const MAX_VALUE_BYTES = 8192;
 
-/** One use of a Secret by a spec. */
-export interface SecretUse {
+interface SecretUse {
   /** The spec's field, for messages. */
   field: string;
   name: string | undefined;
@@ -31,6 +30,8 @@ export interface ValueUse extends SecretUse {
    */
   form?: "text" | "header" | "token";
 }
+
+const malformed = (message: string) => stalled("CredentialMalformed", message);
 
 /** For what `checkConsent` returned: the Secret exists, and may not be used this way. */
 export function lacksConsent(result: Result | undefined): boolean {
@@ -60,18 +61,13 @@ function checkDestinations(secret: Secret, subject: string, wanted: string[]): R
     const commands =
       `kubectl -n ${namespace} label secret ${name} ${CREDENTIAL_LABEL}=true --overwrite; ` +
       `kubectl -n ${namespace} annotate secret ${name} '${DESTINATIONS_ANNOTATION}=${wanted.join(",").replaceAll("'", "%27")}' --overwrite`;
-    return stalled(
-      "CredentialNotOptedIn",
-      `${subject} has not been opted in. If its owner agrees, run: ${commands}`,
-    );
+    const advice = `If its owner agrees, run: ${commands}`;
+    return stalled("CredentialNotOptedIn", `${subject} has not been opted in. ${advice}`);
   }
   const allowed = parseOrigins(listed);
   if (!allowed) {
     const advice = "List only origins, such as https://example.com, with no path or wildcard.";
-    return stalled(
-      "CredentialMalformed",
-      `${subject} has a bad annotation ${DESTINATIONS_ANNOTATION}. ${advice}`,
-    );
+    return malformed(`${subject} has a bad annotation ${DESTINATIONS_ANNOTATION}. ${advice}`);
   }
   const missing = wanted.find((origin) => !allowed.includes(origin));
   if (missing === undefined) return undefined;
@@ -85,11 +81,10 @@ export function checkConsent(
   use: SecretUse,
   planes: readonly ControlPlane[],
 ): Result | undefined {
-  if (!use.name?.trim())
-    return stalled("CredentialMalformed", `${use.field} names no Secret. Give its name.`);
+  if (!use.name?.trim()) return malformed(`${use.field} names no Secret. Give its name.`);
   const wanted = [...new Set(use.destinations.map(originOf))];
   if (!wanted.every((origin) => origin !== undefined)) {
-    return stalled("CredentialMalformed", `The destination of ${use.field} ${BAD_URL}. Correct it.`);
+    return malformed(`The destination of ${use.field} ${BAD_URL}. Correct it.`);
   }
   const subject = `Secret ${use.name} (${use.field})`;
   if (!secret)
@@ -123,8 +118,7 @@ export function readCredential(
   use: ValueUse,
   planes: readonly ControlPlane[],
 ): Credential {
-  if (!use.key?.trim())
-    return { fault: stalled("CredentialMalformed", `${use.field} names no key. Give one.`) };
+  if (!use.key?.trim()) return { fault: malformed(`${use.field} names no key. Give one.`) };
   const fault = checkConsent(secret, use, planes);
   if (fault) return { fault };
   const subject = `key ${JSON.stringify(use.key)} of Secret ${use.name} (${use.field})`;
@@ -133,7 +127,6 @@ export function readCredential(
     return { fault: stalled("CredentialKeyMissing", `There is no ${subject}. Add it, or correct the key.`) };
   const bytes = use.form === "token" ? withoutFinalNewlines(stored) : stored;
   const found = flaw(bytes, use.form);
-  if (found)
-    return { fault: stalled("CredentialMalformed", `The value under ${subject} ${found}. Store it again.`) };
+  if (found) return { fault: malformed(`The value under ${subject} ${found}. Store it again.`) };
   return { value: bytes.toString() };
 }

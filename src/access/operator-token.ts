@@ -1,4 +1,4 @@
-// A control plane's token Secret says in one atomic write what the token is, and where it may go.
+// A control plane's token Secret holds both the token and where it may go, so that one write changes both.
 import { CONTROL_PLANE } from "../kube/kinds.ts";
 import { annotation, controllerOf, isDeleting, type Secret, secretText } from "../kube/objects.ts";
 import { TOKEN_LABEL } from "./control-plane.ts";
@@ -33,12 +33,8 @@ export interface OperatorToken extends Binding {
   deleting: boolean;
 }
 
-export function bindingAnnotations({
-  url,
-  apiURL,
-  deploymentID,
-  serverName,
-}: Binding): Record<string, string> {
+export function bindingAnnotations(binding: Binding): Record<string, string> {
+  const { url, apiURL, deploymentID, serverName } = binding;
   return {
     [ORIGINS_ANNOTATION]: [...new Set([originOf(url), originOf(apiURL)])].join(","),
     [URL_ANNOTATION]: url,
@@ -57,6 +53,7 @@ export function readOperatorToken(secret: Secret | undefined): OperatorToken | u
   const token = secretText(secret, TOKEN_KEY);
   const url = annotation(secret, URL_ANNOTATION);
   const deploymentID = annotation(secret, DEPLOYMENT_ANNOTATION);
+  const origins = annotation(secret, ORIGINS_ANNOTATION)?.split(",") ?? [];
   if (owner?.kind !== CONTROL_PLANE.kind || !token || !url || !deploymentID) return undefined;
   return {
     controlPlaneName: owner.name,
@@ -68,10 +65,7 @@ export function readOperatorToken(secret: Secret | undefined): OperatorToken | u
     deploymentID,
     serverName: annotation(secret, SERVER_NAME_ANNOTATION),
     caBundle: secretText(secret, CA_KEY),
-    origins:
-      annotation(secret, ORIGINS_ANNOTATION)
-        ?.split(",")
-        .filter((origin) => origin !== "none") ?? [],
+    origins: origins.filter((origin) => origin !== "none"),
     deleting: isDeleting(secret),
   };
 }

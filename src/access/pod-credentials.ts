@@ -27,11 +27,8 @@ export function checkPodCredentials(
   // Neither type nor value is checked here: PEM and cloud JSON files end in a newline.
   for (const [index, volume] of volumes.entries()) {
     for (const name of secretsOfVolume(volume)) {
-      const fault = checkConsent(
-        secret(name),
-        { field: `spec.volumes[${index}]`, name, destinations, as: "mount" },
-        planes,
-      );
+      const use = { field: `spec.volumes[${index}]`, name, destinations, as: "mount" } as const;
+      const fault = checkConsent(secret(name), use, planes);
       if (fault) return fault;
     }
   }

@@ -2,11 +2,6 @@
 import { type Result, stalled } from "../kube/conditions.ts";
 import type { PodSettings } from "../workload/pod-schema.ts";
 
-export interface Reserved {
-  env: readonly string[];
-  flags: readonly string[];
-}
-
 /** Stands for text whose value only the kubelet knows. */
 const UNKNOWN = "\0";
 /** Only an argument's start matters, and variables that repeat each other can double at each step. */
@@ -26,7 +21,7 @@ function override(field: string, complaint: string): Result {
 
 export function checkReserved(
   { extraEnv = [], extraArgs = [] }: PodSettings,
-  reserved: Reserved,
+  reserved: { env: readonly string[]; flags: readonly string[] },
 ): Result | undefined {
   const values = new Map<string, string>();
   for (const [index, { name, value = "", valueFrom }] of extraEnv.entries()) {
