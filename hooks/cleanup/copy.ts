@@ -8,7 +8,7 @@ import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol
 
 /** etcd takes 1.5 MiB. The rest is room for what the sweep notes in each record. */
 const MAX_COPIED_BYTES = 700_000;
-/** What ends by itself must leave room for what does not. */
+/** Records that expire may use only this share of the room, so that they cannot crowd out those that never do. */
 const EXPIRING_SHARE = 0.25;
 
 export interface Owner {
@@ -52,7 +52,7 @@ export function copyRecords(stored: readonly Leftover[], owners: readonly Owner[
   );
 
   const refused: Leftover[] = [];
-  let bytes = offered.length > 0 ? JSON.stringify([orphaned, mirrored]).length : 0;
+  let bytes = JSON.stringify([orphaned, mirrored]).length;
   for (const { copy } of offered.sort((a, b) => a.copy.uid.localeCompare(b.copy.uid))) {
     const neighbours = [...orphaned, ...mirrored, copy].filter(
       ({ namespace }) => namespace === copy.namespace,

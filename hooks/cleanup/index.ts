@@ -2,6 +2,7 @@
 import { controlPlaneRules } from "../../src/access/control-plane.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { CLEANUP_LABEL, CLEANUP_NAME } from "../../src/controller/handover.ts";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
 import {
   type Checked,
   type Kind,
@@ -12,16 +13,11 @@ import {
 import type { Result } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE, SECRETS } from "../../src/kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
-import { invalidSpec, specParser, statusParser } from "../../src/kube/parse.ts";
+import { invalidSpec } from "../../src/kube/parse.ts";
 import { type Copies, copyRecords, ownersAtWork } from "./copy.ts";
-import { DEFAULT_QUOTA, resource, Spec, Status } from "./schema.ts";
+import { DEFAULT_QUOTA, parseSpec, parseStatus, resource } from "./schema.ts";
 import { describeLeftovers } from "./status.ts";
 import { sweep, type Swept } from "./sweep.ts";
-
-export { cleanupLabel } from "./label.ts";
-
-const parseSpec = specParser(Spec);
-const parseStatus = statusParser(Status);
 
 function checkName({ metadata }: KubeObject): Result | undefined {
   return metadata.name === CLEANUP_NAME ? undefined : invalidSpec(`metadata.name: must be ${CLEANUP_NAME}`);
@@ -34,20 +30,14 @@ function reconciler(
     check({ parent, related }) {
       const misnamed = checkName(parent);
       if (misnamed) return pause(misnamed);
-      const quota = isDeleting(parent)
-        ? 0
-        : (parseSpec(parent).spec?.maxRecordsPerNamespace ?? DEFAULT_QUOTA);
+      const maximum = parseSpec(parent).spec?.maxRecordsPerNamespace ?? DEFAULT_QUOTA;
+      const quota = isDeleting(parent) ? 0 : maximum;
       return copyRecords(parseStatus(parent).leftovers ?? [], ownersAtWork(externals, related), quota);
     },
     converge: ({ input, checked }) => sweep(externals, checked.orphaned, input),
     render: ({ input: { parent }, checked: { mirrored, refused } }, swept) => ({
       children: [],
-      ...describeLeftovers(
-        parent,
-        parseStatus(parent),
-        [...mirrored, ...swept.map(({ leftover }) => leftover)],
-        refused,
-      ),
+      ...describeLeftovers(parent, [...mirrored, ...swept.map(({ leftover }) => leftover)], refused),
       requeueAfterMs: swept.map(({ requeueAfterMs }) => requeueAfterMs),
     }),
   };
@@ -56,9 +46,7 @@ function reconciler(
 export function cleanup(externals: readonly ExternalResource[]): Kind {
   const labelSelector = { matchExpressions: [{ key: CLEANUP_LABEL, operator: "Exists" }] };
   // Control planes need no label, since every one of them is related for its token.
-  const labelled = externals
-    .filter(({ owner }) => owner.kind !== CONTROL_PLANE.kind)
-    .map(({ owner }) => owner);
+  const labelled = externals.map(({ owner }) => owner).filter(({ kind }) => kind !== CONTROL_PLANE.kind);
   return {
     resource,
     related: [CONTROL_PLANE, SECRETS, ...labelled],
@@ -70,5 +58,18 @@ export function cleanup(externals: readonly ExternalResource[]): Kind {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };
     },
+  };
+}
+
+/** Lets CoderCleanup relate to the few objects that are being deleted, rather than to all of them. */
+export function cleanupLabel(externals: readonly ExternalResource[]): DecoratorHook {
+  const labelSelector = { matchExpressions: [{ key: CLEANUP_LABEL, operator: "DoesNotExist" }] };
+  return {
+    type: "decorator",
+    name: "coder-cleanup-label",
+    resources: externals.map(({ owner }) => ({ ...owner, labelSelector, ignoreStatusChanges: true })),
+    // Metacontroller drops a label write that meets a conflict, and status changes do not call again.
+    sync: ({ object }) =>
+      isDeleting(object) ? { labels: { [CLEANUP_LABEL]: "true" }, resyncAfterSeconds: 2 } : {},
   };
 }

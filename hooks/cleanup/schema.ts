@@ -3,6 +3,7 @@ import { CLEANUP_NAME, Leftover } from "../../src/controller/handover.ts";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { CLEANUP } from "../../src/kube/kinds.ts";
+import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { block, count, list, optional } from "../../src/kube/schema.ts";
 import { Fence } from "../../src/ledger/record.ts";
 
@@ -40,3 +41,6 @@ export const resource: ResourceDefinition = {
     { name: "Manual", type: "integer", jsonPath: ".status.manualRecords" },
   ],
 };
+
+export const parseSpec = specParser(Spec);
+export const parseStatus = statusParser(Status);

@@ -1,5 +1,4 @@
 import { type Leftover, QUOTA_REACHED } from "../../src/controller/handover.ts";
-import type { Rendered } from "../../src/controller/kind.ts";
 import { adviceFor } from "../../src/controller/permanent-failures.ts";
 import { forgetCommand } from "../../src/controller/results.ts";
 import { type Condition, ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
@@ -7,7 +6,7 @@ import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { nextFence } from "../../src/ledger/fence.ts";
 import { describeRecord, type StoredRecord } from "../../src/ledger/record.ts";
 import { countRecords } from "./copy.ts";
-import type { Status } from "./schema.ts";
+import { parseStatus, type Status } from "./schema.ts";
 
 const MAX_NAMED = 10;
 const NEEDS_A_PERSON = [
@@ -31,12 +30,11 @@ interface Entry {
 
 function describe(entries: Entry[]): string {
   const named = entries.slice(0, MAX_NAMED).map(({ leftover: { kind, namespace, name }, record }) => {
-    return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${record.problem?.message.replace(/\.$/, "") ?? "being checked"}`;
+    const problem = record.problem?.message.replace(/\.$/, "") ?? "being checked";
+    return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${problem}`;
   });
-  return (
-    named.join("; ") +
-    (entries.length > MAX_NAMED ? `; and ${entries.length - MAX_NAMED} more in status.leftovers` : "")
-  );
+  if (entries.length > MAX_NAMED) named.push(`and ${entries.length - MAX_NAMED} more in status.leftovers`);
+  return named.join("; ");
 }
 
 function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Result {
@@ -44,24 +42,17 @@ function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Result {
   if (all.every(({ record }) => record.expiresAt))
     return ready("WaitingForExpiry", `What is left ends by itself within 7 days: ${describe(all)}.`);
   if (manual.length === 0) return reconciling("Sweeping", `${describe(all)}.`);
-  const forget = forgetCommand(
-    cleanup,
-    manual.slice(0, MAX_NAMED).map(({ record }) => record),
-  );
-  // A cause that all the records share gives its name to the whole.
-  const [shared, ...others] = new Set(manual.map(({ record }) => adviceFor(record.problem?.message ?? "")));
+  const records = manual.map(({ record }) => record);
+  const forget = forgetCommand(cleanup, records.slice(0, MAX_NAMED));
+  // If all the records have the same cause, the condition takes its reason and advice.
+  const [shared, ...others] = new Set(records.map(({ problem }) => adviceFor(problem?.message ?? "")));
   const advice =
     shared && others.length === 0 ? shared : stalled("ManualCleanupNeeded", "Bring the control plane back.");
   const message = `${describe(manual)}. ${advice.message} Or settle these in Coder yourself, and then run: ${forget}`;
   return { ...advice, message };
 }
 
-export function describeLeftovers(
-  cleanup: KubeObject,
-  observed: Status,
-  kept: Leftover[],
-  refused: Leftover[],
-): Pick<Rendered, "status" | "conditions" | "results"> {
+export function describeLeftovers(cleanup: KubeObject, kept: Leftover[], refused: Leftover[]) {
   const leftovers = kept
     .filter(({ records }) => records.length > 0)
     .sort((a, b) => a.uid.localeCompare(b.uid));
@@ -80,7 +71,7 @@ export function describeLeftovers(
     records: entries.length,
     manualRecords: manual.length,
     ...stored,
-    fence: nextFence(observed.fence, stored),
+    fence: nextFence(parseStatus(cleanup).fence, stored),
   };
-  return { status, conditions, results: [result] };
+  return { status, conditions, results: [result] satisfies [Result] };
 }

@@ -32,7 +32,7 @@ function connectionsIn(access: Access, namespace: string, context: ReconcileCont
   return (record) => {
     const own = tokenForRecord(access, record, true);
     const matching = tokensForDeployment(access, record);
-    // Only the recorded URL can prove a resource gone.
+    // A resource counts as deleted only when the Coder at its recorded URL says so.
     const atItsURL = matching.find(({ url }) => url === record.coderURL);
     const operatorToken = matching.find((each) => each === own) ?? atItsURL ?? matching[0] ?? own;
     if ("token" in operatorToken) return connectForCleanup(operatorToken, context);
@@ -49,11 +49,8 @@ export interface Swept {
   requeueAfterMs?: number;
 }
 
-async function sweepOne(
-  external: ExternalResource,
-  leftover: Leftover,
-  { parent, related, context }: Input,
-): Promise<Swept> {
+async function sweepOne(external: ExternalResource, leftover: Leftover, input: Input): Promise<Swept> {
+  const { parent, related, context } = input;
   const { uid, namespace, records } = leftover;
   const job: Job = {
     stored: loadLedger({ records }),

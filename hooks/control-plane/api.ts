@@ -16,8 +16,6 @@ export const Entitlements = Type.Object({
   features: Type.Record(Text, Type.Object({ entitlement: Text, enabled: Flag })),
   has_license: Flag,
   trial: Type.Optional(Flag),
-  warnings: Type.Optional(Nullable(Type.Array(Text))),
-  errors: Type.Optional(Nullable(Type.Array(Text))),
 });
 export type Entitlements = Wire<typeof Entitlements>;
 
@@ -107,8 +105,8 @@ export function createFirstUser(coder: CoderClient, user: Login & { username: st
 
 /** Returns a session token. */
 export async function logIn(coder: CoderClient, { email, password }: Login): Promise<string> {
-  return (await coder.write({ ...routes.login, body: { email, password }, secrets: [password] }))
-    .session_token;
+  const session = await coder.write({ ...routes.login, body: { email, password }, secrets: [password] });
+  return session.session_token;
 }
 
 /** Revokes the client's own token. */
@@ -139,13 +137,10 @@ export function tokenID(token: string): string {
   return token.slice(0, 10);
 }
 
-/** Asks with that very token, whichever one the client has. */
+/** The request is authenticated with `token` itself, and not with the client's token. */
 export function getToken(coder: CoderClient, token: string): Promise<ApiToken> {
-  return coder.read({
-    ...routes.getToken,
-    params: [tokenID(token)],
-    credential: { header: SESSION_HEADER, secret: token },
-  });
+  const credential = { header: SESSION_HEADER, secret: token };
+  return coder.read({ ...routes.getToken, params: [tokenID(token)], credential });
 }
 
 export function deleteToken(coder: CoderClient, id: string, user = "me"): Promise<void> {

@@ -5,9 +5,7 @@ import { shortHash } from "../../src/kube/names.ts";
 import { findBeside, type SyncRequest } from "../../src/kube/protocol.ts";
 import type { Status } from "./schema.ts";
 
-export type CABundle =
-  | { pem?: string; published?: Status["caBundle"]; fault?: undefined }
-  | { pem?: undefined; published?: undefined; fault: Result };
+export type CABundle = { pem?: string; published?: Status["caBundle"]; fault?: Result };
 
 function certificatesIn(text: string): string | undefined {
   const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? [];

@@ -4,31 +4,32 @@ import { TOKEN_KEY } from "../../src/access/operator-token.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
 import { CoderError } from "../../src/coder/errors.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
-import type {
-  Checked,
-  Input,
-  Ownership,
-  Reconciler,
-  Rendered,
-  SyncState,
-} from "../../src/controller/kind.ts";
-import {
-  type Condition,
-  condition,
-  conditionsFrom,
-  ready,
-  reconciling,
-  type Result,
-} from "../../src/kube/conditions.ts";
+import type { Checked, Input, Ownership, Reconciler, Rendered } from "../../src/controller/kind.ts";
+import { type Condition, condition, conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
 import { type CABundle, readCABundle } from "./ca-bundle.ts";
-import { restateWithConsent } from "./consent.ts";
-import { expiryConditions, judgeReach, judgeToken, licenseConditions, licenseFacts } from "./judge.ts";
 import { keepOwnerSecret } from "./managed/owner.ts";
-import { probe, type Probe, PROBE_EVERY_MS, probedFacts } from "./probe.ts";
+import {
+  expiryConditions,
+  judgeReach,
+  judgeToken,
+  knownLicense,
+  licenseConditions,
+  type Probe,
+  probe,
+  PROBE_EVERY_MS,
+  probedFacts,
+} from "./probe.ts";
 import type { External, Status } from "./schema.ts";
 import { parseStatus } from "./spec.ts";
-import { checkTokenSecretName, nameOfTokenSecret, renderTokenSecret, tokenUse } from "./token-secret.ts";
+import {
+  checkTokenSecretName,
+  credentialsCondition,
+  renderTokenSecret,
+  restateWithConsent,
+  tokenUse,
+} from "./token-secret.ts";
 
 interface CheckedExternal extends Checked {
   url: string;
@@ -36,22 +37,20 @@ interface CheckedExternal extends Checked {
   ca: CABundle;
 }
 
-/** What status already says stands for as long as the URL does. */
-function factsAt(url: string, { parent, context }: Input): Status {
+/** The stored status fields, less those that were read from a Coder at another URL. */
+function factsAt(url: string, parent: KubeObject): Status {
   const stored = parseStatus(parent);
   const before = stored.url === url ? stored : {};
-  const { deploymentID, coderVersion, caBundle, operatorAccessReady, tokenExpiresAt, permittedKinds } =
-    before;
   return {
     url,
     operatorTokenSecretRef: stored.operatorTokenSecretRef,
-    deploymentID,
-    coderVersion,
-    caBundle,
-    operatorAccessReady,
-    tokenExpiresAt,
-    permittedKinds,
-    ...licenseFacts(undefined, before, context.now),
+    deploymentID: before.deploymentID,
+    coderVersion: before.coderVersion,
+    caBundle: before.caBundle,
+    operatorAccessReady: before.operatorAccessReady,
+    tokenExpiresAt: before.tokenExpiresAt,
+    permittedKinds: before.permittedKinds,
+    ...knownLicense(before),
   };
 }
 
@@ -62,41 +61,21 @@ function check(input: Input, external: External): CheckedExternal {
   const credential = readCredential(source, use, input.access.planes);
   const ca = readCABundle(input, external.caBundleRef, "spec.external.caBundleRef");
   const fault = credential.fault ?? checkTokenSecretName(input) ?? ca.fault;
-  const accepted = ready("CredentialsAccepted", `The token may be sent to ${url}.`);
-  return {
-    url,
-    token: credential.value ?? "",
-    ca,
-    fault,
-    conditions: [condition("CredentialsReady", fault ?? accepted)],
-  };
+  return { url, token: credential.value ?? "", ca, fault, conditions: [credentialsCondition(url, fault)] };
 }
 
 /** `answers` is undefined if a check failed, so that Coder was not asked. */
-function render(
-  { input, checked }: SyncState<CheckedExternal, Ownership, unknown>,
-  answers: Probe | CoderError | undefined,
-): Rendered {
-  const {
-    parent,
-    children,
-    context: { now },
-  } = input;
-  const { url, token, ca } = checked;
+function render(input: Input, { url, token, ca }: CheckedExternal, answers?: Probe | CoderError): Rendered {
+  const { now } = input.context;
   const connected = ready("Connected", `Coder answers at ${url}, and accepts the token.`);
-  const respond = (
-    status: Status,
-    conditions: Condition[],
-    result?: Result,
-    wanted = restateWithConsent(input),
-  ): Rendered => ({
-    children: wanted,
+  const respond = (status: Status, conditions: Condition[], result?: Result): Rendered => ({
+    children: restateWithConsent(input),
     status,
     conditions: [...conditions, ...licenseConditions(status)],
     results: [result, connected],
     requeueAfterMs: [PROBE_EVERY_MS],
   });
-  const known = factsAt(url, input);
+  const known = factsAt(url, input.parent);
   if (!answers) return respond({ ...known, operatorAccessReady: undefined }, []);
   const reach = judgeReach(url, answers instanceof CoderError ? answers : undefined);
   // An outage says nothing about the token, and dependents see it for themselves.
@@ -106,23 +85,18 @@ function render(
   const accepted = judgeToken(url, answers.permittedKinds);
   const conditions = [
     ...conditionsFrom({ CoderReachable: reach, OperatorAccessReady: accepted }),
-    ...(answers.token instanceof CoderError
-      ? []
-      : expiryConditions(answers.token, now, "Put a new one in its Secret")),
+    ...expiryConditions(answers.token, now, "Put a new one in its Secret"),
   ];
   if (accepted.state !== "Ready") {
     const refused = ["TokenRefused", "InsufficientRights"].includes(accepted.reason);
     return respond(refused ? { ...facts, operatorAccessReady: undefined } : facts, conditions, accepted);
   }
 
-  const name = nameOfTokenSecret(parent);
   const values = { url, apiURL: url, deploymentID: answers.build.deployment_id, token, caBundle: ca.pem };
-  const secret = renderTokenSecret(parent, findSecret(children, parent, name), values);
-  const publishing = secret.stringData
-    ? reconciling("PublishingToken", `Storing the token in Secret ${name}.`)
-    : undefined;
-  const status = { ...facts, operatorAccessReady: true, operatorTokenSecretRef: { name, key: TOKEN_KEY } };
-  return respond(status, conditions, publishing, [secret, ...keepOwnerSecret(input)]);
+  const { secret, publishing } = renderTokenSecret(input, values);
+  const operatorTokenSecretRef = { name: secret.metadata.name, key: TOKEN_KEY };
+  const status = { ...facts, operatorAccessReady: true, operatorTokenSecretRef };
+  return { ...respond(status, conditions, publishing), children: [secret, ...keepOwnerSecret(input)] };
 }
 
 export function externalReconciler(
@@ -132,11 +106,10 @@ export function externalReconciler(
   return {
     check: (input) => check(input, external),
     async converge({ input: { parent, context }, checked: { url, token, ca, fault } }) {
+      if (fault) return undefined;
       const trust = ca.pem ? { caBundle: ca.pem } : undefined;
-      return fault
-        ? undefined
-        : probe(context.coder.connect({ key: parent.metadata.uid, url, token, trust }), token, dependents);
+      return probe(context.coder.connect({ key: parent.metadata.uid, url, token, trust }), token, dependents);
     },
-    render,
+    render: ({ input, checked }, answers) => render(input, checked, answers),
   };
 }

@@ -1,28 +1,29 @@
 // A control plane that is being deleted keeps its token, so that its dependents can still clean up in Coder.
-import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { type ControlPlane, TOKEN_LABEL } from "../../src/access/control-plane.ts";
 import { readOperatorToken } from "../../src/access/operator-token.ts";
 import { controlPlaneNameOf } from "../../src/controller/control-plane-ref.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
+import type { DecoratorHook } from "../../src/controller/hook.ts";
 import type { Finalizer, Input } from "../../src/controller/kind.ts";
 import { readableRecords } from "../../src/controller/stored-ledger.ts";
 import { reconciling, type Result } from "../../src/kube/conditions.ts";
+import { SECRETS } from "../../src/kube/kinds.ts";
 import { annotation, deletingForMs, isDeleting, type KubeObject } from "../../src/kube/objects.ts";
-import { allObjects, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
+import { allObjects, hasOurFinalizer, objectsOf, resyncAfter } from "../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../src/kube/restate.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
-import { revokeLastTokens } from "./managed/release.ts";
-import { FREE_ANNOTATION } from "./token-hold.ts";
+import { revokeLastTokens } from "./managed/revoke.ts";
 
 /** `kubectl delete -f` deletes a control plane and its dependents one after another, so it waits for live ones too. */
 const LIVE_HOLD_MS = 30_000;
 const MAX_HOLD_MS = 10 * 60_000;
 const MAX_NAMED = 20;
+/** Set by the control plane once no dependent needs the token. */
+const FREE_ANNOTATION = "coder.com/token-free";
+const SECRET_HOLD_MS = 60_000;
 
-function holders(
-  { parent, related }: Input,
-  dependents: readonly ExternalResource[],
-  elapsedMs: number,
-): KubeObject[] {
+function dependentsInNeed({ parent, related, context }: Input, dependents: readonly ExternalResource[]) {
+  const elapsedMs = deletingForMs(parent, context.now);
   const { name, uid } = parent.metadata;
   const ours = (parent as ControlPlane).status?.deploymentID;
   // A proxy with `bootstrap` has no control plane, but falls back on one of its namespace for the same Coder.
@@ -39,28 +40,26 @@ function holders(
 
 function waitsFor(input: Input, dependents: readonly ExternalResource[]): Result | undefined {
   const elapsedMs = deletingForMs(input.parent, input.context.now);
-  const waiting = elapsedMs < MAX_HOLD_MS ? holders(input, dependents, elapsedMs) : [];
+  const waiting = elapsedMs < MAX_HOLD_MS ? dependentsInNeed(input, dependents) : [];
   if (waiting.length === 0) return undefined;
   const names = waiting.map(({ kind, metadata }) => `${kind} ${metadata.name}`).sort();
   const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  const message = `Keeping the token for ${names.slice(0, MAX_NAMED).join(", ")}${more}.`;
   return {
-    ...reconciling(
-      "WaitingForDependents",
-      `Keeping the token for ${names.slice(0, MAX_NAMED).join(", ")}${more}.`,
-    ),
+    ...reconciling("WaitingForDependents", message),
     requeueAfterMs: (elapsedMs < LIVE_HOLD_MS ? LIVE_HOLD_MS : MAX_HOLD_MS) - elapsedMs,
   };
 }
 
 /** Tells the decorator that holds the token Secret that nothing needs it any more. */
 function freeTokenSecret({ parent, children, context }: Input) {
-  const isHeld = (child: KubeObject) =>
+  const isKept = (child: KubeObject) =>
     readOperatorToken(child) && !isDeleting(child) && !annotation(child, FREE_ANNOTATION);
   const all = allObjects(children);
-  if (!all.some(isHeld) || deletingForMs(parent, context.now) >= MAX_HOLD_MS) return undefined;
+  if (!all.some(isKept) || deletingForMs(parent, context.now) >= MAX_HOLD_MS) return undefined;
   return {
     children: all.map((child) =>
-      isHeld(child) ? withAnnotations(restate(child), { [FREE_ANNOTATION]: "true" }) : restate(child),
+      isKept(child) ? withAnnotations(restate(child), { [FREE_ANNOTATION]: "true" }) : restate(child),
     ),
     result: reconciling("Deleting", "Releasing the token Secret."),
   };
@@ -73,3 +72,17 @@ export function finalizer(dependents: readonly ExternalResource[]): Finalizer {
     lastWrite: freeTokenSecret,
   };
 }
+
+// Deleting a namespace removes its Secrets at once. This keeps a token readable long enough to revoke its keys.
+// It must never have a customize hook: Metacontroller would send that every Secret in the cluster.
+export const tokenHold: DecoratorHook = {
+  type: "decorator",
+  name: "coder-token-hold",
+  resources: [{ ...SECRETS, labelSelector: { matchLabels: { [TOKEN_LABEL]: "true" } } }],
+  sync: () => ({}),
+  finalize({ object }, { now }) {
+    const leftMs = SECRET_HOLD_MS - deletingForMs(object, now);
+    const isKept = isDeleting(object) && leftMs > 0 && !annotation(object, FREE_ANNOTATION);
+    return isKept ? resyncAfter(leftMs) : { finalized: true };
+  },
+};

@@ -1,43 +1,79 @@
 // CoderControlPlane: a Coder that already runs or one that we run, and the token with which other objects manage it.
+import { childNameRules } from "../../src/controller/child-names.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { CLEANUP_RULE } from "../../src/controller/handover.ts";
-import type { Policy, Preview } from "../../src/controller/hook.ts";
 import { type Input, type Kind, pause, type Paused, type Reconciler } from "../../src/controller/kind.ts";
-import { CLEANUP, CONFIG_MAPS, CONTROL_PLANE, SECRETS } from "../../src/kube/kinds.ts";
+import {
+  AI_PROVIDER,
+  CLAIMS,
+  CLEANUP,
+  CONFIG_MAPS,
+  CONTROL_PLANE,
+  DEPLOYMENTS,
+  INGRESSES,
+  ROLE_BINDINGS,
+  ROLES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  SERVICES,
+} from "../../src/kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { relatedByName, type RelatedRule } from "../../src/kube/protocol.ts";
+import { namesOf } from "../../src/workload/pod-inputs.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
-import { restateWithConsent, tokenSourceName } from "./consent.ts";
 import { externalReconciler } from "./external.ts";
 import { finalizer } from "./finalizer.ts";
-import { CHILD_RESOURCES, managedInputs, managedRules, previewManaged } from "./managed/index.ts";
+import { dataClaimName } from "./managed/data-claim.ts";
+import { ingressNames } from "./managed/exposure.ts";
+import { podInputs } from "./managed/inputs.ts";
+import { workloadNames } from "./managed/pods.ts";
+import { preview } from "./managed/preview.ts";
 import { managedReconciler } from "./managed/reconciler.ts";
-import { hasTokensToRevoke, releasing } from "./managed/release.ts";
-import { statusWithoutAccess } from "./managed/status.ts";
-import { mayHoldDataInPod, takeOverNote } from "./managed/take-over.ts";
+import { hasTokensToRevoke, releasing } from "./managed/revoke.ts";
+import { mayHoldDataInPod, takeOverNote } from "./managed/running-storage.ts";
 import { operatorTokens } from "./managed/tokens.ts";
 import { resource } from "./schema.ts";
-import { parseSpec } from "./spec.ts";
-import { blankTokenSecret, nameOfTokenSecret } from "./token-secret.ts";
+import { ownerSecretName, parseSpec, statusWithoutAccess } from "./spec.ts";
+import { nameOfTokenSecret, restateWithConsent, tokenSourceName } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
 export { orphanClaim, orphanSecret } from "./outliving.ts";
-export { tokenHold } from "./token-hold.ts";
+export { tokenHold } from "./finalizer.ts";
+
+const CHILD_RESOURCES = [
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  ROLES,
+  ROLE_BINDINGS,
+  SERVICES,
+  DEPLOYMENTS,
+  INGRESSES,
+  CLAIMS,
+];
 
 function inputRules(parent: KubeObject): RelatedRule[] {
   const { spec } = parseSpec(parent);
   if (!spec) return relatedByName(SECRETS, parent, [tokenSourceName(parent)]);
-  const { external } = spec;
-  const { secrets, configMaps } = external
-    ? { secrets: [external.tokenSecretRef.name], configMaps: [external.caBundleRef?.name ?? ""] }
-    : managedInputs(parent, spec);
-  return [
-    { ...CONTROL_PLANE, namespace: parent.metadata.namespace },
+  const { namespace } = parent.metadata;
+  const named = (secrets: string[], configMaps: string[]) => [
+    { ...CONTROL_PLANE, namespace },
     ...relatedByName(SECRETS, parent, [...secrets, nameOfTokenSecret(parent)]),
     ...relatedByName(CONFIG_MAPS, parent, configMaps),
-    ...(external
-      ? []
-      : [...managedRules(parent, spec), ...workspaceRules(parent, spec.rbac?.workspaceNamespaces)]),
+  ];
+  const { external, operatorAccess, licenseSecretRef, tls } = spec;
+  if (external) return named([external.tokenSecretRef.name], [external.caBundleRef?.name ?? ""]);
+  const inputs = podInputs(spec);
+  const refs = [operatorAccess?.tokenSecretRef, licenseSecretRef].flatMap((ref) => ref?.name ?? []);
+  return [
+    ...named(
+      [ownerSecretName(parent), ...refs, ...namesOf("Secret", inputs)],
+      [tls?.operatorAccess?.caBundleRef?.name ?? "", ...namesOf("ConfigMap", inputs)],
+    ),
+    ...childNameRules(parent, [...workloadNames(parent, spec), ...ingressNames(parent, spec)]),
+    // One of Coder's settings could seed a provider with the same name as one of these.
+    { ...AI_PROVIDER, namespace },
+    ...relatedByName(CLAIMS, parent, [dataClaimName(parent)]),
+    ...workspaceRules(parent, spec.rbac?.workspaceNamespaces),
   ];
 }
 
@@ -46,14 +82,6 @@ function reconcilerFor(input: Input, dependents: readonly ExternalResource[]): R
   if (fault) return pause(fault);
   if (!spec.external) return managedReconciler(spec, dependents);
   return hasTokensToRevoke(input) ? releasing : externalReconciler(spec.external, dependents);
-}
-
-function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
-  const { spec, fault } = parseSpec(parent);
-  if (fault) return { fault };
-  return spec.external
-    ? { children: [blankTokenSecret(parent)] }
-    : previewManaged(parent, spec, neighbours, policy);
 }
 
 /** `dependents` are what the other kinds own. A control plane probes its rights to them, and waits for their owners. */
@@ -65,10 +93,8 @@ export function controlPlane(dependents: readonly ExternalResource[]): Kind & { 
     related: [CONTROL_PLANE, ...CHILD_RESOURCES, CONFIG_MAPS, CLEANUP, ...WORKSPACE_RELATED, ...types],
     watches(parent) {
       const { namespace } = parent.metadata;
-      const ending = isDeleting(parent)
-        ? [...types.map((type) => ({ ...type, namespace })), CLEANUP_RULE]
-        : [];
-      return [...inputRules(parent), ...ending];
+      const whileDeleting = [...types.map((type) => ({ ...type, namespace })), CLEANUP_RULE];
+      return [...inputRules(parent), ...(isDeleting(parent) ? whileDeleting : [])];
     },
     external: operatorTokens,
     reconciler: (input) => reconcilerFor(input, dependents),

@@ -40,9 +40,8 @@ export const orphanClaim: DecoratorHook = {
   // Metacontroller asks this of every claim in the cluster, whatever the selector says.
   customize(claim) {
     const { labels = {} } = claim.metadata;
-    return OUTLIVES_LABEL in labels
-      ? relatedByName(CONTROL_PLANE, claim, [labels[INSTANCE_LABEL] ?? ""])
-      : [];
+    if (!(OUTLIVES_LABEL in labels)) return [];
+    return relatedByName(CONTROL_PLANE, claim, [labels[INSTANCE_LABEL] ?? ""]);
   },
   sync({ related }) {
     const version = releaseIn((objectsOf(related, CONTROL_PLANE) as ControlPlane[])[0]?.status?.coderVersion);

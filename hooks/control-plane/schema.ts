@@ -2,11 +2,62 @@ import { type Static, Type } from "@sinclair/typebox";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
-import { block, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
+import { block, count, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { SecretRef } from "../../src/ledger/record.ts";
 import { SeededProvider } from "../../src/workload/startup/seeded-providers.ts";
 import { accessFields, managedFields, managedStatusFields, oneDatabaseRule } from "./managed/schema.ts";
-import { optInFields } from "./opt-ins.ts";
+
+const NAME = "[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*";
+const UUID = {
+  maxLength: 36,
+  pattern: "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$",
+  hint: "must be a UUID",
+};
+const SET = { "x-kubernetes-list-type": "set" };
+const UNUSED = "Unused: accepted so that the Go operator's manifests apply.";
+
+const MCPServers = block("Lets CoderMCPServer objects use this control plane.", {
+  organizations: list(
+    "The organizations where they may act.",
+    Type.String({ maxLength: 32, pattern: `^${NAME}$` }),
+    { minItems: 1, maxItems: 64, ...SET },
+  ),
+  allowForceOn: optional(flag("Permits `availability: force_on`.")),
+});
+
+const PoolOwner = block(UNUSED, {
+  userID: text(UNUSED, UUID),
+  templates: list(UNUSED, Type.String({ maxLength: 65, pattern: `^${NAME}[.]${NAME}$` }), {
+    minItems: 1,
+    maxItems: 16,
+    ...SET,
+  }),
+  maxWorkspaces: optional(count(UNUSED, { default: 10, minimum: 1, maximum: 100 })),
+  shareGroupIDs: optional(list(UNUSED, Type.String(UUID), { maxItems: 16 })),
+});
+
+/** The fields by which a control plane lets other kinds use it. */
+const optInFields = {
+  allowImports: optional(
+    flag("Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`."),
+  ),
+  mcpServers: optional(MCPServers),
+  aiGateway: optional(block(UNUSED, { allowKeys: optional(flag(UNUSED)) })),
+  templateTests: optional(
+    block(UNUSED, { ownerUserID: optional(text(UNUSED)), allowRetain: optional(flag(UNUSED)) }),
+  ),
+  workspacePools: optional(
+    block(UNUSED, {
+      owners: optional(
+        list(UNUSED, PoolOwner, {
+          maxItems: 16,
+          "x-kubernetes-list-type": "map",
+          "x-kubernetes-list-map-keys": ["userID"],
+        }),
+      ),
+    }),
+  ),
+};
 
 const External = block(
   "A Coder that already runs. With this block, nothing is deployed, and the fields that describe pods are ignored.",

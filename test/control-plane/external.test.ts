@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { UNANSWERED } from "../../src/coder/outcome.ts";
 import { CoderError } from "../../src/coder/errors.ts";
-import { judgeReach } from "../../hooks/control-plane/judge.ts";
+import { judgeReach } from "../../hooks/control-plane/probe.ts";
 import { testCertificate } from "../fake-coder/index.ts";
 import { CODER_URL, credential, externalPlane, plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";

@@ -15,7 +15,7 @@ export interface Database {
   hash: string | undefined;
   /** Each new pod starts without users. */
   ephemeral: boolean;
-  /** False where it cannot be told. */
+  /** False if the two cannot be compared. */
   differsFrom(hash: string | undefined): boolean;
 }
 
@@ -28,14 +28,10 @@ export function databaseAt(address: string | undefined, marks: Marks, uid: strin
   };
 }
 
-/** Otherwise an answer may have come from a pod on the earlier database. */
-function allPodsUse(database: Database, deployment: Deployment | undefined): boolean {
-  return (
-    deployment !== undefined &&
-    !database.differsFrom(annotation(deployment, DATABASE_ANNOTATION)) &&
-    (deployment.status?.observedGeneration ?? 0) >= (deployment.metadata.generation ?? 0) &&
-    !hasOldPods(deployment)
-  );
+/** Kubernetes has seen the latest template, and no pod of an earlier one is left. */
+export function hasNoOldPods(deployment: Deployment): boolean {
+  const { metadata, status } = deployment;
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) && !hasOldPods(deployment);
 }
 
 /** `hasUser` is undefined if Coder did not say. Another database may be empty, so it counts as unclaimed until seen. */
@@ -47,7 +43,9 @@ export function nextClaim(
 ): Claim {
   if (hasUser === false || database.ephemeral) return { claimed: false };
   const moved = database.differsFrom(before.claimedDatabase);
-  if (hasUser && allPodsUse(database, deployment))
+  // During a move, the answer may have come from a pod on the earlier database.
+  const isMoving = database.differsFrom(annotation(deployment, DATABASE_ANNOTATION));
+  if (hasUser && deployment && !isMoving && hasNoOldPods(deployment))
     return { claimed: true, claimedDatabase: database.hash ?? before.claimedDatabase };
   return moved ? { claimed: false } : { claimed: before.claimed, claimedDatabase: before.claimedDatabase };
 }

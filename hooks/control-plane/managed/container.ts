@@ -5,9 +5,10 @@ import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { type ContainerSettings, resolveEnvironment } from "../../../src/workload/environment.ts";
 import { envFromSecret } from "../../../src/workload/render.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
+import { Settings } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { hasTLS, serviceURL, tlsSecrets } from "./endpoint.ts";
-import { tlsDirectory } from "./files.ts";
+import { tlsDirectory } from "./inputs.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 
 export const CONTAINER = "coder";
@@ -15,10 +16,8 @@ export const HTTP_LISTENER = 8080;
 export const HTTPS_LISTENER = 8443;
 
 function tlsVariables(spec: Spec): EnvVar[] {
-  const files = (file: string) =>
-    tlsSecrets(spec)
-      .map((secret) => `${tlsDirectory(secret)}/${file}`)
-      .join(",");
+  const directories = tlsSecrets(spec).map(tlsDirectory);
+  const files = (file: string) => directories.map((directory) => `${directory}/${file}`).join(",");
   return [
     { name: "CODER_TLS_ENABLE", value: "true" },
     { name: "CODER_TLS_ADDRESS", value: `0.0.0.0:${HTTPS_LISTENER}` },
@@ -58,4 +57,8 @@ export function coderContainer(request: SyncRequest, spec: Spec) {
     envFrom: spec.envFrom,
   };
   return { ours, withSettings };
+}
+
+export function coderSettings(request: SyncRequest, spec: Spec): Settings {
+  return new Settings(request, coderContainer(request, spec).withSettings);
 }

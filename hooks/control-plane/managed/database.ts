@@ -8,7 +8,7 @@ import { DATABASE_VARIABLE } from "./schema.ts";
 
 export const DATABASE_URL = option("postgres-url", { env: DATABASE_VARIABLE });
 
-/** Of a URL, or of `key=value` settings. Any other part may choose the database, as `?host=` and the user do. */
+/** Takes a URL or `key=value` settings. All the rest is kept, since even `?host=` or the user may choose the database. */
 export function withoutPassword(connection: string): string {
   return /^\w+:\/\//.test(connection)
     ? connection.replace(/^(\w+:\/\/[^:/?]*):[^/?]*@/, "$1@").replaceAll(/([?&]password=)[^&]*/g, "$1")
@@ -32,10 +32,7 @@ export function checkDatabase({ parent, related }: SyncRequest, { database }: Sp
   if (value === undefined)
     return stalled("KeyNotFound", `${subject} has no key ${key}. Add it, or correct the key.`);
   if (!value.trim()) return stalled("EmptyValue", `${subject} is empty under ${key}. Store the URL there.`);
-  return isDatabaseURL(value)
-    ? ready("Resolved", `${subject} holds a PostgreSQL URL.`)
-    : stalled(
-        "InvalidURL",
-        `${subject} must hold a postgres:// or postgresql:// URL under ${key}, without white space or a final newline.`,
-      );
+  if (isDatabaseURL(value)) return ready("Resolved", `${subject} holds a PostgreSQL URL.`);
+  const rule = `must hold a postgres:// or postgresql:// URL under ${key}, without white space or a final newline`;
+  return stalled("InvalidURL", `${subject} ${rule}.`);
 }

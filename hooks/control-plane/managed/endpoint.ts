@@ -5,6 +5,7 @@ import type { Input } from "../../../src/controller/kind.ts";
 import type { KubeObject } from "../../../src/kube/objects.ts";
 import { servicePort } from "../../../src/workload/service.ts";
 import type { Spec } from "../schema.ts";
+import type { Trust } from "./trust.ts";
 
 export const HTTPS_PORT = 443;
 
@@ -42,11 +43,7 @@ export function serviceURL(parent: KubeObject, spec: Spec): string {
   return hasTLS(spec) ? `https://${host}:${HTTPS_PORT}` : `http://${host}:${httpPort(spec)}`;
 }
 
-export function endpointOf(
-  parent: KubeObject,
-  spec: Spec,
-  { caBundle, serverName }: Pick<Endpoint, "caBundle" | "serverName">,
-): Endpoint {
+export function endpointOf(parent: KubeObject, spec: Spec, { caBundle, serverName }: Trust): Endpoint {
   const url = serviceURL(parent, spec);
   return { url, apiURL: url, serverName, caBundle };
 }

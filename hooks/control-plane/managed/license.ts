@@ -8,12 +8,7 @@ import { ready, reconciling, type Result, stalled, unanswered } from "../../../s
 import { secretText, timestamp } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { addLicense, type License, listLicenses } from "../api.ts";
-import type { Spec, Status } from "../schema.ts";
-
-export interface Licensing {
-  result: Result;
-  facts?: Pick<Status, "licenseLastApplied" | "licenseLastAppliedHash">;
-}
+import type { Spec } from "../schema.ts";
 
 function claimsOf(license: string): { jti?: unknown } | undefined {
   try {
@@ -43,7 +38,7 @@ function judgeFailure({ kind, detail, message }: CoderError): Result {
   return unanswered("Error", `The licence could not be uploaded: ${message}.`);
 }
 
-/** The spec's licence, and how things stand while it cannot be uploaded. Both are undefined without `licenseSecretRef`. */
+/** The spec's licence, and the result until it is uploaded. Both are undefined without `licenseSecretRef`. */
 export function checkLicense(
   { parent, related }: SyncRequest,
   { licenseSecretRef: ref, operatorAccess }: Spec,
@@ -64,11 +59,7 @@ export function checkLicense(
 }
 
 /** Undefined if there is no licence to upload. */
-export async function applyLicense(
-  input: Input,
-  spec: Spec,
-  coder: CoderClient,
-): Promise<Licensing | undefined> {
+export async function applyLicense(input: Input, spec: Spec, coder: CoderClient) {
   const { parent, context } = input;
   const { license } = checkLicense(input, spec);
   if (!license) return undefined;

@@ -6,16 +6,13 @@ import type { ExternalResource } from "../../../src/controller/external.ts";
 import type { Input, Ownership } from "../../../src/controller/kind.ts";
 import { type Condition, firstUnready, type Result } from "../../../src/kube/conditions.ts";
 import { getEntitlements, hasFirstUser, tokenID } from "../api.ts";
-import { expiryConditions, judgeReach, judgeToken, licenseFacts } from "../judge.ts";
-import { probe, probedFacts } from "../probe.ts";
+import { expiryConditions, judgeReach, judgeToken, probe, probedFacts, withEntitlements } from "../probe.ts";
 import type { Status } from "../schema.ts";
-import { planAccess } from "./access.ts";
-import type { AccessPlan, OperatorAccess } from "./access-plan.ts";
+import { type AccessPlan, fixedAccess, type OperatorAccess, planAccess } from "./access.ts";
 import { connect, type ManagedCoder } from "./endpoint.ts";
 import { applyLicense } from "./license.ts";
 import { ensureFirstUser, type FirstUser } from "./owner.ts";
 import type { CheckedPlane, ManagedState } from "./reconciler.ts";
-import { NO_ACCESS } from "./status.ts";
 import { workingToken } from "./token-chain.ts";
 
 /** What was found out before the ledger ran. It is empty if Coder was not asked. */
@@ -35,6 +32,14 @@ export interface Findings {
   conditions?: Condition[];
 }
 
+/** Clears these status fields when dependents have no token. */
+export const NO_ACCESS: Status = {
+  operatorAccessReady: undefined,
+  operatorTokenID: undefined,
+  tokenExpiresAt: undefined,
+  permittedKinds: undefined,
+};
+
 /** Our own Service leads straight to Coder, so the usual advice to give another URL would not help. */
 const REDIRECT_ADVICE =
   "If it redirects, turn off CODER_REDIRECT_TO_ACCESS_URL, or redirectToAccessURL in its configuration file.";
@@ -51,39 +56,30 @@ export async function makeContact(
   if (build instanceof CoderError) return { reach: judgeReach(endpoint.apiURL, build, REDIRECT_ADVICE) };
   const managed = { input, endpoint, deploymentID: build.deployment_id };
   const disabled = spec.operatorAccess?.disabled === true;
-  // `planAccess` reuses the test of our token. On a slow Coder, a sync that must sign in needs the time that this saves.
+  // The token is tested early, and `planAccess` reuses the answer. That leaves time to sign in to a slow Coder.
   const [firstUser] = await Promise.all([
     ensureFirstUser(managed, !disabled),
     accessFault ?? attempt(workingToken(managed, "made")),
   ]);
+  const wantsAccess = !accessFault && (firstUser.exists || disabled);
+  // An outage says nothing about the token, so dependents keep the one that they have.
+  const planned = wantsAccess ? await attempt(planAccess(managed, spec, dependents)) : undefined;
   const plan =
-    accessFault || !(firstUser.exists || disabled) ? undefined : await planAccess(managed, spec, dependents);
-  return {
-    ...plan?.ownership,
-    reach: judgeReach(endpoint.apiURL, undefined),
-    managed,
-    version: build.version,
-    firstUser,
-    plan,
-  };
+    planned instanceof CoderError ? fixedAccess({ result: judgeReach(endpoint.apiURL, planned) }) : planned;
+  const reach = judgeReach(endpoint.apiURL, undefined);
+  return { ...plan?.ownership, reach, managed, version: build.version, firstUser, plan };
 }
 
 async function withoutToken(
   managed: ManagedCoder,
   known: Status,
-  access: OperatorAccess | undefined,
+  access?: OperatorAccess,
 ): Promise<Findings> {
   const entitlements = await attempt(getEntitlements(connect(managed)));
-  const facts = { ...known, ...licenseFacts(entitlements, known, managed.input.context.now) };
+  const facts = withEntitlements(known, entitlements, managed.input.context.now);
   if (access?.current !== "none") return { facts, access };
-  return {
-    access,
-    facts: {
-      ...facts,
-      ...NO_ACCESS,
-      ...(access.secrets?.length === 0 && { operatorTokenSecretRef: undefined }),
-    },
-  };
+  const unpublished = access.secrets?.length === 0 && { operatorTokenSecretRef: undefined };
+  return { access, facts: { ...facts, ...NO_ACCESS, ...unpublished } };
 }
 
 export async function operate(
@@ -114,14 +110,11 @@ export async function operate(
   if (answers instanceof CoderError || answers.build.deployment_id !== deploymentID)
     return { facts, access, license };
   const { now } = input.context;
+  const result = firstUnready(access.result, judgeToken(endpoint.apiURL, answers.permittedKinds));
   return {
     facts: probedFacts(facts, answers, now),
-    access: {
-      ...access,
-      result:
-        firstUnready(access.result, judgeToken(endpoint.apiURL, answers.permittedKinds)) ?? access.result,
-    },
+    access: { ...access, result: result ?? access.result },
     license,
-    conditions: answers.token instanceof CoderError ? [] : expiryConditions(answers.token, now, expiryAdvice),
+    conditions: expiryConditions(answers.token, now, expiryAdvice),
   };
 }

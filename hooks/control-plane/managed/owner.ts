@@ -7,11 +7,10 @@ import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { awaitsScrub, restate } from "../../../src/kube/restate.ts";
 import { childIdentity, secretManifest } from "../../../src/workload/render.ts";
 import { allowsPasswords, createFirstUser, hasFirstUser, type Login } from "../api.ts";
-import { judgeReach } from "../judge.ts";
 import { outlives, outlivingLabels } from "../outliving.ts";
-import { labelsOf } from "../spec.ts";
+import { judgeReach } from "../probe.ts";
+import { labelsOf, ownerSecretName } from "../spec.ts";
 import { CHILD_TYPES } from "../token-secret.ts";
-import { ownerSecretName } from "./checks.ts";
 import { connect, type ManagedCoder } from "./endpoint.ts";
 
 const USERNAME = "coder-sync";
@@ -41,8 +40,8 @@ export function findOwnerSecret({ parent, children, related }: SyncRequest): Sec
  * The Secret may be the only way into that Coder, so it stays in every mode. With `outlive` it is kept even after the
  * control plane, along with the volume that holds Coder's data. `stored` is the Secret when it gets a password.
  */
-export function keepOwnerSecret(request: SyncRequest, stored?: Manifest, outlive = false): Manifest[] {
-  const { parent, children } = request;
+export function keepOwnerSecret(input: SyncRequest, stored?: Manifest, outlive = false): Manifest[] {
+  const { parent, children } = input;
   const child = findSecret(children, parent, ownerSecretName(parent));
   if (stored || !child) return stored ? [stored] : [];
   const secret = restate(child);
@@ -51,46 +50,43 @@ export function keepOwnerSecret(request: SyncRequest, stored?: Manifest, outlive
   return [{ ...secret, metadata: { ...secret.metadata, labels: outlivingLabels(parent) } }];
 }
 
-export function ownerLogin(request: SyncRequest): Login | undefined {
-  const secret = findOwnerSecret(request);
+export function ownerLogin(input: SyncRequest): Login | undefined {
+  const secret = findOwnerSecret(input);
   const password = secretText(secret, "password");
   return password ? { email: secretText(secret, "email") ?? EMAIL, password } : undefined;
 }
 
 /** Someone else may have come first. A token on record for this database shows that the password has worked there. */
-function howToSignIn({ input: request, deploymentID }: ManagedCoder, justCreated = false): Result {
-  if (!ownerLogin(request)) return ready("UsersExist", "Coder has users.");
-  const { parent } = request;
+function howToSignIn({ input, deploymentID }: ManagedCoder, justCreated = false): Result {
+  if (!ownerLogin(input)) return ready("UsersExist", "Coder has users.");
+  const { parent } = input;
   const template = '{{.data.email | base64decode}} {{.data.password | base64decode}}{{"\\n"}}';
   const command = `kubectl -n ${parent.metadata.namespace} get secret ${ownerSecretName(parent)} -o go-template='${template}'`;
-  return justCreated || request.stored.records.some((each) => each.deploymentID === deploymentID)
+  return justCreated || input.stored.records.some((each) => each.deploymentID === deploymentID)
     ? ready("OwnerCreated", `Sign in to Coder with the e-mail address and password from: ${command}`)
     : ready("UsersExist", `Coder has users. If the first was made here, its sign-in is shown by: ${command}`);
 }
 
-export function checkOwnerSecretName(request: SyncRequest): Result | undefined {
-  return checkSecretName(request, {
-    name: ownerSecretName(request.parent),
+export function checkOwnerSecretName(input: SyncRequest): Result | undefined {
+  return checkSecretName(input, {
+    name: ownerSecretName(input.parent),
     field: "metadata.name, or delete that Secret",
     reason: "OwnerSecretNotOwned",
-    labels: labelsOf(request.parent),
+    labels: labelsOf(input.parent),
     childTypes: CHILD_TYPES,
   });
 }
 
-function storePassword({ input: request }: ManagedCoder): FirstUser {
-  const { parent, context } = request;
+function storePassword({ input }: ManagedCoder): FirstUser {
+  const { parent, context } = input;
   const name = ownerSecretName(parent);
-  const emptied = findOwnerSecret(request) && !findSecret(request.children, parent, name);
+  const emptied = findOwnerSecret(input) && !findSecret(input.children, parent, name);
   const taken = emptied
     ? stalled("OwnerRejected", `Secret ${name} has no password. Delete it, and a new one is made.`)
-    : checkOwnerSecretName(request);
+    : checkOwnerSecretName(input);
   if (taken) return { exists: false, result: taken };
-  const stringData = {
-    username: USERNAME,
-    email: EMAIL,
-    password: context.randomBytes(24).toString("base64url"),
-  };
+  const password = context.randomBytes(24).toString("base64url");
+  const stringData = { username: USERNAME, email: EMAIL, password };
   return {
     exists: false,
     result: reconciling("CreatingOwner", `Storing the owner's password in Secret ${name}.`),
@@ -99,12 +95,12 @@ function storePassword({ input: request }: ManagedCoder): FirstUser {
 }
 
 async function createOwner(managed: ManagedCoder): Promise<FirstUser> {
-  const { input: request, endpoint } = managed;
-  const secret = findOwnerSecret(request);
+  const { input, endpoint } = managed;
+  const secret = findOwnerSecret(input);
   if (secret && isDeleting(secret))
     return { exists: false, result: reconciling("CreatingOwner", "The owner's Secret is being deleted.") };
-  // Only a password that a request has shown is used, so no lost write can lock us out.
-  const login = ownerLogin(request);
+  // The password is used only once a request shows it stored, so a lost write of the Secret cannot lock us out.
+  const login = ownerLogin(input);
   if (!login) return storePassword(managed);
 
   // Coder would create the owner and then refuse the sign-in, and nobody could ever get a token.
@@ -115,12 +111,10 @@ async function createOwner(managed: ManagedCoder): Promise<FirstUser> {
   const username = secretText(secret, "username") ?? USERNAME;
   const made = await attempt(createFirstUser(connect(managed), { ...login, username }));
   if (!(made instanceof CoderError)) {
-    request.context.record({
-      type: "created",
-      message: `created the first user (ID ${made.user_id}) at ${endpoint.url}`,
-    });
+    const message = `created the first user (ID ${made.user_id}) at ${endpoint.url}`;
+    input.context.record({ type: "created", message });
   } else if (made.detail === "rejected") {
-    const advice = `Correct or delete Secret ${ownerSecretName(request.parent)}.`;
+    const advice = `Correct or delete Secret ${ownerSecretName(input.parent)}.`;
     return { exists: false, result: stalled("OwnerRejected", `${made.message}. ${advice}`) };
   } else if (made.kind !== "conflict") return { exists: false, result: judgeReach(endpoint.apiURL, made) };
   return { exists: true, result: howToSignIn(managed, !(made instanceof CoderError)) };

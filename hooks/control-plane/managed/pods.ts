@@ -1,4 +1,4 @@
-// Decides what Coder's Deployment should be. Pods that work are never traded for pods that could not start.
+// Decides what Coder's Deployment should be. Running pods are never replaced by pods that could not start.
 import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
 import { firstUnready, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { DEPLOYMENTS, SERVICES } from "../../../src/kube/kinds.ts";
@@ -12,7 +12,6 @@ import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import { nextUpdate } from "../../../src/workload/staged-update.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
-import { ownCertificates } from "./certificates.ts";
 import { type Database, DATABASE_ANNOTATION, databaseAt } from "./claim.ts";
 import { checkDataClaim, dataClaimChildren, findDataClaim } from "./data-claim.ts";
 import { checkDatabase } from "./database.ts";
@@ -22,13 +21,13 @@ import { rightsNames } from "./rights.ts";
 import {
   checkDatabaseStays,
   checkDataInPod,
-  type RunningStorage,
   runningStorage,
+  type RunningStorage,
   storageAnnotation,
 } from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";
 import { BUILT_IN, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
-import { imageOf } from "./version.ts";
+import { ownCertificates } from "./trust.ts";
 
 export interface PodPlan {
   /** The Deployment and the claim. */
@@ -36,8 +35,9 @@ export interface PodPlan {
   /** The database that the pods have, or are about to get. */
   database: Database;
   storage: Storage;
+  deployment: Deployment | undefined;
   /** True while the pod template is left as it is. */
-  held: boolean;
+  paused: boolean;
   /** What a person must put right. */
   fault: Result | undefined;
   /** Undefined once the pods are as the spec says. */
@@ -59,12 +59,9 @@ export function checkScratchVolume(storage: Storage): Result | undefined {
 }
 
 export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Result | undefined {
-  return replicas > 1 && isOnVolume(storage)
-    ? stalled(
-        "OnePodOnly",
-        "Only one pod can use the built-in database. Set spec.replicas to 1, or set spec.database.",
-      )
-    : undefined;
+  if (replicas <= 1 || !isOnVolume(storage)) return undefined;
+  const advice = "Set spec.replicas to 1, or set spec.database.";
+  return stalled("OnePodOnly", `Only one pod can use the built-in database. ${advice}`);
 }
 
 /** Why a new pod on this spec could not start, or must not. */
@@ -85,24 +82,21 @@ function addressOf(request: SyncRequest, storage: Storage): string | undefined {
   return storage.type === "claim" ? `claim ${findDataClaim(request)?.metadata.uid}` : storage.address;
 }
 
-/** Two PostgreSQL servers on one data directory would corrupt it, and Kubernetes scales an old template's pods too. */
-function needsOnePod({ types }: RunningStorage, wanted: Storage): boolean {
-  return types.includes("volume") || isOnVolume(wanted);
-}
-
-/** The Deployment with its template as it is. */
-function holdPods(spec: Spec, deployment: Deployment, running: RunningStorage, dataInPod: boolean): Manifest {
+function keepTemplate(
+  spec: Spec,
+  deployment: Deployment,
+  running: RunningStorage,
+  dataInPod: boolean,
+): Manifest {
   const { types } = running;
   const kept = withAnnotations(restate(deployment), storageAnnotation(running));
-  // A move that the owner has taken back must not go on to replace the pod with the data.
+  // The owner has taken back a move to another database, so its rollout must not replace the pod with the data.
   if (dataInPod && types.length > 1) return { ...kept, spec: { ...(kept.spec as object), paused: true } };
   // Another pod would have another database, and stopping one would erase its data.
   if (types.includes("pod")) return kept;
   const { replicas = 1 } = spec;
-  return withReplicas(
-    kept,
-    types.includes("server") && types.length === 1 ? replicas : Math.min(replicas, 1),
-  );
+  const onlyOnServer = types.includes("server") && types.length === 1;
+  return withReplicas(kept, onlyOnServer ? replicas : Math.min(replicas, 1));
 }
 
 export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPlan {
@@ -112,26 +106,31 @@ export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPla
   const storage = wantedStorage(request, spec);
   const running = runningStorage(request, deployment, marks);
   const dataInPod = checkDataInPod(request, running, storage);
-  const unfit =
+  const templateFault =
     dataInPod ?? checkTemplate(request, spec, storage) ?? checkDatabaseStays(request, running, storage);
-  const needsClaim = storage.type === "claim" && !unfit;
+  const needsClaim = storage.type === "claim" && !templateFault;
   const claim = dataClaimChildren(request, spec, needsClaim);
-  const obstacle = unfit ?? (needsClaim ? checkDataClaim(request) : undefined);
+  const blocker = templateFault ?? (needsClaim ? checkDataClaim(request) : undefined);
   const database = databaseAt(dataInPod ? BUILT_IN : addressOf(request, storage), marks, uid);
-  if (obstacle) {
-    const kept = deployment ? [holdPods(spec, deployment, running, dataInPod !== undefined)] : [];
-    const fault = obstacle.state === "Stalled" ? obstacle : undefined;
-    return { children: [...claim, ...kept], database, storage, held: true, fault, rollout: obstacle };
+  if (blocker) {
+    const kept = deployment ? [keepTemplate(spec, deployment, running, dataInPod !== undefined)] : [];
+    const fault = blocker.state === "Stalled" ? blocker : undefined;
+    return {
+      children: [...claim, ...kept],
+      database,
+      storage,
+      deployment,
+      paused: true,
+      fault,
+      rollout: blocker,
+    };
   }
 
   const { podAnnotations, annotations } = checksumOf(request, podInputs(spec), deployment, marks);
   const databaseHash = database.hash ?? annotation(deployment, DATABASE_ANNOTATION);
-  const pods = renderPods(request, spec, {
-    image: imageOf(request, spec, deployment),
-    storage,
-    onePod: needsOnePod(running, storage),
-    annotations: podAnnotations,
-  });
+  // Two PostgreSQL servers on one data directory would corrupt it, and Kubernetes scales an old template's pods too.
+  const onePod = running.types.includes("volume") || isOnVolume(storage);
+  const pods = renderPods(request, spec, { deployment, storage, onePod, annotations: podAnnotations });
   const wanted = withAnnotations(pods, {
     ...annotations,
     ...storageAnnotation(running, storage),
@@ -141,7 +140,8 @@ export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPla
     children: [...claim, nextUpdate(wanted, deployment)],
     database,
     storage,
-    held: false,
+    deployment,
+    paused: false,
     fault: checkReplicas(spec, storage),
     rollout: rolloutResult(name, deployment, [wanted]),
   };

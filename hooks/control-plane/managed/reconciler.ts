@@ -11,31 +11,28 @@ import {
   reconciling,
   type Result,
 } from "../../../src/kube/conditions.ts";
-import { anyPodReady, findDeployment, podStatus } from "../../../src/workload/deployment.ts";
+import { anyPodReady, podStatus } from "../../../src/workload/deployment.ts";
 import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
-import { Settings } from "../../../src/workload/startup/settings.ts";
 import { workspaceConditions } from "../../../src/workload/workspace-access.ts";
 import { checkExtraRules, exposureConditions } from "../../../src/workload/workspace-rights.ts";
 import type { ApiToken } from "../api.ts";
-import { licenseConditions, licenseFacts } from "../judge.ts";
-import { PROBE_EVERY_MS } from "../probe.ts";
+import { knownLicense, licenseConditions, PROBE_EVERY_MS } from "../probe.ts";
 import type { Spec, Status } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
-import { checkAccess, pendingRevocation, standingSecrets } from "./access.ts";
+import { checkAccess, pendingRevocation, restateTokenSecrets } from "./access.ts";
 import { nextClaim } from "./claim.ts";
-import { coderContainer } from "./container.ts";
+import { coderSettings } from "./container.ts";
 import { checkDatabase } from "./database.ts";
 import { type Endpoint, endpointOf, hasTLS } from "./endpoint.ts";
 import { exposureResult, findService, renderExposure } from "./exposure.ts";
 import { podInputs } from "./inputs.ts";
 import { checkLicense } from "./license.ts";
-import { type Contact, type Findings, makeContact, operate } from "./operate.ts";
+import { type Contact, type Findings, makeContact, NO_ACCESS, operate } from "./operate.ts";
 import { keepOwnerSecret } from "./owner.ts";
 import { planPods, type PodPlan } from "./pods.ts";
 import { renderRights, workspaceAccessOf } from "./rights.ts";
 import { ROUTE_CONDITION, routeResult } from "./route.ts";
-import { knownFacts, NO_ACCESS } from "./status.ts";
 import { isOnVolume } from "./storage.ts";
 import { checkServiceCertificate, type Trust, trustIn } from "./trust.ts";
 
@@ -50,15 +47,25 @@ export interface CheckedPlane extends Checked {
   accessFault: Result | undefined;
   /** Set while our Service is missing. Nothing is sent to a Service that is not ours. */
   unserved: Result | undefined;
-  /** The status fields that stand until Coder says otherwise. */
+  /** The status fields to keep unless Coder gives newer values. */
   known: Status;
 }
 
 export type ManagedState = SyncState<CheckedPlane, Contact, ApiToken>;
 
+/** The Go operator's hashes have no key, so they are dropped. */
+function knownFacts({ conditions: _conditions, observedGeneration: _generation, ...facts }: Status): Status {
+  const hash = facts.licenseLastAppliedHash;
+  return {
+    ...facts,
+    ...knownLicense(facts),
+    operatorTokenDatabaseHash: undefined,
+    licenseLastAppliedHash: hash?.includes(":") ? hash : undefined,
+  } as Status;
+}
+
 function check(input: Input, spec: Spec): CheckedPlane {
   const { parent, context } = input;
-  const before = parseStatus(parent);
   const pods = planPods(input, spec, context.marks);
   const trust = trustIn(input, spec, !pods.rollout);
   const endpoint = endpointOf(parent, spec, trust);
@@ -66,8 +73,7 @@ function check(input: Input, spec: Spec): CheckedPlane {
   const waiting = `Waiting for Service ${parent.metadata.name}. If this lasts, look at this object's events.`;
   const unserved = findService(input) ? undefined : reconciling("WaitingForService", waiting);
   const known = {
-    ...knownFacts(before),
-    ...licenseFacts(undefined, before, context.now),
+    ...knownFacts(parseStatus(parent)),
     ...((accessFault || trust.fault || spec.operatorAccess?.disabled) && NO_ACCESS),
   };
   return { spec, pods, trust, endpoint, accessFault, unserved, known, conditions };
@@ -90,16 +96,13 @@ const NO_LICENSE: Condition = {
 };
 
 function render({ input, checked, ownership: contact, owned }: ManagedState, findings: Findings): Rendered {
-  const {
-    parent,
-    children,
-    context: { now, policy },
-  } = input;
+  const { parent } = input;
+  const { now, policy } = input.context;
   const { spec, pods, trust, endpoint } = checked;
   const { reach, firstUser, plan } = contact;
   const { facts, access, license = checkLicense(input, spec).result } = findings;
   const before = parseStatus(parent);
-  const deployment = findDeployment(children, parent, parent.metadata.name);
+  const { deployment } = pods;
   const claim = nextClaim(before, firstUser?.exists, pods.database, deployment);
   const database = checkDatabase(input, spec);
   const inputs = checkInputs(input, podInputs(spec));
@@ -115,30 +118,18 @@ function render({ input, checked, ownership: contact, owned }: ManagedState, fin
     pods.fault,
     pods.rollout,
   ];
+  const unrevoked = pendingRevocation(spec, owned.ledger, facts.deploymentID);
+  const running = [checked.unserved, reach, firstUser?.result, access?.result, license, exposed, route];
   const results: Rendered["results"] =
     spec.replicas === 0
-      ? [
-          ...faults,
-          pendingRevocation(spec, owned.ledger, facts.deploymentID),
-          ready("ScaledToZero", "No pod is wanted."),
-        ]
-      : [
-          ...faults,
-          checked.unserved,
-          reach,
-          firstUser?.result,
-          access?.result,
-          license,
-          exposed,
-          route,
-          ready("Running", "Coder is running."),
-        ];
+      ? [...faults, unrevoked, ready("ScaledToZero", "No pod is wanted.")]
+      : [...faults, ...running, ready("Running", "Coder is running.")];
   const isDisabled = access?.result.reason === "OperatorAccessDisabled";
   return {
     children: [
-      ...keepOwnerSecret(input, firstUser?.secret, isOnVolume(pods.storage) && !pods.held),
-      ...(access?.secrets ?? standingSecrets(input, spec, endpoint)),
-      ...renderRights(input, spec, policy, pods.held),
+      ...keepOwnerSecret(input, firstUser?.secret, isOnVolume(pods.storage) && !pods.paused),
+      ...(access?.secrets ?? restateTokenSecrets(input, spec, endpoint)),
+      ...renderRights(input, spec, policy, pods.paused),
       ...pods.children,
       ...renderExposure(input, spec, claim),
     ],
@@ -151,7 +142,7 @@ function render({ input, checked, ownership: contact, owned }: ManagedState, fin
       claimedDatabase: claim.claimedDatabase,
       signIn: plan?.signIn ? plan.signIn() : before.signIn,
       workspaceAccess,
-      seededProviders: seededProviders(new Settings(input, coderContainer(input, spec).withSettings)),
+      seededProviders: seededProviders(coderSettings(input, spec)),
     },
     conditions: [
       ...conditionsFrom({
@@ -190,8 +181,7 @@ export function managedReconciler(
   return {
     check: (input) => check(input, spec),
     resolve(input, checked) {
-      const isUp = findDeployment(input.children, input.parent, input.parent.metadata.name)?.status
-        ?.readyReplicas;
+      const isUp = checked.pods.deployment?.status?.readyReplicas;
       return isUp && !checked.unserved && !checked.trust.fault ? makeContact(input, checked, dependents) : {};
     },
     converge: (state) => operate(state, dependents),

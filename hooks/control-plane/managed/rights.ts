@@ -4,8 +4,8 @@ import type { Policy } from "../../../src/controller/hook.ts";
 import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/kube/kinds.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
-import { allObjects, objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
-import { restate, withAnnotations } from "../../../src/kube/restate.ts";
+import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { restate, restateAll, withAnnotations } from "../../../src/kube/restate.ts";
 import { childIdentity, renderRole, renderServiceAccount } from "../../../src/workload/render.ts";
 import {
   otherNamespaces,
@@ -20,7 +20,7 @@ export function serviceAccountName(parent: KubeObject, spec: Spec): string {
   return spec.serviceAccount?.name || parent.metadata.name;
 }
 
-function grantNames(parent: KubeObject, spec: Spec): Omit<WorkspaceAccess, "namespaces" | "rules"> {
+function accessNames(parent: KubeObject, spec: Spec): Omit<WorkspaceAccess, "namespaces" | "rules"> {
   const { namespace, name } = parent.metadata;
   const account = serviceAccountName(parent, spec);
   const named = (ending: string) => {
@@ -31,7 +31,7 @@ function grantNames(parent: KubeObject, spec: Spec): Omit<WorkspaceAccess, "name
 }
 
 export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
-  const names = grantNames(parent, spec);
+  const names = accessNames(parent, spec);
   const account = { type: SERVICE_ACCOUNTS, name: names.serviceAccountName };
   const role = { type: ROLES, name: names.roleName };
   const binding = { type: ROLE_BINDINGS, name: names.roleBindingName };
@@ -41,46 +41,42 @@ export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
   ];
 }
 
-export function workspaceAccessOf(
-  parent: KubeObject,
-  spec: Spec,
-  policy: Policy,
-): WorkspaceAccess | undefined {
+export function workspaceAccessOf(parent: KubeObject, spec: Spec, policy: Policy) {
   const namespaces = otherNamespaces(spec.rbac?.workspaceNamespaces, parent.metadata.namespace);
-  return namespaces && { namespaces, ...grantNames(parent, spec), rules: roleRules(spec.rbac, policy) };
+  return namespaces && { namespaces, ...accessNames(parent, spec), rules: roleRules(spec.rbac, policy) };
 }
 
 function renderWorkspaceRole(parent: KubeObject, spec: Spec, policy: Policy): Manifest[] {
   if (!spec.rbac?.workspacePerms) return [];
   const { namespace = "", name, uid } = parent.metadata;
-  const grant = grantNames(parent, spec);
+  const names = accessNames(parent, spec);
   const labels = {
     ...labelsOf(parent),
     "coder.com/control-plane": name,
     "coder.com/control-plane-namespace": namespace,
   };
-  const account = { name: grant.serviceAccountName, namespace };
-  return renderRole(
-    childIdentity(parent, grant.roleName, labels),
-    roleRules(spec.rbac, policy),
-    [account],
-    grant.roleBindingName,
-  ).map((manifest) => withAnnotations(manifest, { [OWNER_UID_MARK]: uid }));
+  const account = { name: names.serviceAccountName, namespace };
+  const identity = childIdentity(parent, names.roleName, labels);
+  const manifests = renderRole(identity, roleRules(spec.rbac, policy), [account], names.roleBindingName);
+  return manifests.map((manifest) => withAnnotations(manifest, { [OWNER_UID_MARK]: uid }));
 }
 
-/** With `podsHeld`, the pods stay on an earlier template, and so keep the account that it names. */
-export function renderRights(request: SyncRequest, spec: Spec, policy: Policy, podsHeld = false): Manifest[] {
+/** With `podsPaused`, the pods stay on an earlier template, and so keep the account that it names. */
+export function renderRights(
+  request: SyncRequest,
+  spec: Spec,
+  policy: Policy,
+  podsPaused = false,
+): Manifest[] {
   const { parent, children } = request;
   const name = serviceAccountName(parent, spec);
   // Turning `disableCreate` on must not take away the account that the pods run as.
   const earlier = objectsOf(children, SERVICE_ACCOUNTS).filter(({ metadata }) =>
-    metadata.name === name ? spec.serviceAccount?.disableCreate : podsHeld,
+    metadata.name === name ? spec.serviceAccount?.disableCreate : podsPaused,
   );
   // A binding of someone else's account or Role would lend rights, so none is made or changed.
   const role = checkChildNames(request, rightsNames(parent, spec), labelsOf(parent))
-    ? allObjects(children)
-        .filter(({ kind }) => kind === "Role" || kind === "RoleBinding")
-        .map(restate)
+    ? restateAll(children).filter(({ kind }) => kind === "Role" || kind === "RoleBinding")
     : renderWorkspaceRole(parent, spec, policy);
   return [
     ...earlier.map(restate),

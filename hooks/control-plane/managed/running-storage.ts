@@ -1,13 +1,14 @@
 // Where the pods that run now keep their data, and the restarts that would lose it.
 import { type Result, stalled } from "../../../src/kube/conditions.ts";
-import { annotation } from "../../../src/kube/objects.ts";
+import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
-import { type Deployment, findContainer, hasOldPods } from "../../../src/workload/deployment.ts";
-import { DATABASE_ANNOTATION } from "./claim.ts";
+import { type Deployment, findContainer } from "../../../src/workload/deployment.ts";
+import { parseSpec } from "../spec.ts";
+import { DATABASE_ANNOTATION, hasNoOldPods } from "./claim.ts";
 import { CONTAINER } from "./container.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
-import { BUILT_IN, type Storage, storageOfPod } from "./storage.ts";
+import { BUILT_IN, type Storage, storageOfPod, wantedStorage } from "./storage.ts";
 
 /**
  * On the Deployment: the types of storage that its pods may have, with that of its template last. The template alone
@@ -15,7 +16,7 @@ import { BUILT_IN, type Storage, storageOfPod } from "./storage.ts";
  */
 const STORAGE_ANNOTATION = "coder.com/storage";
 
-export const WAYS_OUT =
+const WAYS_OUT =
   "To keep the data, copy it to a PostgreSQL server and set spec.database. To give it up at each restart, set spec.storage.ephemeral to true.";
 
 export interface RunningStorage {
@@ -23,12 +24,6 @@ export interface RunningStorage {
   types: string[];
   /** Where a pod of the Deployment's template would keep its data if it started now. */
   ifRestarted: Storage | undefined;
-}
-
-function hasOnlyNewPods(deployment: Deployment): boolean {
-  const { metadata, spec, status } = deployment;
-  const isSeen = (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
-  return isSeen && !hasOldPods(deployment) && (Boolean(status?.updatedReplicas) || spec?.replicas === 0);
 }
 
 export function runningStorage(
@@ -40,13 +35,11 @@ export function runningStorage(
   const container = findContainer(deployment, CONTAINER) ?? {};
   const ifRestarted = storageOfPod(request, { container, volumes: deployment.spec?.template?.spec?.volumes });
   const recorded = annotation(deployment, STORAGE_ANNOTATION)?.split(",");
-  if (recorded) return { types: hasOnlyNewPods(deployment) ? recorded.slice(-1) : recorded, ifRestarted };
+  const isSettled = hasNoOldPods(deployment) && deployment.status?.updatedReplicas;
+  if (recorded) return { types: isSettled ? recorded.slice(-1) : recorded, ifRestarted };
   // Release 0.1.0 and the Go operator wrote no such annotation. The former left a hash of the database's address.
-  const builtIn = marks.matches(
-    annotation(deployment, DATABASE_ANNOTATION),
-    request.parent.metadata.uid,
-    BUILT_IN,
-  );
+  const hash = annotation(deployment, DATABASE_ANNOTATION);
+  const builtIn = marks.matches(hash, request.parent.metadata.uid, BUILT_IN);
   const type = builtIn && ifRestarted.type !== "volume" ? "pod" : ifRestarted.type;
   return { types: type === "unknown" ? [] : [type], ifRestarted };
 }
@@ -62,14 +55,14 @@ function startAfresh({ parent: { metadata } }: SyncRequest): string {
   return `start again as the spec says, run: kubectl -n ${metadata.namespace} delete deployment ${metadata.name}`;
 }
 
-/** A Coder whose only data is inside its pod loses it at any restart, so we restart it only on its owner's word. */
+/** A Coder whose only data is inside its pod loses it at any restart, so we restart it only if its owner says so. */
 export function checkDataInPod(
   request: SyncRequest,
   { types, ifRestarted }: RunningStorage,
   wanted: Storage,
 ): Result | undefined {
   if (!types.includes("pod") || (wanted.type === "pod" && wanted.chosen)) return undefined;
-  // An edit of the spec that names a server is the owner's own move. A server that a changed Secret names is not.
+  // Editing the spec to name a server counts as the owner's decision. A change inside a Secret does not.
   const bySecret =
     types.at(-1) === "pod" && ifRestarted?.type === "server" && ifRestarted.address === wanted.address;
   if (wanted.type === "server" && !bySecret) return undefined;
@@ -92,5 +85,25 @@ export function checkDatabaseStays(
     "InputMissing",
     `${DATABASE_VARIABLE} has gone from the Secret or ConfigMap that gave it, so a new pod would start on an empty database. ` +
       `Running pods stay. Put it back. To leave that database and ${startAfresh(request)}`,
+  );
+}
+
+/** `migrate` reads no Secret's values, so it cannot tell whether `envFrom` names a database. */
+export function mayHoldDataInPod(parent: KubeObject): boolean {
+  const { spec } = parseSpec(parent);
+  if (!spec || spec.external) return false;
+  const storage = wantedStorage({ parent }, { ...spec, envFrom: [] });
+  return storage.type === "claim" || (storage.type === "pod" && !storage.chosen);
+}
+
+/** What `migrate` tells the owner of such a Coder. */
+export function takeOverNote(parent: KubeObject): string | undefined {
+  const synced = (parent.status as { claimed?: unknown } | undefined)?.claimed !== undefined;
+  if (synced || !mayHoldDataInPod(parent)) return undefined;
+  const hasEnvFrom = parseSpec(parent).spec?.envFrom?.length;
+  const unless = hasEnvFrom ? `unless envFrom sets ${DATABASE_VARIABLE}, ` : "";
+  return (
+    `${unless}this Coder's only data is inside its pod. coder-sync leaves that pod running and stalls as DataOnlyInPod. ` +
+    `It removes any Ingress, route or public Service, since the next pod would have no users. ${WAYS_OUT}`
   );
 }

@@ -1,4 +1,4 @@
-// Who we are to Coder while we manage our own tokens: a token that works, or else the owner, signed in for this one call.
+// The credential with which we manage our own tokens: a token that works, or else the owner's sign-in for one sync.
 import { CALL_MS, REQUEST_MS } from "../../../src/coder/budget.ts";
 import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
@@ -11,8 +11,7 @@ import { timestamp } from "../../../src/kube/objects.ts";
 import { Unproven } from "../../../src/ledger/failure.ts";
 import type { Problem } from "../../../src/ledger/record.ts";
 import { logIn, logOut } from "../api.ts";
-import { parseStatus } from "../spec.ts";
-import { ownerSecretName } from "./checks.ts";
+import { ownerSecretName, parseStatus } from "../spec.ts";
 import { connect, type ManagedCoder } from "./endpoint.ts";
 import { checkOwnerSecretName, ownerLogin } from "./owner.ts";
 import type { SignIn } from "./schema.ts";
@@ -27,11 +26,11 @@ const OTHER_DATABASE: Problem = {
 };
 
 /**
- * Coder lists no login sessions, so one whose answer or logout is lost stays until it expires, held by nobody.
+ * Coder lists no login sessions, so if the reply to a sign-in or a logout is lost, the session stays until it expires.
  * Each such loss, and each refusal, doubles the pause before the next sign-in.
  */
 export class Session {
-  /** For status. It ends once a token works. */
+  /** The status field. It is cleared once a token works. */
   signIn: SignIn | undefined;
   readonly connection: Connection;
   readonly #managed: ManagedCoder;
@@ -72,7 +71,7 @@ export class Session {
   }
 
   /** Why Coder cannot be asked now. */
-  get obstacle(): Result | undefined {
+  get fault(): Result | undefined {
     if (this.#token) return undefined;
     const { input } = this.#managed;
     const ownToken = "Name a Secret with an owner's token in spec.operatorAccess.tokenSecretRef";
@@ -114,8 +113,8 @@ export class Session {
 
   async #logIn(): Promise<string> {
     const login = ownerLogin(this.#managed.input);
-    const { obstacle } = this;
-    if (obstacle || !login) throw new Unproven("NoAccess", obstacle?.message ?? "");
+    const { fault } = this;
+    if (fault || !login) throw new Unproven("NoAccess", fault?.message ?? "");
     const token = await attempt(logIn(connect(this.#managed), login));
     if (!(token instanceof CoderError)) return token;
     const refused = token.kind === "forbidden" || token.detail === "rejected";

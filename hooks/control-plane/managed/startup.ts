@@ -18,9 +18,9 @@ import {
   validSwitches,
 } from "../../../src/workload/startup/checks.ts";
 import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
-import { option, Settings, switchOption } from "../../../src/workload/startup/settings.ts";
+import { type Option, option, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
-import { coderContainer, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
+import { coderSettings, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { DATABASE_URL } from "./database.ts";
 import { hasTLS, serviceURL } from "./endpoint.ts";
 
@@ -84,18 +84,12 @@ const completeGitHub: StartupCheck = (settings) => {
   const github = (name: string) => settings.get(option(`oauth2-github-${name}`));
   const app = github("client-id") ?? github("client-secret") ?? github("enterprise-base-url");
   if (!app) return undefined;
-  if (settings.on(GITHUB_EVERYONE))
-    return about(
-      github("allowed-orgs") ?? github("allowed-teams"),
-      `cannot be set beside ${GITHUB_EVERYONE.env}.`,
-    );
+  const limit = github("allowed-orgs") ?? github("allowed-teams");
+  if (settings.on(GITHUB_EVERYONE)) return about(limit, `cannot be set beside ${GITHUB_EVERYONE.env}.`);
   const everyone = settings.get(GITHUB_EVERYONE) && !settings.off(GITHUB_EVERYONE);
-  return everyone || github("allowed-orgs")
-    ? undefined
-    : about(
-        app,
-        `turns on GitHub sign-in, which needs CODER_OAUTH2_GITHUB_ALLOWED_ORGS or ${GITHUB_EVERYONE.env}.`,
-      );
+  if (everyone || github("allowed-orgs")) return undefined;
+  const needs = `CODER_OAUTH2_GITHUB_ALLOWED_ORGS or ${GITHUB_EVERYONE.env}`;
+  return about(app, `turns on GitHub sign-in, which needs ${needs}.`);
 };
 
 /** Providers are numbered from 0, without gaps. Names without a number are left alone: newer Coders have some. */
@@ -132,39 +126,38 @@ const hasRelay: StartupCheck = (settings) =>
         "leaves Coder without any relay. Set CODER_DERP_CONFIG_URL or CODER_DERP_CONFIG_PATH too.",
       );
 
-const validValues: StartupCheck = (settings) =>
-  about(
-    settings.failing(DATABASE_URL, (url) => !/^\w+:\/\//.test(url) || !/[\r\n]/.test(url)),
+const VALUE_RULES: [Option, isValid: (value: string) => boolean, complaint: string][] = [
+  [
+    DATABASE_URL,
+    (url) => !/^\w+:\/\//.test(url) || !/[\r\n]/.test(url),
     "has a line break. Store it without one: `echo` adds one, and `printf %s` does not.",
-  ) ??
-  about(
-    settings.failing(option("ssh-keygen-algorithm"), (name) => /^(ed25519|ecdsa|rsa4096)$/i.test(name)),
+  ],
+  [
+    option("ssh-keygen-algorithm"),
+    (name) => /^(ed25519|ecdsa|rsa4096)$/i.test(name),
     "must be one of ed25519, ecdsa, rsa4096.",
-  ) ??
-  about(
-    settings.failing(option("workspace-hostname-suffix"), (suffix) => !suffix.startsWith(".")),
-    "must not begin with a dot.",
-  ) ??
-  about(
-    settings.failing(
-      option("ssh-config-options"),
-      eachItem((each) => /\S[\s=]+\S/.test(each)),
-    ),
+  ],
+  [option("workspace-hostname-suffix"), (suffix) => !suffix.startsWith("."), "must not begin with a dot."],
+  [
+    option("ssh-config-options"),
+    eachItem((each) => /\S[\s=]+\S/.test(each)),
     "must list options as KEY=VALUE.",
-  ) ??
-  about(
-    settings.failing(
-      option("oauth2-github-allowed-teams"),
-      eachItem((team) => team.includes("/")),
-    ),
+  ],
+  [
+    option("oauth2-github-allowed-teams"),
+    eachItem((team) => team.includes("/")),
     "must list teams as ORGANIZATION/TEAM.",
-  ) ??
-  about(
-    settings.failing(
-      option("external-token-encryption-keys"),
-      eachItem((key) => /^[\w+/]{43}=\s*$/.test(key)),
-    ),
+  ],
+  [
+    option("external-token-encryption-keys"),
+    eachItem((key) => /^[\w+/]{43}=\s*$/.test(key)),
     "must list keys of 32 bytes, each in base64.",
+  ],
+];
+
+const validValues: StartupCheck = (settings) =>
+  VALUE_RULES.map(([name, isValid, complaint]) => about(settings.failing(name, isValid), complaint)).find(
+    Boolean,
   );
 
 /** Coder exits if a provider that it seeds differs from a stored one of that name. */
@@ -185,7 +178,7 @@ function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
 }
 
 export function checkServerStartup(request: SyncRequest, spec: Spec): Result | undefined {
-  return checkStartup(new Settings(request, coderContainer(request, spec).withSettings), [
+  return checkStartup(coderSettings(request, spec), [
     ...listenerChecks(HTTP_LISTENER),
     ...(hasTLS(spec) ? [servesTLS] : []),
     validSwitches(SWITCHES),

@@ -45,14 +45,13 @@ function builtInStorage(settings: Settings, { container, volumes }: Pod): Storag
   const [mount] = (container.volumeMounts ?? [])
     .filter(({ mountPath }) => `${data}data/`.startsWith(posix.join(mountPath, "/")))
     .sort((a, b) => b.mountPath.length - a.mountPath.length);
-  const { name: _name, ...source }: Volume = volumes?.find(({ name }) => name === mount?.name) ?? {
-    name: "",
-  };
+  const volume = volumes?.find(({ name }) => name === mount?.name);
+  const { name: _name, ...source }: Partial<Volume> = volume ?? {};
   // Kubernetes makes a volume without a source an emptyDir.
   if (!mount || Object.keys(source).every((kind) => kind === "emptyDir" || kind === "ephemeral"))
     return { ...inPod, chosen: false, mountPath: mount?.mountPath };
   // Of other volumes, such as a hostPath, we cannot tell that the next pod will find the same data.
-  const claim = (source.persistentVolumeClaim as { claimName?: string } | undefined)?.claimName;
+  const claim = source.persistentVolumeClaim?.claimName;
   const address = claim ? JSON.stringify([claim, mount.subPath, mount.mountPath, data]) : BUILT_IN;
   return { type: "volume", address, directory };
 }

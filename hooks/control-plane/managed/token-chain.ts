@@ -7,11 +7,13 @@ import type { Progress } from "../../../src/ledger/draft.ts";
 import type { Consumers } from "../../../src/ledger/input.ts";
 import { renderSecret } from "../../../src/ledger/secret.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "../token-secret.ts";
-import { type AccessPlan, USABLE } from "./access-plan.ts";
+import type { AccessPlan } from "./access.ts";
 import { connect, type ManagedCoder } from "./endpoint.ts";
 import { Session } from "./session.ts";
-import { bind, follow, heldTokens, type TokenOrigin, tokenSecrets } from "./token-secrets.ts";
+import { bind, follow, storedTokens, type TokenOrigin, tokenSecrets } from "./token-secrets.ts";
 import { desiredToken, testToken } from "./tokens.ts";
+
+export const USABLE = ready("OperatorAccessReady", "Dependents may use the token.");
 
 /** Dependents read the token through caches, so the one before it stays valid for a while. */
 const DEPENDENTS: Consumers = {
@@ -23,7 +25,7 @@ const DEPENDENTS: Consumers = {
 
 /** A token from that source which Coder accepts. Rejects if Coder cannot say. */
 export async function workingToken(managed: ManagedCoder, source: TokenOrigin) {
-  for (const value of heldTokens(managed.input, source, managed.deploymentID)) {
+  for (const value of storedTokens(managed, source)) {
     const details = await testToken(connect(managed), value);
     if (typeof details !== "string") return { value, details };
   }
@@ -50,11 +52,9 @@ function renderSecrets({ input, endpoint, deploymentID }: ManagedCoder, progress
 
 function renewalResult({ outcome, result }: Owned, session: Session): Result {
   if (outcome.state === "current") return ready("TokenCurrent", "The token is renewed before it expires.");
-  const deleting = reconciling(
-    "TokenSecretDeleting",
-    "The token Secret is being deleted. A new token follows.",
-  );
-  return (outcome.state === "failed" ? session.obstacle : undefined) ?? result ?? deleting;
+  const deleting = "The token Secret is being deleted. A new token follows.";
+  const fault = outcome.state === "failed" ? session.fault : undefined;
+  return fault ?? result ?? reconciling("TokenSecretDeleting", deleting);
 }
 
 /** Rejects if Coder cannot say whether the token works. */
@@ -63,9 +63,10 @@ export async function planChain(managed: ManagedCoder): Promise<AccessPlan> {
   const working = await workingToken(managed, "made");
   const session = new Session(managed, working?.value);
   // In a namespace that is being deleted, a new token could not be stored.
-  const isDoomed = tokenSecrets(input).some(
-    (secret) => isDeleting(secret) && secret.metadata.name === nameOfTokenSecret(input.parent),
+  const secret = tokenSecrets(input).find(
+    ({ metadata }) => metadata.name === nameOfTokenSecret(input.parent),
   );
+  const isDoomed = secret && isDeleting(secret);
   const desired = isDoomed ? undefined : desiredToken(input.parent, session.connection, working?.details);
   return {
     ownership: { ...session.ownership, consumers: DEPENDENTS, desired },

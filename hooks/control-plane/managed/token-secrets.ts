@@ -2,6 +2,7 @@
 import {
   bindingAnnotations,
   CA_KEY,
+  type OperatorToken,
   readOperatorToken,
   TOKEN_KEY,
   WITHDRAWN,
@@ -11,7 +12,7 @@ import { annotation, type Manifest, type Secret, secretText } from "../../../src
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../../src/kube/restate.ts";
 import { OWNER_ANNOTATION } from "../../../src/ledger/secret.ts";
-import type { Endpoint } from "./endpoint.ts";
+import type { Endpoint, ManagedCoder } from "./endpoint.ts";
 import { findOwnerSecret } from "./owner.ts";
 
 export const INHERITED = { "coder.com/token-source": "coder-k8s" };
@@ -23,25 +24,30 @@ export function tokenSecrets(request: SyncRequest): Secret[] {
   return objectsOf(request.children, SECRETS).filter((secret) => secret !== findOwnerSecret(request));
 }
 
+export function publishedToken(request: SyncRequest): OperatorToken | undefined {
+  return tokenSecrets(request).map(readOperatorToken).find(Boolean);
+}
+
 function sourceOf(secret: Secret): TokenOrigin {
   if (annotation(secret, OWNER_ANNOTATION)) return "made";
   const bound = annotation(secret, "coder.com/url") !== undefined;
   return bound && !annotation(secret, "coder.com/token-source") ? "copied" : "inherited";
 }
 
-/** The tokens from that source which may go to this database. The Go operator's Secret does not say which is its own. */
-export function heldTokens(request: SyncRequest, source: TokenOrigin, deploymentID: string): string[] {
-  return tokenSecrets(request)
-    .filter((secret) => sourceOf(secret) === source)
-    .filter((secret) => (readOperatorToken(secret)?.deploymentID ?? deploymentID) === deploymentID)
+/** The Go operator's Secret does not name its database, so its token may go to any. */
+function isForDatabase(secret: Secret, deploymentID: string): boolean {
+  return (readOperatorToken(secret)?.deploymentID ?? deploymentID) === deploymentID;
+}
+
+export function storedTokens({ input, deploymentID }: ManagedCoder, source: TokenOrigin): string[] {
+  return tokenSecrets(input)
+    .filter((secret) => sourceOf(secret) === source && isForDatabase(secret, deploymentID))
     .flatMap((secret) => secretText(secret, TOKEN_KEY) ?? []);
 }
 
-export function inheritedElsewhere(request: SyncRequest, deploymentID: string): Secret | undefined {
-  return tokenSecrets(request).find(
-    (secret) =>
-      sourceOf(secret) === "inherited" &&
-      (readOperatorToken(secret)?.deploymentID ?? deploymentID) !== deploymentID,
+export function inheritedElsewhere({ input, deploymentID }: ManagedCoder): Secret | undefined {
+  return tokenSecrets(input).find(
+    (each) => sourceOf(each) === "inherited" && !isForDatabase(each, deploymentID),
   );
 }
 
@@ -62,8 +68,8 @@ export function bind(
 }
 
 /**
- * A Secret whose token stays as it is. It follows the Service at once, so that no dependent goes on over plain HTTP
- * while TLS is coming up. A copy follows nothing unchecked: it is withdrawn instead.
+ * Keeps a Secret's token, but moves it to the Service's new URL at once, so that no dependent goes on over plain HTTP
+ * while TLS is coming up. A copy of a person's token is withdrawn instead, until it has been checked at the new URL.
  */
 export function follow(
   secret: Secret,

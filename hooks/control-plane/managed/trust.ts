@@ -1,14 +1,49 @@
 // How this service, and the pods of dependents, verify a managed Coder that has TLS.
-import { type OperatorToken, readOperatorToken } from "../../../src/access/operator-token.ts";
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { shortHash } from "../../../src/kube/names.ts";
-import { secretText } from "../../../src/kube/objects.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { type Secret, secretText } from "../../../src/kube/objects.ts";
+import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { readCABundle } from "../ca-bundle.ts";
 import type { Spec, Status } from "../schema.ts";
-import { nameOn, type OwnCertificate, ownCertificates } from "./certificates.ts";
-import { hasTLS, serviceHost } from "./endpoint.ts";
-import { tokenSecrets } from "./token-secrets.ts";
+import { hasTLS, serviceHost, tlsSecrets } from "./endpoint.ts";
+import { publishedToken } from "./token-secrets.ts";
+
+interface OwnCertificate {
+  secret: Secret;
+  certificate: X509Certificate;
+}
+
+/** Undefined unless the Secret holds a certificate and the key that belongs to it. */
+function readCertificate(secret: Secret): X509Certificate | undefined {
+  try {
+    const certificate = new X509Certificate(secretText(secret, "tls.crt") ?? "");
+    const key = createPrivateKey(secretText(secret, "tls.key") ?? "");
+    return certificate.checkPrivateKey(key) ? certificate : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** In the spec's order. `fault` is for a Secret on which Coder would exit; a missing one is a missing input. */
+export function ownCertificates({ parent, related }: SyncRequest, spec: Spec) {
+  const secrets = tlsSecrets(spec).flatMap((name) => findSecret(related, parent, name) ?? []);
+  const read = secrets.map((secret) => ({ secret, certificate: readCertificate(secret) }));
+  const broken = read.find(({ certificate }) => !certificate)?.secret.metadata.name;
+  const rule = "must hold a PEM certificate under tls.crt, and its unencrypted key under tls.key";
+  const message = `Secret ${broken} (spec.tls.secretNames) ${rule}. Running pods stay as they are.`;
+  return {
+    certificates: read.filter((each): each is OwnCertificate => each.certificate !== undefined),
+    fault: broken ? stalled("TLSSecretInvalid", message) : undefined,
+  };
+}
+
+/** A host name that the certificate is valid for. Only an old certificate without other names has it in its subject. */
+function nameOn({ subjectAltName, subject }: X509Certificate): string | undefined {
+  const listed = /(?:^|, )DNS:([\w*.-]+)(?:,|$)/.exec(subjectAltName ?? "")?.[1];
+  const name = listed ?? /^CN=([\w*.-]*[a-z])$/im.exec(subject ?? "")?.[1];
+  return name?.replace("*", "coder");
+}
 
 export interface Trust {
   caBundle?: string;
@@ -22,34 +57,23 @@ export interface Trust {
 /** A CA outlasts the certificates that it signs, so pods that trust it need no restart at each renewal. */
 function publish({ secret }: OwnCertificate): Status["caBundle"] {
   const key = secretText(secret, "ca.crt") ? "ca.crt" : "tls.crt";
-  return {
-    kind: "Secret",
-    name: secret.metadata.name,
-    key,
-    checksum: shortHash(secretText(secret, key) ?? ""),
-  };
+  const checksum = shortHash(secretText(secret, key) ?? "");
+  return { kind: "Secret", name: secret.metadata.name, key, checksum };
 }
 
-/** Pods serve the earlier certificate until they have restarted, so it is trusted until then too. */
-function bundleWith(pem: string, last: OperatorToken | undefined, rolledOut: boolean): string {
-  const earlier = rolledOut ? "" : (last?.caBundle ?? "");
-  return earlier.includes(pem) ? earlier : earlier + pem;
-}
-
-function trustOwnCertificate(
-  request: SyncRequest,
-  spec: Spec,
-  last: OperatorToken | undefined,
-  rolledOut: boolean,
-): Trust {
+function trustOwnCertificate(request: SyncRequest, spec: Spec, rolledOut: boolean): Trust {
+  const last = publishedToken(request);
   const { certificates, fault } = ownCertificates(request, spec);
   const host = serviceHost(request.parent);
   // Coder serves the first certificate that has the name which the caller asks for.
   const inCluster = certificates.find(({ certificate }) => certificate.checkHost(host));
   const chosen = inCluster ?? certificates.find(({ certificate }) => nameOn(certificate));
   if (chosen && !fault) {
+    const pem = chosen.certificate.toString();
+    // Pods serve the earlier certificate until they have restarted, so it is trusted until then too.
+    const earlier = rolledOut ? "" : (last?.caBundle ?? "");
     return {
-      caBundle: bundleWith(chosen.certificate.toString(), last, rolledOut),
+      caBundle: earlier.includes(pem) ? earlier : earlier + pem,
       serverName: inCluster ? undefined : nameOn(chosen.certificate),
       published: publish(chosen),
     };
@@ -67,12 +91,12 @@ function trustOwnCertificate(
 
 export function trustIn(request: SyncRequest, spec: Spec, rolledOut: boolean): Trust {
   if (!hasTLS(spec)) return {};
-  const [last] = tokenSecrets(request).flatMap((secret) => readOperatorToken(secret) ?? []);
-  if (!spec.tls?.operatorAccess) return trustOwnCertificate(request, spec, last, rolledOut);
+  if (!spec.tls?.operatorAccess) return trustOwnCertificate(request, spec, rolledOut);
   const { caBundleRef, serverName } = spec.tls.operatorAccess;
   const { pem, published, fault } = readCABundle(request, caBundleRef, "spec.tls.operatorAccess.caBundleRef");
   // The CA stays in the token Secret while its ConfigMap is unusable: deleting a namespace removes that first.
-  return fault ? { caBundle: last?.caBundle, serverName, fault } : { caBundle: pem, serverName, published };
+  if (fault) return { caBundle: publishedToken(request)?.caBundle, serverName, fault };
+  return { caBundle: pem, serverName, published };
 }
 
 /** Daemons and proxies call the Service by its name, and have no setting to expect another on the certificate. */
