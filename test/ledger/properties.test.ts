@@ -28,7 +28,8 @@ function property(title, casesOf, holds) {
 }
 
 const writesOf = (type) => (call) => call.writes.filter((write) => write.type === type);
-const storedAs = ({ attempt }, { input }) => input.stored.records.find((each) => each.attempt === attempt);
+const storedAs = ({ ownerUID, attempt }, { input }) =>
+  input.stored.records.find((each) => each.ownerUID === ownerUID && each.attempt === attempt);
 const isAdopted = (input) => "coder.com/adopt-records" in input.annotations;
 
 property("no create is sent unless the stored ledger shows its intent", writesOf("create"), (write, call) => {
@@ -78,9 +79,9 @@ property(
 );
 
 property(
-  "nothing is written for another object's record until a person adopts it",
+  "nothing is written for another object's record until its adoption is stored",
   (call) => call.writes,
-  (write, call) => storedAs(write.record, call)?.ownerUID === OWNER || isAdopted(call.input),
+  (write, call) => storedAs(write.record, call)?.ownerUID === OWNER,
 );
 
 property(
