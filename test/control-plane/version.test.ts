@@ -55,6 +55,23 @@ test("it keeps its version when its status is lost, and when its Deployment is",
   expect(imageOf(world)).toBe(stock("v2.20.1"));
 });
 
+test("a Coder on latest is not restarted on latest when its image is removed along with another change", async () => {
+  const { world, coder } = await emptyWorld();
+  coder.settings.version = "v2.30.0";
+  await world.apply(managed({ ...lasting, image: stock("latest") }));
+  await world.run(MINUTE);
+  const started = new Set();
+  world.store.onWrite(({ object }) => {
+    const [container] = object.kind === "Deployment" ? object.spec.template.spec.containers : [];
+    if (container?.env.some(({ name }) => name === "NEW")) started.add(container.image);
+  });
+  await world.patch(PLANE, "main", {
+    spec: { image: null, extraEnv: [...lasting.extraEnv, { name: "NEW", value: "1" }] },
+  });
+  await world.run(MINUTE);
+  expect([...started]).toEqual([stock("v2.30.0")]);
+});
+
 test("latest is not traded for a version that Coder may have left behind since it last answered", async () => {
   const { world } = await unpinned(stock("latest"), "v2.30.0", ({ coder }) =>
     coder.inject({}, { type: "down" }),

@@ -1,56 +1,19 @@
 // Renders Coder's Deployment.
 import { posix } from "node:path";
-import { findCondition } from "../../../src/kube/conditions.ts";
-import { annotation, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import type { Manifest } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { type Deployment, findContainer, isRolledOut } from "../../../src/workload/deployment.ts";
-import {
-  DEFAULT_RELEASE,
-  newestRelease,
-  releaseIn,
-  releaseOfStockImage,
-  stockImage,
-} from "../../../src/workload/release.ts";
+import type { Deployment } from "../../../src/workload/deployment.ts";
 import { childIdentity, renderDeployment } from "../../../src/workload/render.ts";
-import { VERSION_ANNOTATION } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
-import { labelsOf, parseStatus } from "../spec.ts";
+import { labelsOf } from "../spec.ts";
 import { coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
-import { dataClaimName, findDataClaim } from "./data-claim.ts";
+import { dataClaimName } from "./data-claim.ts";
 import { hasTLS } from "./endpoint.ts";
 import { certificateFiles } from "./inputs.ts";
 import { serviceAccountName } from "./rights.ts";
 import { DATA_VOLUME } from "./schema.ts";
 import { isOnVolume, type Storage } from "./storage.ts";
-
-/** The release that every pod runs, if Coder has said so since the spec last changed. */
-function confirmedRelease(parent: KubeObject, deployment: Deployment): string | undefined {
-  const reached = findCondition(parent, "CoderReachable");
-  const fresh = reached?.status === "True" && reached.observedGeneration === parent.metadata.generation;
-  // A development build is newer than the release that it was made from.
-  const version = parseStatus(parent).coderVersion?.replace(/\+.*/, "");
-  return fresh && isRolledOut(deployment) && releaseIn(version) === version ? version : undefined;
-}
-
-/**
- * Coder migrates its database at start, and an older Coder cannot read it afterwards. So without `spec.image`, it keeps
- * the version that it has. The Deployment, the status and the claim each remember it.
- */
-export function imageOf(request: SyncRequest, spec: Spec, deployment: Deployment | undefined): string {
-  const { parent } = request;
-  if (spec.image) return spec.image;
-  const running = findContainer(deployment, CONTAINER)?.image;
-  const pinned = releaseOfStockImage(running);
-  if (deployment && running && !pinned) {
-    // A tag such as `latest` says nothing about the version, so the image stays until Coder has answered.
-    const release = confirmedRelease(parent, deployment);
-    return release ? stockImage(release) : running;
-  }
-  const known = newestRelease(pinned, releaseIn(parseStatus(parent).coderVersion));
-  return stockImage(
-    known ?? releaseIn(annotation(findDataClaim(request), VERSION_ANNOTATION)) ?? DEFAULT_RELEASE,
-  );
-}
+import { imageOf } from "./version.ts";
 
 /** The API server drops or replaces a zero, so none is sent. */
 function probe(settings: Spec["readinessProbe"], byDefault: boolean) {

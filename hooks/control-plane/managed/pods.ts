@@ -21,13 +21,14 @@ import { rightsNames } from "./rights.ts";
 import {
   checkDatabaseStays,
   checkDataInPod,
-  runningStorage,
   type RunningStorage,
+  runningStorage,
   storageAnnotation,
 } from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";
 import { BUILT_IN, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
 import { ownCertificates } from "./trust.ts";
+import { checkVersionKnown } from "./version.ts";
 
 export interface PodPlan {
   /** The Deployment and the claim. */
@@ -110,7 +111,10 @@ export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPla
     dataInPod ?? checkTemplate(request, spec, storage) ?? checkDatabaseStays(request, running, storage);
   const needsClaim = storage.type === "claim" && !templateFault;
   const claim = dataClaimChildren(request, spec, needsClaim);
-  const blocker = templateFault ?? (needsClaim ? checkDataClaim(request) : undefined);
+  const blocker =
+    templateFault ??
+    (needsClaim ? checkDataClaim(request) : undefined) ??
+    checkVersionKnown(parent, spec, deployment);
   const database = databaseAt(dataInPod ? BUILT_IN : addressOf(request, storage), marks, uid);
   if (blocker) {
     const kept = deployment ? [keepTemplate(spec, deployment, running, dataInPod !== undefined)] : [];

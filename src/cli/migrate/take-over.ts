@@ -5,7 +5,7 @@ import { MalformedRequest } from "../../kube/parse.ts";
 import { hasOurFinalizer } from "../../kube/protocol.ts";
 import { takeChildren } from "./children.ts";
 import { type GoRecord, orphanedRecords, patchStatus, readGoRecord, statusChanges } from "./go-records.ts";
-import { handOver, type Handover } from "./leftovers.ts";
+import { type Handover, handOver } from "./leftovers.ts";
 import { finalizerOf } from "./metacontroller.ts";
 import { keepRights } from "./own-namespace-rights.ts";
 import {

@@ -1,6 +1,6 @@
 // Settings on which more than one of Coder's commands exits, or stops answering where we and its Service call it.
 import { type Result, stalled } from "../../kube/conditions.ts";
-import { type Option, option, parseSwitch, type Setting, type Settings, switchOption } from "./settings.ts";
+import { option, type Option, parseSwitch, type Setting, type Settings, switchOption } from "./settings.ts";
 
 /** Returns what is wrong and how to mend it, in words. */
 export type StartupCheck = (settings: Settings) => string | undefined;
