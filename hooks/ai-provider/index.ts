@@ -3,10 +3,9 @@ import { updatableKind } from "../../src/controller/update/kind.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import { deleteProvider, getProvider, listProviders, type Provider, updateProvider } from "./api.ts";
-import { resource, type Spec, Status } from "./schema.ts";
+import { parseSpec, resource, type Spec, Status } from "./schema.ts";
 import { checkNewName, checkSeeded } from "./seeding.ts";
-import { asObserved, desiredSettings, observedSettings } from "./settings.ts";
-import { parseSpec, uses } from "./spec.ts";
+import { asObserved, desiredSettings, observedSettings, uses } from "./settings.ts";
 
 const parseStatus = statusParser(Status);
 

@@ -11,16 +11,17 @@ import {
 } from "../../src/controller/update/spec-fields.ts";
 import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
 import { AI_PROVIDER } from "../../src/kube/kinds.ts";
+import { specParser } from "../../src/kube/parse.ts";
 import { block, deletionPolicy, flag, oneOf, optional, text } from "../../src/kube/schema.ts";
 
-export const MAX_NAME_LENGTH = 63;
+const MAX_NAME_LENGTH = 63;
 /** Coder looks such a name up as an ID. */
-export const UUID_LIKE = "^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$";
-export const KEYLESS_TYPES = ["bedrock", "copilot"];
+const UUID_LIKE = "^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$";
+const KEYLESS_TYPES = ["bedrock", "copilot"];
 const REGION = "[a-z]{2,4}(-[a-z]+)+-[0-9]+";
-export const AWS_ENDPOINT = `^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.]${REGION}[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)`;
+const AWS_ENDPOINT = `^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.]${REGION}[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)`;
 
-export const COMPLAINTS = {
+const COMPLAINTS = {
   name: `${LOWER_NAME_HINT}, and at most ${MAX_NAME_LENGTH} long`,
   uuid: "must not look like a UUID, since Coder would take it for an ID",
   bedrock: "is required for type bedrock, and allowed for no other",
@@ -107,6 +108,19 @@ export const Spec = withRules(
   },
 );
 export type Spec = Static<typeof Spec>;
+
+/** Repeats the CEL rules, in case the API server did not apply them. */
+export const parseSpec = specParser(Spec, (spec, { metadata: { name } }) => {
+  const { type, baseURL, bedrock, apiKeySecretRef } = spec;
+  if (name.length > MAX_NAME_LENGTH || !name.match(LOWER_NAME)) return `metadata.name: ${COMPLAINTS.name}`;
+  if (name.match(UUID_LIKE)) return `metadata.name: ${COMPLAINTS.uuid}`;
+  if (Boolean(bedrock) !== (type === "bedrock")) return `spec.bedrock: ${COMPLAINTS.bedrock}`;
+  if (apiKeySecretRef && KEYLESS_TYPES.includes(type)) return `spec.apiKeySecretRef: ${COMPLAINTS.apiKey}`;
+  if (!bedrock) return undefined;
+  const { protocol, model, smallFastModel, accessKey } = bedrock;
+  if (protocol !== "mantle" && !(model && smallFastModel)) return `spec.bedrock: ${COMPLAINTS.models}`;
+  return accessKey || baseURL.match(AWS_ENDPOINT) ? undefined : `spec.baseURL: ${COMPLAINTS.ambient}`;
+});
 
 export const Status = block("What Coder holds for this provider.", {
   providerID: optional(text("The provider's ID in Coder.")),

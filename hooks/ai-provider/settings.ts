@@ -1,5 +1,10 @@
 // Puts a spec and Coder's answer into one form, so that they can be compared.
-import type { DesiredSettings, ObservedSettings, Values } from "../../src/controller/update/declaration.ts";
+import type {
+  CredentialUse,
+  DesiredSettings,
+  ObservedSettings,
+  Values,
+} from "../../src/controller/update/declaration.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Observed } from "../../src/ledger/input.ts";
 import { createProvider, type Provider, type ProviderSettings } from "./api.ts";
@@ -37,6 +42,22 @@ function mask(key: string): string {
 
 function bedrockSettings({ smallFastModel, roleARN, region, protocol, model }: Bedrock): ProviderSettings {
   return comparable({ region, protocol, model, small_fast_model: smallFastModel, role_arn: roleARN });
+}
+
+function stsOrigin(region: string): string {
+  return `https://sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
+}
+
+export function uses({ baseURL, apiKeySecretRef, bedrock }: Spec): CredentialUse[] {
+  // An access key signs requests to Bedrock or, to assume a role, to STS. The role's session then goes to Bedrock.
+  const destinations = bedrock?.roleARN ? [baseURL, stsOrigin(bedrock.region)] : [baseURL];
+  const use = (slot: string, field: string, ref: Spec["apiKeySecretRef"]): CredentialUse[] =>
+    ref ? [{ slot, field, name: ref.name, key: ref.key, destinations, form: "header" }] : [];
+  return [
+    ...use("apiKey", "spec.apiKeySecretRef", apiKeySecretRef),
+    ...use("accessKeyID", "spec.bedrock.accessKey.idSecretRef", bedrock?.accessKey?.idSecretRef),
+    ...use("accessKeySecret", "spec.bedrock.accessKey.secretRef", bedrock?.accessKey?.secretRef),
+  ];
 }
 
 export function desiredSettings(object: KubeObject, spec: Spec, values: Values): DesiredSettings<Provider> {

@@ -4,9 +4,8 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import { deleteMCPServer, getMCPServer, listMCPServers, type MCPServer, updateMCPServer } from "./api.ts";
 import { checkOptIn, findOrganization } from "./organization.ts";
-import { resource, type Spec, Status } from "./schema.ts";
-import { asObserved, desiredSettings, observedSettings } from "./settings.ts";
-import { parseSpec, urls, uses } from "./spec.ts";
+import { parseSpec, resource, type Spec, Status } from "./schema.ts";
+import { asObserved, desiredSettings, observedSettings, urls, uses } from "./settings.ts";
 
 const parseStatus = statusParser(Status);
 

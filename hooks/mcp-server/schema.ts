@@ -11,16 +11,17 @@ import {
 } from "../../src/controller/update/spec-fields.ts";
 import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
 import { MCP_SERVER } from "../../src/kube/kinds.ts";
+import { specParser } from "../../src/kube/parse.ts";
 import { block, deletionPolicy, flag, list, oneOf, optional, text } from "../../src/kube/schema.ts";
 
-export const RESERVED_NAMES = ["new", "create"];
+const RESERVED_NAMES = ["new", "create"];
 /** Coder sets these itself, or HTTP does. Matched in lower case. */
-export const RESERVED_HEADERS =
+const RESERVED_HEADERS =
   "^(x-coder-.*|host|content-(length|type|encoding)|transfer-encoding|connection|keep-alive|upgrade|te|trailer|" +
   "accept|accept-encoding|proxy-(authorization|connection)|mcp-(session-id|protocol-version)|last-event-id)$";
-export const AUTH_BLOCKS = { apiKey: "api_key", customHeaders: "custom_headers", oauth2: "oauth2" } as const;
+const AUTH_BLOCKS = { apiKey: "api_key", customHeaders: "custom_headers", oauth2: "oauth2" } as const;
 
-export const COMPLAINTS = {
+const COMPLAINTS = {
   name: `must not be ${RESERVED_NAMES.join(" or ")}, which Coder reserves`,
   header: "is a header that Coder or HTTP itself sets",
   duplicate: "must not name a header twice, in any letter case",
@@ -169,6 +170,25 @@ export const Spec = block("An MCP server that Coder's agents may use.", {
   deletionPolicy: optional(deletionPolicy),
 });
 export type Spec = Static<typeof Spec>;
+
+function checkAuth(auth: Auth): string | undefined {
+  for (const [field, type] of Object.entries(AUTH_BLOCKS)) {
+    if (field in auth !== (auth.type === type)) return `spec.auth.${field}: ${COMPLAINTS.block(type)}`;
+  }
+  if (auth.apiKey?.header.toLowerCase().match(RESERVED_HEADERS))
+    return `spec.auth.apiKey.header: ${COMPLAINTS.header}`;
+  const headers = (auth.customHeaders ?? []).map(({ name }) => name.toLowerCase());
+  const reserved = headers.findIndex((name) => name.match(RESERVED_HEADERS));
+  if (reserved >= 0) return `spec.auth.customHeaders[${reserved}].name: ${COMPLAINTS.header}`;
+  if (new Set(headers).size < headers.length) return `spec.auth.customHeaders: ${COMPLAINTS.duplicate}`;
+  const plain = auth.oauth2?.revocationURL?.startsWith("https://") === false;
+  return plain ? `spec.auth.oauth2.revocationURL: ${COMPLAINTS.https}` : undefined;
+}
+
+/** Repeats the CEL rules, in case the API server did not apply them. */
+export const parseSpec = specParser(Spec, ({ organization, auth }) =>
+  RESERVED_NAMES.includes(organization) ? `spec.organization: ${COMPLAINTS.name}` : checkAuth(auth),
+);
 
 export const Status = block("What Coder holds for this server.", {
   configID: optional(text("The config's ID in Coder.")),

@@ -1,13 +1,17 @@
 // Puts a spec and Coder's answer into one form, so that they can be compared.
 import { looksPrivate } from "../../src/coder/addresses.ts";
 import { CoderError } from "../../src/coder/errors.ts";
-import type { DesiredSettings, ObservedSettings, Values } from "../../src/controller/update/declaration.ts";
+import type {
+  CredentialUse,
+  DesiredSettings,
+  ObservedSettings,
+  Values,
+} from "../../src/controller/update/declaration.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Observed } from "../../src/ledger/input.ts";
 import { accessChanges } from "./access.ts";
 import { createMCPServer, type MCPServer, type MCPServerUpdate } from "./api.ts";
 import type { Auth, Spec } from "./schema.ts";
-import { headerSlot } from "./spec.ts";
 
 /** For each auth type: the flag by which Coder shows its credential, and the update that clears it. */
 const CREDENTIALS = [
@@ -91,6 +95,36 @@ function privateAddressCaveat({ url, auth: { oauth2 } }: Spec): string | undefin
     called &&
     `${new URL(called).hostname} is a private address: recent releases of Coder connect to it only if their ` +
       "CODER_MCP_ALLOWED_PRIVATE_CIDRS covers it."
+  );
+}
+
+export function urls({ url, auth: { oauth2 } }: Spec): Record<string, string | undefined> {
+  return {
+    "spec.url": url,
+    "spec.auth.oauth2.authURL": oauth2?.authURL,
+    "spec.auth.oauth2.tokenURL": oauth2?.tokenURL,
+    "spec.auth.oauth2.revocationURL": oauth2?.revocationURL,
+  };
+}
+
+const headerSlot = (name: string) => `header:${name}`;
+
+/** The slots are the Go operator's names for these credentials. */
+export function uses(spec: Spec): CredentialUse[] {
+  const { apiKey, customHeaders = [], oauth2 } = spec.auth;
+  const destinations = Object.values(urls(spec)).filter((url) => url !== undefined);
+  const use = (slot: string, field: string, { name, key }: { name: string; key: string }): CredentialUse => ({
+    slot,
+    field: `spec.auth.${field}`,
+    name,
+    key,
+    destinations,
+    form: oauth2 ? "text" : "header",
+  });
+  if (apiKey) return [use("apiKey", "apiKey.secretRef", apiKey.secretRef)];
+  if (oauth2) return [use("oauth2ClientSecret", "oauth2.clientSecretRef", oauth2.clientSecretRef)];
+  return customHeaders.map(({ name, secretRef }, at) =>
+    use(headerSlot(name), `customHeaders[${at}].secretRef`, secretRef),
   );
 }
 

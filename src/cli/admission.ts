@@ -8,17 +8,6 @@ import { fieldPath } from "../kube/parse.ts";
 import { objectName } from "../kube/schema.ts";
 import { isObject } from "./manifest-files.ts";
 
-const SERVER_FIELDS = [
-  "uid",
-  "resourceVersion",
-  "generation",
-  "selfLink",
-  "creationTimestamp",
-  "deletionTimestamp",
-  "deletionGracePeriodSeconds",
-  "managedFields",
-];
-
 export const Namespace = Type.String({
   pattern: "^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$",
   hint: "must be at most 63 lower-case letters, digits and hyphens",
@@ -29,6 +18,8 @@ const LabelValue = Type.String({
   hint: "must be at most 63 letters, digits, hyphens, underscores and dots",
 });
 
+const Unchecked = Type.Optional(Type.Unknown());
+
 const Metadata = Type.Object({
   name: { ...objectName(""), minLength: 1 },
   namespace: Type.Optional(Namespace),
@@ -37,7 +28,14 @@ const Metadata = Type.Object({
   annotations: Type.Optional(Type.Record(Type.String(), Type.String())),
   finalizers: Type.Optional(Type.Array(Type.String())),
   ownerReferences: Type.Optional(Type.Array(Type.Unknown())),
-  ...Object.fromEntries(SERVER_FIELDS.map((field) => [field, Type.Optional(Type.Unknown())])),
+  uid: Unchecked,
+  resourceVersion: Unchecked,
+  generation: Unchecked,
+  selfLink: Unchecked,
+  creationTimestamp: Unchecked,
+  deletionTimestamp: Unchecked,
+  deletionGracePeriodSeconds: Unchecked,
+  managedFields: Unchecked,
 });
 
 function metadataFaults({ metadata }: Manifest): string[] {
@@ -54,7 +52,7 @@ function unknownField(path: string, name: string, known: string[]): string {
   return `${path}: unknown field${meant ? `; did you mean ${meant}?` : ""}`;
 }
 
-/** The hooks pass over these, but kubectl's strict validation does not. */
+/** What the hooks ignore and kubectl's strict validation refuses. */
 function strictFaults(schema: TSchema, value: unknown, path: string): string[] {
   if (schema["x-kubernetes-int-or-string"] && typeof value === "number" && !Number.isInteger(value))
     return [`${path}: a fraction needs quotes`];

@@ -66,10 +66,8 @@ export async function runCli(
         command.error("error: --keep-workloads needs --uninstall");
       // An unset shell variable must not come to mean the current cluster, or every namespace.
       if (Object.values(options).includes("")) command.error("error: an option's value is empty");
-      const [{ migrate }, { Kubectl }] = await Promise.all([
-        import("./migrate/index.ts"),
-        import("./migrate/kubectl.ts"),
-      ]);
+      const { migrate } = await import("./migrate/index.ts");
+      const { Kubectl } = await import("./migrate/kubectl.ts");
       const io = { api: new Kubectl(options), now: Date.now, print: console.log, complain: console.error };
       process.exitCode = await migrate({ hooks, externals, ...io }, options);
     });

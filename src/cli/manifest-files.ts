@@ -23,7 +23,7 @@ export interface ManifestDocument {
   locate: (fault: string) => string;
 }
 
-export interface ManifestFiles {
+interface ManifestFiles {
   documents: ManifestDocument[];
   faults: string[];
 }
@@ -64,7 +64,7 @@ async function readText(path: string): Promise<string> {
   return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
 }
 
-/** Copies out what aliases share, within a file's allowance, and drops null fields as the API server does. */
+/** Copies out what aliases share, up to the size limit of a file, and drops null fields as the API server does. */
 function expand(value: unknown, allowance: { left: number }, depth = 0): unknown {
   allowance.left -= typeof value === "string" ? value.length + 1 : 1;
   if (allowance.left < 0) throw new Unreadable(`aliases expand the file past ${MAX_FILE_BYTES} bytes`);

@@ -57,6 +57,10 @@ export function manifestOf<T>(
   return { apiVersion, kind, metadata, ...fields };
 }
 
+export function nameOf({ kind, metadata: { namespace, name } }: KubeObject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
 export function isDeleting(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }

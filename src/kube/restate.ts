@@ -2,7 +2,7 @@
 import { annotation, type KubeObject, type Manifest } from "./objects.ts";
 import { allObjects, type Groups } from "./protocol.ts";
 
-const LAST_APPLIED = "metacontroller.k8s.io/last-applied-configuration";
+export const LAST_APPLIED = "metacontroller.k8s.io/last-applied-configuration";
 
 function lastApplied(child: KubeObject): Partial<Manifest> {
   try {

@@ -4,11 +4,7 @@ import type { ResourceType } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { asResourceRule } from "../kube/protocol.ts";
 
-export interface SecretKeyRef {
-  namespace: string;
-  name: string;
-  key: string;
-}
+type SecretKeyRef = { namespace: string; name: string; key: string };
 
 /** How Metacontroller reaches the service. */
 export interface Endpoint {

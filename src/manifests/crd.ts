@@ -1,4 +1,4 @@
-import type { PrinterColumn, ResourceDefinition } from "../controller/hook.ts";
+import type { Hook, PrinterColumn, ResourceDefinition } from "../controller/hook.ts";
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { type OpenApiSchema, structural } from "./openapi.ts";
@@ -9,6 +9,9 @@ export const NEVER_PRUNE = {
   "kustomize.toolkit.fluxcd.io/prune": "disabled",
   "helm.sh/resource-policy": "keep",
 };
+
+export const resourcesOf = (hooks: readonly Hook[]): ResourceDefinition[] =>
+  hooks.flatMap((hook) => (hook.type === "composite" ? [hook.resource] : []));
 
 const readyColumn = (name: string, field: string): PrinterColumn => ({
   name,

@@ -1,11 +1,11 @@
 // Lays the generated objects out as Kustomize folders and as a Helm chart.
 import { stringify } from "yaml";
 import { CLEANUP_NAME } from "../controller/handover.ts";
-import type { Hook, ResourceDefinition } from "../controller/hook.ts";
+import type { Hook } from "../controller/hook.ts";
 import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { controllerFor } from "./controllers.ts";
-import { crdFor, NEVER_PRUNE } from "./crd.ts";
+import { crdFor, NEVER_PRUNE, resourcesOf } from "./crd.ts";
 import { metacontrollerRole, userRoles } from "./rbac.ts";
 import { certManagerObjects, endpoint, namespaceFor, networkPolicy, workload } from "./service.ts";
 import { chartValues, defaultValues, NAME, unquoteActions, type Values, valuesFile, valuesSchema } from "./values.ts";
@@ -40,21 +40,18 @@ const cleanupSingleton: Manifest = {
   },
 };
 
-const resourcesOf = (hooks: readonly Hook[]): ResourceDefinition[] =>
-  hooks.flatMap((hook) => (hook.type === "composite" ? [hook.resource] : []));
+const part = (folder: string, name: string, objects: Manifest[], when?: string): Part => ({ folder, name, objects, when });
 
 function parts(hooks: readonly Hook[], values: Values): Part[] {
-  const part = (name: string, objects: Manifest[], when?: string) => ({ name, objects, folder: "install", when });
-  const separate = (name: string, objects: Manifest[], when: string) => ({ name, objects, folder: name, when });
   const controllers = hooks.map((hook) => controllerFor(hook, endpoint(values)));
   return [
-    part("service", workload(values)),
-    part("network-policy", [networkPolicy(values)], "networkPolicy.enabled"),
-    part("user-roles", userRoles(resourcesOf(hooks))),
-    part("controllers", controllers),
-    part("cleanup", [cleanupSingleton]),
-    separate("metacontroller-role", metacontrollerRole(hooks, values), "metacontroller.createRole"),
-    separate("cert-manager", certManagerObjects(values), "tls.certManager"),
+    part("install", "service", workload(values)),
+    part("install", "network-policy", [networkPolicy(values)], "networkPolicy.enabled"),
+    part("install", "user-roles", userRoles(resourcesOf(hooks))),
+    part("install", "controllers", controllers),
+    part("install", "cleanup", [cleanupSingleton]),
+    part("metacontroller-role", "metacontroller-role", metacontrollerRole(hooks, values), "metacontroller.createRole"),
+    part("cert-manager", "cert-manager", certManagerObjects(values), "tls.certManager"),
   ];
 }
 
@@ -67,7 +64,7 @@ function toYaml(objects: object[]): string {
 function kustomizeFiles(all: Part[]): File[] {
   const folders = [...new Set(all.map(({ folder }) => folder))];
   return folders.flatMap((folder): File[] => {
-    const own = all.filter((part) => part.folder === folder);
+    const own = all.filter((each) => each.folder === folder);
     const kustomization = {
       apiVersion: "kustomize.config.k8s.io/v1beta1",
       kind: "Kustomization",
@@ -89,12 +86,8 @@ function template({ name, objects, when }: Part): File {
 export function manifestFiles(hooks: readonly Hook[], version: string): Map<string, string> {
   const schema = valuesSchema(version);
   const defaults = defaultValues(schema);
-  const crds = resourcesOf(hooks).map((resource) => ({
-    name: resource.plural,
-    objects: [crdFor(resource)],
-    folder: "crds",
-  }));
-  const namespace = { name: "namespace", objects: [namespaceFor(defaults)], folder: "install" };
+  const crds = resourcesOf(hooks).map((resource) => part("crds", resource.plural, [crdFor(resource)]));
+  const namespace = part("install", "namespace", [namespaceFor(defaults)]);
   const chart = {
     apiVersion: "v2",
     name: NAME,

@@ -3,25 +3,8 @@ import type { TSchema } from "@sinclair/typebox";
 
 export type OpenApiSchema = Record<string, unknown>;
 
-const COPIED_KEYWORDS = new Set([
-  "type",
-  "description",
-  "default",
-  "enum",
-  "format",
-  "pattern",
-  "nullable",
-  "required",
-  "minimum",
-  "maximum",
-  "multipleOf",
-  "minLength",
-  "maxLength",
-  "minItems",
-  "maxItems",
-  "minProperties",
-  "maxProperties",
-]);
+const LIMITS = /^(min|max)(imum|Length|Items|Properties)$/;
+const COPIED = ["type", "description", "default", "enum", "format", "pattern", "nullable", "required", "multipleOf"];
 
 /** The key pattern of `Type.Record(Type.String(), …)`. */
 const ANY_KEY = "^(.*)$";
@@ -29,7 +12,8 @@ const ANY_KEY = "^(.*)$";
 /** Throws on what a CRD cannot say, so that no check is dropped unnoticed. `path` names the field. */
 export function structural(schema: TSchema, path: string): OpenApiSchema {
   const parts = Object.entries(schema).map(([keyword, value]): OpenApiSchema => {
-    if (COPIED_KEYWORDS.has(keyword) || keyword.startsWith("x-kubernetes-")) return { [keyword]: value };
+    if (COPIED.includes(keyword) || LIMITS.test(keyword) || keyword.startsWith("x-kubernetes-"))
+      return { [keyword]: value };
     switch (keyword) {
       case "hint":
         return {};

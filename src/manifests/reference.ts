@@ -2,6 +2,7 @@
 import type { TSchema } from "@sinclair/typebox";
 import type { Hook, ResourceDefinition } from "../controller/hook.ts";
 import { type Setting, SETTINGS } from "../server/settings.ts";
+import { resourcesOf } from "./crd.ts";
 
 /** Status lists of records are described once, under CoderCleanup. */
 const SHOWN_ONCE = new Set(["conditions", "records", "pendingKeys", "appliedKey", "fence"]);
@@ -45,7 +46,7 @@ export function referencePage(hooks: readonly Hook[]): string {
     "<!-- Written by `npm run generate`. Change its source, not this file. -->",
     "# Reference",
     "Every kind is in `coder.com/v1alpha1`, and `kubectl explain` shows the same text. The fields of a record are listed once, under CoderCleanup.",
-    ...hooks.flatMap((hook) => (hook.type === "composite" ? [section(hook.resource)] : [])),
+    ...resourcesOf(hooks).map(section),
     "## Settings",
     table(["Environment variable", "Default", "Meaning"], settings),
   ].join("\n\n")}\n`;

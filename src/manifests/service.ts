@@ -1,4 +1,4 @@
-// The service's own objects: its pods, and what stands around them.
+// The service's own objects: its Deployment, Service, NetworkPolicy and certificates.
 import type { Manifest } from "../kube/objects.ts";
 import type { Endpoint } from "./controllers.ts";
 import { NAME, type Values } from "./values.ts";

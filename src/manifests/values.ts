@@ -17,13 +17,9 @@ export function valuesSchema(version: string): TObject {
     image: name("The image that you built from the Dockerfile.", `${NAME}:${version}`),
     imagePullSecrets: objects("Secrets for pulling it, as in a Pod."),
     replicas: count("Any replica can answer any call.", { minimum: 1, default: 2 }),
-    resources: Type.Object(
-      {},
-      {
-        description: "The container's compute resources.",
-        default: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
-      },
-    ),
+    resources: block("The container's compute resources.", {}, {
+      default: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
+    }),
     nodeSelector: textMap("Labels that a pod's node must have.", { default: {} }),
     tolerations: objects("Taints that the pods tolerate."),
     podAnnotations: textMap("Annotations for the pods.", { default: {} }),
@@ -49,7 +45,7 @@ export function valuesSchema(version: string): TObject {
       serviceAccount: name("Its ServiceAccount.", "metacontroller"),
       createRole: flag("Grants it only what coder-sync needs, to replace its own role.", { default: false }),
     }),
-    global: Type.Optional(Type.Object({}, { description: "Set by Helm when this is a subchart." })),
+    global: Type.Optional(block("Set by Helm when this is a subchart.", {})),
   });
 }
 

@@ -5,9 +5,8 @@ import type { TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
 import type { TSchema } from "@sinclair/typebox";
 import type { Registry } from "prom-client";
 import type { Route } from "../controller/routes.ts";
-import type { KubeObject } from "../kube/objects.ts";
 import { MalformedRequest } from "../kube/parse.ts";
-import { DecoratorRequest } from "../kube/protocol.ts";
+import { DecoratorRequest, type SyncRequest } from "../kube/protocol.ts";
 import type { Authorize, Certificate } from "./credentials.ts";
 import type { Observer } from "./observer.ts";
 import { parseBody, requestChecker } from "./request-check.ts";
@@ -19,12 +18,12 @@ const REQUEST_ARRIVAL_MS = 30_000;
 /** Metacontroller copies an error's body into an event, which anyone in the namespace can read. */
 const INTERNAL_ERROR = { message: "Internal error. The coder-sync log has the details." };
 
-export interface Health {
+interface Health {
   registry: Registry;
   isStopping: () => boolean;
 }
 
-export interface AppOptions extends Health {
+interface AppOptions extends Health {
   routes: readonly Route[];
   authorize: Authorize;
   observer: Observer;
@@ -32,7 +31,7 @@ export interface AppOptions extends Health {
   certificate?: Certificate;
 }
 
-function addHealth(app: FastifyInstance, { registry, isStopping }: Health): FastifyInstance {
+export function addHealth(app: FastifyInstance, { registry, isStopping }: Health): FastifyInstance {
   app.addHook("onSend", (_request, reply, _payload, done) => {
     // A kept-alive connection would hold the shutdown up.
     if (isStopping()) reply.header("connection", "close");
@@ -48,7 +47,7 @@ function addHealth(app: FastifyInstance, { registry, isStopping }: Health): Fast
 
 const hangUps = new WeakMap<Socket, AbortSignal>();
 
-/** One for each connection, which carries one call at a time: on Node 20, one for each call fills the old heap. */
+/** A connection's calls come one at a time and share a signal: on Node 20, a signal for each call fills the old heap. */
 function hangUpSignal(socket: Socket): AbortSignal {
   const known = hangUps.get(socket);
   if (known) return known;
@@ -61,12 +60,6 @@ function hangUpSignal(socket: Socket): AbortSignal {
   return controller.signal;
 }
 
-function subjectOf({ schema }: Route, body: unknown): string {
-  const { parent, object } = body as Record<"parent" | "object", KubeObject>;
-  const { namespace, name } = (schema === DecoratorRequest ? object : parent).metadata;
-  return namespace ? `${namespace}/${name}` : name;
-}
-
 async function serve(route: Route, body: unknown, reply: FastifyReply, observer: Observer): Promise<string> {
   const startedAt = Date.now();
   reply.type("application/json; charset=utf-8");
@@ -77,9 +70,11 @@ async function serve(route: Route, body: unknown, reply: FastifyReply, observer:
     reply.code(answer.status);
     return text;
   } catch (error) {
-    const { hook, action } = route;
-    const call = { hook, action, object: subjectOf(route, body), durationMs: Date.now() - startedAt };
-    observer.onCrash(call, error);
+    const { hook, action, schema } = route;
+    const request = body as SyncRequest & DecoratorRequest;
+    const { namespace, name } = (schema === DecoratorRequest ? request.object : request.parent).metadata;
+    const object = namespace ? `${namespace}/${name}` : name;
+    observer.onCrash({ hook, action, object, durationMs: Date.now() - startedAt }, error);
     reply.code(500);
     return JSON.stringify(INTERNAL_ERROR);
   }
@@ -121,26 +116,14 @@ export function createApp(options: AppOptions): FastifyInstance {
   app.register(async (guarded) => {
     guarded.addHook("onRequest", (request, reply, done) => {
       if (authorize(request.headers.authorization)) return done();
-      refuse(
-        reply.header("www-authenticate", "Bearer"),
-        401,
-        "A bearer token from HOOK_TOKEN_FILE is required",
-      );
+      reply.header("www-authenticate", "Bearer");
+      refuse(reply, 401, "A bearer token from HOOK_TOKEN_FILE is required");
     });
-    guarded.addContentTypeParser(
-      "application/json",
-      { parseAs: "string" },
-      async (_: unknown, body: string) => parseBody(body),
-    );
+    guarded.addContentTypeParser("application/json", { parseAs: "string" }, parseBody);
     for (const route of routes)
       guarded.post(route.path, { schema: { body: route.schema } }, (request, reply) =>
         serve(route, request.body, reply, observer),
       );
   });
   return app;
-}
-
-/** For probes and scrapers that cannot use the hook port's TLS, or must not reach the hooks. */
-export function createHealthApp(health: Health): FastifyInstance {
-  return addHealth(Fastify(), health);
 }

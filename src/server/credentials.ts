@@ -3,23 +3,17 @@ import { hash, timingSafeEqual } from "node:crypto";
 import { createSecureContext } from "node:tls";
 import { Marks } from "../ledger/marks.ts";
 import { HOW_TO_MAKE_FILES, type Settings } from "./settings.ts";
-import { type Watched, type Watcher, watchFiles } from "./watched-files.ts";
+import { type Watcher, watchFiles } from "./watched-files.ts";
 
 const MIN_MARK_KEY_LENGTH = 32;
 const BEARER = /^bearer +/i;
 
-/** Judges an Authorization header. */
+/** Whether an Authorization header holds an accepted token. */
 export type Authorize = (header: string | undefined) => boolean;
 
 export interface Certificate {
   cert: string;
   key: string;
-}
-
-export interface Credentials {
-  authorize: Watched<Authorize>;
-  marks: Watched<Marks>;
-  certificate: Watched<Certificate> | undefined;
 }
 
 function entriesOf(text: string, noun: string, minLength = 1): [string, ...string[]] {
@@ -46,10 +40,6 @@ function parseTokens(text: string): Authorize {
   };
 }
 
-function parseMarkKeys(text: string): Marks {
-  return new Marks(entriesOf(text, "key", MIN_MARK_KEY_LENGTH));
-}
-
 function parseCertificate(cert = "", key = ""): Certificate {
   // OpenSSL takes an empty file for "none", and every handshake would then fail.
   if (!cert || !key) throw new Error("the certificate or its key is empty");
@@ -61,13 +51,13 @@ function parseCertificate(cert = "", key = ""): Certificate {
   return { cert, key };
 }
 
-export async function watchCredentials(settings: Settings, watcher: Watcher): Promise<Credentials> {
+export async function watchCredentials(settings: Settings, watcher: Watcher) {
   const secret = <T>(setting: "HOOK_TOKEN_FILE" | "MARK_KEY_FILE", parse: (text: string) => T) =>
     watchFiles({ setting, paths: [settings[setting]], parse, advice: HOW_TO_MAKE_FILES }, watcher);
   const { TLS_CERT_FILE: cert, TLS_KEY_FILE: key } = settings;
   return {
     authorize: await secret("HOOK_TOKEN_FILE", parseTokens),
-    marks: await secret("MARK_KEY_FILE", parseMarkKeys),
+    marks: await secret("MARK_KEY_FILE", (text) => new Marks(entriesOf(text, "key", MIN_MARK_KEY_LENGTH))),
     certificate:
       cert && key
         ? await watchFiles({ setting: "TLS_CERT_FILE", paths: [cert, key], parse: parseCertificate }, watcher)

@@ -1,12 +1,10 @@
 // Logs and counts what happens. Nothing here is given a body.
 import type { Logger } from "pino";
-import type { CallReport, ServiceOptions } from "../controller/routes.ts";
+import type { CallReport } from "../controller/routes.ts";
+import type { LedgerEvent } from "../ledger/input.ts";
 import type { Metrics } from "./metrics.ts";
 
-export interface Observer extends Required<Pick<ServiceOptions, "onCall" | "onEvent">> {
-  onRejection: (rejection: { route: string | undefined; status: number; fault: string }) => void;
-  onCrash: (call: Pick<CallReport, "hook" | "action" | "object" | "durationMs">, error: unknown) => void;
-}
+export type Observer = ReturnType<typeof createObserver>;
 
 /** Leaves out the message: an error that nobody foresaw can quote the secret that caused it. */
 function trace(error: unknown): { type: string; frames?: string[] } {
@@ -18,21 +16,21 @@ function trace(error: unknown): { type: string; frames?: string[] } {
   };
 }
 
-export function createObserver(log: Logger, metrics: Metrics): Observer {
+export function createObserver(log: Logger, metrics: Metrics) {
   return {
-    onCall(report) {
+    onCall(report: CallReport) {
       metrics.hookCall(report);
       log[report.status === 400 ? "warn" : report.changed ? "info" : "debug"](report, "Hook call");
     },
-    onEvent({ hook, object, type, message }) {
+    onEvent({ hook, object, type, message }: LedgerEvent & { hook: string; object: string }) {
       metrics.ledgerEvent(hook, type);
       log[type === "leftover" ? "warn" : "info"]({ hook, object, event: type }, "%s", message);
     },
-    onRejection(rejection) {
+    onRejection(rejection: { route: string | undefined; status: number; fault: string }) {
       metrics.rejection(rejection.status);
       log[rejection.status === 404 ? "debug" : "warn"](rejection, "Request refused");
     },
-    onCrash(call, error) {
+    onCrash(call: Pick<CallReport, "hook" | "action" | "object" | "durationMs">, error: unknown) {
       const report = { ...call, reason: "InternalError", status: 500 };
       metrics.hookCall(report);
       log.error({ ...report, error: trace(error) }, "Hook call failed");

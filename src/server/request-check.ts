@@ -7,7 +7,7 @@ import { fieldPath, MalformedRequest } from "../kube/parse.ts";
 export const MAX_NESTING = 128;
 const MAX_PATH_LENGTH = 1024;
 
-export function parseBody(body: string): unknown {
+export async function parseBody(_request: unknown, body: string): Promise<unknown> {
   try {
     return JSON.parse(body);
   } catch {
@@ -16,12 +16,9 @@ export function parseBody(body: string): unknown {
   }
 }
 
-export function nestsDeeper(value: unknown, levels: number): boolean {
+function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
-  for (const key in value) if (nestsDeeper((value as Record<string, unknown>)[key], levels - 1)) return true;
-  return false;
+  return levels === 0 || Object.values(value).some((item) => nestsDeeper(item, levels - 1));
 }
 
 /** "Expected union value" names the outer field; the first choice's error names the one that is wrong. */
@@ -42,10 +39,9 @@ export function requestChecker(schema: TSchema): (body: unknown) => true | { err
   const refuse = (message: string) => ({ error: new MalformedRequest(message) });
   return (body) => {
     if (!compiled.Check(body)) return refuse(describe(compiled.Errors(body).First() as ValueError));
-    const fields = body as Record<string, unknown>;
     // Related objects are never restated, and one deep object must not stop all those that relate to it.
-    for (const field in fields)
-      if (field !== "related" && nestsDeeper(fields[field], MAX_NESTING))
+    for (const [field, value] of Object.entries(body as object))
+      if (field !== "related" && nestsDeeper(value, MAX_NESTING))
         return refuse(`${field.slice(0, MAX_PATH_LENGTH)}: is nested more than ${MAX_NESTING} levels deep`);
     return true;
   };

@@ -1,7 +1,6 @@
 // Puts the service together from its settings. Production, tests, the demo and benchmarks all start here.
 import { randomBytes } from "node:crypto";
 import type { Server as TLSServer } from "node:https";
-import type { FastifyInstance } from "fastify";
 import { type DestinationStream, pino, stdTimeFunctions } from "pino";
 import { CALL_MS } from "../coder/budget.ts";
 import { type Clock, systemClock } from "../coder/clock.ts";
@@ -10,16 +9,17 @@ import { httpTransport } from "../coder/http-transport.ts";
 import type { Transport } from "../coder/transport.ts";
 import type { Hook } from "../controller/hook.ts";
 import { createRoutes } from "../controller/routes.ts";
-import { createApp, createHealthApp } from "./app.ts";
+import { addHealth, createApp } from "./app.ts";
 import { watchCredentials } from "./credentials.ts";
 import { Metrics } from "./metrics.ts";
 import { createObserver } from "./observer.ts";
 import { type Environment, readSettings, SetupError } from "./settings.ts";
+import Fastify, { type FastifyInstance } from "fastify";
 
 /** A connection that is still open after this carries no hook call. */
 const DRAIN_MS = CALL_MS + 2000;
 
-export interface ServerOptions {
+interface ServerOptions {
   hooks: readonly Hook[];
   env: Environment;
   /** Standard output by default. */
@@ -30,7 +30,7 @@ export interface ServerOptions {
   reloadMs?: number;
 }
 
-export interface Server {
+interface Server {
   url: string;
   metricsURL: string;
   /** Stops listening, and resolves when the calls under way are answered. */
@@ -73,17 +73,10 @@ async function assemble(options: ServerOptions, stop: AbortSignal) {
   });
   const policy = { allowExtraRules: settings.ALLOW_EXTRA_RULES };
   const health = { registry: metrics.registry, isStopping: () => stop.aborted };
+  const service = { hooks, gateway, clock, policy, randomBytes, marks: () => marks.current };
   const app = createApp({
     ...health,
-    routes: createRoutes({
-      ...observer,
-      hooks,
-      gateway,
-      clock,
-      policy,
-      randomBytes,
-      marks: () => marks.current,
-    }),
+    routes: createRoutes({ ...observer, ...service }),
     authorize: (header) => authorize.current(header),
     observer,
     bodyLimitBytes: settings.BODY_LIMIT_BYTES,
@@ -110,9 +103,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       return listen(opened, settings.HOST, port, setting);
     };
     const url = await open(app, settings.PORT, "PORT");
+    // The second port is for probes and scrapers that cannot use the hook port's TLS, or must not reach the hooks.
     const { METRICS_PORT: second } = settings;
     const metricsURL =
-      second === undefined ? url : await open(createHealthApp(health), second, "METRICS_PORT");
+      second === undefined ? url : await open(addHealth(Fastify(), health), second, "METRICS_PORT");
     log.info({ url, metricsURL }, "Listening");
     return { url, metricsURL, close: () => shutDown().then(() => log.info("Stopped")) };
   } catch (error) {

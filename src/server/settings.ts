@@ -24,7 +24,7 @@ function wholeNumber(least: number, most: number) {
 }
 
 function isOrigin(text: string): boolean {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = URL.parse(text);
   return !!url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/` && !text.includes("*");
 }
 
@@ -89,13 +89,12 @@ export const SETTINGS = {
   },
 } satisfies Record<string, Setting>;
 
-type Table = typeof SETTINGS;
 type Value<S extends Setting> = S extends { default: string }
   ? NonNullable<ReturnType<S["read"]>>
   : ReturnType<S["read"]> | undefined;
 
 export type Environment = Readonly<Record<string, string | undefined>>;
-export type Settings = { [Name in keyof Table]: Value<Table[Name]> } & {
+export type Settings = { [Name in keyof typeof SETTINGS]: Value<(typeof SETTINGS)[Name]> } & {
   HOOK_TOKEN_FILE: string;
   MARK_KEY_FILE: string;
 };

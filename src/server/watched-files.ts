@@ -1,5 +1,4 @@
 import { readFile } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { SetupError } from "./settings.ts";
 
@@ -10,7 +9,7 @@ export interface Watcher {
   onRead: (setting: string, usable: boolean) => void;
 }
 
-export interface Source<T> {
+interface Files<T> {
   /** The variable that names the files. */
   setting: string;
   paths: string[];
@@ -20,7 +19,7 @@ export interface Source<T> {
   advice?: string;
 }
 
-export interface Watched<T> {
+interface Watched<T> {
   current: T;
   onChange?: (value: T) => void;
 }
@@ -29,8 +28,8 @@ export interface Watched<T> {
  * Keeps the last usable value of some files. It reads them by path on a timer, since change events follow the
  * old file when Kubernetes swaps a volume's symlink.
  */
-export async function watchFiles<T>(source: Source<T>, watcher: Watcher): Promise<Watched<T>> {
-  const { setting, paths, parse, advice } = source;
+export async function watchFiles<T>(files: Files<T>, watcher: Watcher): Promise<Watched<T>> {
+  const { setting, paths, parse, advice } = files;
   const { log, everyMs, stop, onRead } = watcher;
   let seen: string | undefined;
   let lastFault: string | undefined;
@@ -44,7 +43,8 @@ export async function watchFiles<T>(source: Source<T>, watcher: Watcher): Promis
     return value;
   }
 
-  async function refresh(watched: Watched<T>): Promise<void> {
+  async function refresh(): Promise<void> {
+    if (stop.aborted) return;
     let fault: string | undefined;
     try {
       const value = await readIfChanged();
@@ -59,21 +59,14 @@ export async function watchFiles<T>(source: Source<T>, watcher: Watcher): Promis
     }
     lastFault = fault;
     onRead(setting, fault === undefined);
-  }
-
-  async function follow(watched: Watched<T>): Promise<void> {
-    for (;;) {
-      await sleep(everyMs, undefined, { ref: false });
-      if (stop.aborted) return;
-      await refresh(watched);
-    }
+    setTimeout(refresh, everyMs).unref();
   }
 
   const first = await readIfChanged().catch((error: Error) => {
     throw new SetupError(`${setting} (${paths.join(", ")}): ${error.message}\n${advice ?? ""}`.trim());
   });
-  const watched = { current: first as T };
+  const watched: Watched<T> = { current: first as T };
   onRead(setting, true);
-  void follow(watched);
+  setTimeout(refresh, everyMs).unref();
   return watched;
 }

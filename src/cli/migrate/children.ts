@@ -2,11 +2,21 @@
 import { sameJSON } from "../../kube/canonical.ts";
 import { INSTANCE_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.ts";
 import { annotation, controllerOf, isDeleting, type KubeObject, type Manifest } from "../../kube/objects.ts";
+import { LAST_APPLIED } from "../../kube/restate.ts";
 import { OWNER_ANNOTATION } from "../../ledger/secret.ts";
-import { CHILD_LABEL, DECORATOR_ANNOTATION, decoratorFor, LAST_APPLIED } from "./metacontroller.ts";
-import { type Input, ofKind, type Parent, patchMetadata, remove, type Step } from "./plan.ts";
+import {
+  CHILD_LABEL,
+  DECORATOR_ANNOTATION,
+  decoratorFor,
+  type Input,
+  ofKind,
+  type Parent,
+  patchMetadata,
+  remove,
+  type Step,
+} from "./plan.ts";
 
-/** Secrets come last: a hook that runs already holds still until it sees its Secret, and then must see the rest too. */
+/** Secrets come last: a running hook pauses until it sees its Secret, and by then must see the other children. */
 export const CHILD_KINDS = [
   "ServiceAccount",
   "Role",
@@ -33,18 +43,18 @@ export function wantedChildren({ object, hook }: Parent): Manifest[] {
   return preview && "children" in preview ? preview.children : [];
 }
 
-/** A child that the hook does not want is deleted once it is labelled, so a look-alike must not pass. */
+/** A child that the hook does not want is deleted once it is labelled, so a similar object must not match. */
 export function belongsTo(parent: KubeObject, child: KubeObject, wanted: Manifest | undefined): boolean {
   const labels = child.metadata.labels ?? {};
   const owner = controllerOf(child);
   if (owner)
     return owner.uid === parent.metadata.uid && (!!wanted || labels[MANAGED_BY_LABEL] === MANAGED_BY);
-  // Metacontroller has released it. One that a restore of ours left has these marks, and needs a person's word.
+  // Metacontroller has removed its owner. With our label or annotation it comes from a restore, and a person must decide.
   if (!wanted || labels[CHILD_LABEL] || annotation(child, OWNER_ANNOTATION)) return false;
   return [MANAGED_BY_LABEL, INSTANCE_LABEL].every((key) => labels[key] === wanted.metadata.labels?.[key]);
 }
 
-/** Metacontroller removes only fields that it applied itself. This counts the Go operator's among them. */
+/** Metacontroller removes only fields that it applied itself. This lists the Go operator's fields as applied. */
 function asLastApplied(child: KubeObject): object | undefined {
   const { template, ports } = specOf(child);
   if (annotation(child, LAST_APPLIED)) return undefined;
@@ -61,26 +71,20 @@ function replaceDeployment(child: KubeObject, wanted: Manifest): Step {
   const podLabels = specOf(child).template?.metadata?.labels ?? {};
   const selected = Object.entries(specOf(wanted).selector?.matchLabels ?? {});
   return selected.every(([key, value]) => podLabels[key] === value)
-    ? remove(child, "it has another selector. Its pods keep running", "Orphan")
+    ? remove(child, "it has another selector. Its pods keep running", { orphan: true })
     : remove(child, "it has another selector. ITS PODS STOP until coder-sync makes it again");
 }
 
-function takeChild(
-  input: Input,
-  { object, hook }: Parent,
-  child: KubeObject,
-  wanted: Manifest | undefined,
-): Step[] {
+function takeChild(input: Input, { object, hook }: Parent, child: KubeObject, wanted?: Manifest): Step[] {
   const { uid } = object.metadata;
   const decorator = decoratorFor(input.hooks, hook.resource.plural, `${child.kind.toLowerCase()}s`);
   if (decorator) {
     if (!controllerOf(child) || annotation(child, DECORATOR_ANNOTATION)) return [];
-    return [
-      patchMetadata(child, `hand to ${decorator}`, { annotations: { [DECORATOR_ANNOTATION]: decorator } }),
-    ];
+    const annotations = { [DECORATOR_ANNOTATION]: decorator };
+    return [patchMetadata(child, `hand to ${decorator}`, { annotations })];
   }
   if (child.metadata.labels?.[CHILD_LABEL] === uid) return [];
-  // A new Deployment would replace the pods. The hook leaves one that it is given as it is, if they hold data.
+  // A new Deployment would replace the pods. If they hold data, the hook keeps the old Deployment.
   const replaceable = child.kind === "Deployment" && !hook.mayHoldDataInPod?.(object);
   if (replaceable && wanted && !sameJSON(specOf(child).selector, specOf(wanted).selector))
     return [replaceDeployment(child, wanted)];

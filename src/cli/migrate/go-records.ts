@@ -7,7 +7,7 @@ import type { ConfigMap, KubeObject } from "../../kube/objects.ts";
 import { MARK_LABEL_PREFIX } from "../../ledger/evidence.ts";
 import { nextFence } from "../../ledger/fence.ts";
 import type { LedgerRecord } from "../../ledger/states.ts";
-import type { Step } from "./plan.ts";
+import { externalOf, type Input, type Step } from "./plan.ts";
 
 export const RECORD_LABEL = "coder.com/cleanup-record";
 const ID_FIELDS = new Map([
@@ -31,18 +31,11 @@ export interface GoRecord {
 }
 
 /** A string says why the record cannot be used. It never quotes a value. */
-export function readGoRecord(source: ConfigMap, externals: readonly ExternalResource[]): GoRecord | string {
+export function readGoRecord(input: Input, source: ConfigMap): GoRecord | string {
   const data = source.data ?? {};
-  const {
-    uid = "",
-    namespace = "",
-    name = "",
-    deploymentID = "",
-    coderID,
-    organizationID,
-    nonce = "",
-  } = data;
-  const kind = externals.find((each) => each.owner.kind === source.metadata.labels?.[RECORD_LABEL]);
+  const { uid = "", namespace = "", name = "", nonce = "" } = data;
+  const { deploymentID = "", coderID, organizationID } = data;
+  const kind = externalOf(input, source.metadata.labels?.[RECORD_LABEL]);
   const idField = kind && ID_FIELDS.get(kind.owner.kind);
   if (!kind || !idField) return "it is for a kind that is not taken over";
   const checks = {
@@ -55,7 +48,7 @@ export function readGoRecord(source: ConfigMap, externals: readonly ExternalReso
     organizationID: kind.owner.kind !== MCP_SERVER.kind || UUID.test(organizationID ?? ""),
     nonce: coderID || RANDOM_NONCE.test(nonce) || nonce === MARK_LABEL_PREFIX + uid,
   };
-  const bad = Object.entries(checks).filter(([, sound]) => !sound);
+  const bad = Object.entries(checks).filter(([, valid]) => !valid);
   if (bad.length > 0) return `it has no valid ${bad.map(([key]) => key).join(", ")}`;
   const spec = { type: data.type || undefined, slug: data.slug };
   return {

@@ -14,13 +14,7 @@ export interface Query {
   selector?: string;
 }
 
-export interface Api {
-  /** Which cluster this is, for a person. */
-  describe(): Promise<string>;
-  list(query: Query): Promise<KubeObject[]>;
-  /** Resolves to the new resourceVersion, or to undefined if the object is no longer at the given one. */
-  write(step: Step, resourceVersion: string | undefined): Promise<string | undefined>;
-}
+export type Api = Pick<Kubectl, "describe" | "list" | "write">;
 
 export class ClusterError extends Error {}
 
@@ -38,14 +32,12 @@ function pathOf({ apiVersion, kind, metadata: { namespace = "", name } }: KubeOb
   return `/${root}/${apiVersion}/namespaces/${namespace}/${kind.toLowerCase()}s/${encodeURIComponent(name)}`;
 }
 
-export class Kubectl implements Api {
+export class Kubectl {
   readonly #flags: string[];
 
   constructor({ kubeconfig, context }: { kubeconfig?: string; context?: string }) {
-    this.#flags = [
-      ...(kubeconfig === undefined ? [] : [`--kubeconfig=${kubeconfig}`]),
-      ...(context === undefined ? [] : [`--context=${context}`]),
-    ];
+    const given = Object.entries({ kubeconfig, context }).filter(([, value]) => value !== undefined);
+    this.#flags = given.map(([name, value]) => `--${name}=${value}`);
   }
 
   #run(args: string[]): Promise<string> {
@@ -61,9 +53,10 @@ export class Kubectl implements Api {
   /** Through a private file, since other users of this machine can read a command line. */
   async #send(body: object, args: (file: string) => string[]): Promise<string | undefined> {
     const folder = await mkdtemp(join(tmpdir(), "coder-sync-"));
+    const file = join(folder, "body.json");
     try {
-      await writeFile(join(folder, "body.json"), JSON.stringify(body));
-      return await this.#run(args(join(folder, "body.json")));
+      await writeFile(file, JSON.stringify(body));
+      return await this.#run(args(file));
     } catch (error) {
       if (error instanceof ClusterError && OUTDATED.test(error.message)) return undefined;
       throw error;
@@ -72,6 +65,7 @@ export class Kubectl implements Api {
     }
   }
 
+  /** Which cluster this is, for a person. */
   describe(): Promise<string> {
     // It fails where there is no context, and kubectl would otherwise try localhost.
     const format = "context {.contexts[0].name} at {.clusters[0].cluster.server}";
@@ -84,16 +78,15 @@ export class Kubectl implements Api {
     return JSON.parse(await this.#run(["get", type, scope, ...filter, "--output=json"])).items;
   }
 
-  write(step: Step, resourceVersion: string | undefined): Promise<string | undefined> {
+  /** Resolves to the new resourceVersion, or to undefined if the object is no longer at the given one. */
+  async write(step: Step, resourceVersion: string | undefined): Promise<string | undefined> {
     const { object } = step;
     if (step.verb === "delete") {
       const preconditions = { uid: object.metadata.uid, resourceVersion };
       const options = { apiVersion: "v1", kind: "DeleteOptions", preconditions };
       // Only a raw delete takes preconditions. Its answer can hold the object, so it is dropped.
       const args = (file: string) => ["delete", `--raw=${pathOf(object)}`, `--filename=${file}`];
-      return this.#send({ ...options, propagationPolicy: step.propagation }, args).then(
-        (answer) => answer && "deleted",
-      );
+      return (await this.#send({ ...options, propagationPolicy: step.propagation }, args)) && "deleted";
     }
     const patch = { ...step.patch, metadata: { ...step.patch.metadata, resourceVersion } };
     return this.#send(patch, (file) => [

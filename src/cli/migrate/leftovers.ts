@@ -2,14 +2,16 @@
 import { CLEANUP_NAME, type Leftover } from "../../controller/handover.ts";
 import { readableRecords } from "../../controller/stored-ledger.ts";
 import { CLEANUP } from "../../kube/kinds.ts";
-import { annotation, isDeleting, type KubeObject } from "../../kube/objects.ts";
+import { annotation, isDeleting, type KubeObject, nameOf } from "../../kube/objects.ts";
 import { IMPORT_ANNOTATION } from "../../ledger/annotations.ts";
 import type { LedgerRecord } from "../../ledger/states.ts";
 import { patchStatus } from "./go-records.ts";
-import { type Input, joinPlans, nameOf, noteOn, ofKind, type Plan, type Step } from "./plan.ts";
+import { externalOf, type Input, joinPlans, noteOn, ofKind, type Plan, type Step } from "./plan.ts";
 
 /** Leaves room in one etcd object for what CoderCleanup copies and notes by itself. */
 const MAX_BYTES = 500_000;
+const NOT_INSTALLED =
+  "it is deleted, and its records go to CoderCleanup in another run, once coder-sync is installed.";
 
 export interface Handover {
   owner: KubeObject;
@@ -22,10 +24,10 @@ export function leftoversOf(cleanup: KubeObject | undefined): Leftover[] {
   return (cleanup?.status as { leftovers?: Leftover[] } | undefined)?.leftovers ?? [];
 }
 
-/** After a restore, a live object may stand for the very resource that a record of the earlier one names. */
-function findHeir(input: Input, { owner, records }: Handover): KubeObject | undefined {
+/** After a restore, a live object may manage the very resource that a deleted object's record names. */
+function findSuccessor(input: Input, { owner, records }: Handover): KubeObject | undefined {
   const ids = records.flatMap(({ id }) => id ?? []);
-  const kind = input.externals.find((each) => each.owner.kind === owner.kind);
+  const kind = externalOf(input, owner.kind);
   return ofKind(input, owner.kind).find(
     (object) =>
       kind &&
@@ -64,17 +66,12 @@ export function handOver(input: Input, handovers: Handover[]): Plan {
     const { owner } = handover;
     const next = withHandover(leftovers, handover);
     if (next === leftovers) return { tasks: [handover.afterwards] };
-    const heir = findHeir(input, handover);
-    if (heir)
-      return noteOn(
-        owner,
-        `the records of UID ${owner.metadata.uid} are left alone, since the live ${nameOf(heir)} uses the same thing in Coder.`,
-      );
-    if (!cleanup)
-      return noteOn(
-        owner,
-        "it is deleted, and its records go to CoderCleanup in another run, once coder-sync is installed.",
-      );
+    const successor = findSuccessor(input, handover);
+    if (successor) {
+      const why = `the live ${nameOf(successor)} uses the same thing in Coder`;
+      return noteOn(owner, `the records of UID ${owner.metadata.uid} are left alone, since ${why}.`);
+    }
+    if (!cleanup) return noteOn(owner, NOT_INSTALLED);
     if (JSON.stringify(next).length > MAX_BYTES)
       return noteOn(owner, "CoderCleanup has no room for its records. Run this again once it has swept.");
     leftovers = next;
@@ -83,8 +80,6 @@ export function handOver(input: Input, handovers: Handover[]): Plan {
     return {};
   });
   if (!cleanup || owners.length === 0) return joinPlans(...parts);
-  const store = patchStatus(cleanup, `take on, TO DELETE IN CODER, what is left of ${owners.join(", ")}`, {
-    leftovers,
-  });
-  return joinPlans(...parts, { tasks: [[store, ...afterwards]] });
+  const summary = `take on, TO DELETE IN CODER, what is left of ${owners.join(", ")}`;
+  return joinPlans(...parts, { tasks: [[patchStatus(cleanup, summary, { leftovers }), ...afterwards]] });
 }

@@ -1,16 +1,15 @@
 // The Go operator gives templates rights in their own namespace by default, and we do not. Workspaces may be running
 // there, so a take-over writes the old default into the spec.
 import type { KubeObject } from "../../kube/objects.ts";
-import { belongsTo, wantedChildren } from "./children.ts";
-import { CHILD_LABEL } from "./metacontroller.ts";
-import { type Input, noteOn, ofKind, type Parent, type Step } from "./plan.ts";
+import { belongsTo, takeChildren, wantedChildren } from "./children.ts";
+import { CHILD_LABEL, type Input, noteOn, ofKind, type Parent, type Plan, type Step } from "./plan.ts";
 
 type Spec = { rbac?: { workspacePerms?: boolean } | null };
 
 const KEEP = { rbac: { workspacePerms: true } };
 
-/** `parent` is the object as it will be after `steps`. */
-export function keepRights(input: Input, given: Parent): { parent: Parent; steps: Step[]; notes?: string[] } {
+/** The plan for an object's children, which first sets `workspacePerms` if the Go operator's Role is among them. */
+export function takeChildrenAndRights(input: Input, given: Parent): Partial<Plan> {
   const { object } = given;
   const spec = (object.spec ?? {}) as Spec;
   const stated = spec.rbac?.workspacePerms;
@@ -21,12 +20,12 @@ export function keepRights(input: Input, given: Parent): { parent: Parent; steps
     role.metadata.name === wanted?.metadata.name &&
     !role.metadata.labels?.[CHILD_LABEL] &&
     belongsTo(object, role, wanted);
-  if (!ofKind(input, "Role").some(isTheirs)) return { parent: given, steps: [] };
+  if (!ofKind(input, "Role").some(isTheirs)) return { tasks: [takeChildren(input, given)] };
 
   const summary = "set spec.rbac.workspacePerms to true, to keep the Go operator's rights";
   const note =
     "it keeps the Go operator's rights in its own namespace, with which any template can read the operator token. " +
     "Put spec.rbac.workspacePerms: true in its manifest, or move workspaces to spec.rbac.workspaceNamespaces and set it to false.";
   const steps: Step[] = stated ? [] : [{ verb: "patch", object, summary, patch: { spec: KEEP } }];
-  return { parent, steps, ...noteOn(object, note) };
+  return { tasks: [[...steps, ...takeChildren(input, parent)]], ...noteOn(object, note) };
 }

@@ -1,7 +1,7 @@
 // What a plan is made of. Planning is pure: it sees a snapshot of the cluster and nothing else.
 import type { ExternalResource } from "../../controller/external.ts";
-import type { CompositeHook, Hook } from "../../controller/hook.ts";
-import type { KubeObject } from "../../kube/objects.ts";
+import { type CompositeHook, type Hook, hookName } from "../../controller/hook.ts";
+import { type KubeObject, nameOf } from "../../kube/objects.ts";
 
 export interface Input {
   objects: readonly KubeObject[];
@@ -19,11 +19,9 @@ export type Step = { object: KubeObject; summary: string } & (
   | { verb: "delete"; propagation: "Background" | "Orphan" }
 );
 
-/** Each step is safe only after those before it. Tasks do not depend on each other. */
-export type Task = Step[];
-
 export interface Plan {
-  tasks: Task[];
+  /** In a task, each step is safe only after those before it. Tasks do not depend on each other. */
+  tasks: Step[][];
   /** What a person should know or do. */
   notes: string[];
   /** Why nothing may be written yet. */
@@ -38,12 +36,8 @@ export function joinPlans(...plans: Partial<Plan>[]): Plan {
   };
 }
 
-export function nameOf({ kind, metadata: { namespace, name } }: KubeObject): string {
-  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
-}
-
-export function noteOn(object: KubeObject, text: string): Partial<Plan> {
-  return { notes: [`${nameOf(object)}: ${text}`] };
+export function noteOn(object: KubeObject, text: string | false | undefined): Partial<Plan> {
+  return text ? { notes: [`${nameOf(object)}: ${text}`] } : {};
 }
 
 export function ofKind<T extends KubeObject>({ objects }: Input, ...kinds: string[]): T[] {
@@ -59,8 +53,10 @@ export interface Parent {
   hook: CompositeHook;
 }
 
-export function composites(hooks: readonly Hook[]): CompositeHook[] {
-  return hooks.filter((hook) => hook.type === "composite");
+export const composites = (hooks: readonly Hook[]) => hooks.filter((hook) => hook.type === "composite");
+
+export function externalOf({ externals }: Input, kind: string | undefined): ExternalResource | undefined {
+  return externals.find(({ owner }) => owner.kind === kind);
 }
 
 /** The objects of our kinds that the plan is about. */
@@ -76,10 +72,25 @@ export function patchMetadata(object: KubeObject, summary: string, metadata: obj
   return { verb: "patch", object, summary, patch: { metadata } };
 }
 
-export function remove(
-  object: KubeObject,
-  why: string,
-  propagation: "Background" | "Orphan" = "Background",
-): Step {
-  return { verb: "delete", object, summary: `delete: ${why}`, propagation };
+export function remove(object: KubeObject, why: string, { orphan = false } = {}): Step {
+  return { verb: "delete", object, summary: `delete: ${why}`, propagation: orphan ? "Orphan" : "Background" };
+}
+
+// How Metacontroller marks the objects that it manages.
+export const CHILD_LABEL = "controller-uid";
+export const DECORATOR_ANNOTATION = "metacontroller.k8s.io/decorator-controller";
+
+export function finalizerOf(hook: Hook): string {
+  return `metacontroller.io/${hook.type}controller-${hookName(hook)}`;
+}
+
+/** The name of the decorator that gives objects of one resource attachments of another. */
+export function decoratorFor(hooks: readonly Hook[], owner: string, attachment: string): string | undefined {
+  const hook = hooks.find(
+    (each) =>
+      each.type === "decorator" &&
+      each.resources.some(({ plural }) => plural === owner) &&
+      each.attachments?.some(({ plural }) => plural === attachment),
+  );
+  return hook && hookName(hook);
 }

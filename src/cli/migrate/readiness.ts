@@ -1,14 +1,16 @@
 // Whether the cluster is ready for a take-over, and what its stored objects stand to lose.
 import { Value } from "@sinclair/typebox/value";
+import type { Deployment } from "kubernetes-types/apps/v1.js";
+import type { Lease } from "kubernetes-types/coordination/v1.js";
+import type { Pod, PodSpec } from "kubernetes-types/core/v1.js";
 import { API_GROUP } from "../../kube/kinds.ts";
-import type { KubeObject, Manifest } from "../../kube/objects.ts";
+import { type KubeObject, type Live, nameOf } from "../../kube/objects.ts";
 import { fieldPath } from "../../kube/parse.ts";
 import { admissionFaults } from "../admission.ts";
 import {
   composites,
   type Input,
   joinPlans,
-  nameOf,
   noteOn,
   ofKind,
   type Parent,
@@ -19,14 +21,6 @@ import {
 const OPERATOR = "coder-k8s";
 const OPERATOR_IMAGE = /(^|\/)coder-k8s([:@]|$)/;
 
-type PodSpec = { containers?: { image?: string }[] };
-type Workload = KubeObject & {
-  spec?: PodSpec & { replicas?: number; template?: { spec?: PodSpec } };
-  status?: { replicas?: number; phase?: string };
-};
-type Lease = KubeObject & {
-  spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
-};
 type Crd = KubeObject & {
   spec: {
     group: string;
@@ -39,17 +33,17 @@ const runsOperator = (pod: PodSpec | undefined) =>
   pod?.containers?.some(({ image = "" }) => OPERATOR_IMAGE.test(image));
 
 /** Two operators would fight over every object. */
-function operatorSigns(input: Input): string[] {
-  const deployments = ofKind<Workload>(input, "Deployment").filter(({ metadata, spec, status }) => {
+function checkOperatorStopped(input: Input): string[] {
+  const deployments = ofKind<Live<Deployment>>(input, "Deployment").filter(({ metadata, spec, status }) => {
     const named = metadata.name === OPERATOR && metadata.namespace === input.operatorNamespace;
     return (named || runsOperator(spec?.template?.spec)) && (spec?.replicas || status?.replicas);
   });
-  const pods = ofKind<Workload>(input, "Pod").filter(
+  const pods = ofKind<Live<Pod>>(input, "Pod").filter(
     ({ spec, status }) => runsOperator(spec) && !["Succeeded", "Failed"].includes(status?.phase ?? ""),
   );
-  const leases = ofKind<Lease>(input, "Lease").filter(({ metadata, spec = {} }) => {
-    const heldUntil = Date.parse(spec.renewTime ?? "") + (spec.leaseDurationSeconds ?? 0) * 1000;
-    return metadata.name.includes(OPERATOR) && spec.holderIdentity && heldUntil > input.now;
+  const leases = ofKind<Live<Lease>>(input, "Lease").filter(({ metadata, spec = {} }) => {
+    const expiresAt = Date.parse(spec.renewTime ?? "") + (spec.leaseDurationSeconds ?? 0) * 1000;
+    return metadata.name.includes(OPERATOR) && spec.holderIdentity && expiresAt > input.now;
   });
   return [
     ...deployments.map(
@@ -71,12 +65,9 @@ function checkCrds(input: Input): Partial<Plan> {
   });
   const foreign = crds.filter(({ spec }) => !resources.some(({ plural }) => plural === spec.names.plural));
   const names = outdated.map(({ plural }) => plural).join(", ");
+  const advice = "Settle the notes, then run: kubectl apply -k manifests/crds";
   return {
-    blockers: names
-      ? [
-          `These CRDs are missing or not this release's: ${names}. Settle the notes, then run: kubectl apply -k manifests/crds`,
-        ]
-      : [],
+    blockers: names ? [`These CRDs are missing or not this release's: ${names}. ${advice}`] : [],
     notes: foreign.map(
       ({ metadata }) =>
         `${metadata.name} is not taken over. Only the Go operator can finalize its objects, so delete them while it runs.`,
@@ -88,7 +79,7 @@ function checkCrds(input: Input): Partial<Plan> {
 function checkStored({ object, hook: { resource, preview } }: Parent): Plan {
   const { apiVersion, kind, metadata, spec = {}, status = {} } = object;
   const unknownIn = (field: "spec" | "status", value: unknown) => {
-    const manifest: Manifest = { apiVersion, kind, metadata: { name: metadata.name }, spec: value };
+    const manifest = { apiVersion, kind, metadata: { name: metadata.name }, spec: value };
     return admissionFaults({ ...resource, spec: resource[field] }, manifest)
       .filter((fault) => fault.includes(": unknown field"))
       .map((fault) => fault.replace(/^spec(.*): unknown field.*/s, `${field}$1`));
@@ -96,26 +87,18 @@ function checkStored({ object, hook: { resource, preview } }: Parent): Plan {
   const dropped = [...unknownIn("spec", spec), ...unknownIn("status", status)];
   const unreadable = Value.Errors(resource.status, status).First();
   const rendered = preview?.(object, [], { allowExtraRules: false });
+  const fault = rendered && "fault" in rendered && rendered.fault;
   const notes = [
     dropped.length > 0 && `the new CRD drops ${dropped.join(", ")}.`,
     unreadable && `it cannot be synced until ${fieldPath("status", unreadable.path)} is corrected.`,
-    rendered &&
-      "fault" in rendered &&
-      `it would stall as ${rendered.fault.reason}: ${rendered.fault.message}`,
+    fault && `it would stall as ${fault.reason}: ${fault.message}`,
   ];
-  return joinPlans(...notes.map((note) => (note ? noteOn(object, note) : {})));
-}
-
-function kindsNote({ object, hook }: Parent): Partial<Plan> {
-  const note = hook.takeOverNote?.(object);
-  return note ? noteOn(object, note) : {};
+  return joinPlans(...notes.map((note) => noteOn(object, note)));
 }
 
 export function checkReadiness(input: Input): Plan {
-  return joinPlans(
-    { blockers: operatorSigns(input) },
-    checkCrds(input),
-    ...parentsIn(input).map(kindsNote),
-    ...parentsIn(input).map(checkStored),
-  );
+  const parents = parentsIn(input);
+  const notes = parents.map(({ object, hook }) => noteOn(object, hook.takeOverNote?.(object)));
+  const blockers = checkOperatorStopped(input);
+  return joinPlans({ blockers }, checkCrds(input), ...notes, ...parents.map(checkStored));
 }

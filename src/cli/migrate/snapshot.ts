@@ -2,7 +2,6 @@
 import type { Hook } from "../../controller/hook.ts";
 import { API_GROUP } from "../../kube/kinds.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.ts";
-import type { KubeObject } from "../../kube/objects.ts";
 import { RECORD_LABEL } from "./go-records.ts";
 import type { Api, Query } from "./kubectl.ts";
 import { composites } from "./plan.ts";
@@ -22,11 +21,7 @@ const OTHERS_CRDS = [
   "decoratorcontrollers.metacontroller.k8s.io",
 ];
 
-export async function readCluster(
-  api: Api,
-  hooks: readonly Hook[],
-  operatorNamespace: string,
-): Promise<KubeObject[]> {
+export async function readCluster(api: Api, hooks: readonly Hook[], operatorNamespace: string) {
   const crds = await api.list({ type: "customresourcedefinitions.apiextensions.k8s.io" });
   const ours = composites(hooks).map(({ resource }) => `${resource.plural}.${API_GROUP}`);
   const served = [...ours, ...OTHERS_CRDS].filter((type) =>

@@ -1,18 +1,19 @@
-// The plan that lets go of everything once the controllers are gone. It sends nothing to Coder.
+// The plan that removes our finalizers once the controllers are gone. It sends nothing to Coder.
 import { hookName } from "../../controller/hook.ts";
 import { readableRecords, type StoredLedger } from "../../controller/stored-ledger.ts";
 import { CONTROL_PLANE } from "../../kube/kinds.ts";
-import { annotation, controllerOf, isDeleting, type KubeObject } from "../../kube/objects.ts";
-import { describeRecord } from "../../ledger/record.ts";
+import { annotation, controllerOf, isDeleting, type KubeObject, nameOf } from "../../kube/objects.ts";
+import { describeRecord, type StoredRecord } from "../../ledger/record.ts";
 import { OWNER_UID_MARK } from "../../workload/workspace-access.ts";
 import { CHILD_KINDS } from "./children.ts";
 import { leftoversOf } from "./leftovers.ts";
-import { DECORATOR_ANNOTATION, finalizerOf } from "./metacontroller.ts";
 import {
+  DECORATOR_ANNOTATION,
+  externalOf,
+  finalizerOf,
   type Input,
   inScope,
   joinPlans,
-  nameOf,
   ofKind,
   parentsIn,
   patchMetadata,
@@ -32,20 +33,18 @@ function checkControllers(input: Input): string[] {
 }
 
 function whatStays(input: Input, object: KubeObject): string[] {
-  const kindNamed = (name: string) => input.externals.find(({ owner }) => owner.kind === name);
-  const kind = kindNamed(object.kind);
+  const describe = (kind: string, record: StoredRecord, owner: string) =>
+    `Stays in Coder: ${describeRecord(externalOf(input, kind)?.noun ?? "token", record)}, of ${owner}.`;
+  const kind = externalOf(input, object.kind);
   const tokens =
     object.kind === CONTROL_PLANE.kind ? (object.status as StoredLedger | undefined)?.records : [];
   const records = kind ? readableRecords(kind, object) : (tokens ?? []);
   return [
-    ...records.map((record) => `${describeRecord(kind?.noun ?? "token", record)}, of ${nameOf(object)}`),
+    ...records.map((record) => describe(object.kind, record, nameOf(object))),
     ...leftoversOf(object).flatMap(({ kind, namespace, name, records }) =>
-      records.map(
-        (record) =>
-          `${describeRecord(kindNamed(kind)?.noun ?? "token", record)}, of the deleted ${kind} ${namespace}/${name}`,
-      ),
+      records.map((record) => describe(kind, record, `the deleted ${kind} ${namespace}/${name}`)),
     ),
-  ].map((line) => `Stays in Coder: ${line}.`);
+  ];
 }
 
 function stripFinalizers(input: Input, object: KubeObject): Step[] {
@@ -57,7 +56,7 @@ function stripFinalizers(input: Input, object: KubeObject): Step[] {
     : [];
 }
 
-/** Before its parent can go, or the garbage collector would take the child along. */
+/** This must land before the parent can go, or the garbage collector would delete the child too. */
 function disown(parent: KubeObject, child: KubeObject): Step[] {
   const { ownerReferences = [] } = child.metadata;
   const kept = ownerReferences.filter(({ uid }) => uid !== parent.metadata.uid);
@@ -83,15 +82,14 @@ export function planUninstall(input: Input, { keepWorkloads = false }): Plan {
     ...stripFinalizers(input, parent),
   ];
   const secrets = ofKind(input, "Secret").filter(({ metadata }) => inScope(input, metadata.namespace));
+  const roles = keepWorkloads ? [] : workspaceRoles(input);
   return joinPlans({
     blockers: checkControllers(input),
     notes: parents.flatMap((parent) => whatStays(input, parent)),
     tasks: [
       ...parents.map(release),
       ...secrets.map((secret) => stripFinalizers(input, secret)),
-      ...(keepWorkloads
-        ? []
-        : workspaceRoles(input).map((role) => [remove(role, "nothing else would remove it")])),
+      ...roles.map((role) => [remove(role, "nothing else would remove it")]),
     ],
   });
 }

@@ -6,8 +6,17 @@ import {
   type WorkspaceAccess,
   WORKSPACES_FROM_LABEL,
 } from "../../workload/workspace-access.ts";
-import { DECORATOR_ANNOTATION, decoratorFor } from "./metacontroller.ts";
-import { type Input, inScope, noteOn, ofKind, patchMetadata, type Plan, remove } from "./plan.ts";
+import {
+  DECORATOR_ANNOTATION,
+  decoratorFor,
+  type Input,
+  inScope,
+  noteOn,
+  ofKind,
+  patchMetadata,
+  type Plan,
+  remove,
+} from "./plan.ts";
 
 type ControlPlane = KubeObject & {
   spec?: { rbac?: { workspaceNamespaces?: string[] } };
@@ -28,10 +37,8 @@ function takeRole(input: Input, role: KubeObject): Partial<Plan> {
   const host = ofKind(input, "Namespace").find(({ metadata }) => metadata.name === namespace);
   if (host?.metadata.labels?.[WORKSPACES_FROM_LABEL] !== home) {
     const command = `kubectl label namespace ${namespace} ${WORKSPACES_FROM_LABEL}=${home}`;
-    return noteOn(
-      plane,
-      `its Roles in ${namespace} stay unmanaged. If that namespace's owner agrees, run this, then migrate again: ${command}`,
-    );
+    const advice = `If that namespace's owner agrees, run this, then migrate again: ${command}`;
+    return noteOn(plane, `its Roles in ${namespace} stay unmanaged. ${advice}`);
   }
   // The decorator deletes what no status asks for, which would leave builds without their rights for a while.
   if (!plane.status?.workspaceAccess?.namespaces.includes(namespace))
@@ -39,15 +46,9 @@ function takeRole(input: Input, role: KubeObject): Partial<Plan> {
       plane,
       `its Roles in ${namespace} are taken over by another run, once coder-sync has synced it.`,
     );
-  const { apiVersion, kind, metadata } = host;
-  const owner = {
-    apiVersion,
-    kind,
-    name: namespace,
-    uid: metadata.uid,
-    controller: true,
-    blockOwnerDeletion: true,
-  };
+  const { apiVersion, kind } = host;
+  const { uid } = host.metadata;
+  const owner = { apiVersion, kind, name: namespace, uid, controller: true, blockOwnerDeletion: true };
   const changes = {
     ownerReferences: [...(role.metadata.ownerReferences ?? []), owner],
     annotations: { [DECORATOR_ANNOTATION]: decoratorFor(input.hooks, "namespaces", "roles") },
