@@ -51,7 +51,9 @@ const HEALTH = {
 };
 
 test("every kind has both checks", () => {
-  const all = Object.values(kinds).flatMap(({ kind }) => kind ?? []);
+  const all = Object.values<any>(kinds)
+    .filter(({ apiVersion }) => apiVersion === kinds.API_VERSION)
+    .map(({ kind }) => kind);
   expect(new Set(Object.keys(scripts))).toEqual(new Set(all.map(scriptKey)));
   expect(new Set(expressions.map(({ kind }) => kind))).toEqual(new Set(all));
 });
