@@ -9,7 +9,7 @@ import {
   SESSION_HEADER,
   unquoted,
 } from "../../src/coder/operation.ts";
-import { Flag, NonEmpty, Nullable, OptionalText, Text, type Wire } from "../../src/coder/wire.ts";
+import { Flag, NonEmpty, Nullable, Text, type Wire } from "../../src/coder/wire.ts";
 
 export const Entitlements = Type.Object({
   /** Coder's gates test `enabled`, not `entitlement`. */
@@ -29,8 +29,6 @@ export type License = Wire<typeof License>;
 
 export const User = Type.Object({
   id: NonEmpty,
-  username: Text,
-  email: OptionalText,
   roles: Type.Optional(Nullable(Type.Array(Type.Object({ name: Text })))),
 });
 export type User = Wire<typeof User>;
@@ -40,7 +38,6 @@ export const ApiToken = Type.Object({
   id: NonEmpty,
   user_id: Text,
   token_name: Text,
-  created_at: Text,
   expires_at: Text,
   lifetime_seconds: Type.Number(),
   login_type: Text,

@@ -5,7 +5,13 @@ import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
 import { block, count, flag, keyRef, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { SecretRef } from "../../src/ledger/record.ts";
 import { SeededProvider } from "../../src/workload/startup/seeded-providers.ts";
-import { accessFields, managedFields, managedStatusFields, oneDatabaseRule } from "./managed/schema.ts";
+import {
+  accessFields,
+  managedFields,
+  managedStatusFields,
+  oneDatabaseRule,
+  partial,
+} from "./managed/schema.ts";
 
 const NAME = "[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*";
 const UUID = {
@@ -38,25 +44,19 @@ const PoolOwner = block(UNUSED, {
 
 /** The fields by which a control plane lets other kinds use it. */
 const optInFields = {
-  allowImports: optional(
-    flag("Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`."),
+  allowImports: flag(
+    "Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`.",
   ),
-  mcpServers: optional(MCPServers),
-  aiGateway: optional(block(UNUSED, { allowKeys: optional(flag(UNUSED)) })),
-  templateTests: optional(
-    block(UNUSED, { ownerUserID: optional(text(UNUSED)), allowRetain: optional(flag(UNUSED)) }),
-  ),
-  workspacePools: optional(
-    block(UNUSED, {
-      owners: optional(
-        list(UNUSED, PoolOwner, {
-          maxItems: 16,
-          "x-kubernetes-list-type": "map",
-          "x-kubernetes-list-map-keys": ["userID"],
-        }),
-      ),
+  mcpServers: MCPServers,
+  aiGateway: partial(UNUSED, { allowKeys: flag(UNUSED) }),
+  templateTests: partial(UNUSED, { ownerUserID: text(UNUSED), allowRetain: flag(UNUSED) }),
+  workspacePools: partial(UNUSED, {
+    owners: list(UNUSED, PoolOwner, {
+      maxItems: 16,
+      "x-kubernetes-list-type": "map",
+      "x-kubernetes-list-map-keys": ["userID"],
     }),
-  ),
+  }),
 };
 
 const External = block(
@@ -69,21 +69,19 @@ const External = block(
 );
 export type External = Static<typeof External>;
 
-export const Spec = block(
+export const Spec = partial(
   "A Coder deployment: one that already runs, or one to run here.",
   {
-    external: optional(External),
-    operatorAccess: optional(
-      block(
-        "The token with which this control plane's dependents call Coder.",
-        {
-          generatedTokenSecretName: optional(
-            objectName("The Secret that keeps it. Defaults to `<name>-operator-token`."),
-          ),
-          ...accessFields,
-        },
-        { default: {} },
-      ),
+    external: External,
+    operatorAccess: partial(
+      "The token with which this control plane's dependents call Coder.",
+      {
+        generatedTokenSecretName: objectName(
+          "The Secret that keeps it. Defaults to `<name>-operator-token`.",
+        ),
+        ...accessFields,
+      },
+      { default: {} },
     ),
     ...optInFields,
     ...managedFields,
@@ -93,36 +91,30 @@ export const Spec = block(
 export type Spec = Static<typeof Spec>;
 
 const entitlement = (feature: string) =>
-  optional(text(`For ${feature}: \`entitled\`, \`grace_period\`, \`not_entitled\` or \`unknown\`.`));
+  text(`For ${feature}: \`entitled\`, \`grace_period\`, \`not_entitled\` or \`unknown\`.`);
 
-export const Status = block("What is known of that Coder.", {
+export const Status = partial("What is known of that Coder.", {
   ...statusFields,
-  url: optional(text("The URL that dependents use.")),
-  deploymentID: optional(text("Coder's deployment ID, which identifies its database.")),
-  coderVersion: optional(text("Coder's version.")),
-  caBundle: optional(
-    block("The CA that pods are given.", {
-      kind: optional(text("`Secret` for one of Coder's own TLS Secrets. Otherwise it is in a ConfigMap.")),
-      name: text("That object's name."),
-      key: text("The data key."),
-      checksum: text("Changes when the certificates do."),
-    }),
-  ),
-  operatorAccessReady: optional(flag("True while dependents may use the token.")),
-  operatorTokenSecretRef: optional(SecretRef),
-  tokenExpiresAt: optional(text("When the token expires.")),
-  permittedKinds: optional(list("The kinds that the token has the rights for.", Type.String())),
-  licenseTier: optional(text("`none`, `trial`, `enterprise`, `premium` or `unknown`.")),
+  url: text("The URL that dependents use."),
+  deploymentID: text("Coder's deployment ID, which identifies its database."),
+  coderVersion: text("Coder's version."),
+  caBundle: block("The CA that pods are given.", {
+    kind: optional(text("`Secret` for one of Coder's own TLS Secrets. Otherwise it is in a ConfigMap.")),
+    name: text("That object's name."),
+    key: text("The data key."),
+    checksum: text("Changes when the certificates do."),
+  }),
+  operatorAccessReady: flag("True while dependents may use the token."),
+  operatorTokenSecretRef: SecretRef,
+  tokenExpiresAt: text("When the token expires."),
+  permittedKinds: list("The kinds that the token has the rights for.", Type.String()),
+  licenseTier: text("`none`, `trial`, `enterprise`, `premium` or `unknown`."),
   externalProvisionerDaemonsEntitlement: entitlement("external provisioners"),
   workspaceProxyEntitlement: entitlement("workspace proxies"),
-  entitlementsLastChecked: optional(
-    text("When the entitlements were last seen to change. They are read every 30 s."),
-  ),
-  seededProviders: optional(
-    list(
-      "The AI providers that a managed Coder's settings seed. No CoderAIProvider may have these names.",
-      SeededProvider,
-    ),
+  entitlementsLastChecked: text("When the entitlements were last seen to change. They are read every 30 s."),
+  seededProviders: list(
+    "The AI providers that a managed Coder's settings seed. No CoderAIProvider may have these names.",
+    SeededProvider,
   ),
   ...managedStatusFields,
 });

@@ -4,6 +4,7 @@ import { standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { checkAccountLabels } from "../../src/workload/pod-checks.ts";
+import { type ChildIdentity, childIdentity } from "../../src/workload/render.ts";
 import { hasTLS } from "./managed/endpoint.ts";
 import { DATA_VOLUME, DATABASE_VARIABLE } from "./managed/schema.ts";
 import { type External, Spec, Status } from "./schema.ts";
@@ -68,4 +69,8 @@ export function labelsOf({ metadata }: KubeObject): Record<string, string> {
 /** For a control plane that is paused or being deleted. Its dependents may then use its token only to clean up. */
 export function statusWithoutAccess(parent: KubeObject): Status {
   return { ...parseStatus(parent), operatorAccessReady: undefined };
+}
+
+export function identityOf(parent: KubeObject, name = parent.metadata.name): ChildIdentity {
+  return childIdentity(parent, name, labelsOf(parent));
 }

@@ -23,7 +23,7 @@ import { restate, withAnnotations } from "../../src/kube/restate.ts";
 import { childIdentity, secretManifest } from "../../src/workload/render.ts";
 import { labelsOf } from "./spec.ts";
 
-export const CHILD_TYPES = "secret,serviceaccount,role,rolebinding,service,deployment,ingress";
+const CHILD_TYPES = "secret,serviceaccount,role,rolebinding,service,deployment,ingress";
 
 /** The use of a token that a person made. */
 export function tokenUse(
@@ -50,14 +50,14 @@ export function blankTokenSecret(parent: KubeObject, name = nameOfTokenSecret(pa
   return secretManifest(childIdentity(parent, name, labels));
 }
 
+export function checkOwnSecretName(request: SyncRequest, name: string, field: string, reason: string) {
+  const labels = labelsOf(request.parent);
+  return checkSecretName(request, { name, field, reason, labels, childTypes: CHILD_TYPES });
+}
+
 export function checkTokenSecretName(request: SyncRequest): Result | undefined {
-  return checkSecretName(request, {
-    name: nameOfTokenSecret(request.parent),
-    field: "spec.operatorAccess.generatedTokenSecretName",
-    reason: "TokenSecretNotOwned",
-    labels: labelsOf(request.parent),
-    childTypes: CHILD_TYPES,
-  });
+  const field = "spec.operatorAccess.generatedTokenSecretName";
+  return checkOwnSecretName(request, nameOfTokenSecret(request.parent), field, "TokenSecretNotOwned");
 }
 
 /** Token and binding change in one write. Values are sent only while they differ, which keeps them out of annotations. */

@@ -44,12 +44,10 @@ function isWorkspaceRule({ apiGroups = [], resources = [], verbs }: PolicyRule):
   );
 }
 
-function seniority({ owner: { metadata } }: AccessRequest): string {
-  return `${metadata.creationTimestamp} ${metadata.uid}`;
-}
-
 /** Two owners can arrive at one name. The older keeps it, so that the newer one's pods do not get its Role. */
 function withoutRivals(requests: AccessRequest[]): AccessRequest[] {
+  const seniority = ({ owner: { metadata } }: AccessRequest) =>
+    `${metadata.creationTimestamp} ${metadata.uid}`;
   const rivals = ({ access: a }: AccessRequest, { access: b }: AccessRequest) =>
     a.roleName === b.roleName || a.roleBindingName === b.roleBindingName;
   return requests.filter(

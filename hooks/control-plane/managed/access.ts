@@ -8,7 +8,6 @@ import { condition, ready, reconciling, type Result, stalled } from "../../../sr
 import type { Manifest } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { withAnnotations } from "../../../src/kube/restate.ts";
-import type { Ledger } from "../../../src/ledger/record.ts";
 import { judgeToken, permittedKinds } from "../probe.ts";
 import type { Spec } from "../schema.ts";
 import { checkTokenSecretName, credentialsCondition, renderTokenSecret, tokenUse } from "../token-secret.ts";
@@ -21,7 +20,7 @@ import { follow, INHERITED, inheritedElsewhere, tokenSecrets } from "./token-sec
 export interface OperatorAccess {
   result: Result;
   /** The token that dependents get. `none` takes access away, and without this it stays as it is. */
-  current?: { token: string; secretName: string; expiryAdvice: string } | "none" | undefined;
+  current?: { token: string; secretName: string; expiryAdvice: string } | "none";
   /** Without this, the token Secrets stay as they are. */
   secrets?: Manifest[];
   /** The state of the renewal of a token that we made. */
@@ -111,17 +110,6 @@ async function disableAccess(managed: ManagedCoder): Promise<AccessPlan> {
         ? { result: revoking, current: "none" }
         : { result: disabled, current: "none", secrets: [] },
   };
-}
-
-/** For a control plane that is scaled to zero: its tokens cannot be revoked without a pod. */
-export function pendingRevocation(
-  spec: Spec,
-  { records }: Ledger,
-  deploymentID?: string,
-): Result | undefined {
-  return spec.operatorAccess?.disabled && records.some((each) => isRevocable(each, deploymentID))
-    ? reconciling("RevokingToken", "The operator token is not revoked until Coder runs. Raise spec.replicas.")
-    : undefined;
 }
 
 /** A new token of ours would overwrite the only copy of the Go operator's, which we could not make again. */

@@ -1,19 +1,21 @@
-// The arguments and variables of Coder's container.
-import type { EnvVar } from "kubernetes-types/core/v1.js";
+// What Coder's container starts with: arguments, variables, and certificates under the Go operator's file names.
+import type { EnvVar, Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import { exposedURL } from "../../../src/access/control-plane.ts";
+import { shortHash } from "../../../src/kube/names.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { type ContainerSettings, resolveEnvironment } from "../../../src/workload/environment.ts";
+import { inputsOfEnv, inputsOfVolumes, type PodInput } from "../../../src/workload/pod-inputs.ts";
 import { envFromSecret } from "../../../src/workload/render.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
 import { Settings } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { hasTLS, serviceURL, tlsSecrets } from "./endpoint.ts";
-import { tlsDirectory } from "./inputs.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 
 export const CONTAINER = "coder";
 export const HTTP_LISTENER = 8080;
 export const HTTPS_LISTENER = 8443;
+const CERTS = "/etc/ssl/certs";
 
 function tlsVariables(spec: Spec): EnvVar[] {
   const directories = tlsSecrets(spec).map(tlsDirectory);
@@ -61,4 +63,67 @@ export function coderContainer(request: SyncRequest, spec: Spec) {
 
 export function coderSettings(request: SyncRequest, spec: Spec): Settings {
   return new Settings(request, coderContainer(request, spec).withSettings);
+}
+
+/** The Secrets and ConfigMaps that the pods read. The order goes into the checksum, so changing it restarts every Coder. */
+export function podInputs(spec: Spec): PodInput[] {
+  const secretKeys = [
+    spec.database?.connectionSecretRef ?? [],
+    ...tlsSecrets(spec).flatMap((name) => ["tls.crt", "tls.key"].map((key) => ({ name, key }))),
+    ...(spec.certs?.secrets ?? []),
+  ].flat();
+  return [
+    ...secretKeys.map(({ name, key }): PodInput => ({ kind: "Secret", name, key })),
+    ...inputsOfEnv({ env: spec.extraEnv, envFrom: spec.envFrom }),
+    ...inputsOfVolumes(spec.volumes),
+  ];
+}
+
+function tlsDirectory(secret: string): string {
+  return `${CERTS}/coder/${secret}`;
+}
+
+function volumeName(prefix: string, secret: string): string {
+  const plain = `${prefix}-${secret}`;
+  if (plain.length <= 63 && !secret.includes(".")) return plain;
+  const stem = plain.replaceAll(".", "-").slice(0, 54).replace(/-+$/, "");
+  return `${stem}-${shortHash(`${prefix}\0${secret}`)}`;
+}
+
+function caMounts(listed: readonly { name: string; key: string }[]): VolumeMount[] {
+  const files = [...new Map(listed.map((file) => [`${file.name}/${file.key}`, file])).values()];
+  const taken = new Set<string>();
+  return files.map(({ name, key }) => {
+    const repeated = files.filter((other) => other.name === name).length > 1;
+    const stem = (repeated ? `${name}-${key}` : name).replace(/\.crt$/, "");
+    let file = stem;
+    for (let count = 2; taken.has(file); count++) file = `${stem}-${count}`;
+    taken.add(file);
+    return {
+      name: volumeName("ca-cert", name),
+      mountPath: `${CERTS}/${file}.crt`,
+      subPath: key,
+      readOnly: true,
+    };
+  });
+}
+
+export function certificateFiles(spec: Spec): { volumes: Volume[]; volumeMounts: VolumeMount[] } {
+  const authorities = spec.certs?.secrets ?? [];
+  const volumesOf = (prefix: string, secrets: string[]) =>
+    [...new Set(secrets)].map((secretName) => ({
+      name: volumeName(prefix, secretName),
+      secret: { secretName },
+    }));
+  const tlsVolumes = volumesOf("tls", tlsSecrets(spec));
+  const tlsMounts = tlsVolumes.map(({ name, secret }) => ({
+    name,
+    mountPath: tlsDirectory(secret.secretName),
+    readOnly: true,
+  }));
+  const caSecrets = authorities.map(({ name }) => name);
+  return {
+    volumes: [...tlsVolumes, ...volumesOf("ca-cert", caSecrets)],
+    volumeMounts: [...tlsMounts, ...caMounts(authorities)],
+  };
 }

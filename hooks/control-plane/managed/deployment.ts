@@ -3,13 +3,12 @@ import { posix } from "node:path";
 import type { Manifest } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Deployment } from "../../../src/workload/deployment.ts";
-import { childIdentity, renderDeployment } from "../../../src/workload/render.ts";
+import { renderDeployment } from "../../../src/workload/render.ts";
 import type { Spec } from "../schema.ts";
-import { labelsOf } from "../spec.ts";
-import { coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
+import { identityOf } from "../spec.ts";
+import { certificateFiles, coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { dataClaimName } from "./data-claim.ts";
 import { hasTLS } from "./endpoint.ts";
-import { certificateFiles } from "./inputs.ts";
 import { serviceAccountName } from "./rights.ts";
 import { DATA_VOLUME } from "./schema.ts";
 import { isOnVolume, type Storage } from "./storage.ts";
@@ -71,5 +70,5 @@ export function renderPods(request: SyncRequest, spec: Spec, choices: PodChoices
       volumes,
     },
   };
-  return renderDeployment(childIdentity(parent, parent.metadata.name, labelsOf(parent)), workload, spec);
+  return renderDeployment(identityOf(parent), workload, spec);
 }

@@ -1,19 +1,69 @@
-// The Service and the Ingress.
+// The Service and the Ingress. Whoever first reaches a Coder without users becomes its owner, so nothing leads to it
+// from outside until it has one.
 import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
 import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { INGRESSES, SERVICES } from "../../../src/kube/kinds.ts";
-import { type KubeObject, type Manifest, manifestOf } from "../../../src/kube/objects.ts";
+import { annotation, type KubeObject, type Manifest, manifestOf } from "../../../src/kube/objects.ts";
 import { findBeside, type SyncRequest } from "../../../src/kube/protocol.ts";
+import type { Marks } from "../../../src/ledger/marks.ts";
+import { type Deployment, hasOldPods } from "../../../src/workload/deployment.ts";
 import { normalize } from "../../../src/workload/normalize.ts";
-import { childIdentity } from "../../../src/workload/render.ts";
 import { renderService } from "../../../src/workload/service.ts";
-import type { Spec } from "../schema.ts";
-import { labelsOf } from "../spec.ts";
-import { type Claim, type Database, mayExpose } from "./claim.ts";
+import type { Spec, Status } from "../schema.ts";
+import { identityOf, labelsOf } from "../spec.ts";
 import { HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { hasTLS, httpPort, HTTPS_PORT } from "./endpoint.ts";
+import { BUILT_IN } from "./storage.ts";
 
-type IngressSettings = NonNullable<NonNullable<Spec["expose"]>["ingress"]>;
+/** On the Deployment: a keyed hash of the address of the database that its template leads to. */
+export const DATABASE_ANNOTATION = "coder.com/database-hash";
+
+export type Claim = Pick<Status, "claimed" | "claimedDatabase">;
+
+/** The database that the spec asks for. */
+export interface Database {
+  hash: string | undefined;
+  /** Each new pod starts without users. */
+  ephemeral: boolean;
+  /** False if the two cannot be compared. */
+  differsFrom(hash: string | undefined): boolean;
+}
+
+export function databaseAt(address: string | undefined, marks: Marks, uid: string): Database {
+  return {
+    ephemeral: address === BUILT_IN,
+    hash: address && marks.hash(uid, address),
+    differsFrom: (hash) =>
+      Boolean(address && hash && marks.knowsKeyOf(hash) && !marks.matches(hash, uid, address)),
+  };
+}
+
+/** Kubernetes has seen the latest template, and no pod of an earlier one is left. */
+export function hasNoOldPods(deployment: Deployment): boolean {
+  const { metadata, status } = deployment;
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) && !hasOldPods(deployment);
+}
+
+/** `hasUser` is undefined if Coder did not say. Another database may be empty, so it counts as unclaimed until seen. */
+export function nextClaim(
+  before: Claim,
+  hasUser: boolean | undefined,
+  database: Database,
+  deployment: Deployment | undefined,
+): Claim {
+  if (hasUser === false || database.ephemeral) return { claimed: false };
+  const moved = database.differsFrom(before.claimedDatabase);
+  // During a move, the answer may have come from a pod on the earlier database.
+  const isMoving = database.differsFrom(annotation(deployment, DATABASE_ANNOTATION));
+  if (hasUser && deployment && !isMoving && hasNoOldPods(deployment))
+    return { claimed: true, claimedDatabase: database.hash ?? before.claimedDatabase };
+  return moved ? { claimed: false } : { claimed: before.claimed, claimedDatabase: before.claimedDatabase };
+}
+
+/** While nothing is known, as in a take-over or a restore, what is open stays open and nothing else opens. */
+export function mayExpose({ claimed }: Claim, exposedNow: boolean): boolean {
+  return claimed ?? exposedNow;
+}
 
 export function findService({ parent, children }: SyncRequest) {
   return findBeside(children, SERVICES, parent, parent.metadata.name);
@@ -31,23 +81,22 @@ function isPublic(service: { type?: string } | undefined): boolean {
   return (service?.type ?? "ClusterIP") !== "ClusterIP";
 }
 
-function renderIngress(parent: KubeObject, settings: IngressSettings, port: number): Manifest {
+function renderIngress(parent: KubeObject, spec: Spec): Manifest[] {
+  if (!spec.expose?.ingress) return [];
   const { name } = parent.metadata;
-  const { host, wildcardHost, tls } = settings;
+  const { host, wildcardHost, tls, annotations, className } = spec.expose.ingress;
   const hosts = [
     { host, secretName: tls?.secretName },
     { host: wildcardHost, secretName: tls?.wildcardSecretName },
-  ].filter((each): each is typeof each & { host: string } => Boolean(each.host));
-  const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: port } } } }];
-  const metadata = { ...childIdentity(parent, name, labelsOf(parent)), annotations: settings.annotations };
-  const ingress = manifestOf(INGRESSES, metadata, {
-    spec: {
-      ingressClassName: settings.className,
-      rules: hosts.map((each) => ({ host: each.host, http: { paths } })),
-      tls: hosts.flatMap(({ secretName, ...each }) => (secretName ? { hosts: [each.host], secretName } : [])),
-    },
-  });
-  return normalize(ingress);
+  ].filter((each) => each.host);
+  const backend = { service: { name, port: { number: httpPort(spec) } } };
+  const http = { paths: [{ path: "/", pathType: "Prefix", backend }] };
+  const ingress = {
+    ingressClassName: className,
+    rules: hosts.map((each) => ({ host: each.host, http })),
+    tls: hosts.flatMap(({ secretName, host = "" }) => (secretName ? { hosts: [host], secretName } : [])),
+  };
+  return [normalize(manifestOf(INGRESSES, { ...identityOf(parent), annotations }, { spec: ingress }))];
 }
 
 export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): Manifest[] {
@@ -58,10 +107,10 @@ export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): 
   ];
   const open = mayExpose(claim, isPublic(findService(request)?.spec));
   const settings = open ? spec.service : { ...spec.service, type: undefined };
-  const ingress = mayExpose(claim, hasIngress(request)) && spec.expose?.ingress;
+
   return [
-    renderService(childIdentity(parent, parent.metadata.name, labelsOf(parent)), settings, ports),
-    ...(ingress ? [renderIngress(parent, ingress, httpPort(spec))] : []),
+    renderService(identityOf(parent), settings, ports),
+    ...(mayExpose(claim, hasIngress(request)) ? renderIngress(parent, spec) : []),
   ];
 }
 

@@ -1,7 +1,6 @@
 // Keeps the spec's licence in Coder. Coder's own list says whether it is there, so no lost answer uploads it twice.
 import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
-import type { ReconcileContext } from "../../../src/controller/hook.ts";
 import type { Input } from "../../../src/controller/kind.ts";
 import { sameJSON } from "../../../src/kube/canonical.ts";
 import { ready, reconciling, type Result, stalled, unanswered } from "../../../src/kube/conditions.ts";
@@ -19,7 +18,7 @@ function claimsOf(license: string): { jti?: unknown } | undefined {
   }
 }
 
-async function upload(coder: CoderClient, license: string, context: ReconcileContext): Promise<License> {
+async function upload(coder: CoderClient, license: string, { context }: Input): Promise<License> {
   const claims = claimsOf(license);
   const listed = await listLicenses(coder);
   const present = claims && listed.find((each) => each.uuid === claims.jti || sameJSON(each.claims, claims));
@@ -42,7 +41,7 @@ function judgeFailure({ kind, detail, message }: CoderError): Result {
 export function checkLicense(
   { parent, related }: SyncRequest,
   { licenseSecretRef: ref, operatorAccess }: Spec,
-): { license?: string; result?: Result } {
+) {
   if (!ref) return {};
   const key = ref.key || "license";
   const license = secretText(findSecret(related, parent, ref.name), key)?.trim();
@@ -63,7 +62,7 @@ export async function applyLicense(input: Input, spec: Spec, coder: CoderClient)
   const { parent, context } = input;
   const { license } = checkLicense(input, spec);
   if (!license) return undefined;
-  const applied = await attempt(upload(coder, license, context));
+  const applied = await attempt(upload(coder, license, input));
   if (applied instanceof CoderError) return { result: judgeFailure(applied) };
   const uploadedAt = Date.parse(applied.uploaded_at);
   return {

@@ -1,16 +1,16 @@
 // The first user of a new Coder, and the Secret with its password.
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
-import { checkSecretName } from "../../../src/controller/secret-names.ts";
+import type { Input } from "../../../src/controller/kind.ts";
 import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { isDeleting, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { awaitsScrub, restate } from "../../../src/kube/restate.ts";
-import { childIdentity, secretManifest } from "../../../src/workload/render.ts";
+import { secretManifest } from "../../../src/workload/render.ts";
 import { allowsPasswords, createFirstUser, hasFirstUser, type Login } from "../api.ts";
 import { outlives, outlivingLabels } from "../outliving.ts";
 import { judgeReach } from "../probe.ts";
-import { labelsOf, ownerSecretName } from "../spec.ts";
-import { CHILD_TYPES } from "../token-secret.ts";
+import { identityOf, ownerSecretName } from "../spec.ts";
+import { checkOwnSecretName } from "../token-secret.ts";
 import { connect, type ManagedCoder } from "./endpoint.ts";
 
 const USERNAME = "coder-sync";
@@ -68,16 +68,11 @@ function howToSignIn({ input, deploymentID }: ManagedCoder, justCreated = false)
 }
 
 export function checkOwnerSecretName(input: SyncRequest): Result | undefined {
-  return checkSecretName(input, {
-    name: ownerSecretName(input.parent),
-    field: "metadata.name, or delete that Secret",
-    reason: "OwnerSecretNotOwned",
-    labels: labelsOf(input.parent),
-    childTypes: CHILD_TYPES,
-  });
+  const field = "metadata.name, or delete that Secret";
+  return checkOwnSecretName(input, ownerSecretName(input.parent), field, "OwnerSecretNotOwned");
 }
 
-function storePassword({ input }: ManagedCoder): FirstUser {
+function storePassword(input: Input): FirstUser {
   const { parent, context } = input;
   const name = ownerSecretName(parent);
   const emptied = findOwnerSecret(input) && !findSecret(input.children, parent, name);
@@ -90,7 +85,7 @@ function storePassword({ input }: ManagedCoder): FirstUser {
   return {
     exists: false,
     result: reconciling("CreatingOwner", `Storing the owner's password in Secret ${name}.`),
-    secret: { ...secretManifest(childIdentity(parent, name, labelsOf(parent))), stringData },
+    secret: { ...secretManifest(identityOf(parent, name)), stringData },
   };
 }
 
@@ -101,7 +96,7 @@ async function createOwner(managed: ManagedCoder): Promise<FirstUser> {
     return { exists: false, result: reconciling("CreatingOwner", "The owner's Secret is being deleted.") };
   // The password is used only once a request shows it stored, so a lost write of the Secret cannot lock us out.
   const login = ownerLogin(input);
-  if (!login) return storePassword(managed);
+  if (!login) return storePassword(input);
 
   // Coder would create the owner and then refuse the sign-in, and nobody could ever get a token.
   const allowed = await attempt(allowsPasswords(connect(managed)));

@@ -12,11 +12,10 @@ import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import { nextUpdate } from "../../../src/workload/staged-update.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
-import { type Database, DATABASE_ANNOTATION, databaseAt } from "./claim.ts";
+import { podInputs } from "./container.ts";
 import { checkDataClaim, dataClaimChildren, findDataClaim } from "./data-claim.ts";
-import { checkDatabase } from "./database.ts";
 import { renderPods } from "./deployment.ts";
-import { podInputs } from "./inputs.ts";
+import { type Database, DATABASE_ANNOTATION, databaseAt } from "./exposure.ts";
 import { rightsNames } from "./rights.ts";
 import {
   checkDatabaseStays,
@@ -26,7 +25,7 @@ import {
   storageAnnotation,
 } from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";
-import { BUILT_IN, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
+import { BUILT_IN, checkDatabase, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
 import { ownCertificates } from "./trust.ts";
 import { checkVersionKnown } from "./version.ts";
 
@@ -36,13 +35,13 @@ export interface PodPlan {
   /** The database that the pods have, or are about to get. */
   database: Database;
   storage: Storage;
-  deployment: Deployment | undefined;
+  deployment?: Deployment;
   /** True while the pod template is left as it is. */
   paused: boolean;
   /** What a person must put right. */
-  fault: Result | undefined;
+  fault?: Result;
   /** Undefined once the pods are as the spec says. */
-  rollout: Result | undefined;
+  rollout?: Result;
 }
 
 export function workloadNames(parent: KubeObject, spec: Spec): ChildName[] {
@@ -67,20 +66,14 @@ export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Result 
 
 /** Why a new pod on this spec could not start, or must not. */
 function checkTemplate(request: SyncRequest, spec: Spec, storage: Storage): Result | undefined {
-  const { parent } = request;
   return firstUnready(
     checkDatabase(request, spec),
     checkInputs(request, podInputs(spec)),
     ownCertificates(request, spec).fault,
     checkServerStartup(request, spec),
     checkScratchVolume(storage),
-    checkChildNames(request, workloadNames(parent, spec), labelsOf(parent)),
+    checkChildNames(request, workloadNames(request.parent, spec), labelsOf(request.parent)),
   );
-}
-
-/** A claim that was deleted and made again is another database, with no users. */
-function addressOf(request: SyncRequest, storage: Storage): string | undefined {
-  return storage.type === "claim" ? `claim ${findDataClaim(request)?.metadata.uid}` : storage.address;
 }
 
 function keepTemplate(
@@ -115,7 +108,10 @@ export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPla
     templateFault ??
     (needsClaim ? checkDataClaim(request) : undefined) ??
     checkVersionKnown(parent, spec, deployment);
-  const database = databaseAt(dataInPod ? BUILT_IN : addressOf(request, storage), marks, uid);
+  // A claim that was deleted and made again is another database, with no users.
+  const address =
+    storage.type === "claim" ? `claim ${findDataClaim(request)?.metadata.uid}` : storage.address;
+  const database = databaseAt(dataInPod ? BUILT_IN : address, marks, uid);
   if (blocker) {
     const kept = deployment ? [keepTemplate(spec, deployment, running, dataInPod !== undefined)] : [];
     const fault = blocker.state === "Stalled" ? blocker : undefined;

@@ -20,23 +20,25 @@ import type { ApiToken } from "../api.ts";
 import { knownLicense, licenseConditions, PROBE_EVERY_MS } from "../probe.ts";
 import type { Spec, Status } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
-import { checkAccess, pendingRevocation, restateTokenSecrets } from "./access.ts";
-import { nextClaim } from "./claim.ts";
-import { coderSettings } from "./container.ts";
-import { checkDatabase } from "./database.ts";
+import { checkAccess, restateTokenSecrets } from "./access.ts";
+import { coderSettings, podInputs } from "./container.ts";
 import { type Endpoint, endpointOf, hasTLS } from "./endpoint.ts";
-import { exposureResult, findService, renderExposure } from "./exposure.ts";
-import { podInputs } from "./inputs.ts";
+import { exposureResult, findService, nextClaim, renderExposure } from "./exposure.ts";
 import { checkLicense } from "./license.ts";
 import { type Contact, type Findings, makeContact, NO_ACCESS, operate } from "./operate.ts";
 import { keepOwnerSecret } from "./owner.ts";
 import { planPods, type PodPlan } from "./pods.ts";
+import { isRevocable } from "./revoke.ts";
 import { renderRights, workspaceAccessOf } from "./rights.ts";
 import { ROUTE_CONDITION, routeResult } from "./route.ts";
-import { isOnVolume } from "./storage.ts";
+import { checkDatabase, isOnVolume } from "./storage.ts";
 import { checkServiceCertificate, type Trust, trustIn } from "./trust.ts";
 
 const SOON_MS = 5000;
+const NEEDS_POD_TO_REVOKE = reconciling(
+  "RevokingToken",
+  "The operator token is not revoked until Coder runs. Raise spec.replicas.",
+);
 
 export interface CheckedPlane extends Checked {
   spec: Spec;
@@ -118,7 +120,11 @@ function render({ input, checked, ownership: contact, owned }: ManagedState, fin
     pods.fault,
     pods.rollout,
   ];
-  const unrevoked = pendingRevocation(spec, owned.ledger, facts.deploymentID);
+  const unrevoked =
+    spec.operatorAccess?.disabled &&
+    owned.ledger.records.some((each) => isRevocable(each, facts.deploymentID))
+      ? NEEDS_POD_TO_REVOKE
+      : undefined;
   const running = [checked.unserved, reach, firstUser?.result, access?.result, license, exposed, route];
   const results: Rendered["results"] =
     spec.replicas === 0

@@ -15,23 +15,14 @@ import { tokenID } from "../api.ts";
 import { parseSpec, statusWithoutAccess } from "../spec.ts";
 import { connect, type Endpoint, endpointOf, type ManagedCoder } from "./endpoint.ts";
 import { findService } from "./exposure.ts";
-import type { SignIn } from "./schema.ts";
 import { Session } from "./session.ts";
-import { workingToken } from "./token-chain.ts";
+import { testToken, workingToken } from "./token-chain.ts";
 import { publishedToken, storedTokens } from "./token-secrets.ts";
-import { testToken } from "./tokens.ts";
 import { trustIn } from "./trust.ts";
 
 const CONDITION = "TokensRevoked";
 const GIVE_UP_AFTER_MS = 2 * 60_000;
 const LOOK_AGAIN_MS = 5000;
-
-interface Revocation {
-  ownership: Ownership;
-  signIn(): SignIn | undefined;
-  /** The record of the token in the Secret, which revokes the others and then itself. */
-  isCurrent(record: LedgerRecord): boolean;
-}
 
 /** Nothing waits for a token of another database, or one that is not proven ours: neither can be revoked from here. */
 export function isRevocable(record: LedgerRecord, deploymentID: string | undefined): boolean {
@@ -46,7 +37,7 @@ async function deadTokenIDs(managed: ManagedCoder): Promise<string[]> {
 }
 
 /** `fallback` is a person's token, for when none of ours works. Rejects if Coder cannot say whether one does. */
-export async function planRevocation(managed: ManagedCoder, fallback?: string): Promise<Revocation> {
+export async function planRevocation(managed: ManagedCoder, fallback?: string) {
   const { input, deploymentID } = managed;
   const { stored, parent } = input;
   if (stored.records.length === 0) return { ownership: {}, signIn: () => undefined, isCurrent: () => false };
@@ -55,6 +46,7 @@ export async function planRevocation(managed: ManagedCoder, fallback?: string): 
   const session = new Session(managed, working?.value ?? fallback);
   const isGone = ({ id = "", ...record }: LedgerRecord) =>
     dead.includes(id) && record.deploymentID === deploymentID;
+  // The token in the Secret revokes the others, and then itself.
   const isCurrent = ({ id }: LedgerRecord) => working !== undefined && id === working.details.id;
   const othersRemain = stored.records.some(
     (each) =>
@@ -67,11 +59,8 @@ export async function planRevocation(managed: ManagedCoder, fallback?: string): 
   const needsSignIn = ({ problem }: LedgerRecord) =>
     !working && !fallback && problem?.reason === "Unverified";
   const defers = (record: LedgerRecord) => (othersRemain && isCurrent(record)) || needsSignIn(record);
-  return {
-    ownership: { ...session.ownership, release: { urgent: true }, isGone, defers },
-    signIn: () => session.signIn,
-    isCurrent,
-  };
+  const ownership: Ownership = { ...session.ownership, release: { urgent: true }, isGone, defers };
+  return { ownership, signIn: () => session.signIn, isCurrent };
 }
 
 /** The token Secret says how to reach Coder even when the spec or the CA's ConfigMap no longer does. */
@@ -79,8 +68,9 @@ function lastEndpoint(request: SyncRequest): Endpoint | undefined {
   const operatorToken = publishedToken(request);
   if (operatorToken?.origins.length) return operatorToken;
   const { spec } = parseSpec(request.parent);
-  const trust = spec && trustIn(request, spec, false);
-  return spec && trust && !trust.fault ? endpointOf(request.parent, spec, trust) : undefined;
+  if (!spec) return undefined;
+  const trust = trustIn(request, spec, false);
+  return trust.fault ? undefined : endpointOf(request.parent, spec, trust);
 }
 
 async function revokeAt(input: Input, endpoint: Endpoint): Promise<Finalization> {

@@ -14,7 +14,7 @@ import {
 } from "../../../src/workload/workspace-access.ts";
 import { roleRules } from "../../../src/workload/workspace-rights.ts";
 import type { Spec } from "../schema.ts";
-import { labelsOf } from "../spec.ts";
+import { identityOf, labelsOf } from "../spec.ts";
 
 export function serviceAccountName(parent: KubeObject, spec: Spec): string {
   return spec.serviceAccount?.name || parent.metadata.name;
@@ -80,7 +80,7 @@ export function renderRights(
     : renderWorkspaceRole(parent, spec, policy);
   return [
     ...earlier.map(restate),
-    ...renderServiceAccount(childIdentity(parent, name, labelsOf(parent)), spec.serviceAccount),
+    ...renderServiceAccount(identityOf(parent, name), spec.serviceAccount),
     ...role,
   ];
 }

@@ -12,11 +12,10 @@ import {
 import { allObjects, type DecoratorRequest } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
 import { normalize } from "../../../src/workload/normalize.ts";
-import { childIdentity } from "../../../src/workload/render.ts";
 import type { Spec } from "../schema.ts";
-import { labelsOf, parseSpec, parseStatus } from "../spec.ts";
-import { mayExpose } from "./claim.ts";
+import { identityOf, parseSpec, parseStatus } from "../spec.ts";
 import { httpPort } from "./endpoint.ts";
+import { mayExpose } from "./exposure.ts";
 
 const GROUP = "gateway.networking.k8s.io";
 const HTTP_ROUTES = resourceType<{ spec: object }>("HTTPRoute", "httproutes", `${GROUP}/v1`);
@@ -30,7 +29,7 @@ export function renderRoute(parent: KubeObject, spec: Spec): Manifest[] {
   const gateway = spec.expose?.gateway;
   if (!gateway) return [];
   const { name } = parent.metadata;
-  const route = manifestOf(HTTP_ROUTES, childIdentity(parent, name, labelsOf(parent)), {
+  const route = manifestOf(HTTP_ROUTES, identityOf(parent), {
     spec: {
       hostnames: [gateway.host, gateway.wildcardHost].filter(Boolean),
       parentRefs: gateway.parentRefs.map((ref) => normalize({ group: GROUP, kind: "Gateway", ...ref })),

@@ -5,8 +5,8 @@ import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import { type Deployment, findContainer } from "../../../src/workload/deployment.ts";
 import { parseSpec } from "../spec.ts";
-import { DATABASE_ANNOTATION, hasNoOldPods } from "./claim.ts";
 import { CONTAINER } from "./container.ts";
+import { DATABASE_ANNOTATION, hasNoOldPods } from "./exposure.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 import { BUILT_IN, type Storage, storageOfPod, wantedStorage } from "./storage.ts";
 

@@ -1,5 +1,5 @@
 // The fields of a control plane that runs Coder itself. Their names are the Go operator's.
-import type { Static } from "@sinclair/typebox";
+import { type SchemaOptions, type Static, type TProperties, Type } from "@sinclair/typebox";
 import {
   block,
   count,
@@ -19,6 +19,10 @@ import { serviceFields } from "../../../src/workload/service.ts";
 import { WorkspaceAccess } from "../../../src/workload/workspace-access.ts";
 import { rbacFields } from "../../../src/workload/workspace-rights.ts";
 
+/** A block whose fields are all optional. */
+export const partial = <T extends TProperties>(description: string, fields: T, options?: SchemaOptions) =>
+  Type.Partial(block(description, fields, options));
+
 const celRule = (rule: string, message: string) => ({ "x-kubernetes-validations": [{ rule, message }] });
 const required = (description: string) => ({ ...objectName(description), minLength: 1 });
 const secretKey = (description: string) =>
@@ -34,16 +38,16 @@ const Service = block(
 );
 
 const envSource = (kind: string) =>
-  block(`A ${kind} whose keys become variables.`, {
-    name: optional(text("Its name.")),
-    optional: optional(flag("Lets the pod start without it.")),
+  partial(`A ${kind} whose keys become variables.`, {
+    name: text("Its name."),
+    optional: flag("Lets the pod start without it."),
   });
-const EnvFrom = block(
+const EnvFrom = partial(
   "A source of environment variables.",
   {
-    prefix: optional(text("Put before each name.")),
-    configMapRef: optional(envSource("ConfigMap")),
-    secretRef: optional(envSource("Secret")),
+    prefix: text("Put before each name."),
+    configMapRef: envSource("ConfigMap"),
+    secretRef: envSource("Secret"),
   },
   celRule("!(has(self.configMapRef) && has(self.secretRef))", "give configMapRef or secretRef, not both"),
 );
@@ -53,37 +57,35 @@ const RBAC = block("What Coder's built-in provisioners may do in Kubernetes.", r
 export const DEFAULT_STORAGE_SIZE = "10Gi";
 export const DATA_VOLUME = "coder-built-in-database";
 
-const Storage = block(
+const Storage = partial(
   "Where the built-in database lives, if Coder has no other. By default that is the claim `<name>-data`, which outlives this object.",
   {
-    size: optional({
+    size: {
       ...Quantity,
       description: `The size of a new claim. Defaults to ${DEFAULT_STORAGE_SIZE}.`,
-    }),
-    storageClassName: optional(
-      objectName("The class of a new claim. Defaults to the cluster's default class."),
-    ),
-    ephemeral: optional(flag("Keeps the data inside the pod, so that every restart erases it.")),
+    },
+    storageClassName: objectName("The class of a new claim. Defaults to the cluster's default class."),
+    ephemeral: flag("Keeps the data inside the pod, so that every restart erases it."),
   },
 );
 
-const Trust = block(
+const Trust = partial(
   "How this service verifies Coder. Without it, it trusts the certificate in Coder's own TLS Secret.",
   {
-    caBundleRef: optional(keyRef("The ConfigMap with the CA. Provisioner pods get it too.", "ca.crt")),
-    serverName: optional({
+    caBundleRef: keyRef("The ConfigMap with the CA. Provisioner pods get it too.", "ca.crt"),
+    serverName: {
       ...objectName("The name that the certificate must have. Defaults to the host of `status.url`."),
       minLength: 1,
-    }),
+    },
   },
   celRule("has(self.caBundleRef) || has(self.serverName)", "give caBundleRef or serverName"),
 );
 
-const TLS = block(
+const TLS = partial(
   "Coder's own TLS.",
   {
-    secretNames: optional(list("TLS Secrets. One or more turn TLS on.", required("A Secret's name."))),
-    operatorAccess: optional(Trust),
+    secretNames: list("TLS Secrets. One or more turn TLS on.", required("A Secret's name.")),
+    operatorAccess: Trust,
   },
   {
     default: {},
@@ -95,15 +97,15 @@ const TLS = block(
 );
 
 const probe = (description: string, enabled: boolean) =>
-  block(
+  partial(
     description,
     {
-      enabled: optional(flag(`Defaults to ${enabled}.`)),
-      initialDelaySeconds: optional(count("The wait before the first check.", { default: 0 })),
-      periodSeconds: optional(count("The time between checks. Defaults to 10.")),
-      timeoutSeconds: optional(count("How long a check may take. Defaults to 1.")),
-      successThreshold: optional(count("The successes in a row that count. Defaults to 1.")),
-      failureThreshold: optional(count("The failures in a row that count. Defaults to 3.")),
+      enabled: flag(`Defaults to ${enabled}.`),
+      initialDelaySeconds: count("The wait before the first check.", { default: 0 }),
+      periodSeconds: count("The time between checks. Defaults to 10."),
+      timeoutSeconds: count("How long a check may take. Defaults to 1."),
+      successThreshold: count("The successes in a row that count. Defaults to 1."),
+      failureThreshold: count("The failures in a row that count. Defaults to 3."),
     },
     { default: { enabled } },
   );
@@ -118,9 +120,9 @@ const Ingress = block("An Ingress to the plain HTTP port.", {
   className: optional(text("Its class.")),
   annotations: optional(textMap("Its annotations.")),
   tls: optional(
-    block("Its certificates.", {
-      secretName: optional(objectName("The TLS Secret for `host`.")),
-      wildcardSecretName: optional(objectName("The TLS Secret for `wildcardHost`.")),
+    partial("Its certificates.", {
+      secretName: objectName("The TLS Secret for `host`."),
+      wildcardSecretName: objectName("The TLS Secret for `wildcardHost`."),
     }),
   ),
 });
@@ -138,61 +140,55 @@ const Gateway = block("An HTTPRoute to the plain HTTP port. It needs the Gateway
   ),
 });
 
-const Expose = block(
+const Expose = partial(
   "A way in from outside. It is made once Coder has its first user.",
-  { ingress: optional(Ingress), gateway: optional(Gateway) },
+  { ingress: Ingress, gateway: Gateway },
   celRule("!(has(self.ingress) && has(self.gateway))", "give ingress or gateway, not both"),
 );
 
 export const managedFields = {
-  image: optional(
-    text(
-      `Coder's image. Without it, a new Coder starts on ${DEFAULT_RELEASE}, and keeps the version that it runs.`,
-    ),
+  image: text(
+    `Coder's image. Without it, a new Coder starts on ${DEFAULT_RELEASE}, and keeps the version that it runs.`,
   ),
-  replicas: optional(count("The number of Coder pods.", { default: 1 })),
-  service: optional(Service),
-  envFrom: optional(list("ConfigMaps and Secrets whose keys become variables.", EnvFrom)),
-  envUseClusterAccessURL: optional(
-    flag("Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it or `expose` gives a host.", {
+  replicas: count("The number of Coder pods.", { default: 1 }),
+  service: Service,
+  envFrom: list("ConfigMaps and Secrets whose keys become variables.", EnvFrom),
+  envUseClusterAccessURL: flag(
+    "Sets `CODER_ACCESS_URL` to the in-cluster URL, unless you set it or `expose` gives a host.",
+    {
       default: true,
-    }),
+    },
   ),
-  database: optional(
-    block("Coder's PostgreSQL database.", {
-      connectionSecretRef: secretKey("The Secret with its `postgres://` URL."),
-    }),
+  database: block("Coder's PostgreSQL database.", {
+    connectionSecretRef: secretKey("The Secret with its `postgres://` URL."),
+  }),
+  storage: Storage,
+  licenseSecretRef: keyRef("The Secret with a licence to upload.", "license"),
+  serviceAccount: block(
+    "The pods' ServiceAccount. Its name defaults to this object's.",
+    { ...serviceAccountFields, disableCreate: { ...serviceAccountFields.disableCreate, default: false } },
+    { default: {} },
   ),
-  storage: optional(Storage),
-  licenseSecretRef: optional(keyRef("The Secret with a licence to upload.", "license")),
-  serviceAccount: optional(
-    block(
-      "The pods' ServiceAccount. Its name defaults to this object's.",
-      { ...serviceAccountFields, disableCreate: { ...serviceAccountFields.disableCreate, default: false } },
-      { default: {} },
-    ),
+  rbac: RBAC,
+  tls: TLS,
+  certs: partial(
+    "Further CAs for Coder to trust.",
+    { secrets: list("The files.", secretKey("A PEM file in a Secret.")) },
+    { default: {} },
   ),
-  rbac: optional(RBAC),
-  tls: optional(TLS),
-  certs: optional(
-    block(
-      "Further CAs for Coder to trust.",
-      { secrets: optional(list("The files.", secretKey("A PEM file in a Secret."))) },
-      { default: {} },
-    ),
-  ),
-  readinessProbe: optional(probe("The readiness probe, on `/healthz`.", true)),
-  livenessProbe: optional(probe("The liveness probe, on `/healthz`.", false)),
-  expose: optional(Expose),
+  readinessProbe: probe("The readiness probe, on `/healthz`.", true),
+  livenessProbe: probe("The liveness probe, on `/healthz`.", false),
+  expose: Expose,
   ...podFields,
 };
 
 export const accessFields = {
-  disabled: optional(
-    flag("Without `external`: revokes the tokens that were made here, and makes none.", { default: false }),
-  ),
-  tokenSecretRef: optional(
-    keyRef("Without `external`: your own token, for a Coder that has users. It must be opted in.", "token"),
+  disabled: flag("Without `external`: revokes the tokens that were made here, and makes none.", {
+    default: false,
+  }),
+  tokenSecretRef: keyRef(
+    "Without `external`: your own token, for a Coder that has users. It must be opted in.",
+    "token",
   ),
 };
 
@@ -211,19 +207,17 @@ const SignIn = block("Sign-ins as the owner that failed, or may have left a sess
 export type SignIn = Static<typeof SignIn>;
 
 export const managedStatusFields = {
-  phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
-  readyReplicas: optional(count("The pods that are ready.")),
-  operatorTokenID: optional(text("The ID of the token in use.")),
-  licenseLastApplied: optional(text("When the licence was uploaded.")),
-  licenseLastAppliedHash: optional(text("A keyed hash of that licence.")),
-  claimed: optional(
-    flag(
-      "Whether Coder has its first user, in a database that outlasts a pod. Until then nothing exposes it.",
-    ),
+  phase: text("`Ready` with at least one ready pod, otherwise `Pending`."),
+  readyReplicas: count("The pods that are ready."),
+  operatorTokenID: text("The ID of the token in use."),
+  licenseLastApplied: text("When the licence was uploaded."),
+  licenseLastAppliedHash: text("A keyed hash of that licence."),
+  claimed: flag(
+    "Whether Coder has its first user, in a database that outlasts a pod. Until then nothing exposes it.",
   ),
-  claimedDatabase: optional(text("A keyed hash of the address of the database where that was seen.")),
-  signIn: optional(SignIn),
-  workspaceAccess: optional(WorkspaceAccess),
+  claimedDatabase: text("A keyed hash of the address of the database where that was seen."),
+  signIn: SignIn,
+  workspaceAccess: WorkspaceAccess,
   records: recordsField,
   ...ledgerFields,
 };

@@ -21,8 +21,8 @@ import { seededProviders } from "../../../src/workload/startup/seeded-providers.
 import { option, type Option, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderSettings, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
-import { DATABASE_URL } from "./database.ts";
 import { hasTLS, serviceURL } from "./endpoint.ts";
+import { DATABASE_URL } from "./storage.ts";
 
 const REDIRECT = switchOption("redirect-to-access-url");
 const OLD_REDIRECT = switchOption("tls-redirect-http-to-https");
