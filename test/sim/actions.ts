@@ -47,7 +47,8 @@ export function addOwner(sim, kind = sim.random.pick(sim.kinds)) {
   const namespace = sim.random.pick(sim.namespaces);
   const name = `${kind.prefix}${sim.random.int(1, 3)}`;
   if (sim.store.get(kind.kind, namespace, name)) return undefined;
-  const spec = { controlPlaneRef: { name: "main" }, ...kind.spec(sim, { namespace, name }) };
+  const specOf = kind.variants[sim.variant] ?? kind.spec;
+  const spec = { controlPlaneRef: { name: "main" }, ...specOf(sim, { namespace, name }) };
   if (spec.bootstrap) delete spec.controlPlaneRef;
   if (sim.random.chance(0.07)) spec.deletionPolicy = "Retain";
   return `${describe(sim.store.apply(coderObject(kind.kind, name, spec, { namespace })))} ${JSON.stringify(spec)}`;

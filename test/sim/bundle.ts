@@ -29,6 +29,10 @@ export async function withBundle(patches, use) {
     builder.onLoad({ filter: /\.ts$/ }, ({ path }) =>
       sources.has(path) ? { contents: sources.get(path), loader: "ts" } : undefined,
     );
+    // TypeBox loads much faster as part of the bundle. Any other package is loaded only if the simulator uses it.
+    builder.onResolve({ filter: /^[^./]/ }, ({ path }) =>
+      path.startsWith("@sinclair/typebox") ? undefined : { external: true, sideEffects: false },
+    );
     // src/main.ts also lists the command line, which would load the whole HTTP server.
     builder.onResolve({ filter: /^\.\/cli\/index\.ts$/ }, ({ path, resolveDir }) => ({
       path: join(resolveDir, path),
@@ -40,7 +44,6 @@ export async function withBundle(patches, use) {
       entryPoints: [join(ROOT, "test/sim/worker.ts")],
       outfile,
       bundle: true,
-      packages: "external",
       platform: "node",
       format: "esm",
       logLevel: "error",

@@ -11,7 +11,7 @@ const USUAL = new Map([
   [`limit: ${LIMITS.copied}`, 120],
   [`limit: ${LIMITS.released}`, 70],
   [`limit: ${LIMITS.swapped}`, 2],
-  [`by design: ${NO_DRAIN}`, 3000],
+  [`by design: ${NO_DRAIN}`, 1700],
 ]);
 
 /** Half as much again as is usual, and room for chance: four standard deviations, and two uses for a small batch. */

@@ -66,7 +66,15 @@ async function runMutants({ seeds, only, seed, verbose }) {
   const chosen = MUTANTS.filter(({ name }) => new RegExp(only).test(name));
   const catches = [];
   for (const { name, patches, focus } of chosen) {
-    const task = { task: "seeds", from: 1, seeds, share: 0, jobs: 1, untilFailure: true, focus };
+    const task = {
+      task: "seeds",
+      from: focus?.from ?? 1,
+      seeds,
+      share: 0,
+      jobs: 1,
+      untilFailure: true,
+      focus,
+    };
     const { failures } = await withBundle(patches, (worker) =>
       seed ? replay(worker, seed, verbose, focus) : runTask(worker, task),
     );

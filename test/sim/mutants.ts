@@ -8,15 +8,22 @@ const mutant = (name, ...patches) => ({
   })),
 });
 
-/** For a fault that ordinary seeds seldom meet. `focus` names the theme, faults or actions that its runs keep to. */
+/**
+ * For a fault that ordinary seeds seldom meet. `focus` names the theme, variant, faults or actions that its runs keep to.
+ * Its `from` is a seed that has caught it. If a change to the code gives that seed another story, the search goes on from there.
+ */
 const focused = (focus, ...rest) => ({ ...mutant(...rest), focus });
 
 export const MUTANTS = [
-  mutant("fence: the CRD accepts any revision", [
-    "ledger/record.ts",
-    '"self == oldSelf || self.revision > oldSelf.revision"',
-    '"true"',
-  ]),
+  focused(
+    {
+      theme: "keys",
+      faults: ["cache lags long", "a status write is delayed"],
+      actions: ["edit a spec", "delete a Secret"],
+    },
+    "fence: the CRD accepts any revision",
+    ["ledger/record.ts", '"self == oldSelf || self.revision > oldSelf.revision"', '"true"'],
+  ),
   mutant(
     "write ahead: a create goes out with its intent",
     [
@@ -72,7 +79,7 @@ export const MUTANTS = [
     "stateOfSecret(draft, record).awaited",
     "false",
   ]),
-  focused({ theme: "keys" }, "create before revoke: no wait for the rollout", [
+  focused({ theme: "keys", from: 31 }, "create before revoke: no wait for the rollout", [
     "ledger/drain.ts",
     "podsHaveLeft(draft, successor)",
     "true",
@@ -108,12 +115,23 @@ export const MUTANTS = [
     ["ledger/record.ts", "return record.unanswered ?", "return false ?"],
   ),
   focused(
-    { theme: "keys", faults: ["a write commits late"], actions: ["delete a thing", "delete a Secret"] },
+    {
+      theme: "mixed",
+      variant: "key-Exact",
+      faults: ["a write commits late"],
+      actions: ["delete a thing", "delete a Secret"],
+      from: 100,
+    },
     "late writes: a key's absence shows that our delete has landed",
     ["ledger/cleanup.ts", "if (nameMayReturn &&", "if (false &&"],
   ),
   focused(
-    { theme: "keys", faults: ["a write commits late", "cache lags long"], actions: ["delete a Secret"] },
+    {
+      theme: "mixed",
+      variant: "key-Exact",
+      faults: ["a write commits late", "cache lags long"],
+      actions: ["delete a Secret"],
+    },
     "late writes: a create follows the delete of its name in one call",
     ["ledger/create.ts", "stored.records.some(inTheWay)", "false"],
   ),
@@ -127,22 +145,34 @@ export const MUTANTS = [
     "return idleResponse(kind, input, ledger,",
     "return finalized(kind, input);\nreturn idleResponse(kind, input, ledger,",
   ]),
-  mutant("finalize: the object goes before CoderCleanup has its records", [
-    "controller/finalize.ts",
-    "isHandedOver(related, parent, owed)",
-    "true",
-  ]),
   focused(
-    { faults: ["Coder fails", "cache lags long"], actions: ["delete an object", "strip a finalizer"] },
+    {
+      theme: "mixed",
+      variant: "provider",
+      faults: ["cache lags long"],
+      actions: ["delete a control plane", "delete an object", "take Coder down"],
+      from: 48,
+    },
+    "finalize: the object goes before CoderCleanup has its records",
+    ["controller/finalize.ts", "isHandedOver(related, parent, owed)", "true"],
+  ),
+  focused(
+    {
+      theme: "mixed",
+      variant: "provider",
+      faults: ["cache lags long"],
+      actions: ["take Coder down", "delete an object", "strip a finalizer"],
+      from: 147,
+    },
     "finalize: DeletePending is true before CoderCleanup has the records",
     ["controller/finalize.ts", "const isAnswered =", "const isAnswered = true ||"],
   ),
-  mutant("finalize: Retain is ignored", [
-    "controller/finalize.ts",
-    'deletionPolicy === "Retain"',
-    "deletionPolicy === null",
-  ]),
-  focused({ theme: "keys" }, "create before revoke: a key gives up its name under a build", [
+  focused(
+    { theme: "keys", faults: [], actions: ["delete an object", "set Retain during a deletion"] },
+    "finalize: Retain is ignored",
+    ["controller/finalize.ts", 'deletionPolicy === "Retain"', "deletionPolicy === null"],
+  ),
+  focused({ theme: "keys", from: 56 }, "create before revoke: a key gives up its name under a build", [
     "ledger/drain.ts",
     "if (leftMs > 0 &&",
     "if (false &&",
@@ -152,14 +182,23 @@ export const MUTANTS = [
     "const drains =",
     "const drains = false &&",
   ]),
-  mutant("races: every conflict is taken for a lost race", ["ledger/create.ts", "(lostRace ||", "(true ||"]),
+  focused({ from: 41 }, "races: every conflict is taken for a lost race", [
+    "ledger/create.ts",
+    "(lostRace ||",
+    "(true ||",
+  ]),
   focused(
     { actions: ["delete an object, but not its pods"] },
     "finalize: an ownerless Secret is no sign of orphaning",
     ["controller/orphaning.ts", "!controllerOf(secret)", "false"],
   ),
   focused(
-    { faults: ["cache lags long"], actions: ["delete an object, but not its pods"] },
+    {
+      theme: "mixed",
+      variant: "proxy",
+      faults: ["cache lags long"],
+      actions: ["delete an object, but not its pods"],
+    },
     "finalize: a Secret that shows its owner is believed",
     ["controller/orphaning.ts", "|| isProbed ||", "|| true ||"],
   ),
@@ -174,7 +213,7 @@ export const MUTANTS = [
     "true",
   ]),
   focused(
-    { theme: "keys", faults: [], actions: ["delete a control plane", "delete an object"] },
+    { theme: "keys", variant: "provider", faults: [], actions: ["delete a namespace", "take Coder down"] },
     "cleanup: the sweep uses another namespace's token",
     [
       "hooks/cleanup/sweep.ts",
@@ -273,9 +312,9 @@ export const MUTANTS = [
     "[coderURL, ...alsoFor]",
     "[]",
   ]),
-  focused({ theme: "bootstrap" }, "bootstrap: an earlier proxy is sought with the spec's credential", [
-    "hooks/workspace-proxy/bootstrap.ts",
-    "current?.coderURL === record.coderURL",
-    "current",
-  ]),
+  focused(
+    { theme: "bootstrap", from: 30 },
+    "bootstrap: an earlier proxy is sought with the spec's credential",
+    ["hooks/workspace-proxy/bootstrap.ts", "current?.coderURL === record.coderURL", "current"],
+  ),
 ];

@@ -97,13 +97,26 @@ export class Ownership {
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
     if (applied && !isDeleting(owner)) return sim.violate("touched", `${what}, which is still applied`);
-    if (entry.retained || (object.spec?.deletionPolicy === "Retain" && this.#standsFor(object, record)))
+    if (entry.retained || this.#isToBeRetained(object, record))
       return sim.violate("touched", `${what}, which is to be retained`);
     this.#checkDrained(entry, what);
   }
 
-  /** The record was the last one applied and is not retired, and no later value has reached the Secret. */
-  #standsFor(object, { id, state, attempt }) {
+  /** A delete follows only once its retirement is stored, so `Retain` is judged by the call that retires. */
+  checkAnswer({ object, answer }) {
+    if (!isDeleting(object) || object.spec?.deletionPolicy !== "Retain") return;
+    const retired = recordsOf({ ...object, status: answer.status }).filter(
+      ({ state }) => state === "retired",
+    );
+    for (const record of recordsOf(object)) {
+      if (record.id && retired.some(({ id }) => id === record.id) && this.#isToBeRetained(object, record))
+        this.#sim.violate("touched", `${describe(object)} retired ${record.id}, which is to be retained`);
+    }
+  }
+
+  /** The policy is `Retain`, the record was the last one applied and is not retired, and no later value has reached the Secret. */
+  #isToBeRetained(object, { id, state, attempt }) {
+    if (object.spec?.deletionPolicy !== "Retain") return false;
     const succeeds = (each) =>
       each.state === "unpublished" && each.attempt > attempt && this.entries.get(each.id)?.published;
     const wasLast = this.#lastApplied.get(object.metadata.uid) === id;

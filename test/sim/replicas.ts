@@ -74,9 +74,11 @@ export class Replicas {
         serving.delete(call);
         const tookMs = sim.clock.now() - call.startedAt;
         if (tookMs > LONGEST_CALL_MS) sim.violate("slow", `${hookCall.path} took ${tookMs} ms`);
-        if (answer.status === 200) call.answer = answer.body;
-        if (call.answer) sim.queue.checkAnswer(call);
-        else if (answer.status !== 429) sim.violate("crash", `${hookCall.path}: ${answer.body.message}`);
+        if (answer.status === 200) {
+          call.answer = answer.body;
+          sim.ownership.checkAnswer(call);
+          sim.queue.checkAnswer(call);
+        } else if (answer.status !== 429) sim.violate("crash", `${hookCall.path}: ${answer.body.message}`);
         resolve(answer);
       };
       const threw = (error) => sim.violate("crash", `${hookCall.path} threw ${error.stack}`);

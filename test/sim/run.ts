@@ -67,10 +67,12 @@ async function pause(sim) {
   return clock.runUntil(() => replicas.calls >= until, sim.theme === "slow" ? 30_000 : 3000);
 }
 
-async function populate(sim) {
+async function populate(sim, focus) {
   const { random, store } = sim;
   sim.crowded = sim.theme === "keys";
   sim.kinds = THEME_KINDS[sim.theme] ?? random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
+  sim.variant = focus?.variant;
+  if (sim.variant) sim.kinds = KINDS.filter(({ variants }) => sim.variant in variants);
   sim.namespaces = random.chance(sim.crowded ? 0.7 : 0.25) ? ["one", "two"] : ["one"];
   sim.busyMs = random.pick([0, 4000, Infinity, Infinity]);
   const room = random.weighted([
@@ -162,7 +164,7 @@ function latencyOf(random, theme) {
   return random.pick([750, longest, longest, () => random.int(1, longest)]);
 }
 
-/** A `focus` keeps the run to a theme, or to some faults and actions, for a mutant that few seeds would meet. */
+/** A `focus` keeps the run to a theme, one of the sweep's specs, or some faults and actions, for a mutant that few seeds would meet. */
 export function runSeed(seed, { focus, ...options } = {}) {
   const random = new Random(~seed);
   const drawn = random.weighted(Object.entries(THEMES).map(([name, share]) => [share, name]));
@@ -178,7 +180,7 @@ export function runSeed(seed, { focus, ...options } = {}) {
   });
   sim.count("theme", theme);
   return judge(sim, async () => {
-    await populate(sim);
+    await populate(sim, focus);
     await disturb(sim, focus);
     await recover(sim);
     if (theme === "schedule") await watchRotation(sim);
