@@ -6,7 +6,7 @@ import { CoderError } from "../../src/coder/errors.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import type { Checked, Input, Ownership, Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { type Condition, condition, conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
+import { type KubeObject, secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
 import { type CABundle, readCABundle } from "./ca-bundle.ts";
 import { keepOwnerSecret } from "./managed/owner.ts";
@@ -26,6 +26,7 @@ import { parseStatus } from "./spec.ts";
 import {
   checkTokenSecretName,
   credentialsCondition,
+  nameOfTokenSecret,
   renderTokenSecret,
   restateWithConsent,
   tokenUse,
@@ -61,7 +62,16 @@ function check(input: Input, external: External): CheckedExternal {
   const credential = readCredential(source, use, input.access.planes);
   const ca = readCABundle(input, external.caBundleRef, "spec.external.caBundleRef");
   const fault = credential.fault ?? checkTokenSecretName(input) ?? ca.fault;
-  return { url, token: credential.value ?? "", ca, fault, conditions: [credentialsCondition(url, fault)] };
+  const copy = findSecret(input.children, input.parent, nameOfTokenSecret(input.parent));
+  const isBehind = secretText(copy, TOKEN_KEY) !== credential.value;
+  return {
+    url,
+    token: credential.value ?? "",
+    ca,
+    fault,
+    isBehind,
+    conditions: [credentialsCondition(url, fault)],
+  };
 }
 
 /** `answers` is undefined if a check failed, so that Coder was not asked. */

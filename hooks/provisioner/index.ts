@@ -24,6 +24,7 @@ import { checkExtraRules } from "../../src/workload/workspace-rights.ts";
 import { withinBounds } from "./autoscale.ts";
 import { RESERVED } from "./checks.ts";
 import { blankSecret, podsOf, renderPods, renderRights, rightsNames } from "./children.ts";
+import { idleChildren } from "./first-pods.ts";
 import { provisionerKeys } from "./keys.ts";
 import { reconciler } from "./reconciler.ts";
 import { resource, type Spec, type Status } from "./schema.ts";
@@ -80,6 +81,7 @@ export const provisioner: Kind = {
   external: provisionerKeys,
   reconciler,
   idleStatus: poolStatus,
+  idleChildren,
   finalizer: { hasPods: true, resolve: stopPods },
   seemsAtRest,
   remoteStatus,

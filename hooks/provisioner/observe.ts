@@ -25,6 +25,8 @@ export type PoolSize = Size & { result?: Result };
 export interface PoolActivity {
   /** The daemons that Coder lists on the pods' key. Undefined if it could not be asked. */
   listed: readonly Daemon[] | undefined;
+  /** That is only because Coder failed to answer. */
+  readFailed: boolean;
   size: PoolSize;
 }
 
@@ -98,20 +100,18 @@ async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise
   };
 }
 
-async function listDaemons(
-  { input, ownership }: PoolState,
-  key: ResourceRef | undefined,
-): Promise<PoolActivity["listed"]> {
+async function listDaemons({ input, ownership }: PoolState, key: ResourceRef | undefined) {
   if (!key || !ownership.desired) return undefined;
   const { connectedDaemons, formerDaemons } = parseStatus(input.parent);
   if (!podsOf(input).deployment?.status?.readyReplicas && !connectedDaemons && !formerDaemons) return [];
   const listed = await attempt(withDaemons(ownership.desired.place.coder, key));
-  return listed instanceof CoderError ? undefined : listed?.daemons;
+  return listed instanceof CoderError ? listed : listed?.daemons;
 }
 
 export async function observePool(state: PoolState): Promise<PoolActivity> {
   const { operatorToken } = state.checked;
   const key = operatorToken && liveKeyOf(state.owned, operatorToken);
   const [listed, size] = await Promise.all([listDaemons(state, key), sizePool(state, key)]);
-  return { listed, size };
+  if (listed instanceof CoderError) return { listed: undefined, readFailed: listed.kind === "unknown", size };
+  return { listed, readFailed: state.owned.result?.unanswered === true, size };
 }

@@ -3,7 +3,7 @@ import { byControlPlane, connectWith } from "../../src/controller/connections.ts
 import type { Input, Ownership, Reconciler, Rendered, SyncState } from "../../src/controller/kind.ts";
 import { conditionsFrom, ready } from "../../src/kube/conditions.ts";
 import { anyPodReady, rolloutResult } from "../../src/workload/deployment.ts";
-import { firstKey, keySecrets, podConsumers, podKey } from "../../src/workload/key-pods.ts";
+import { keySecrets, podConsumers, podKey } from "../../src/workload/key-pods.ts";
 import { workspaceConditions } from "../../src/workload/workspace-access.ts";
 import { checkExtraRules, exposureConditions } from "../../src/workload/workspace-rights.ts";
 import type { Key } from "./api.ts";
@@ -11,6 +11,7 @@ import { check, type CheckedPool } from "./checks.ts";
 import { blankSecret, podsOf, workspaceAccessOf } from "./children.ts";
 import { nextFormerDaemons, presentDaemons } from "./daemons.ts";
 import { earlierKeyConditions } from "./earlier-keys.ts";
+import { firstKey, neverHadKey } from "./first-pods.ts";
 import { desiredKey } from "./keys.ts";
 import { observePool, type PoolActivity, QUEUE_POLL_MS } from "./observe.ts";
 import { isPausedFor, pauseForKeys } from "./pause.ts";
@@ -38,17 +39,17 @@ function resolve(input: Input, { spec, operatorToken }: CheckedPool): Ownership 
   };
 }
 
-function render(state: PoolState, { listed, size }: PoolActivity): Rendered {
+function render(state: PoolState, { listed, readFailed, size }: PoolActivity): Rendered {
   const { input, ownership, owned } = state;
   const { spec } = state.checked;
   const { parent, context, stored } = input;
   const pods = podsOf(input);
   const { deployment } = pods;
   const before = parseStatus(parent);
-  const key = podKey(pods, owned) ?? firstKey(pods, owned);
+  const key = neverHadKey(owned.ledger.records) ? firstKey(pods, spec, owned) : podKey(pods, owned);
   const workload = workloadChildren(input, spec, { key, replicas: size.replicas, deployment });
   const daemons = listed && presentDaemons(listed, before.formerDaemons, deployment).length;
-  const connected = daemonResult(deployment, daemons);
+  const connected = daemonResult(deployment, daemons, readFailed);
   const rollout = rolloutResult(workloadName(parent), deployment, workload);
   const daemonFacts = listed &&
     deployment && { listed, deployment, workload, graceSeconds: graceSecondsOf(spec), now: context.now };

@@ -35,10 +35,14 @@ const CONNECT_MS = 60_000;
 export function daemonResult(
   deployment: Deployment | undefined,
   daemons: number | undefined,
+  readFailed: boolean,
 ): Result | undefined {
   if (!deployment?.status?.readyReplicas) return undefined;
   if (daemons === undefined)
-    return unanswered("DaemonsUnknown", "Coder could not be asked for the key's daemons.");
+    return (readFailed ? unanswered : reconciling)(
+      "DaemonsUnknown",
+      "Coder could not be asked for the key's daemons.",
+    );
   if (daemons > 0) return ready("DaemonsConnected", "Coder has seen daemons on the key.");
   const { namespace, name } = deployment.metadata;
   return reconciling(

@@ -29,6 +29,8 @@ export interface Checked {
   conditions?: Condition[];
   /** A check that failed without pausing the object. It keeps the object from being `Ready`. */
   fault?: Result;
+  /** The request alone shows a change that is not carried out yet, so a failed read ends `Ready` at once. */
+  isBehind?: boolean;
   paused?: undefined;
 }
 

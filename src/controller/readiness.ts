@@ -32,7 +32,7 @@ export interface Readiness {
   isDoubtful?: boolean;
 }
 
-/** `onlyRead` says that the sync sent no write to Coder and left the ledger as it was. */
+/** `onlyRead` says that the sync had nothing to change, sent no write and left the ledger as it was. */
 export function readiness(
   parent: KubeObject,
   results: Rendered["results"],

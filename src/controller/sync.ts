@@ -1,7 +1,7 @@
 // The one sync, for every kind.
 import { sameJSON } from "../kube/canonical.ts";
 import { condition } from "../kube/conditions.ts";
-import { resyncAfter, type SyncResponse } from "../kube/protocol.ts";
+import { findSecret, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import type { Mode } from "../ledger/input.ts";
 import { type Input, type Kind, pause, type Paused, type Rendered } from "./kind.ts";
 import { readiness } from "./readiness.ts";
@@ -49,9 +49,17 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
   const state = { input, checked, ownership, owned: { ...progress, result } };
   const rendered = reconciler.render(state, await reconciler.converge?.(state));
   const results: Rendered["results"] = [checked.fault, ...rendered.results];
-  const onlyRead =
-    results.some((each) => each?.unanswered) && !context.coder.hasWritten() && ledgerIsUnchanged();
-  const summary = readiness(parent, results, onlyRead, context.now);
+  const applied = ledger.records.find(({ state }) => state === "applied")?.secretRef;
+  const lostValue =
+    applied && (connectionFor ? !progress.published : !findSecret(input.children, parent, applied.name));
+  const isAtRest = () =>
+    !checked.isBehind && !lostValue && !context.coder.hasWritten() && ledgerIsUnchanged();
+  const summary = readiness(
+    parent,
+    results,
+    results.some((each) => each?.unanswered) && isAtRest(),
+    context.now,
+  );
   if (summary.isDoubtful) throw new StaleView("Coder answered another replica a moment ago");
   return {
     status: statusOf(kind, input, ledger, summary.result, {

@@ -67,16 +67,6 @@ export function podKey(pods: KeyPods, { published }: Progress): PodKey | undefin
     : undefined;
 }
 
-/**
- * The first Deployment goes out together with the first value, since there are no pods to protect yet. Its pods wait
- * until the Secret exists. A value without a mark does not: the ledger takes a daemon on such a key for someone else's.
- */
-export function firstKey({ deployment }: KeyPods, { issued, ledger }: Progress): PodKey | undefined {
-  const { secretRef, markKey, coderURL: url } = issued?.record ?? {};
-  if (deployment || !issued || !secretRef || !markKey || ledger.records.length > 1) return undefined;
-  return { secretRef: { key: "", ...secretRef }, checksum: shortHash(issued.value), url };
-}
-
 /** Both come from the one Secret, so a restart in mid-move never sends one Coder's value to another. */
 export function keyEnv(wiring: Wiring, { secretRef: { name, key } }: PodKey): EnvVar[] {
   return [

@@ -20,8 +20,8 @@ import { rightsNames } from "./rights.ts";
 import {
   checkDatabaseStays,
   checkDataInPod,
-  type RunningStorage,
   runningStorage,
+  type RunningStorage,
   storageAnnotation,
 } from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";

@@ -74,6 +74,7 @@ function check<S, R>(kind: Updatable<S, R>, input: Input): CheckedSpec<S> {
     spec,
     credentials,
     writes,
+    isBehind: !seesAllValues,
     withdrawn: isWithdrawn(sources, input),
     target: connectToPlane(input, secrecy),
   };
