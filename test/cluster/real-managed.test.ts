@@ -113,7 +113,9 @@ describeRealCluster("A managed control plane", () => {
     },
   );
 
-  test("called nothing outside the cluster", () => {
-    expect(machine.network.refused.filter((target) => !target.includes(".svc"))).toEqual([]);
+  // Coder checks its own health through its access URL, once it has run for long enough.
+  test("tried to call nothing outside the cluster but its own access URL", () => {
+    const isOwn = (target) => target.includes(".svc") || target === "coder.example.com:443";
+    expect(machine.network.refused.filter((target) => !isOwn(target))).toEqual([]);
   });
 });
