@@ -114,7 +114,11 @@ export class Faults {
   forRequest(coder, request) {
     const sim = this.#sim;
     if (sim.verbose) sim.note(`    ${request.method} ${request.origin}${request.path}`);
-    if (sim.down.has(request.origin)) return { type: "down" };
+    if (sim.down.has(request.origin)) {
+      // An outage that begins between a sign-in and its logout leaves a session, as any other fault there does.
+      if (request.path === "/users/logout") this.struck++;
+      return { type: "down" };
+    }
     // Only writes are tagged.
     const fault = this.#at(request.caller ? "write" : "read", request);
     if (!fault) return undefined;

@@ -271,7 +271,10 @@ test("a managed control plane ends each login session, though Coder is too slow 
   const first = token();
   expect([state(), coder.tokens.map(({ secret }) => secret)]).toEqual(["Ready: Running", [first]]);
 
-  // This sync is the longest: it tests the token, signs in, and tries three lifetimes.
+  // The sync after a failed create is the longest: it tests the token, signs in, lists, and tries three lifetimes.
+  coder.heal();
+  coder.inject({ method: "POST", path: "/keys/tokens" }, { type: "fail" }, { times: 1 });
+  coder.inject({}, { type: "slow", ms: 3500 });
   coder.person.revokeToken(first);
   await world.run(10 * MINUTE);
   expect(token()).not.toBe(first);

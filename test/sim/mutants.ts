@@ -10,6 +10,7 @@ const mutant = (name, ...patches) => ({
 
 /**
  * For a fault that ordinary seeds seldom meet. `focus` names the theme, variant, faults or actions that its runs keep to.
+ * Its `lingerMs` keeps the faults going for so long after the last action.
  * Its `from` is a seed that has caught it. If a change to the code gives that seed another story, the search goes on from there.
  */
 const focused = (focus, ...rest) => ({ ...mutant(...rest), focus });
@@ -17,9 +18,11 @@ const focused = (focus, ...rest) => ({ ...mutant(...rest), focus });
 export const MUTANTS = [
   focused(
     {
-      theme: "keys",
-      faults: ["cache lags long", "a status write is delayed"],
-      actions: ["edit a spec", "delete a Secret"],
+      theme: "mixed",
+      variant: "key-Unique",
+      faults: ["cache lags long", "a status write is lost", "a child write is lost", "Coder fails"],
+      actions: ["delete a Secret", "delete a thing", "edit a spec"],
+      from: 37,
     },
     "fence: the CRD accepts any revision",
     ["ledger/record.ts", '"self == oldSelf || self.revision > oldSelf.revision"', '"true"'],
@@ -131,6 +134,8 @@ export const MUTANTS = [
       variant: "key-Exact",
       faults: ["a write commits late", "cache lags long"],
       actions: ["delete a Secret"],
+      lingerMs: 300_000,
+      from: 27,
     },
     "late writes: a create follows the delete of its name in one call",
     ["ledger/create.ts", "stored.records.some(inTheWay)", "false"],
@@ -232,11 +237,11 @@ export const MUTANTS = [
     "before?.status === status ?",
     "false ?",
   ]),
-  mutant("quiet at rest: a cached read may change status", [
-    "controller/composite.ts",
-    "sameJSON(remoteStatus(",
-    "true || sameJSON(remoteStatus(",
-  ]),
+  focused(
+    { theme: "keys", faults: [], actions: ["delete an object", "edit a spec", "add an object"], from: 27 },
+    "quiet at rest: a cached read may change status",
+    ["controller/composite.ts", "sameJSON(remoteStatus(", "true || sameJSON(remoteStatus("],
+  ),
   mutant(
     "bounded: a call has no deadline",
     ["coder/budget.ts", "const CALL_MS =", "const CALL_MS = 10 *"],
@@ -271,11 +276,6 @@ export const MUTANTS = [
     "coder/budget.ts",
     "const CALL_MS =",
     "const CALL_MS = 8000 + 0 *",
-  ]),
-  focused({ theme: "slow", faults: [] }, "slow Coder: a logout that cannot be awaited is not sent", [
-    "coder/client.ts",
-    "operation.outlivesCall",
-    "false",
   ]),
   focused({ theme: "autoscaling" }, "autoscaling: a pool shrinks under a job", [
     "hooks/provisioner/autoscale.ts",

@@ -86,7 +86,9 @@ async function populate(sim, focus) {
   for (const namespace of sim.namespaces)
     applyPlane(sim, namespace, "main", sim.managed ? MANAGED_URL : URLS[random.chance(0.8) ? 0 : 1]);
   await sim.metacontroller.start();
-  await sim.clock.run(sim.theme === "slow" ? 20_000 : 200);
+  // A slow managed Coder needs about two minutes for its first token.
+  const slowStartMs = sim.managed ? 120_000 : 20_000;
+  await sim.clock.run(sim.theme === "slow" ? slowStartMs : 200);
 }
 
 async function disturb(sim, focus) {
@@ -115,7 +117,7 @@ async function disturb(sim, focus) {
     left--;
     await pause(sim);
   }
-  await sim.clock.run(random.pick([100, 3000, 12_000]));
+  await sim.clock.run(focus?.lingerMs ?? random.pick([100, 3000, 12_000]));
 }
 
 /** Some breakages are mended at once, some when all has stalled on them, and some never. */
