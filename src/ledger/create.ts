@@ -85,7 +85,11 @@ function lookForOccupant(
 }
 
 function createFailed(draft: Draft, intent: RecordIn<"intended">, failure: Failure): Outcome {
-  if (ranOutOfTime(failure)) return createSoon(draft);
+  if (ranOutOfTime(failure)) {
+    // An earlier problem makes each sync look for the name first, and a slow Coder would never leave time for the create.
+    draft.update(intent, { problem: undefined });
+    return createSoon(draft);
+  }
   noteFailure(draft, intent, failure);
   // Its organization is gone. The next intent looks the organization's name up again.
   if (failure.kind === "absent") draft.transition(intent, "abandon", { problem: undefined });
