@@ -57,7 +57,14 @@ export const MUTANTS = [
     ],
   ),
   focused(
-    { faults: ["cache lags long"], actions: ["delete a thing", "delete an object"] },
+    {
+      theme: "mixed",
+      variant: "key-Unique",
+      faults: ["cache lags long"],
+      actions: ["delete a thing", "delete an object"],
+      lingerMs: 120_000,
+      from: 88,
+    },
     "views in order: a view that is ahead of the cache is acted on",
     ["controller/composite.ts", "hasLedger &&", "false &&"],
   ),
