@@ -108,7 +108,7 @@ export async function logIn(coder: CoderClient, { email, password }: Login): Pro
 
 /** Revokes the client's own token. */
 export async function logOut(coder: CoderClient): Promise<void> {
-  await coder.write({ ...routes.logout, outlivesCall: true });
+  await coder.write(routes.logout);
 }
 
 export function getOwnUser(coder: CoderClient): Promise<User> {

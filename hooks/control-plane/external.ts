@@ -5,7 +5,7 @@ import { canonicalURL } from "../../src/access/origins.ts";
 import { CoderError } from "../../src/coder/errors.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import type { Checked, Input, Ownership, Reconciler, Rendered } from "../../src/controller/kind.ts";
-import { type Condition, condition, conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
+import { condition, type Condition, conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
 import { type KubeObject, secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
 import { type CABundle, readCABundle } from "./ca-bundle.ts";

@@ -1,13 +1,13 @@
 // Asks a Coder who it is and what a token may do there, and turns the answers into status fields and conditions.
-import { type BuildInfo, buildInfo, can } from "../../src/coder/api.ts";
+import { buildInfo, type BuildInfo, can } from "../../src/coder/api.ts";
 import type { CoderClient } from "../../src/coder/client.ts";
 import { attempt, CoderError } from "../../src/coder/errors.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { permanentFailure } from "../../src/controller/permanent-failures.ts";
 import { sameJSON } from "../../src/kube/canonical.ts";
 import {
-  type Condition,
   condition,
+  type Condition,
   ready,
   reconciling,
   type Result,

@@ -4,7 +4,7 @@ import { standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { checkAccountLabels } from "../../src/workload/pod-checks.ts";
-import { type ChildIdentity, childIdentity } from "../../src/workload/render.ts";
+import { childIdentity, type ChildIdentity } from "../../src/workload/render.ts";
 import { hasTLS } from "./managed/endpoint.ts";
 import { DATA_VOLUME, DATABASE_VARIABLE } from "./managed/schema.ts";
 import { type External, Spec, Status } from "./schema.ts";

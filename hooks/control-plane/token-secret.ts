@@ -16,7 +16,7 @@ import {
 } from "../../src/access/operator-token.ts";
 import { tokenSources } from "../../src/access/secret-uses.ts";
 import { checkSecretName } from "../../src/controller/secret-names.ts";
-import { type Condition, condition, ready, reconciling, type Result } from "../../src/kube/conditions.ts";
+import { condition, type Condition, ready, reconciling, type Result } from "../../src/kube/conditions.ts";
 import { type KubeObject, type Manifest, secretText } from "../../src/kube/objects.ts";
 import { allObjects, findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../src/kube/restate.ts";

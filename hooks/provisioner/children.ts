@@ -9,7 +9,7 @@ import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
 import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
 import { imageFor, trustFor } from "../../src/workload/image.ts";
-import { keyEnv, type KeyPods, keyPods, type PodKey, type Wiring } from "../../src/workload/key-pods.ts";
+import { keyEnv, keyPods, type KeyPods, type PodKey, type Wiring } from "../../src/workload/key-pods.ts";
 import {
   childIdentity,
   renderDeployment,

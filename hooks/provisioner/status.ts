@@ -1,7 +1,7 @@
 import type { Input, Rendered } from "../../src/controller/kind.ts";
 import {
-  type Condition,
   condition,
+  type Condition,
   findCondition,
   firstUnready,
   ready,

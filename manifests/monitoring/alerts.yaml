@@ -62,7 +62,7 @@ groups:
       - alert: CoderSyncCleanupStuck
         expr: |
           sum by (kind, reason) (
-            increase(coder_sync_hook_calls_total{reason=~"DeletePending|ManualCleanupNeeded"}[20m])
+            increase(coder_sync_hook_calls_total{reason=~"HandingOver|DeletePending|ManualCleanupNeeded"}[20m])
           ) > 0
         for: 30m
         labels:

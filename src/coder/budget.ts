@@ -2,7 +2,7 @@ import type { Clock } from "./clock.ts";
 
 /**
  * The time for one hook call. It has room for seven requests in a row that each take the longest that we wait, which
- * is more than any step of a sync needs. So a Coder that is slow for good still lets every sync store its step.
+ * is what the longest step needs: a token made with a sign-in and a logout. So a Coder that is slow for good still lets every sync store its step.
  */
 export const CALL_MS = 28_000;
 export const REQUEST_MS = 4000;

@@ -88,10 +88,8 @@ export class BudgetedClient implements CoderClient {
     if (this.#options.recent) throw new NeedsFreshRead();
     const budget = this.#budget;
     const call = this.#prepare(operation);
-    const hasTime = budget.remainingMs() >= REQUEST_MS;
-    if (!hasTime && operation.outlivesCall) this.#send(call).catch(() => {});
     // A write that we stop waiting for may still land, so none is sent without the full time for its answer.
-    this.#admit(call, hasTime);
+    this.#admit(call, budget.remainingMs() >= REQUEST_MS);
     const request = { ...call.request, signal: budget.signal };
     budget.wrote = true;
     budget.forgetReads();

@@ -21,8 +21,6 @@ export interface Operation<T> {
   readonly secrets?: readonly string[];
   /** False leaves Coder's text out of errors, since it could hold a stored secret that the request does not carry. */
   readonly quotes?: false;
-  /** It does no harm however late it lands, so it is sent even when the hook call has no time left to await it. */
-  readonly outlivesCall?: true;
   readonly status: number;
   readonly shape: Shape<T>;
   /** Some questions are answered with an error. These ones succeed, with `value`. */

@@ -1,7 +1,7 @@
 // The one rule that decides whether an object is `Ready`.
 import {
-  type Condition,
   condition,
+  type Condition,
   findCondition,
   firstUnready,
   ready,

@@ -8,8 +8,8 @@ import {
   type LedgerRecord,
   type RecordIn,
   type State,
-  transition,
   type Transition,
+  transition,
 } from "./states.ts";
 import { type AnswerTo, type Issued, type Observations, type Read, readKey, type Step } from "./steps.ts";
 

@@ -4,7 +4,7 @@ import { identify, matchesIntent } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import { isPlace, type Observed } from "./input.ts";
 import { markScope } from "./record.ts";
-import { type SecretState, secretState } from "./secret.ts";
+import { secretState, type SecretState } from "./secret.ts";
 import type { Before, Change, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
 
 function stateOfSecret({ input }: Draft, record: LedgerRecord): SecretState {

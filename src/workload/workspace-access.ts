@@ -1,6 +1,6 @@
 // A namespaced object cannot own a Role elsewhere. It lists the rights that it needs in status, and hooks/workspace-rbac grants them.
 import { type Static, Type } from "@sinclair/typebox";
-import { type Condition, condition, ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
+import { condition, type Condition, ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
 import { NAMESPACES, ROLE_BINDINGS } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { RelatedRule, SyncRequest } from "../kube/protocol.ts";

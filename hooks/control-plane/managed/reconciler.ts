@@ -4,8 +4,8 @@ import type { ExternalResource } from "../../../src/controller/external.ts";
 import type { Checked, Input, Reconciler, Rendered, SyncState } from "../../../src/controller/kind.ts";
 import { summarize } from "../../../src/controller/readiness.ts";
 import {
-  type Condition,
   condition,
+  type Condition,
   conditionsFrom,
   ready,
   reconciling,

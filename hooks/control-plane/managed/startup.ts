@@ -18,7 +18,7 @@ import {
   validSwitches,
 } from "../../../src/workload/startup/checks.ts";
 import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
-import { option, type Option, switchOption } from "../../../src/workload/startup/settings.ts";
+import { type Option, option, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderSettings, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { hasTLS, serviceURL } from "./endpoint.ts";

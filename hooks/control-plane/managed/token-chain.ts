@@ -5,15 +5,16 @@ import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
 import type { Connection } from "../../../src/controller/connections.ts";
 import type { DesiredResource, ExternalResource } from "../../../src/controller/external.ts";
-import type { Owned } from "../../../src/controller/kind.ts";
+import type { Input, Owned } from "../../../src/controller/kind.ts";
 import { loadLedger } from "../../../src/controller/stored-ledger.ts";
 import { ready, reconciling, type Result } from "../../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../../src/kube/kinds.ts";
-import { isDeleting, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
+import { isDeleting, type Manifest } from "../../../src/kube/objects.ts";
 import { findSecret } from "../../../src/kube/protocol.ts";
 import type { Progress } from "../../../src/ledger/draft.ts";
 import type { Consumers, Observed } from "../../../src/ledger/input.ts";
 import { renderSecret } from "../../../src/ledger/secret.ts";
+import type { LedgerRecord } from "../../../src/ledger/states.ts";
 import { type ApiToken, createToken, deleteToken, getOwnUser, getToken, listTokens } from "../api.ts";
 import { parseStatus } from "../spec.ts";
 import { blankTokenSecret, nameOfTokenSecret } from "../token-secret.ts";
@@ -25,8 +26,6 @@ import { bind, follow, storedTokens, type TokenOrigin, tokenSecrets } from "./to
 const HOUR_MS = 3_600_000;
 /** Coder's default cap for owners. */
 const LIFETIME_MS = 168 * HOUR_MS;
-/** For a Coder whose cap was lowered. */
-const SHORTER_LIFETIMES_MS = [24 * HOUR_MS, HOUR_MS];
 
 function asObserved(token: ApiToken): Observed<ApiToken> {
   return { id: token.id, name: token.token_name, organizationID: token.user_id, remote: token };
@@ -78,18 +77,25 @@ export const operatorTokens: ExternalResource<ApiToken> = {
   fencedFields: ["claimed", "claimedDatabase", "signIn"],
 };
 
-async function createLongestToken(coder: CoderClient, name: string): Promise<string> {
-  let answer = await attempt(createToken(coder, { name, lifetimeMs: LIFETIME_MS }));
-  for (const lifetimeMs of SHORTER_LIFETIMES_MS) {
-    if (answer instanceof CoderError && answer.detail === "rejected")
-      answer = await attempt(createToken(coder, { name, lifetimeMs }));
+/** Each lifetime that Coder refuses costs a request, so the search starts at that of the `earlier` token, if given. */
+async function createLongestToken(coder: CoderClient, name: string, earlier?: LedgerRecord): Promise<string> {
+  // The ledger has just listed the tokens, so this sends no request.
+  const listed = earlier ? await listTokens(coder, earlier.organizationID) : [];
+  const longestMs = (listed.find(({ id }) => id === earlier?.id)?.lifetime_seconds ?? Infinity) * 1000;
+  for (const lifetimeMs of [LIFETIME_MS, 24 * HOUR_MS].filter((each) => each <= longestMs)) {
+    const answer = await attempt(createToken(coder, { name, lifetimeMs }));
+    if (!(answer instanceof CoderError)) return answer;
+    if (answer.detail !== "rejected") throw answer;
   }
-  if (answer instanceof CoderError) throw answer;
-  return answer;
+  return createToken(coder, { name, lifetimeMs: HOUR_MS });
 }
 
 /** `working` is the token that the Secret holds. It is renewed after a third of its life, and at once if there is none. */
-function desiredToken(parent: KubeObject, place: Connection, working?: ApiToken): DesiredResource {
+function desiredToken({ parent, stored }: Input, place: Connection, working?: ApiToken): DesiredResource {
+  // A call that must sign in has no time to try every lifetime on a slow Coder.
+  const isHere = ({ state, deploymentID }: LedgerRecord) =>
+    state === "applied" && deploymentID === place.deploymentID;
+  const earlier = working ? undefined : stored.records.find(isHere);
   return {
     place,
     name: "coder-sync",
@@ -97,7 +103,7 @@ function desiredToken(parent: KubeObject, place: Connection, working?: ApiToken)
     followsDeployment: true,
     secretRef: { name: nameOfTokenSecret(parent), key: TOKEN_KEY },
     rotateAfterMs: working ? (Math.min(working.lifetime_seconds * 1000, LIFETIME_MS) || LIFETIME_MS) / 3 : 0,
-    create: async ({ name }) => ({ value: await createLongestToken(place.coder, name) }),
+    create: async ({ name }) => ({ value: await createLongestToken(place.coder, name, earlier) }),
   };
 }
 
@@ -155,7 +161,7 @@ export async function planChain(managed: ManagedCoder): Promise<AccessPlan> {
     ({ metadata }) => metadata.name === nameOfTokenSecret(input.parent),
   );
   const isDoomed = secret && isDeleting(secret);
-  const desired = isDoomed ? undefined : desiredToken(input.parent, session.connection, working?.details);
+  const desired = isDoomed ? undefined : desiredToken(input, session.connection, working?.details);
   return {
     ownership: { ...session.ownership, consumers: DEPENDENTS, desired },
     signIn: () => session.signIn,

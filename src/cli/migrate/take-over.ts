@@ -4,7 +4,7 @@ import { type ConfigMap, isDeleting } from "../../kube/objects.ts";
 import { MalformedRequest } from "../../kube/parse.ts";
 import { hasOurFinalizer } from "../../kube/protocol.ts";
 import { type GoRecord, orphanedRecords, patchStatus, readGoRecord, statusChanges } from "./go-records.ts";
-import { handOver, type Handover } from "./leftovers.ts";
+import { type Handover, handOver } from "./leftovers.ts";
 import { takeChildrenAndRights } from "./own-namespace-rights.ts";
 import {
   externalOf,
