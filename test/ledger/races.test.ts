@@ -58,7 +58,11 @@ async function expectPlainConflict(world, { manifest: { kind, metadata }, confli
     await world.delete(kind, metadata.name);
     await world.run(MINUTE);
   });
-  expect([world.get(kind, metadata.name), things(world.coder), sentWrites]).toEqual([undefined, [theirs], []]);
+  expect([world.get(kind, metadata.name), things(world.coder), sentWrites]).toEqual([
+    undefined,
+    [theirs],
+    [],
+  ]);
   expect(world.state("CoderCleanup", "cluster")).toBe("Ready: NothingLeft");
 }
 

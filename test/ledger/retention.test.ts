@@ -8,7 +8,12 @@ const ORPHAN = { propagation: "Orphan" };
 const RETAIN = { deletionPolicy: "Retain" };
 
 const pool = { kind: KIND, name: "p", start: async () => (await running()).world, things: "keys" };
-const proxyBy = (spec) => ({ kind: proxy.KIND, name: "eu", start: () => proxy.running(spec), things: "proxies" });
+const proxyBy = (spec) => ({
+  kind: proxy.KIND,
+  name: "eu",
+  start: () => proxy.running(spec),
+  things: "proxies",
+});
 
 describe.each([
   ["a pool", pool],
@@ -99,7 +104,9 @@ describe("Retain that is set after the delete", () => {
     const outage = coder.inject({ path: "/provisionerkeys" }, { type: "fail" });
     await world.delete(KIND, "p");
     await world.run(MINUTE);
-    expect(world.get("CoderCleanup", "cluster").status.leftovers[0].records).toMatchObject([{ id: first.id }]);
+    expect(world.get("CoderCleanup", "cluster").status.leftovers[0].records).toMatchObject([
+      { id: first.id },
+    ]);
     // When Metacontroller is back, the object has retried for long enough to leave.
     world.metacontroller.stop();
     await edit(world, RETAIN);

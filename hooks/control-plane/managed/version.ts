@@ -3,7 +3,13 @@ import { findCondition, reconciling } from "../../../src/kube/conditions.ts";
 import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { type Deployment, findContainer, isRolledOut } from "../../../src/workload/deployment.ts";
-import { DEFAULT_RELEASE, newestRelease, releaseIn, releaseOfStockImage, stockImage } from "../../../src/workload/release.ts";
+import {
+  DEFAULT_RELEASE,
+  newestRelease,
+  releaseIn,
+  releaseOfStockImage,
+  stockImage,
+} from "../../../src/workload/release.ts";
 import { VERSION_ANNOTATION } from "../outliving.ts";
 import type { Spec } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
