@@ -77,7 +77,9 @@ function apply(draft: Draft, record: RecordIn<"unpublished">): void {
 
 /** If Coder can issue another value, the record is applied without one, and the next step asks for it. */
 export function giveUpValue(draft: Draft, record: RecordIn<"unpublished">): void {
-  if (draft.input.rules.reissues) apply(draft, record);
+  // A deleted owner gets no new value, so `Retain` must keep the resource that its pods were using.
+  const keepsEarlier = draft.input.mode.type === "finalize" && draft.applied;
+  if (draft.input.rules.reissues && !keepsEarlier) apply(draft, record);
   else supersede(draft, record, "replace");
 }
 

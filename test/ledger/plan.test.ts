@@ -1,5 +1,6 @@
 // One hook call in each row: the stored ledger and Coder's answers go in; records, reads and writes come out.
 import { describe, expect, test } from "vitest";
+import { plan } from "../../src/ledger/plan.ts";
 import {
   failure,
   inputOf,
@@ -561,6 +562,22 @@ table("retaining", [
     { events: "retained, retained" },
   ],
 ]);
+
+test("Retain keeps the applied proxy, and not a successor whose token was lost", () => {
+  const lost = record("unpublished", { attempt: 2, id: "next", secretRef });
+  const secret = secretHolding("value", appliedKey);
+  secret.metadata.annotations["coder.com/awaited-attempt"] = `${OWNER}/2`;
+  const records = [appliedKey, lost];
+  const input = inputOf({ rules: PROXY, mode: finalize({ retain: true }), records, secret: () => secret });
+  const { progress } = plan(
+    input,
+    { ledger: input.stored, outcome: { state: "idle" } },
+    { type: "start" },
+    new Map(),
+    NOW,
+  );
+  expect(progress.ledger.records.map(({ id, state }) => [id, state])).toEqual([["next", "replaced"]]);
+});
 
 const importing = (rest = {}, desired = {}) => ({ mode: sync({ importID: "theirs", ...desired }), ...rest });
 const REFUSED = { reads: "survey", outcome: "import-refused" };
