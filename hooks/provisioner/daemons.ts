@@ -6,7 +6,7 @@ import { annotation, type Manifest, timestamp } from "../../src/kube/objects.ts"
 import {
   type Deployment,
   findContainer,
-  hasOldPods,
+  hasOnlyNewPods,
   TEMPLATE_ANNOTATION,
 } from "../../src/workload/deployment.ts";
 import type { Daemon } from "./api.ts";
@@ -21,12 +21,6 @@ type Replaced = FormerDaemons["replaced"];
 /** Changes whenever all the pods are replaced or stopped. */
 function podSetOf({ spec }: Deployment): string {
   return spec?.replicas === 0 ? "none" : shortHash(canonicalJSON(spec?.template ?? {}));
-}
-
-/** Every pod that is not stopping is of the Deployment's present template. */
-function hasOnlyNewPods(deployment: Deployment): boolean {
-  const isSeen = (deployment.status?.observedGeneration ?? 0) >= (deployment.metadata.generation ?? 0);
-  return isSeen && !hasOldPods(deployment);
 }
 
 function haveLeft(replaced: Replaced, deployment: Deployment | undefined): boolean {

@@ -36,14 +36,16 @@ export function hasOldPods({ status }: Deployment): boolean {
   return (status?.replicas ?? 0) > (status?.updatedReplicas ?? 0);
 }
 
+/** Every pod that is not stopping is of the Deployment's present template. */
+export function hasOnlyNewPods(deployment: Deployment): boolean {
+  const isSeen = (deployment.status?.observedGeneration ?? 0) >= (deployment.metadata.generation ?? 0);
+  return isSeen && !hasOldPods(deployment);
+}
+
 /** Every pod that is wanted is available, and of the current template. */
 export function isRolledOut(deployment: Deployment): boolean {
-  const { metadata, spec, status } = deployment;
-  return (
-    (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) &&
-    !hasOldPods(deployment) &&
-    (status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1)
-  );
+  const { spec, status } = deployment;
+  return hasOnlyNewPods(deployment) && (status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1);
 }
 
 /** The Go operator's `DeploymentReady`: whether any pod is ready. */

@@ -6,7 +6,7 @@ import { INGRESSES, SERVICES } from "../../../src/kube/kinds.ts";
 import { annotation, type KubeObject, type Manifest, manifestOf } from "../../../src/kube/objects.ts";
 import { findBeside, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
-import { type Deployment, hasOldPods } from "../../../src/workload/deployment.ts";
+import { type Deployment, hasOnlyNewPods } from "../../../src/workload/deployment.ts";
 import { normalize } from "../../../src/workload/normalize.ts";
 import { renderService } from "../../../src/workload/service.ts";
 import type { Spec, Status } from "../schema.ts";
@@ -38,12 +38,6 @@ export function databaseAt(address: string | undefined, marks: Marks, uid: strin
   };
 }
 
-/** Kubernetes has seen the latest template, and no pod of an earlier one is left. */
-export function hasNoOldPods(deployment: Deployment): boolean {
-  const { metadata, status } = deployment;
-  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) && !hasOldPods(deployment);
-}
-
 /** `hasUser` is undefined if Coder did not say. Another database may be empty, so it counts as unclaimed until seen. */
 export function nextClaim(
   before: Claim,
@@ -55,7 +49,7 @@ export function nextClaim(
   const moved = database.differsFrom(before.claimedDatabase);
   // During a move, the answer may have come from a pod on the earlier database.
   const isMoving = database.differsFrom(annotation(deployment, DATABASE_ANNOTATION));
-  if (hasUser && deployment && !isMoving && hasNoOldPods(deployment))
+  if (hasUser && deployment && !isMoving && hasOnlyNewPods(deployment))
     return { claimed: true, claimedDatabase: database.hash ?? before.claimedDatabase };
   return moved ? { claimed: false } : { claimed: before.claimed, claimedDatabase: before.claimedDatabase };
 }

@@ -3,10 +3,10 @@ import { type Result, stalled } from "../../../src/kube/conditions.ts";
 import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
-import { type Deployment, findContainer } from "../../../src/workload/deployment.ts";
+import { type Deployment, findContainer, hasOnlyNewPods } from "../../../src/workload/deployment.ts";
 import { parseSpec } from "../spec.ts";
 import { CONTAINER } from "./container.ts";
-import { DATABASE_ANNOTATION, hasNoOldPods } from "./exposure.ts";
+import { DATABASE_ANNOTATION } from "./exposure.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 import { BUILT_IN, type Storage, storageOfPod, wantedStorage } from "./storage.ts";
 
@@ -35,7 +35,7 @@ export function runningStorage(
   const container = findContainer(deployment, CONTAINER) ?? {};
   const ifRestarted = storageOfPod(request, { container, volumes: deployment.spec?.template?.spec?.volumes });
   const recorded = annotation(deployment, STORAGE_ANNOTATION)?.split(",");
-  const isSettled = hasNoOldPods(deployment) && deployment.status?.updatedReplicas;
+  const isSettled = hasOnlyNewPods(deployment) && deployment.status?.updatedReplicas;
   if (recorded) return { types: isSettled ? recorded.slice(-1) : recorded, ifRestarted };
   // Release 0.1.0 and the Go operator wrote no such annotation. The former left a hash of the database's address.
   const hash = annotation(deployment, DATABASE_ANNOTATION);
