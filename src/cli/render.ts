@@ -1,6 +1,6 @@
 // `coder-sync render`: works out the children of a set of manifests, with no cluster and no Coder.
 import { Value } from "@sinclair/typebox/value";
-import type { Hook, Policy } from "../controller/hook.ts";
+import { DEFAULT_POLICY, type Hook, type Policy } from "../controller/hook.ts";
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import { shortHash } from "../kube/names.ts";
 import { type KubeObject, type Manifest, nameOf } from "../kube/objects.ts";
@@ -9,7 +9,7 @@ import { admissionFaults, Namespace } from "./admission.ts";
 import { toYAML } from "./kubectl-yaml.ts";
 import { isObject, type ManifestDocument, readManifests } from "./manifest-files.ts";
 
-interface RenderOptions extends Policy {
+interface RenderOptions extends Partial<Policy> {
   /** For objects that name none. */
   namespace: string;
 }
@@ -83,7 +83,7 @@ function previewAll(
 
     const home = parent.metadata.namespace;
     const neighbours = objects.filter((other) => other !== parent && other.metadata.namespace === home);
-    const preview = hook.preview?.(parent, neighbours, policy) ?? { children: [] };
+    const preview = hook.preview?.(parent, neighbours, { ...DEFAULT_POLICY, ...policy }) ?? { children: [] };
     if ("fault" in preview) return splitFaults(preview.fault.message);
     parents.push({ title, children: preview.children.map(withoutSecretValues) });
     return [];

@@ -13,7 +13,7 @@ import { addHealth, createApp } from "./app.ts";
 import { watchCredentials } from "./credentials.ts";
 import { Metrics } from "./metrics.ts";
 import { createObserver } from "./observer.ts";
-import { type Environment, readSettings, SetupError } from "./settings.ts";
+import { type Environment, policyOf, readSettings, SetupError } from "./settings.ts";
 import Fastify, { type FastifyInstance } from "fastify";
 
 /** A connection that is still open after this carries no hook call. */
@@ -71,7 +71,7 @@ async function assemble(options: ServerOptions, stop: AbortSignal) {
     allowedOrigins: settings.ALLOWED_CODER_ORIGINS,
     onCall: (event) => metrics.coderCall(event),
   });
-  const policy = { allowExtraRules: settings.ALLOW_EXTRA_RULES };
+  const policy = policyOf(settings);
   const health = { registry: metrics.registry, isStopping: () => stop.aborted };
   const service = { hooks, gateway, clock, policy, randomBytes, marks: () => marks.current };
   const app = createApp({

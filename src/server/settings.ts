@@ -1,4 +1,5 @@
 // Every environment variable that the service reads. The reference page is generated from this table.
+import { DEFAULT_POLICY, type Policy } from "../controller/hook.ts";
 
 /** Something that whoever starts the service must correct. It is printed without a stack. */
 export class SetupError extends Error {}
@@ -16,6 +17,12 @@ const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 
 const path = { expects: "a file's path", read: (text: string) => text };
 
+const flag = {
+  default: "false",
+  expects: "true or false",
+  read: (text: string) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined),
+};
+
 function wholeNumber(least: number, most: number) {
   return {
     expects: `a whole number from ${least} to ${most}`,
@@ -31,6 +38,14 @@ function isOrigin(text: string): boolean {
 function origins(text: string): string[] | undefined {
   const entries = text.split(",").flatMap((entry) => entry.trim() || []);
   return entries.length > 0 && entries.every(isOrigin) ? entries : undefined;
+}
+
+/** People copy the domain from DNS configuration, where it may have a dot at either end. */
+function domain(text: string): string | undefined {
+  const name = text.toLowerCase().replace(/^\.|\.$/g, "");
+  const isName = name.split(".").every((label) => /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(label));
+  // A URL whose host ends in a number is read as an IP address.
+  return isName && URL.canParse(`http://svc.${name}`) ? name : undefined;
 }
 
 export const SETTINGS = {
@@ -82,10 +97,18 @@ export const SETTINGS = {
     read: origins,
   },
   ALLOW_EXTRA_RULES: {
+    ...flag,
     description: "Whether objects may add rules of their own to their Role with `rbac.extraRules`.",
-    default: "false",
-    expects: "true or false",
-    read: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined),
+  },
+  PLATFORM_USER_IDS: {
+    ...flag,
+    description: "Whether the platform assigns the user and group IDs of pods, as OpenShift does.",
+  },
+  CLUSTER_DOMAIN: {
+    description: "The cluster's DNS domain. A managed Coder is called at `<name>.<namespace>.svc.<domain>`.",
+    default: DEFAULT_POLICY.clusterDomain,
+    expects: "a DNS name such as cluster.local",
+    read: domain,
   },
 } satisfies Record<string, Setting>;
 
@@ -124,4 +147,12 @@ export function readSettings(env: Environment): Settings {
 
   if (faults.length > 0) throw new SetupError(faults.join("\n"));
   return settings;
+}
+
+export function policyOf(settings: Settings): Policy {
+  return {
+    allowExtraRules: settings.ALLOW_EXTRA_RULES,
+    platformUserIDs: settings.PLATFORM_USER_IDS,
+    clusterDomain: settings.CLUSTER_DOMAIN,
+  };
 }

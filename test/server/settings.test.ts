@@ -16,6 +16,8 @@ test("the defaults are loopback, 32 MiB, any Coder and no extra rules, also for 
     LOG_LEVEL: "info",
     BODY_LIMIT_BYTES: 33_554_432,
     ALLOW_EXTRA_RULES: false,
+    PLATFORM_USER_IDS: false,
+    CLUSTER_DOMAIN: "cluster.local",
   });
 });
 
@@ -24,6 +26,7 @@ test.each([
   ["PORT", " 9000\n", 9000],
   ["LOG_LEVEL", "DEBUG", "debug"],
   ["ALLOW_EXTRA_RULES", "True", true],
+  ["CLUSTER_DOMAIN", ".K8s.Example.com.", "k8s.example.com"],
   [
     "ALLOWED_CODER_ORIGINS",
     "https://a.test/, http://b.test:3000,",
@@ -42,6 +45,8 @@ describe("a start is refused", () => {
     ["LOG_LEVEL", "loud"],
     ["BODY_LIMIT_BYTES", "32Mi"],
     ["ALLOW_EXTRA_RULES", "maybe"],
+    ["CLUSTER_DOMAIN", "corp.test/path"],
+    ["CLUSTER_DOMAIN", "10.96.0.10"],
     ["ALLOWED_CODER_ORIGINS", ",,"],
     ["ALLOWED_CODER_ORIGINS", "a.test"],
     ["ALLOWED_CODER_ORIGINS", "https://*.a.test"],
@@ -74,8 +79,16 @@ test("hooks get the policy, and reach only the allowed origins", async () => {
     const calls = await Promise.allSettled(origins.map((url) => buildInfo(coder.connect({ url, key: "k" }))));
     return { status: { policy, calls: calls.map((call) => call.status) }, children: [] };
   };
-  const env = { ALLOWED_CODER_ORIGINS: origins[0], ALLOW_EXTRA_RULES: "true" };
+  const env = {
+    ALLOWED_CODER_ORIGINS: origins[0],
+    ALLOW_EXTRA_RULES: "true",
+    PLATFORM_USER_IDS: "true",
+    CLUSTER_DOMAIN: "corp.test",
+  };
   const { status } = await (await (await running({ sync, transport, env })).sync()).json();
-  expect(status).toEqual({ policy: { allowExtraRules: true }, calls: ["fulfilled", "rejected"] });
+  expect(status).toEqual({
+    policy: { allowExtraRules: true, platformUserIDs: true, clusterDomain: "corp.test" },
+    calls: ["fulfilled", "rejected"],
+  });
   expect(fake.requests).toHaveLength(1);
 });
