@@ -18,7 +18,17 @@ import type { Marks } from "../ledger/marks.ts";
 /** What the install allows. */
 export interface Policy {
   allowExtraRules: boolean;
+  /** The platform assigns pods' user and group IDs, as OpenShift does. */
+  platformUserIDs: boolean;
+  /** What follows `.svc.` in the DNS name of a Service. */
+  clusterDomain: string;
 }
+
+export const DEFAULT_POLICY: Policy = {
+  allowExtraRules: false,
+  platformUserIDs: false,
+  clusterDomain: "cluster.local",
+};
 
 /** All that a hook call may use besides its request. */
 export interface ReconcileContext {

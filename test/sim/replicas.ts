@@ -3,6 +3,7 @@ import { CoderGateway } from "../../src/coder/gateway.ts";
 import { TransportError } from "../../src/coder/transport.ts";
 import { Marks } from "../../src/ledger/marks.ts";
 import { hooks } from "../../src/main.ts";
+import { DEFAULT_POLICY } from "../../src/controller/hook.ts";
 import { createRoutes } from "../../src/controller/routes.ts";
 import { fakeTransport, tagRequests } from "../fake-coder/index.ts";
 
@@ -104,7 +105,7 @@ export class Replicas {
       gateway: new CoderGateway({ transport, clock, random: () => random.next() }),
       clock,
       marks: () => MARKS,
-      policy: { allowExtraRules: false },
+      policy: DEFAULT_POLICY,
       randomBytes: (length) => Buffer.from(random.hex(length * 2), "hex"),
       onEvent: (event) => {
         sim.events.push(event);

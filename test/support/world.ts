@@ -13,6 +13,7 @@ import { Marks } from "../../src/ledger/marks.ts";
 import { hooks } from "../../src/main.ts";
 import { controllerFor } from "../../src/manifests/controllers.ts";
 import { crdFor } from "../../src/manifests/crd.ts";
+import { DEFAULT_POLICY } from "../../src/controller/hook.ts";
 import { createRoutes } from "../../src/controller/routes.ts";
 import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
 import { MemoryStore, Metacontroller, Pods, Random, secretValue, SimClock } from "../stand-in/index.ts";
@@ -40,7 +41,7 @@ export class World {
   /** By origin. One fake may stand at several. */
   coders = new Map();
   marks = new Marks(["a mark key of at least 32 characters"]);
-  policy = { allowExtraRules: false };
+  policy = { ...DEFAULT_POLICY };
   /** What the service logged, each hook call, and each event that Metacontroller raised. */
   events = [];
   exchanges = [];

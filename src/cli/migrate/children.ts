@@ -1,4 +1,5 @@
 // Makes the Go operator's children Metacontroller's.
+import { DEFAULT_POLICY } from "../../controller/hook.ts";
 import { sameJSON } from "../../kube/canonical.ts";
 import { INSTANCE_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from "../../kube/names.ts";
 import { annotation, controllerOf, isDeleting, type KubeObject, type Manifest } from "../../kube/objects.ts";
@@ -39,7 +40,7 @@ interface WorkloadSpec {
 const specOf = (object: KubeObject | Manifest) => (object.spec ?? {}) as WorkloadSpec;
 
 export function wantedChildren({ object, hook }: Parent): Manifest[] {
-  const preview = hook.preview?.(object, [], { allowExtraRules: true });
+  const preview = hook.preview?.(object, [], { ...DEFAULT_POLICY, allowExtraRules: true });
   return preview && "children" in preview ? preview.children : [];
 }
 

@@ -3,6 +3,7 @@ import { Value } from "@sinclair/typebox/value";
 import type { Deployment } from "kubernetes-types/apps/v1.js";
 import type { Lease } from "kubernetes-types/coordination/v1.js";
 import type { Pod, PodSpec } from "kubernetes-types/core/v1.js";
+import { DEFAULT_POLICY } from "../../controller/hook.ts";
 import { API_GROUP } from "../../kube/kinds.ts";
 import { type KubeObject, type Live, nameOf } from "../../kube/objects.ts";
 import { fieldPath } from "../../kube/parse.ts";
@@ -86,7 +87,7 @@ function checkStored({ object, hook: { resource, preview } }: Parent): Plan {
   };
   const dropped = [...unknownIn("spec", spec), ...unknownIn("status", status)];
   const unreadable = Value.Errors(resource.status, status).First();
-  const rendered = preview?.(object, [], { allowExtraRules: false });
+  const rendered = preview?.(object, [], DEFAULT_POLICY);
   const fault = rendered && "fault" in rendered && rendered.fault;
   const notes = [
     dropped.length > 0 && `the new CRD drops ${dropped.join(", ")}.`,
