@@ -1,7 +1,7 @@
 // A control plane that is being deleted keeps its token, so that its dependents can still clean up in Coder.
 import { type ControlPlane, TOKEN_LABEL } from "../../src/access/control-plane.ts";
 import { readOperatorToken } from "../../src/access/operator-token.ts";
-import { controlPlaneNameOf } from "../../src/controller/control-plane-ref.ts";
+import { refersTo } from "../../src/controller/control-plane-ref.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import type { DecoratorHook } from "../../src/controller/hook.ts";
 import type { Finalizer, Input } from "../../src/controller/kind.ts";
@@ -24,7 +24,7 @@ const SECRET_HOLD_MS = 60_000;
 
 function dependentsInNeed({ parent, related, context }: Input, dependents: readonly ExternalResource[]) {
   const elapsedMs = deletingForMs(parent, context.now);
-  const { name, uid } = parent.metadata;
+  const { uid } = parent.metadata;
   const ours = (parent as ControlPlane).status?.deploymentID;
   // A proxy with `bootstrap` has no control plane, but falls back on one of its namespace for the same Coder.
   const mayNeedUs = ({ controlPlaneUID, deploymentID }: LedgerRecord) =>
@@ -33,7 +33,7 @@ function dependentsInNeed({ parent, related, context }: Input, dependents: reado
     objectsOf(related, external.owner).filter(
       (object) =>
         (isDeleting(object) ? hasOurFinalizer(object, external.owner) : elapsedMs < LIVE_HOLD_MS) &&
-        (controlPlaneNameOf(object) === name || readableRecords(external, object).some(mayNeedUs)),
+        (refersTo(object, parent) || readableRecords(external, object).some(mayNeedUs)),
     ),
   );
 }

@@ -32,7 +32,7 @@ import { managedReconciler } from "./managed/reconciler.ts";
 import { hasTokensToRevoke, releasing } from "./managed/revoke.ts";
 import { mayHoldDataInPod, takeOverNote } from "./managed/running-storage.ts";
 import { operatorTokens } from "./managed/token-chain.ts";
-import { resource } from "./schema.ts";
+import { resourceFor } from "./schema.ts";
 import { ownerSecretName, parseSpec, statusWithoutAccess } from "./spec.ts";
 import { nameOfTokenSecret, restateWithConsent, tokenSourceName } from "./token-secret.ts";
 
@@ -88,7 +88,7 @@ function reconcilerFor(input: Input, dependents: readonly ExternalResource[]): R
 export function controlPlane(dependents: readonly ExternalResource[]): Kind & { external: ExternalResource } {
   const types = dependents.map(({ owner }) => owner);
   return {
-    resource,
+    resource: resourceFor(types.map(({ kind }) => kind)),
     children: CHILD_RESOURCES,
     related: [CONTROL_PLANE, ...CHILD_RESOURCES, CONFIG_MAPS, CLEANUP, ...WORKSPACE_RELATED, ...types],
     watches(parent) {

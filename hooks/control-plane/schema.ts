@@ -1,4 +1,5 @@
 import { type Static, Type } from "@sinclair/typebox";
+import { tenantFields } from "../../src/access/tenants.ts";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { CONTROL_PLANE } from "../../src/kube/kinds.ts";
@@ -47,6 +48,7 @@ const optInFields = {
   allowImports: flag(
     "Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`.",
   ),
+  ...tenantFields(),
   mcpServers: MCPServers,
   aiGateway: partial(UNUSED, { allowKeys: flag(UNUSED) }),
   templateTests: partial(UNUSED, { ownerUserID: text(UNUSED), allowRetain: flag(UNUSED) }),
@@ -131,3 +133,11 @@ export const resource: ResourceDefinition = {
     { name: "License", type: "string", jsonPath: ".status.licenseTier" },
   ],
 };
+
+/** The CRD also lists the kinds that a tenant can be admitted to. */
+export function resourceFor(kinds: string[]): ResourceDefinition {
+  return {
+    ...resource,
+    spec: { ...Spec, properties: { ...Spec.properties, tenants: optional(tenantFields(kinds).tenants) } },
+  };
+}

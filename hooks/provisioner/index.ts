@@ -24,6 +24,7 @@ import { checkExtraRules } from "../../src/workload/workspace-rights.ts";
 import { withinBounds } from "./autoscale.ts";
 import { RESERVED } from "./checks.ts";
 import { blankSecret, podsOf, renderPods, renderRights, rightsNames } from "./children.ts";
+import { claim } from "./claim.ts";
 import { idleChildren } from "./first-pods.ts";
 import { provisionerKeys } from "./keys.ts";
 import { reconciler } from "./reconciler.ts";
@@ -79,6 +80,7 @@ export const provisioner: Kind = {
   related: [...dependentRelated(resource), CONFIG_MAPS, SERVICE_ACCOUNTS, ROLES, ...WORKSPACE_RELATED],
   watches,
   external: provisionerKeys,
+  claim,
   reconciler,
   idleStatus: poolStatus,
   idleChildren,

@@ -102,6 +102,7 @@ export function desiredKey(parent: KubeObject, spec: Spec, place: Connection): D
     name: keyName(parent, spec),
     organizationName: spec.organizationName || "default",
     immutableFields: tagsHash(spec.tags),
+    tags: spec.tags ?? {},
     marked: spec.key?.naming !== "Exact",
     // Release 0.1.0 and the Go operator gave exact names to the keys of pools that chose no naming.
     keepsName: spec.key?.naming === undefined,

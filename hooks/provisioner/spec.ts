@@ -1,4 +1,5 @@
 // The spec's defaults, and the rules that its schema cannot state.
+import { isTenant } from "../../src/controller/control-plane-ref.ts";
 import { durationMs } from "../../src/kube/duration.ts";
 import { fitName, shortHash, standardLabels } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
@@ -48,8 +49,10 @@ export function serviceAccountName({ metadata }: KubeObject, spec: Spec): string
   return spec.serviceAccount?.name || fitName(metadata.name, { suffix: "-provisioner" });
 }
 
-export function keyName({ metadata }: KubeObject, spec: Spec): string {
-  return spec.key?.name || fitName(metadata.name, { limit: MAX_KEY_NAME_BYTES });
+/** A tenant's key begins with its namespace, so that Coder's admins see whose it is. */
+export function keyName(parent: KubeObject, spec: Spec): string {
+  const name = spec.key?.name || fitName(parent.metadata.name, { limit: MAX_KEY_NAME_BYTES });
+  return isTenant(parent) ? `${parent.metadata.namespace}.${name}` : name;
 }
 
 /** The name is cut to leave room for the mark. */

@@ -43,7 +43,7 @@ export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manife
   const { key, replicas, deployment } = pods;
   const named = planeNamed(access, spec.controlPlaneRef.name);
   const url = key && (key.url ?? named?.status?.url);
-  const plane = [named, ...access.planes].find(
+  const plane = [named, ...access.offered].find(
     (each) => each && each.status?.url === url && isDescribed(each),
   );
   if (!key || !url || !plane || checkPodSecrets(request, spec, url) || checkPods(request, spec)) {

@@ -59,6 +59,7 @@ export const workspaceProxy: Kind = {
   related: [...dependentRelated(resource), CONFIG_MAPS, SERVICES, DEPLOYMENTS],
   watches,
   external: workspaceProxies,
+  claim: () => ({}),
   reconciler,
   idleStatus: proxyStatus,
   finalizer: { hasPods: true, resolve: deregister },

@@ -1,5 +1,5 @@
 import type { Static } from "@sinclair/typebox";
-import { controlPlaneRef } from "../../src/controller/control-plane-ref.ts";
+import { controlPlaneRef, sameNamespaceRule } from "../../src/controller/control-plane-ref.ts";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
 import { WORKSPACE_PROXY } from "../../src/kube/kinds.ts";
@@ -41,35 +41,39 @@ const Bootstrap = block("Registers the proxy with a Coder API token, in place of
   ...registrationFields,
 });
 
-export const Spec = block("A workspace proxy, with a token that is given or one that is made for it.", {
-  controlPlaneRef: optional(controlPlaneRef),
-  bootstrap: optional(Bootstrap),
-  proxySessionTokenSecretRef: optional(
-    keyRef("The token of a proxy that exists already. Ignored with `bootstrap`.", "token"),
-  ),
-  ...registrationFields,
-  primaryAccessURL: optional(
-    url(
-      "Where the pods, and users' browsers, reach Coder. Defaults to the control plane's or `bootstrap`'s URL.",
+export const Spec = block(
+  "A workspace proxy, with a token that is given or one that is made for it.",
+  {
+    controlPlaneRef: optional(controlPlaneRef),
+    bootstrap: optional(Bootstrap),
+    proxySessionTokenSecretRef: optional(
+      keyRef("The token of a proxy that exists already. Ignored with `bootstrap`.", "token"),
     ),
-  ),
-  accessURL: optional(
-    url("Where users and Coder reach the proxy. Defaults to its Service, inside the cluster."),
-  ),
-  wildcardAccessURL: optional(
-    text("The proxy's wildcard host for workspace apps, such as `*.eu.example.com`.", { maxLength: 253 }),
-  ),
-  derpOnly: optional(flag("Only relays connections, and serves no workspace apps.")),
-  image: optional(
-    text(
-      "Defaults to the control plane's own image, or the stock image at its version. Without a control plane, it is a pinned release.",
+    ...registrationFields,
+    primaryAccessURL: optional(
+      url(
+        "Where the pods, and users' browsers, reach Coder. Defaults to the control plane's or `bootstrap`'s URL.",
+      ),
     ),
-  ),
-  replicas: optional(count("The number of pods.", { default: 1 })),
-  service: optional(block("The proxy's Service.", serviceFields, { default: {} })),
-  ...podFields,
-  deletionPolicy: optional(deletionPolicy),
-});
+    accessURL: optional(
+      url("Where users and Coder reach the proxy. Defaults to its Service, inside the cluster."),
+    ),
+    wildcardAccessURL: optional(
+      text("The proxy's wildcard host for workspace apps, such as `*.eu.example.com`.", { maxLength: 253 }),
+    ),
+    derpOnly: optional(flag("Only relays connections, and serves no workspace apps.")),
+    image: optional(
+      text(
+        "Defaults to the control plane's own image, or the stock image at its version. Without a control plane, it is a pinned release.",
+      ),
+    ),
+    replicas: optional(count("The number of pods.", { default: 1 })),
+    service: optional(block("The proxy's Service.", serviceFields, { default: {} })),
+    ...podFields,
+    deletionPolicy: optional(deletionPolicy),
+  },
+  { "x-kubernetes-validations": [sameNamespaceRule(".controlPlaneRef")] },
+);
 export type Spec = Static<typeof Spec>;
 
 export const Status = block("What Coder and the cluster hold for this proxy.", {

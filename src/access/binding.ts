@@ -6,31 +6,51 @@ import { type Groups, objectsOf } from "../kube/protocol.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { type ControlPlane, controlPlanesIn } from "./control-plane.ts";
 import { mayGoTo, type OperatorToken, readOperatorToken } from "./operator-token.ts";
+import { entriesFor } from "./tenants.ts";
 
-/** The control planes of one namespace and their tokens. Nothing outside it is ever used. */
+/** The control planes that one object can use, and their tokens. Nothing else is ever used for it. */
 export interface Access {
+  /** The control planes of the object's own namespace. Their Secrets may not be handed to anything else. */
   planes: readonly ControlPlane[];
+  /** The control planes of the namespace that the object's reference names. Mostly these are `planes`. */
+  offered: readonly ControlPlane[];
+  /** The tokens of `offered`. */
   tokens: readonly OperatorToken[];
+  /** The object's namespace, if `offered` are in another. */
+  tenant?: string;
 }
 
-export function accessIn(related: Groups, namespace: string | undefined): Access {
-  const secrets = objectsOf(related, SECRETS).filter(({ metadata }) => metadata.namespace === namespace);
+export function accessIn(related: Groups, namespace: string | undefined, planeNamespace = namespace): Access {
+  const planes = controlPlanesIn(related, namespace);
+  // Anyone can write a Secret that claims to be a control plane's, so only those beside it count.
+  const tokens = objectsOf(related, SECRETS)
+    .filter(({ metadata }) => metadata.namespace === planeNamespace)
+    .flatMap((secret) => readOperatorToken(secret) ?? []);
+  if (planeNamespace === namespace) return { planes, offered: planes, tokens };
   return {
-    planes: controlPlanesIn(related, namespace),
-    tokens: secrets.flatMap((secret) => readOperatorToken(secret) ?? []),
+    planes,
+    offered: controlPlanesIn(related, planeNamespace),
+    tokens: tokens.map((token) => ({ ...token, controlPlaneNamespace: planeNamespace })),
+    tenant: namespace,
   };
 }
 
-export function planeNamed({ planes }: Access, name: string): ControlPlane | undefined {
-  return planes.find((plane) => plane.metadata.name === name);
+export function planeNamed({ offered }: Access, name: string): ControlPlane | undefined {
+  return offered.find((plane) => plane.metadata.name === name);
 }
 
-function planeWithUID({ planes }: Access, uid: string): ControlPlane | undefined {
-  return planes.find((plane) => plane.metadata.uid === uid);
+function planeWithUID({ offered }: Access, uid: string): ControlPlane | undefined {
+  return offered.find((plane) => plane.metadata.uid === uid);
+}
+
+/** A control plane lends its token to a namespace that it does not name only to clean up what it made for it. */
+export function isOpenTo(access: Access, controlPlaneUID: string): boolean {
+  const { tenant } = access;
+  return tenant === undefined || entriesFor(planeWithUID(access, controlPlaneUID), tenant).length > 0;
 }
 
 /** While a control plane renames its token Secret there are two; its status names the current one. */
-function tokenOfPlane(access: Access, uid: string): OperatorToken | undefined {
+export function tokenOfPlane(access: Access, uid: string): OperatorToken | undefined {
   const current = planeWithUID(access, uid)?.status?.operatorTokenSecretRef?.name;
   const own = access.tokens.filter((operatorToken) => operatorToken.controlPlaneUID === uid);
   return own.find((operatorToken) => operatorToken.secretName === current) ?? own[0];
@@ -45,6 +65,7 @@ export function tokenForNewWork(access: Access, plane: ControlPlane, { closing =
   const wait = (reason: string, why: string) => ({
     fault: reconciling(reason, `Control plane ${name} ${why}`),
   });
+  if (!isOpenTo(access, uid)) return wait("OperatorAccessNotReady", "does not admit this namespace.");
   if (!plane.status?.operatorAccessReady) {
     const reason = findCondition(plane, "Ready")?.reason;
     const cause = reason ? ` (${reason})` : "";
@@ -67,7 +88,7 @@ export function tokenForNewWork(access: Access, plane: ControlPlane, { closing =
 
 type TokenSource = Pick<
   LedgerRecord,
-  "controlPlaneRefName" | "controlPlaneUID" | "coderURL" | "deploymentID"
+  "controlPlaneRefName" | "controlPlaneNamespace" | "controlPlaneUID" | "coderURL" | "deploymentID"
 >;
 
 export type Refusal = { reason: "ControlPlaneChanged" | "NoAccess"; message: string };
@@ -86,14 +107,17 @@ export function tokenForRecord(
     reason,
     message: `Control plane ${name} ${why}`,
   });
-  // A record of the Go operator has no UID. It gets a token only at its control plane's current URL.
-  const uid = source.controlPlaneUID ?? planeNamed(access, name)?.metadata.uid ?? "";
+  // A record of the Go operator has no UID. It gets a token only in its own namespace, at its control plane's current URL.
+  const byName = access.tenant === undefined ? planeNamed(access, name)?.metadata.uid : undefined;
+  const uid = source.controlPlaneUID ?? byName ?? "";
   const plane = planeWithUID(access, uid);
   const operatorToken = tokenOfPlane(access, uid);
   if (!operatorToken) {
     if (plane) return refuse("NoAccess", "has no token");
     return refuse("ControlPlaneChanged", planeNamed(access, name) ? "was deleted and made again" : "is gone");
   }
+  if (operatorToken.controlPlaneNamespace !== source.controlPlaneNamespace)
+    return refuse("ControlPlaneChanged", "did not make it for this namespace");
   if (![operatorToken.url, operatorToken.apiURL, ""].includes(coderURL)) {
     return refuse("ControlPlaneChanged", `now points at ${operatorToken.url}`);
   }

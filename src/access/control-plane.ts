@@ -6,6 +6,7 @@ import { fitName } from "../kube/names.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { type Groups, objectsOf, type RelatedRule } from "../kube/protocol.ts";
 import type { SeededProvider } from "../workload/startup/seeded-providers.ts";
+import type { TenantEntry } from "./tenants.ts";
 
 export const TOKEN_LABEL = "coder.com/operator-token";
 
@@ -16,6 +17,8 @@ export type ControlPlane = KubeObject & {
     image?: string;
     external?: { tokenSecretRef?: Ref };
     allowImports?: boolean;
+    tenants?: TenantEntry[];
+    tenantRevocationLimit?: string;
     operatorAccess?: { generatedTokenSecretName?: string; tokenSecretRef?: Ref };
     licenseSecretRef?: Ref;
     database?: { connectionSecretRef?: Ref };

@@ -25,6 +25,8 @@ export interface Binding {
 export interface OperatorToken extends Binding {
   controlPlaneName: string;
   controlPlaneUID: string;
+  /** Set if it is used for an object in another namespace. */
+  controlPlaneNamespace?: string;
   secretName: string;
   token: string;
   caBundle: string | undefined;

@@ -1,10 +1,10 @@
 // Turns a kind's declaration into the hook that Metacontroller calls.
-import { accessIn } from "../access/binding.ts";
 import { NeedsFreshRead } from "../coder/errors.ts";
 import { sameJSON } from "../kube/canonical.ts";
 import type { ResourceType } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { findBeside, hasOurFinalizer, type SyncRequest, type SyncResponse } from "../kube/protocol.ts";
+import { admit } from "./admission.ts";
 import { finalize, isDraining } from "./finalize.ts";
 import type { CompositeHook } from "./hook.ts";
 import type { Input, Kind } from "./kind.ts";
@@ -52,9 +52,8 @@ function handler(handle: Handler, kind: Kind, isIdle: Kind["seemsAtRest"]): Comp
     const { parent, children, related } = request;
     if (isAheadOfCache(request, kind.resource))
       throw new StaleView("Metacontroller's cache does not show the finalizer yet");
-    const access = accessIn(related, parent.metadata.namespace);
     const stored = kind.external?.readLedger(parent) ?? loadLedger({});
-    const input = { parent, children, related, context, access, stored };
+    const input = { parent, children, related, context, stored, ...admit(kind, request, stored) };
     return (isIdle?.(parent, context.now) && (await tryCached(handle, kind, input))) || handle(kind, input);
   };
 }

@@ -1,5 +1,5 @@
 // Which Coder and token each record may be reached with.
-import { type Access, planeNamed, tokenForNewWork, tokenForRecord } from "../access/binding.ts";
+import { type Access, isOpenTo, planeNamed, tokenForNewWork, tokenForRecord } from "../access/binding.ts";
 import type { ControlPlane } from "../access/control-plane.ts";
 import { mayGoTo, type OperatorToken } from "../access/operator-token.ts";
 import type { CoderClient } from "../coder/client.ts";
@@ -41,6 +41,7 @@ export function connectWith(
   return {
     coder: context.coder.connect(target, { recent: context.recent, recentMs }),
     controlPlaneRefName: controlPlaneName,
+    controlPlaneNamespace: operatorToken.controlPlaneNamespace,
     controlPlaneUID,
     coderURL: url,
     deploymentID,
@@ -69,13 +70,16 @@ export function connectForCleanup(operatorToken: OperatorToken, context: Reconci
   return connectWith(operatorToken, context, { quotes: false });
 }
 
-/** Anyone can run a server that claims another's deployment ID, so only tokens of the record's own namespace will do. */
+/** Anyone can run a server that claims another's deployment ID, so only tokens that the record's owner could use will do. */
 export function tokensForDeployment(access: Access, record: LedgerRecord): OperatorToken[] {
-  const working = access.planes.flatMap(
+  const working = access.offered.flatMap(
     (plane) => tokenForNewWork(access, plane, { closing: true }).operatorToken ?? [],
   );
   // A control plane reports no access once its source Secret is gone, though its copy of the token still works.
-  const usable = working.length > 0 ? working : access.tokens.filter((each) => mayGoTo(each, each.apiURL));
+  const usable =
+    working.length > 0
+      ? working
+      : access.tokens.filter((each) => mayGoTo(each, each.apiURL) && isOpenTo(access, each.controlPlaneUID));
   return usable.filter(({ deploymentID }) => deploymentID === record.deploymentID);
 }
 

@@ -5,23 +5,62 @@ import { ready, reconciling } from "../kube/conditions.ts";
 import { CLEANUP, CONTROL_PLANE, type ResourceType, SECRETS } from "../kube/kinds.ts";
 import { annotation, isDeleting, type KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule } from "../kube/protocol.ts";
-import { block, objectName } from "../kube/schema.ts";
+import { block, namespaceName, objectName, optional } from "../kube/schema.ts";
 import { IMPORT_ANNOTATION } from "../ledger/annotations.ts";
 import type { ExternalResource } from "./external.ts";
 import { CLEANUP_RULE } from "./handover.ts";
+import type { CelRule } from "./hook.ts";
 import type { Input } from "./kind.ts";
 import { readableRecords } from "./stored-ledger.ts";
 
 /** How long an object waits for its control plane or token before it looks again unasked. */
 export const ACCESS_RECHECK_MS = 30_000;
 
-export const controlPlaneRef = block("The control plane whose Coder this is for.", {
-  name: objectName("Its name, in this namespace."),
-});
+/** For the schema that holds the reference at `path`. CEL reserves the word "namespace", hence the underscores. */
+export function sameNamespaceRule(path = ""): CelRule {
+  const of = (self: string) =>
+    `(${path && `has(${self}${path}) && `}has(${self}${path}.__namespace__) ? ${self}${path}.__namespace__ : '')`;
+  return {
+    rule: `${of("self")} == ${of("oldSelf")}`,
+    message: "the control plane's namespace cannot be set, changed or removed later; create another object",
+  };
+}
+
+export const controlPlaneRef = block(
+  "The control plane whose Coder this is for.",
+  {
+    name: objectName("Its name."),
+    namespace: optional(
+      namespaceName(
+        "Its namespace, if that is another, and its `spec.tenants` admits this one. It cannot change.",
+      ),
+    ),
+  },
+  { "x-kubernetes-validations": [sameNamespaceRule()] },
+);
 
 /** Read without the schema, so that deletion works for a spec that fails it. */
+function refOf(object: KubeObject): { name?: string; namespace?: string } {
+  return (object.spec as { controlPlaneRef?: object } | undefined)?.controlPlaneRef ?? {};
+}
+
 export function controlPlaneNameOf(object: KubeObject): string {
-  return (object.spec as { controlPlaneRef?: { name?: string } } | undefined)?.controlPlaneRef?.name ?? "";
+  return refOf(object).name ?? "";
+}
+
+export function controlPlaneNamespaceOf(object: KubeObject): string | undefined {
+  return refOf(object).namespace || object.metadata.namespace;
+}
+
+/** A tenant is an object whose control plane is in another namespace. */
+export function isTenant(object: KubeObject): boolean {
+  return controlPlaneNamespaceOf(object) !== object.metadata.namespace;
+}
+
+export function refersTo(object: KubeObject, { metadata }: KubeObject): boolean {
+  return (
+    controlPlaneNameOf(object) === metadata.name && controlPlaneNamespaceOf(object) === metadata.namespace
+  );
 }
 
 export function dependentRelated(type: ResourceType): ResourceType[] {
@@ -40,7 +79,9 @@ export function dependentRules(
     ? readableRecords(external, parent).map(({ secretRef }) => secretRef?.name ?? "")
     : [];
   return [
-    ...controlPlaneRules(parent.metadata.namespace),
+    ...controlPlaneRules(controlPlaneNamespaceOf(parent)),
+    // The credential contract keeps the Secrets of a tenant's own control planes from being handed on.
+    ...(isTenant(parent) ? [{ ...CONTROL_PLANE, namespace: parent.metadata.namespace }] : []),
     ...relatedByName(SECRETS, parent, [...secretNames, ...recorded]),
     // See `isAheadOfCache` for why an object relates to itself.
     ...relatedByName(external.owner, parent, [parent.metadata.name]),
@@ -49,7 +90,8 @@ export function dependentRules(
 }
 
 /** The control plane that the object names, if it has a URL. `result` says which, under `reason` if there is none. */
-export function findPlane({ access, parent }: Input, reason = "ControlPlaneUnavailable") {
+export function findPlane({ access, parent, notAdmitted }: Input, reason = "ControlPlaneUnavailable") {
+  if (notAdmitted) return { result: notAdmitted.result };
   const name = controlPlaneNameOf(parent);
   const plane = planeNamed(access, name);
   const url = plane?.status?.url;
@@ -68,9 +110,8 @@ export const CREDENTIALS_ACCEPTED = ready(
 
 /** For `render`: the control plane that the object names, among the other manifests of its namespace. */
 export function planeAmong(neighbours: KubeObject[], parent: KubeObject): ControlPlane | undefined {
-  const name = controlPlaneNameOf(parent);
-  return neighbours.find(({ kind, metadata }) => kind === CONTROL_PLANE.kind && metadata.name === name) as
-    ControlPlane | undefined;
+  const isIt = (each: KubeObject) => each.kind === CONTROL_PLANE.kind && refersTo(parent, each);
+  return neighbours.find(isIt) as ControlPlane | undefined;
 }
 
 export function importIDOf(parent: KubeObject): string | undefined {

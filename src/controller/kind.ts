@@ -3,6 +3,7 @@
 //   check ─▶ resolve ─▶ the ledger ─▶ converge ─▶ render
 //   pure      reads     plan, write   read, update  pure
 import type { Access } from "../access/binding.ts";
+import type { Claim } from "../access/tenants.ts";
 import type { Condition, Result } from "../kube/conditions.ts";
 import type { ResourceType } from "../kube/kinds.ts";
 import type { KubeObject, Manifest } from "../kube/objects.ts";
@@ -11,6 +12,7 @@ import type { Progress } from "../ledger/draft.ts";
 import type { LedgerInput, Release } from "../ledger/input.ts";
 import type { Ledger } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
+import type { NotAdmitted } from "./admission.ts";
 import type { ConnectionFor } from "./connections.ts";
 import type { DesiredResource, ExternalResource } from "./external.ts";
 import type { CompositeHook, ReconcileContext } from "./hook.ts";
@@ -18,8 +20,9 @@ import type { CompositeHook, ReconcileContext } from "./hook.ts";
 /** One hook call: Metacontroller's request, and what the controller has read from it. */
 export interface Input extends SyncRequest {
   context: ReconcileContext;
-  /** The control planes of the object's namespace, and their tokens. */
+  /** The control planes that the object can use, and their tokens. */
   access: Access;
+  notAdmitted?: NotAdmitted;
   /** The ledger as the request shows it. */
   stored: Ledger;
 }
@@ -129,6 +132,10 @@ export interface Kind extends Pick<
   watches(parent: KubeObject): RelatedRule[];
   /** What the kind owns in Coder, if anything. */
   external?: ExternalResource;
+  /** What the object asks of a control plane in another namespace. It must also work for a spec that fails its checks. */
+  claim?(parent: KubeObject): Claim;
+  /** When an admission is withdrawn, the reconciler still runs, and disables the resource. */
+  disables?: boolean;
   /** A kind with several modes chooses one for each call. */
   reconciler: Reconciler | ((input: Input) => Reconciler | Paused);
   /** The status while the object is paused or being deleted, when Coder is not asked about it. */

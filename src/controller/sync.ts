@@ -7,7 +7,9 @@ import { type Input, type Kind, pause, type Paused, type Rendered } from "./kind
 import { readiness } from "./readiness.ts";
 import { idleResponse, StaleView, statusOf } from "./response.ts";
 import { outcomeResult } from "./results.ts";
+import { revoke } from "./revoke.ts";
 import { runLedger } from "./run-ledger.ts";
+import { withTenantCA } from "./tenant-ca.ts";
 
 /** A person's `forget-records` and `adopt-records` are obeyed even now. */
 async function respondPaused(
@@ -21,7 +23,10 @@ async function respondPaused(
 
 export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
   const { external } = kind;
-  const { parent, context, stored } = input;
+  const { parent, context, stored, notAdmitted } = input;
+  if (notAdmitted?.isWithdrawn && external?.secret) return revoke(kind, input, notAdmitted.result);
+  if (notAdmitted && !(notAdmitted.isWithdrawn && kind.disables))
+    return respondPaused(kind, input, pause(notAdmitted.result));
   const reconciler = typeof kind.reconciler === "function" ? kind.reconciler(input) : kind.reconciler;
   if ("paused" in reconciler) return respondPaused(kind, input, reconciler);
   const checked = reconciler.check(input);
@@ -66,7 +71,7 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
       status: rendered.status,
       conditions: [...conditions, ...(rendered.conditions ?? []), ...summary.conditions],
     }),
-    children: rendered.children,
+    children: withTenantCA(input, rendered.children),
     ...resyncAfter(progress.requeueAfterMs, ...(rendered.requeueAfterMs ?? [])),
   };
 }

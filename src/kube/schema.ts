@@ -52,6 +52,13 @@ export const objectName = (description: string) =>
     hint: "must be lower-case letters, digits, hyphens and dots",
   });
 
+export const namespaceName = (description: string) =>
+  text(description, {
+    maxLength: 63,
+    pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
+    hint: "must be a namespace's name: lower-case letters, digits and hyphens",
+  });
+
 export const dataKey = (description: string) =>
   text(description, {
     maxLength: 253,

@@ -34,6 +34,8 @@ export function obeyAnnotations(draft: Draft): LedgerRecord[] {
   const { ownerUID, annotations } = draft.input;
   for (const record of draft.records) {
     if (isForgotten(record, annotations)) draft.drop(record, "forgotten");
+    // What a tenant's earlier object made is on record in CoderCleanup, which ends it.
+    else if (record.ownerUID !== ownerUID && record.controlPlaneNamespace) draft.drop(record);
     else if (record.ownerUID !== ownerUID && mayAdopt(draft, record.ownerUID)) {
       draft.drop(record);
       // A restore gives the control plane a new UID too, so the record must find it again by name, URL and deployment ID.
@@ -48,6 +50,8 @@ export function obeyAnnotations(draft: Draft): LedgerRecord[] {
 export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined {
   const { ownerUID, rules, marks } = draft.input;
   const { place, secretRef } = desired;
+  // A tenant can put anyone's value into its Secret, and could then have that resource deleted. It gets a new one instead.
+  if (place.controlPlaneNamespace) return undefined;
   const secret = secretRef && draft.input.secret?.(secretRef.name);
   const stamp = annotation(secret, OWNER_ANNOTATION);
   const unstamped = desired.adoptsUnstampedSecret === true && stamp === undefined;

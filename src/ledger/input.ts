@@ -20,6 +20,8 @@ export interface Observed<Remote = unknown> {
 /** A Coder that may be called, and the control plane whose token is used there. */
 export interface Place {
   controlPlaneRefName: string;
+  /** Set if the owner is a tenant: an object in another namespace than its control plane. */
+  controlPlaneNamespace?: string;
   controlPlaneUID: string | undefined;
   coderURL: string;
   deploymentID: string | undefined;
@@ -57,6 +59,8 @@ export interface Desired {
   /** Given if the kind has looked the organization up itself. */
   organizationID?: string;
   immutableFields?: string;
+  /** A key's tags. A tenant's record keeps them, so that its admission can be judged without its spec. */
+  tags?: Record<string, string>;
   /** It is created under a mark, which proves it ours if Coder's answer is lost. */
   marked: boolean;
   /** One that exists is not replaced only to gain or lose the mark in its name. */

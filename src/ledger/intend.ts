@@ -39,6 +39,7 @@ export function addIntent(
     organizationID,
     name,
     traits: desired.immutableFields,
+    tags: desired.place.controlPlaneNamespace ? desired.tags : undefined,
     markKey: desired.marked ? marks.fingerprint : undefined,
     secretRef,
     rotation,

@@ -1,6 +1,6 @@
 // The stored form of the ledger. Every field here opens in every later release.
 import { type Static, Type } from "@sinclair/typebox";
-import { block, count, flag, list, oneOf, optional, text } from "../kube/schema.ts";
+import { block, count, flag, list, oneOf, optional, text, textMap } from "../kube/schema.ts";
 import type { LedgerRecord } from "./states.ts";
 
 /** How long a write that got no answer may still land: 30 s, and 5 s for replicas whose clocks differ. */
@@ -45,6 +45,7 @@ export const recordFields = {
   ),
 
   controlPlaneRefName: text("The control plane whose token made it."),
+  controlPlaneNamespace: optional(text("That control plane's namespace, if it is not the owner's.")),
   controlPlaneUID: optional(text("That control plane's UID. Only its token is used for the record.")),
   coderURL: text("The URL of the Coder that holds it."),
   deploymentID: optional(text("That Coder's deployment ID.")),
@@ -54,6 +55,7 @@ export const recordFields = {
   requestedName: optional(text("The name that the spec gave, if `name` also holds a mark.")),
   id: optional(text("Its ID in Coder. Nothing is changed or deleted without it.")),
   traits: optional(text("What Coder cannot change after the create: a key's tags hash, a provider's type.")),
+  tags: optional(textMap("The tags of a tenant's key, by which its admission is judged.")),
   markKey: optional(text("The fingerprint of the mark key, if it is created under a mark.")),
   legacyLabel: optional(text("The display name under which it was being created before a take-over.")),
 

@@ -13,6 +13,7 @@ function isElsewhere(record: LedgerRecord, place: Place): boolean {
     : record.controlPlaneRefName === place.controlPlaneRefName;
   return (
     !samePlane ||
+    record.controlPlaneNamespace !== place.controlPlaneNamespace ||
     (record.coderURL || place.coderURL) !== place.coderURL ||
     (record.deploymentID ?? place.deploymentID) !== place.deploymentID
   );
@@ -107,6 +108,7 @@ export function unsettledName(draft: Draft, record: LedgerRecord): LedgerRecord 
 }
 
 /** The fields of a record that say where it is, and whose token reaches it. */
-export function fieldsOfPlace({ controlPlaneRefName, controlPlaneUID, coderURL, deploymentID }: Place) {
-  return { controlPlaneRefName, controlPlaneUID, coderURL, deploymentID };
+export function fieldsOfPlace(place: Place) {
+  const { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID, coderURL, deploymentID } = place;
+  return { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID, coderURL, deploymentID };
 }

@@ -1,5 +1,5 @@
 // Settings on which `coder server` exits, or turns away the calls of this service and of provisioners.
-import { controlPlaneNameOf } from "../../../src/controller/control-plane-ref.ts";
+import { refersTo } from "../../../src/controller/control-plane-ref.ts";
 import type { Result } from "../../../src/kube/conditions.ts";
 import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
@@ -163,7 +163,7 @@ const validValues: StartupCheck = (settings) =>
 /** Coder exits if a provider that it seeds differs from a stored one of that name. */
 function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
   const made = objectsOf(related, AI_PROVIDER)
-    .filter((provider) => controlPlaneNameOf(provider) === parent.metadata.name)
+    .filter((provider) => refersTo(provider, parent))
     .filter(({ status }) => (status as { providerID?: string } | undefined)?.providerID)
     .map(({ metadata }) => metadata.name);
   return (settings) => {

@@ -106,8 +106,9 @@ async function resolve<S, R>(
     return { obstacle: { ...first, disables: withdrawn || obstacle?.disables } };
   };
   if (target.fault) {
-    const obstacle = { ...target.fault, requeueAfterMs: ACCESS_RECHECK_MS };
-    return credentials.fault ? refuse(credentials.fault, obstacle) : halt(obstacle);
+    const disables = input.notAdmitted?.isWithdrawn;
+    const obstacle = { ...target.fault, requeueAfterMs: ACCESS_RECHECK_MS, disables };
+    return credentials.fault && !disables ? refuse(credentials.fault, obstacle) : halt(obstacle);
   }
 
   const { plane, connection } = target;
@@ -239,6 +240,8 @@ export function updatableKind<S, R>(kind: Updatable<S, R>): Kind & { external: E
       );
     },
     external,
+    claim: (parent) => ({ organizationName: kind.identity(parent, parent.spec as S).organizationName }),
+    disables: true,
     reconciler,
     idleStatus: ({ parent }, ledger) => ({
       status: updatableStatus(kind, parent, ledger, storedWriteState(kind.parseStatus(parent))),

@@ -1,6 +1,7 @@
 // The parts of a spec that AI providers and MCP servers share.
 import type { TSchema } from "@sinclair/typebox";
 import { block, dataKey, objectName, text } from "../../kube/schema.ts";
+import { controlPlaneRef } from "../control-plane-ref.ts";
 import type { CelRule } from "../hook.ts";
 
 export const LOWER_NAME = "^[a-z0-9]+(-[a-z0-9]+)*$";
@@ -18,7 +19,8 @@ const requiredName = (description: string) => ({ ...objectName(description), min
 
 export const fixedControlPlaneRef = immutable(
   block("The control plane whose Coder this is for. It cannot change.", {
-    name: requiredName("Its name, in this namespace."),
+    name: requiredName("Its name."),
+    namespace: controlPlaneRef.properties.namespace,
   }),
 );
 
