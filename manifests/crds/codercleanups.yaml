@@ -180,6 +180,9 @@ spec:
                             controlPlaneRefName:
                               description: The control plane whose token made it.
                               type: string
+                            controlPlaneNamespace:
+                              description: That control plane's namespace, if it is not the owner's.
+                              type: string
                             controlPlaneUID:
                               description: That control plane's UID. Only its token is used for the record.
                               type: string
@@ -207,6 +210,11 @@ spec:
                             traits:
                               description: "What Coder cannot change after the create: a key's tags hash, a provider's type."
                               type: string
+                            tags:
+                              description: The tags of a tenant's key, by which its admission is judged.
+                              type: object
+                              additionalProperties:
+                                type: string
                             markKey:
                               description: The fingerprint of the mark key, if it is created under a mark.
                               type: string

@@ -140,6 +140,63 @@ spec:
                 allowImports:
                   description: Lets dependents take over what exists in Coder, by the annotation `coder.com/import-id`.
                   type: boolean
+                tenants:
+                  description: The other namespaces whose objects may use this control plane.
+                  maxItems: 256
+                  type: array
+                  items:
+                    description: What some namespaces may do. One entry must allow all that an object asks for.
+                    type: object
+                    required:
+                      - namespaces
+                    properties:
+                      namespaces:
+                        description: The namespaces, by name.
+                        minItems: 1
+                        maxItems: 256
+                        type: array
+                        items:
+                          description: A namespace.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      kinds:
+                        description: Their objects' kinds. Defaults to `CoderProvisioner`.
+                        maxItems: 32
+                        type: array
+                        items:
+                          description: A kind.
+                          type: string
+                          enum:
+                            - CoderProvisioner
+                            - CoderWorkspaceProxy
+                            - CoderAIProvider
+                            - CoderMCPServer
+                      organizations:
+                        description: The organizations in which they may act. Defaults to `default`.
+                        maxItems: 64
+                        type: array
+                        items:
+                          minLength: 1
+                          maxLength: 128
+                          type: string
+                      tags:
+                        description: The values that each tag of a pool may have. A pool may have no other tag.
+                        type: object
+                        additionalProperties:
+                          type: array
+                          items:
+                            type: string
+                      anyTags:
+                        description: Admits untagged pools, any tags, and templates. Such a tenant can reach every job of its organizations.
+                        type: boolean
+                      allowImports:
+                        description: Lets their objects take over what exists in Coder, by `coder.com/import-id`.
+                        type: boolean
+                tenantRevocationLimit:
+                  description: How long a tenant's key may go on working once its admission or its object is gone, whatever the tenant does. Defaults to `1h`. A duration such as `90s`, `1h30m` or `30d`.
+                  pattern: ^([0-9]{1,9}[smhd]){1,4}$
+                  type: string
                 mcpServers:
                   description: Lets CoderMCPServer objects use this control plane.
                   type: object
@@ -1059,6 +1116,9 @@ spec:
                       controlPlaneRefName:
                         description: The control plane whose token made it.
                         type: string
+                      controlPlaneNamespace:
+                        description: That control plane's namespace, if it is not the owner's.
+                        type: string
                       controlPlaneUID:
                         description: That control plane's UID. Only its token is used for the record.
                         type: string
@@ -1086,6 +1146,11 @@ spec:
                       traits:
                         description: "What Coder cannot change after the create: a key's tags hash, a provider's type."
                         type: string
+                      tags:
+                        description: The tags of a tenant's key, by which its admission is judged.
+                        type: object
+                        additionalProperties:
+                          type: string
                       markKey:
                         description: The fingerprint of the mark key, if it is created under a mark.
                         type: string

@@ -64,18 +64,29 @@ spec:
               type: object
             spec:
               description: A workspace proxy, with a token that is given or one that is made for it.
+              x-kubernetes-validations:
+                - rule: "(has(self.controlPlaneRef) && has(self.controlPlaneRef.__namespace__) ? self.controlPlaneRef.__namespace__ : '') == (has(oldSelf.controlPlaneRef) && has(oldSelf.controlPlaneRef.__namespace__) ? oldSelf.controlPlaneRef.__namespace__ : '')"
+                  message: the control plane's namespace cannot be set, changed or removed later; create another object
               type: object
               properties:
                 controlPlaneRef:
                   description: The control plane whose Coder this is for.
+                  x-kubernetes-validations:
+                    - rule: "(has(self.__namespace__) ? self.__namespace__ : '') == (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : '')"
+                      message: the control plane's namespace cannot be set, changed or removed later; create another object
                   type: object
                   required:
                     - name
                   properties:
                     name:
-                      description: Its name, in this namespace.
+                      description: Its name.
                       maxLength: 253
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    namespace:
+                      description: Its namespace, if that is another, and its `spec.tenants` admits this one. It cannot change.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                 bootstrap:
                   description: Registers the proxy with a Coder API token, in place of a control plane.
@@ -470,6 +481,9 @@ spec:
                       controlPlaneRefName:
                         description: The control plane whose token made it.
                         type: string
+                      controlPlaneNamespace:
+                        description: That control plane's namespace, if it is not the owner's.
+                        type: string
                       controlPlaneUID:
                         description: That control plane's UID. Only its token is used for the record.
                         type: string
@@ -497,6 +511,11 @@ spec:
                       traits:
                         description: "What Coder cannot change after the create: a key's tags hash, a provider's type."
                         type: string
+                      tags:
+                        description: The tags of a tenant's key, by which its admission is judged.
+                        type: object
+                        additionalProperties:
+                          type: string
                       markKey:
                         description: The fingerprint of the mark key, if it is created under a mark.
                         type: string

@@ -71,11 +71,16 @@ spec:
                     - name
                   properties:
                     name:
-                      description: Its name, in this namespace.
+                      description: Its name.
                       maxLength: 253
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                       type: string
                       minLength: 1
+                    namespace:
+                      description: Its namespace, if that is another, and its `spec.tenants` admits this one. It cannot change.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: cannot change; create another object
@@ -497,6 +502,9 @@ spec:
                       controlPlaneRefName:
                         description: The control plane whose token made it.
                         type: string
+                      controlPlaneNamespace:
+                        description: That control plane's namespace, if it is not the owner's.
+                        type: string
                       controlPlaneUID:
                         description: That control plane's UID. Only its token is used for the record.
                         type: string
@@ -524,6 +532,11 @@ spec:
                       traits:
                         description: "What Coder cannot change after the create: a key's tags hash, a provider's type."
                         type: string
+                      tags:
+                        description: The tags of a tenant's key, by which its admission is judged.
+                        type: object
+                        additionalProperties:
+                          type: string
                       markKey:
                         description: The fingerprint of the mark key, if it is created under a mark.
                         type: string

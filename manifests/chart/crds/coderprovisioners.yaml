@@ -75,14 +75,22 @@ spec:
               properties:
                 controlPlaneRef:
                   description: The control plane whose Coder this is for.
+                  x-kubernetes-validations:
+                    - rule: "(has(self.__namespace__) ? self.__namespace__ : '') == (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : '')"
+                      message: the control plane's namespace cannot be set, changed or removed later; create another object
                   type: object
                   required:
                     - name
                   properties:
                     name:
-                      description: Its name, in this namespace.
+                      description: Its name.
                       maxLength: 253
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    namespace:
+                      description: Its namespace, if that is another, and its `spec.tenants` admits this one. It cannot change.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                 organizationName:
                   description: The Coder organization. Defaults to `default`, Coder's default one.
@@ -603,12 +611,20 @@ spec:
                     markedBy:
                       description: The UID that its mark and hash derive from, if it was adopted from another object.
                       type: string
+                    controlPlaneNamespace:
+                      description: That control plane's namespace, if it is not the owner's.
+                      type: string
                     deploymentID:
                       description: That Coder's deployment ID.
                       type: string
                     requestedName:
                       description: The name that the spec gave, if `name` also holds a mark.
                       type: string
+                    tags:
+                      description: The tags of a tenant's key, by which its admission is judged.
+                      type: object
+                      additionalProperties:
+                        type: string
                     markKey:
                       description: The fingerprint of the mark key, if it is created under a mark.
                       type: string
@@ -724,6 +740,9 @@ spec:
                       controlPlaneRefName:
                         description: The control plane whose token made it.
                         type: string
+                      controlPlaneNamespace:
+                        description: That control plane's namespace, if it is not the owner's.
+                        type: string
                       controlPlaneUID:
                         description: That control plane's UID. Only its token is used for the record.
                         type: string
@@ -742,6 +761,11 @@ spec:
                       requestedName:
                         description: The name that the spec gave, if `name` also holds a mark.
                         type: string
+                      tags:
+                        description: The tags of a tenant's key, by which its admission is judged.
+                        type: object
+                        additionalProperties:
+                          type: string
                       markKey:
                         description: The fingerprint of the mark key, if it is created under a mark.
                         type: string
