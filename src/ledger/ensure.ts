@@ -22,6 +22,12 @@ function confirmGone(draft: Draft, desired: Desired, applied: RecordIn<"applied"
   if (desired.forbids?.("gone")) return;
   settleGone(draft, applied, listed);
   draft.publishedValue = undefined;
+  if (draft.stored(applied)?.state === "applied") return;
+  // It was applied only in this call, so no pod has left the earlier resource for it, and `Retain` still keeps that one.
+  for (const earlier of draft.inState("replaced")) {
+    const before = draft.stored(earlier);
+    if (before?.state === "applied" || before?.retainable) draft.update(earlier, { retainable: true });
+  }
 }
 
 /** Why the applied resource must be replaced, or else the outcome that says that it is current. */

@@ -136,3 +136,22 @@ test("Retain that is taken back while builds finish revokes the key", async () =
   await world.run(15 * MINUTE);
   expect([world.get(KIND, "p"), coder.keys]).toEqual([undefined, []]);
 });
+
+test("Retain keeps the proxy that the pods use, if its successor was deleted before they could move to it", async () => {
+  const world = await proxy.running({ ...proxy.BY_PLANE, ...RETAIN });
+  const { coder } = world;
+  const [first] = coder.proxies;
+  coder.onChange = ({ action, by, thing }) => {
+    if (action !== "create" || by !== "client") return;
+    world.clock.after(1, () => {
+      coder.person.deleteProxy(thing);
+      coder.person.createProxy(thing.name);
+    });
+  };
+  await world.patch(proxy.KIND, "eu", { spec: { proxyName: "second" } });
+  expect(proxy.podTokens(world)).toEqual([first.secret]);
+  await world.delete(proxy.KIND, "eu");
+  await world.run(5 * MINUTE);
+  expect(world.get(proxy.KIND, "eu")).toBeUndefined();
+  expect(coder.proxies).toContain(first);
+});
