@@ -8,7 +8,7 @@ import {
   connectWith,
   tokensForDeployment,
 } from "../../src/controller/connections.ts";
-import { importIDOf } from "../../src/controller/control-plane-ref.ts";
+import { checkImport, importIDOf } from "../../src/controller/control-plane-ref.ts";
 import type { Finalization, Input, Ownership, SyncState } from "../../src/controller/kind.ts";
 import { failureResult } from "../../src/controller/results.ts";
 import { reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
@@ -40,16 +40,12 @@ export interface ProxyOwnership extends Ownership {
 export type ProxyState = SyncState<CheckedProxy, ProxyOwnership, WorkspaceProxy>;
 
 /** Why the proxy that the annotation names may not be imported, if it may not. */
-function checkImport({ parent, related }: Input, { source, plane }: CheckedProxy): Result | undefined {
-  const refuse = (advice: string) =>
-    stalled("ImportNotAllowed", `${advice}, or remove the annotation ${IMPORT_ANNOTATION}.`);
-  if (source?.type !== "bootstrap")
-    return plane?.spec?.allowImports
-      ? undefined
-      : refuse(`Set spec.allowImports on control plane ${plane?.metadata.name}`);
+function checkProxyImport({ parent, related }: Input, { source, plane }: CheckedProxy): Result | undefined {
+  if (source?.type !== "bootstrap") return checkImport(parent, plane);
   const { name } = source.login.secretRef;
   if (annotation(findSecret(related, parent, name), ALLOW_IMPORTS_ANNOTATION) === "true") return undefined;
-  return refuse(`If its owner agrees, annotate Secret ${name} with ${ALLOW_IMPORTS_ANNOTATION}=true`);
+  const advice = `If its owner agrees, annotate Secret ${name} with ${ALLOW_IMPORTS_ANNOTATION}=true`;
+  return stalled("ImportNotAllowed", `${advice}, or remove the annotation ${IMPORT_ANNOTATION}.`);
 }
 
 async function findDesired(
@@ -69,7 +65,7 @@ async function findDesired(
       obstacle: reconciling(reasons.creating, `Waiting for Secret ${name} to become this object's child.`),
     };
   // The annotation stays after an import, and must not hold up the proxy if the permission is then taken back.
-  const refusal = importIDOf(parent) === undefined ? undefined : checkImport(input, checked);
+  const refusal = importIDOf(parent) === undefined ? undefined : checkProxyImport(input, checked);
   if (refusal && !stored.records.some(({ id }) => id)) return { obstacle: refusal };
 
   const connection =

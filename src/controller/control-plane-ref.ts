@@ -1,7 +1,7 @@
 // What every kind that depends on a control plane has in common: the reference, and the objects that it must see.
 import { planeNamed } from "../access/binding.ts";
 import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
-import { ready, reconciling } from "../kube/conditions.ts";
+import { ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
 import { CLEANUP, CONTROL_PLANE, type ResourceType, SECRETS } from "../kube/kinds.ts";
 import { annotation, isDeleting, type KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule } from "../kube/protocol.ts";
@@ -116,4 +116,17 @@ export function planeAmong(neighbours: KubeObject[], parent: KubeObject): Contro
 
 export function importIDOf(parent: KubeObject): string | undefined {
   return annotation(parent, IMPORT_ANNOTATION)?.trim().toLowerCase() || undefined;
+}
+
+/** Undefined if the object imports nothing, or may. `plane` is as the object's `Access` shows it. */
+export function checkImport(parent: KubeObject, plane: ControlPlane | undefined): Result | undefined {
+  if (importIDOf(parent) === undefined || plane?.spec?.allowImports) return undefined;
+  const field = isTenant(parent)
+    ? "allowImports in this namespace's entry of its spec.tenants"
+    : "its spec.allowImports";
+  const advice = `Set ${field} to true, or remove the annotation ${IMPORT_ANNOTATION}.`;
+  return stalled(
+    "ImportNotAllowed",
+    `Control plane ${controlPlaneNameOf(parent)} allows no imports. ${advice}`,
+  );
 }

@@ -7,7 +7,7 @@ import { FORGET_ANNOTATION, IMPORT_ANNOTATION } from "../../ledger/annotations.t
 import type { Cause } from "../../ledger/input.ts";
 import { describeRecord } from "../../ledger/record.ts";
 import type { LedgerRecord } from "../../ledger/states.ts";
-import { importIDOf } from "../control-plane-ref.ts";
+import { checkImport, importIDOf } from "../control-plane-ref.ts";
 import { UUID } from "../external.ts";
 import type { Input } from "../kind.ts";
 import { kubectl, problemResult } from "../results.ts";
@@ -20,12 +20,6 @@ import type { WriteState } from "./status-fields.ts";
 /** What a rejected create is remembered by. A new value in a Secret is worth another try, as an edit is. */
 export function createRequest(parent: KubeObject, values: Values): unknown {
   return ["create", parent.metadata.generation, values];
-}
-
-function checkImport(parent: KubeObject, { metadata, spec }: ControlPlane): Result | undefined {
-  if (importIDOf(parent) === undefined || spec?.allowImports) return undefined;
-  const advice = `Set its spec.allowImports to true, or remove the annotation ${IMPORT_ANNOTATION}.`;
-  return stalled("ImportNotAllowed", `Control plane ${metadata.name} allows no imports. ${advice}`);
 }
 
 function deploymentChanged(parent: KubeObject, noun: string, record: LedgerRecord): Result {
