@@ -1,5 +1,6 @@
 // `coder-sync render`: works out the children of a set of manifests, with no cluster and no Coder.
 import { Value } from "@sinclair/typebox/value";
+import { checkChildSizes } from "../controller/child-size.ts";
 import { DEFAULT_POLICY, type Hook, type Policy } from "../controller/hook.ts";
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import { shortHash } from "../kube/names.ts";
@@ -85,6 +86,8 @@ function previewAll(
     const neighbours = objects.filter((other) => other !== parent && other.metadata.namespace === home);
     const preview = hook.preview?.(parent, neighbours, { ...DEFAULT_POLICY, ...policy }) ?? { children: [] };
     if ("fault" in preview) return splitFaults(preview.fault.message);
+    const tooLarge = checkChildSizes(preview.children);
+    if (tooLarge) return [tooLarge.message];
     parents.push({ title, children: preview.children.map(withoutSecretValues) });
     return [];
   }

@@ -1,4 +1,5 @@
 import type { Clock } from "./clock.ts";
+import type { Worker } from "./worker-shares.ts";
 
 /**
  * The time for one hook call. It has room for seven requests in a row that each take the longest that we wait, which
@@ -20,15 +21,17 @@ export class Sequence {
 export class Budget {
   readonly startedAt: number;
   readonly signal: AbortSignal | undefined;
+  readonly worker: Worker | undefined;
   wrote = false;
   readonly #clock: Clock;
   readonly #sequence: Sequence;
   readonly #began: number;
   #forgotten = 0;
 
-  constructor(clock: Clock, sequence: Sequence, signal: AbortSignal | undefined) {
+  constructor(clock: Clock, sequence: Sequence, signal: AbortSignal | undefined, worker?: Worker) {
     this.startedAt = clock.now();
     this.signal = signal;
+    this.worker = worker;
     this.#clock = clock;
     this.#sequence = sequence;
     this.#began = sequence.next();

@@ -37,6 +37,7 @@ interface Prepared<T> {
   readonly operation: Operation<T>;
   readonly request: WireRequest;
   readonly secret: string | undefined;
+  readonly root: string;
   readonly breaker: Breaker;
 }
 
@@ -77,7 +78,7 @@ export class BudgetedClient implements CoderClient {
       const remainingMs = budget.remainingMs();
       this.#admit(call, remainingMs > 0);
       const read = { key, horizon, remainingMs, signal: budget.signal, send: () => this.#send(call) };
-      outcome = await call.breaker.holding(budget, reads.ask(read));
+      outcome = await this.#waitFor(call, reads.ask(read));
     }
     if (outcome.failure) throw this.#error(ofRead(outcome.failure));
     // The key names the route, and a route has one shape.
@@ -93,7 +94,7 @@ export class BudgetedClient implements CoderClient {
     const request = { ...call.request, signal: budget.signal };
     budget.wrote = true;
     budget.forgetReads();
-    const outcome = await call.breaker.holding(budget, this.#send({ ...call, request }));
+    const outcome = await this.#waitFor(call, this.#send({ ...call, request }));
     // A read that started while the write was under way may have missed it.
     budget.forgetReads();
     if (outcome.failure) throw this.#error(outcome.failure);
@@ -127,18 +128,24 @@ export class BudgetedClient implements CoderClient {
         allowsAnyAddress,
       },
       secret: credential?.secret,
+      root: this.#root,
       // Each route has its own, so that one route that hangs or is rate-limited says nothing about the others.
       breaker: this.#shared.breakerFor(`${this.#root} ${this.#target.key} ${operation.route}`),
     };
   }
 
-  #admit({ breaker }: Prepared<unknown>, hasTime: boolean): void {
+  #admit({ breaker, root }: Prepared<unknown>, hasTime: boolean): void {
     if (this.#budget.signal?.aborted) throw this.#error(ABORTED);
     const refusal = hasTime ? breaker.refusal(this.#budget) : OUT_OF_TIME;
     if (refusal) throw this.#error(refusal);
+    this.#budget.worker?.admit(root);
   }
 
-  async #send<T>({ operation, request, secret, breaker }: Prepared<T>): Promise<Outcome<T>> {
+  #waitFor<T>({ breaker, root }: Prepared<unknown>, answer: Promise<T>): Promise<T> {
+    return breaker.holding(this.#budget, this.#budget.worker?.holding(root, answer) ?? answer);
+  }
+
+  async #send<T>({ operation, request, secret, root, breaker }: Prepared<T>): Promise<Outcome<T>> {
     const { transport, clock, onCall } = this.#shared;
     // The breaker can open while a read waits its turn.
     const refusal = breaker.refusal(this.#budget);
@@ -158,7 +165,9 @@ export class BudgetedClient implements CoderClient {
     } finally {
       breaker.ended(this.#budget, outcome.failure);
     }
-    onCall?.({ route: operation.route, outcome: labelOf(outcome), ms: clock.now() - startedAt });
+    const ms = clock.now() - startedAt;
+    this.#budget.worker?.measured(root, ms);
+    onCall?.({ route: operation.route, outcome: labelOf(outcome), ms });
     return outcome;
   }
 

@@ -12,6 +12,7 @@ import type { Clock } from "./clock.ts";
 import { SharedReads } from "./shared-reads.ts";
 import type { Target } from "./target.ts";
 import type { Transport } from "./transport.ts";
+import { type Requester, WorkerShares } from "./worker-shares.ts";
 
 export type { CallEvent, ConnectOptions, Target };
 
@@ -41,6 +42,7 @@ export interface CoderCall {
 export class CoderGateway {
   readonly #sequence = new Sequence();
   readonly #shared: Shared;
+  readonly #shares: WorkerShares;
 
   constructor({ transport, clock, random, allowedOrigins, onCall }: GatewayOptions) {
     // Bounded by size rather than by `max`, which would allocate every slot up front.
@@ -49,6 +51,7 @@ export class CoderGateway {
       sizeCalculation: () => 1,
       memoMethod: () => new Breaker(clock, random),
     });
+    this.#shares = new WorkerShares(clock);
     this.#shared = {
       transport,
       clock,
@@ -59,8 +62,10 @@ export class CoderGateway {
     };
   }
 
-  begin({ signal }: { signal?: AbortSignal } = {}): CoderCall {
-    const budget = new Budget(this.#shared.clock, this.#sequence, signal);
+  /** With a `requester`, the call's first request may throw ShareExhausted. */
+  begin({ signal, requester }: { signal?: AbortSignal; requester?: Requester } = {}): CoderCall {
+    const worker = requester && this.#shares.worker(requester);
+    const budget = new Budget(this.#shared.clock, this.#sequence, signal, worker);
     return {
       forgetReads: () => budget.forgetReads(),
       hasWritten: () => budget.wrote,

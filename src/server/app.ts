@@ -1,6 +1,7 @@
 // The HTTP shell around the hooks' routes. It decides nothing about Kubernetes or Coder.
 import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
+import { finished } from "node:stream";
 import type { TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
 import type { TSchema } from "@sinclair/typebox";
 import type { Registry } from "prom-client";
@@ -8,6 +9,7 @@ import type { Route } from "../controller/routes.ts";
 import { MalformedRequest } from "../kube/parse.ts";
 import { DecoratorRequest, type SyncRequest } from "../kube/protocol.ts";
 import type { Authorize, Certificate } from "./credentials.ts";
+import { BytesInFlight } from "./in-flight.ts";
 import type { Observer } from "./observer.ts";
 import { parseBody, requestChecker } from "./request-check.ts";
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
@@ -99,6 +101,8 @@ export function createApp(options: AppOptions): FastifyInstance {
     return503OnClosing: false,
   }).withTypeProvider<TypeBoxTypeProvider>();
 
+  const inFlight = new BytesInFlight(bodyLimitBytes);
+
   function refuse(reply: FastifyReply, status: number, message: string): void {
     observer.onRejection({ route: reply.request.routeOptions.url, status, fault: message });
     reply.code(status).send({ message });
@@ -118,6 +122,19 @@ export function createApp(options: AppOptions): FastifyInstance {
       if (authorize(request.headers.authorization)) return done();
       reply.header("www-authenticate", "Bearer");
       refuse(reply, 401, "A bearer token from HOOK_TOKEN_FILE is required");
+    });
+    guarded.addHook("onRequest", (request, reply, done) => {
+      const bytes = Number(request.headers["content-length"] ?? bodyLimitBytes);
+      // Fastify answers 413 to this one without reading it.
+      if (bytes > bodyLimitBytes) return done();
+      const reservation = inFlight.reserve(bytes);
+      if (reservation.retryAfterSeconds === undefined) {
+        finished(reply.raw, reservation.release);
+        return done();
+      }
+      // The connection stays open while Node discards the body. Metacontroller would report a broken one as an error.
+      reply.header("retry-after", reservation.retryAfterSeconds);
+      refuse(reply, 429, "This replica has no room for another request of this size");
     });
     guarded.addContentTypeParser("application/json", { parseAs: "string" }, parseBody);
     for (const route of routes)

@@ -7,7 +7,7 @@ import type { LedgerEvent } from "../ledger/input.ts";
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 export const MAX_REASONS = 200;
-const REJECTION_CODES = [400, 401, 404, 413, 415];
+const REJECTION_CODES = [400, 401, 404, 413, 415, 429];
 const EVENT_TYPES = Object.keys({
   created: 0,
   deleted: 0,
