@@ -2,6 +2,7 @@
 import type { TSchema } from "@sinclair/typebox";
 import type { Clock } from "../coder/clock.ts";
 import type { CoderGateway } from "../coder/gateway.ts";
+import { ShareExhausted } from "../coder/worker-shares.ts";
 import { sameJSON } from "../kube/canonical.ts";
 import { findCondition, type StoredCondition } from "../kube/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
@@ -22,6 +23,8 @@ export interface Answer {
   status: 200 | 400 | 429;
   body: object;
   retryAfter?: number;
+  /** For the log and the metrics, if a 429 is not for a stale view. */
+  reason?: string;
 }
 
 export interface CallReport {
@@ -79,13 +82,17 @@ async function settle(respond: Respond, body: Body, context: ReconcileContext): 
   } catch (error) {
     // A 429 is requeued without an event on the object.
     if (error instanceof StaleView) return { status: 429, retryAfter: 1, body: { message: error.message } };
+    if (error instanceof ShareExhausted) {
+      const { message, retryAfterSeconds } = error;
+      return { status: 429, retryAfter: retryAfterSeconds, reason: "CoderSlow", body: { message } };
+    }
     if (error instanceof MalformedRequest) return { status: 400, body: { message: error.message } };
     throw error;
   }
 }
 
 function summarize(answer: Answer, subject: KubeObject): Pick<CallReport, "reason" | "changed"> {
-  if (answer.status === 429) return { reason: "StaleView", changed: false };
+  if (answer.status === 429) return { reason: answer.reason ?? "StaleView", changed: false };
   if (answer.status === 400) return { reason: "MalformedRequest", changed: true };
   const { status, finalized } = answer.body as Partial<SyncResponse>;
   if (finalized) return { reason: "Finalized", changed: true };
@@ -117,7 +124,7 @@ export function createRoutes(options: ServiceOptions): Route[] {
       const result = await settle(respond, body, {
         now,
         clock,
-        coder: gateway.begin({ signal }),
+        coder: gateway.begin({ signal, requester: { controller: hook, tenant: namespace ?? name } }),
         recent: false,
         marks: options.marks(),
         policy,

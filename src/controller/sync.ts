@@ -3,6 +3,7 @@ import { sameJSON } from "../kube/canonical.ts";
 import { condition } from "../kube/conditions.ts";
 import { findSecret, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import type { Mode } from "../ledger/input.ts";
+import { withinSizeLimit } from "./child-size.ts";
 import { type Input, type Kind, pause, type Paused, type Rendered } from "./kind.ts";
 import { readiness } from "./readiness.ts";
 import { idleResponse, StaleView, statusOf } from "./response.ts";
@@ -53,7 +54,8 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
 
   const state = { input, checked, ownership, owned: { ...progress, result } };
   const rendered = reconciler.render(state, await reconciler.converge?.(state));
-  const results: Rendered["results"] = [checked.fault, ...rendered.results];
+  const sized = withinSizeLimit(withTenantCA(input, rendered.children), input.children);
+  const results: Rendered["results"] = [checked.fault, sized.fault, ...rendered.results];
   const applied = ledger.records.find(({ state }) => state === "applied")?.secretRef;
   const lostValue =
     applied && (connectionFor ? !progress.published : !findSecret(input.children, parent, applied.name));
@@ -71,7 +73,7 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
       status: rendered.status,
       conditions: [...conditions, ...(rendered.conditions ?? []), ...summary.conditions],
     }),
-    children: withTenantCA(input, rendered.children),
+    children: sized.children,
     ...resyncAfter(progress.requeueAfterMs, ...(rendered.requeueAfterMs ?? [])),
   };
 }
