@@ -2,7 +2,7 @@ import { once } from "node:events";
 import * as http from "node:http";
 import * as https from "node:https";
 import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { type Clock, systemClock } from "../../src/coder/clock.ts";
 import type { WireRequest } from "../../src/coder/transport.ts";
 import type { Delivery } from "./faults.ts";
@@ -40,14 +40,16 @@ export async function listen(
   const scheme = tls ? "https" : "http";
   const server = tls ? https.createServer({ key: tls.key, cert: tls.cert }) : http.createServer();
   server.on("request", async (incoming: http.IncomingMessage, response: http.ServerResponse) => {
-    const body = await text(incoming).catch(() => undefined);
+    const body = await buffer(incoming).catch(() => undefined);
     // The client hung up before it had sent everything.
     if (body === undefined) return;
     const request: WireRequest = {
       url: `${scheme}://${incoming.headers.host}${incoming.url}`,
       method: incoming.method ?? "GET",
       headers: incoming.headers as Record<string, string>,
-      body: body || undefined,
+      ...(incoming.headers["content-type"] === "application/x-tar"
+        ? { bytes: body }
+        : { body: body.toString() || undefined }),
       timeoutMs: Infinity,
     };
     const serve = () => receive(request, clock, (delivery) => send(response, delivery));

@@ -17,6 +17,7 @@ export interface LoggedRequest {
   readonly headers: Readonly<Record<string, string | undefined>>;
   readonly token: string | undefined;
   readonly body: string | undefined;
+  readonly bytes?: Uint8Array;
   readonly caller: unknown;
   /** Undefined while there is no answer, which can be for ever. */
   status?: number;
@@ -32,7 +33,7 @@ export function parseRequest(request: TaggedRequest, pathPrefix: string, at: num
   const path = inAPI ? fullPath.slice(root.length) : fullPath;
   const headers: Record<string, string | undefined> = {};
   for (const name in request.headers) headers[name.toLowerCase()] = request.headers[name];
-  const { method, body, caller } = request;
+  const { method, body, bytes, caller } = request;
   return {
     at,
     origin,
@@ -43,6 +44,7 @@ export function parseRequest(request: TaggedRequest, pathPrefix: string, at: num
     headers,
     token: headers["coder-session-token"],
     body,
+    bytes,
     caller,
   };
 }

@@ -6,6 +6,9 @@ export const defaultSettings = {
   /** Requests a minute, for each caller and path. */
   rateLimit: 512,
   loginRateLimit: 60,
+  uploadRateLimit: 12,
+  /** How long a provisioner takes to import a template's version. */
+  importMs: 2000,
   sendsRetryAfter: true,
   maxOwnerTokenLifetimeMs: 168 * HOUR_MS,
   maxTokenLifetimeMs: 876_600 * HOUR_MS,

@@ -13,7 +13,14 @@ import {
 } from "./protocol.ts";
 import { may } from "./roles.ts";
 
-const FEATURES: Feature[] = ["external_provisioner_daemons", "workspace_proxy", "multiple_organizations"];
+const FEATURES: Feature[] = [
+  "external_provisioner_daemons",
+  "workspace_proxy",
+  "multiple_organizations",
+  "template_rbac",
+  "advanced_template_scheduling",
+  "access_control",
+];
 const SIGNATURE = "signed-for-the-fake";
 
 /** A licence that any FakeCoder accepts. Its `jti` becomes the `uuid` of the upload. */

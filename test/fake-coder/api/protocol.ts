@@ -7,7 +7,7 @@ import type { Actor, FakeUser, Feature } from "../things.ts";
 export interface Context {
   readonly db: Database;
   readonly actor: Actor;
-  readonly request: Pick<LoggedRequest, "origin" | "query" | "headers" | "body">;
+  readonly request: Pick<LoggedRequest, "origin" | "query" | "headers" | "body" | "bytes">;
   readonly params: readonly string[];
   /** Throws Coder's 401 unless the request has a good token. */
   user(): FakeUser;
@@ -47,6 +47,9 @@ const FEATURE_NAMES: Record<Feature, string> = {
   external_provisioner_daemons: "External Provisioner Daemons",
   workspace_proxy: "Workspace Proxy",
   multiple_organizations: "Multiple Organizations",
+  template_rbac: "Template RBAC",
+  advanced_template_scheduling: "Advanced Template Scheduling",
+  access_control: "Access Control",
 };
 
 /** A test's person passes every gate, so that a test can arrange any state. */

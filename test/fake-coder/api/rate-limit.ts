@@ -21,7 +21,8 @@ export class RateLimiter {
     const bucket = `${user?.id ?? "anonymous"} ${path}`;
     const count = (this.#counts.get(bucket) ?? 0) + 1;
     this.#counts.set(bucket, count);
-    const limit = path === "/users/login" ? db.settings.loginRateLimit : db.settings.rateLimit;
+    const { loginRateLimit, uploadRateLimit, rateLimit } = db.settings;
+    const limit = { "/users/login": loginRateLimit, "/files": uploadRateLimit }[path] ?? rateLimit;
     if (count <= limit) return undefined;
     const retryAfter = db.settings.sendsRetryAfter
       ? String(Math.ceil((this.#windowEnd - now) / 1000))

@@ -15,6 +15,8 @@ export function may(user: FakeUser, action: string, resource: string, organizati
       return runsTemplates || user.siteRoles.includes("template-admin") || (reads && role !== undefined);
     case "provisioner_jobs":
       return runsTemplates;
+    case "template":
+      return runsTemplates || user.siteRoles.includes("template-admin");
     case "mcp_server_config":
       return reads && user.siteRoles.includes("auditor");
     case "workspace_proxy":
