@@ -112,6 +112,7 @@ export class BudgetedClient implements CoderClient {
     const headers: Record<string, string> = { Accept: "application/json" };
     if (credential) headers[credential.header] = credential.secret;
     if (body) headers["Content-Type"] = "application/json";
+    if (operation.upload) headers["Content-Type"] = operation.upload.contentType;
     const method = operation.route.slice(0, operation.route.indexOf(" "));
     const url = this.#root + pathOf(operation);
     // With a list of origins, `apiRoot` has refused every URL that is not on it.
@@ -123,6 +124,7 @@ export class BudgetedClient implements CoderClient {
         method,
         headers,
         body,
+        bytes: operation.upload?.bytes,
         timeoutMs: REQUEST_MS,
         trust: this.#target.trust,
         allowsAnyAddress,

@@ -15,7 +15,7 @@ export function httpTransport(network: Network = systemNetwork()): Transport {
     dispose: (agent) => void agent.close(),
   });
 
-  return async ({ url, method, headers, body, timeoutMs, signal, trust, allowsAnyAddress }) => {
+  return async ({ url, method, headers, body, bytes, timeoutMs, signal, trust, allowsAnyAddress }) => {
     if (signal?.aborted) throw new TransportError("aborted");
     const context = { trust, allowsAnyAddress };
     const agent = agents.memo(JSON.stringify(context), { context });
@@ -26,7 +26,7 @@ export function httpTransport(network: Network = systemNetwork()): Transport {
     try {
       // Node's types describe the older undici that it bundles; the two agree at run time.
       const dispatcher = agent as unknown as RequestInit["dispatcher"];
-      const init = { method, headers, body, dispatcher, signal: stop.signal };
+      const init = { method, headers, body: bytes ?? body, dispatcher, signal: stop.signal };
       const response = await fetch(url, { ...init, redirect: "manual" });
       const retryAfter = response.headers.get("retry-after") ?? undefined;
       return { status: response.status, text: await boundedText(response), retryAfter };

@@ -15,6 +15,8 @@ export interface Operation<T> {
   readonly params?: readonly string[];
   readonly query?: string;
   readonly body?: unknown;
+  /** Sent as it is, in place of a JSON body. */
+  readonly upload?: { readonly contentType: string; readonly bytes: Uint8Array };
   /** What to send in place of the session token. */
   readonly credential?: "none" | { readonly header: string; readonly secret: string };
   /** The secrets in the body, to keep out of errors. */
@@ -22,6 +24,8 @@ export interface Operation<T> {
   /** False leaves Coder's text out of errors, since it could hold a stored secret that the request does not carry. */
   readonly quotes?: false;
   readonly status: number;
+  /** A second status that counts as success, with the same shape. */
+  readonly otherStatus?: number;
   readonly shape: Shape<T>;
   /** Some questions are answered with an error. These ones succeed, with `value`. */
   readonly expectedErrors?: readonly {

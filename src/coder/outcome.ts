@@ -40,7 +40,7 @@ export function judge<T>(
   secrets: readonly string[],
 ): Outcome<T> {
   const { status, text } = response;
-  if (status === operation.status) {
+  if (status === operation.status || status === operation.otherStatus) {
     const json = parse(text);
     return operation.shape(json) ? { value: json, bytes: text.length } : { failure: notCoder(status) };
   }

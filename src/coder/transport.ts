@@ -9,6 +9,8 @@ export interface WireRequest {
   readonly method: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
+  /** A body that is not text. */
+  readonly bytes?: Uint8Array;
   /** The transport must settle within this time, the answer's body included. */
   readonly timeoutMs: number;
   readonly signal?: AbortSignal;

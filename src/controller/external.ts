@@ -36,6 +36,8 @@ export interface Reasons {
 export interface ExternalResource<Remote = unknown> extends Omit<ResourceRules, "reissues" | "showsUse"> {
   owner: ResourceType;
   reasons: Reasons;
+  /** People's work depends on it. `deletionPolicy` then defaults to `Retain`, and also covers a resource that is replaced. */
+  retainsByDefault?: boolean;
   /** Says who may manage it, and so whether a gap in a list proves anything. A kind gives this or `seesAll`. */
   permission?: Permission;
   seesAll?(coder: CoderClient, organization: string | undefined): Promise<boolean>;
@@ -77,6 +79,12 @@ export function rulesOf(external: ExternalResource): ResourceRules {
     reissues: Boolean(external.secret?.reissue),
     showsUse: Boolean(external.secret?.inUse),
   };
+}
+
+/** Read without the schema, so that it also holds for a spec that fails it or lacks the CRD's default. */
+export function isRetained({ retainsByDefault }: ExternalResource, object: KubeObject): boolean {
+  const policy = (object.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy;
+  return retainsByDefault ? policy !== "Delete" : policy === "Retain";
 }
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;

@@ -8,7 +8,7 @@ import { retainedRecords } from "../ledger/finalize.ts";
 import type { Mode } from "../ledger/input.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { byClosingControlPlane } from "./connections.ts";
-import { type ExternalResource, rulesOf } from "./external.ts";
+import { type ExternalResource, isRetained, rulesOf } from "./external.ts";
 import { copiesOf, DELETE_PENDING, hasNoRoom, isHandedOver, logLeftovers, owedRecords } from "./handover.ts";
 import type { Input, Kind } from "./kind.ts";
 import { fateOfChildren, withProbe } from "./orphaning.ts";
@@ -118,7 +118,7 @@ async function endRecords(
   const given = await kind.finalizer?.resolve?.(input);
   const { isLeaving = (record: LedgerRecord) => isControlPlaneLeaving(access, record), consumers } =
     given ?? {};
-  const retain = (parent.spec as { deletionPolicy?: string } | undefined)?.deletionPolicy === "Retain";
+  const retain = isRetained(external, parent);
   const owed = owedRecords(stored.records);
   const leaves = mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.

@@ -4,6 +4,7 @@ import type { Progress } from "../ledger/draft.ts";
 import type { Mode } from "../ledger/input.ts";
 import type { Problem } from "../ledger/record.ts";
 import { execute } from "./executor.ts";
+import { isRetained } from "./external.ts";
 import { leftoverIDs } from "./handover.ts";
 import type { Input, Kind, Ownership } from "./kind.ts";
 
@@ -28,6 +29,7 @@ export async function runLedger(
     connectionFor,
     secret: external.secret && ((name: string) => findSecret(secrets, parent, name)),
     consumers,
+    retainsAll: external.retainsByDefault && isRetained(external, parent),
     leftoverIDs: desired?.importID === undefined ? [] : leftoverIDs(related),
     defers,
     isGone,

@@ -126,7 +126,12 @@ export function create(
   if (occupied) return occupied;
   const unsettled = unsettledName(draft, intent);
   if (unsettled) return waitFor(draft, unsettled);
-  if (desired.forbids?.("create")) return { state: "forbidden", cause: "create" };
+  if (desired.forbids?.("create")) {
+    // A create can be held back for long, and its organization may be deleted or renamed meanwhile.
+    if (isStillNamed(draft, desired, intent)) return { state: "forbidden", cause: "create" };
+    draft.transition(intent, "abandon", { problem: undefined });
+    return createSoon(draft);
+  }
   // This response rewrites the Secret's annotation, and a value that was sent from an older view would conflict with it.
   const target = intent.secretRef && secret?.(intent.secretRef.name);
   if (target && awaitsScrub(target)) return createSoon(draft);

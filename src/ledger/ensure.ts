@@ -62,6 +62,7 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
   }
   // Coder lists the ID here, so a record from before a take-over can gain the fields that it lacks.
   const record = draft.update(applied, {
+    ...(desired.renames && { name: observed.name }),
     organizationID: observed.organizationID,
     traits: applied.traits ?? observed.immutableFields,
     intendedAt: applied.intendedAt ?? timestamp(now),

@@ -65,6 +65,8 @@ export interface Desired {
   marked: boolean;
   /** One that exists is not replaced only to gain or lose the mark in its name. */
   keepsName?: boolean;
+  /** The kind renames one that exists, so a new name does not replace it. */
+  renames?: boolean;
   secretRef?: SecretRef;
   /** It is to stay in Coder when its owner is deleted. */
   retains?: boolean;
@@ -141,6 +143,8 @@ export interface LedgerInput {
   /** For kinds with a secret value: the owner's Secret of that name. */
   secret?: (name: string) => Secret | undefined;
   consumers?: Consumers;
+  /** Whatever would be replaced or retired stays in Coder instead, and only its record goes. */
+  retainsAll?: boolean;
   /** The IDs that CoderCleanup is to delete, which must not be imported. */
   leftoverIDs?: readonly (string | undefined)[];
   /** This record's resource is still needed to delete the others, so it is left alone for now. */

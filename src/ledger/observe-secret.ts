@@ -59,6 +59,7 @@ export function supersede(
   how: "replace" | "retire",
   change: Change<RecordIn<"replaced">> = {},
 ): void {
+  if (draft.input.retainsAll) return draft.drop(record, "retained");
   const place = draft.input.placeFor(record);
   const isOwnPlane = isPlace(place) && place.controlPlaneRefName === record.controlPlaneRefName;
   draft.transition(record, how, {

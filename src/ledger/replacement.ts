@@ -37,8 +37,9 @@ export function replacementReason(
     desired.followsDeployment && record.id !== undefined && sameDeployment(record, desired.place);
   if (isElsewhere(record, desired.place) && !follows) return "moved";
   const keepsName = desired.keepsName && record.id !== undefined;
+  const isRenamed = desired.renames && record.id !== undefined;
   const fits =
-    sameName(record.requestedName ?? record.name, desired.name) &&
+    (isRenamed || sameName(record.requestedName ?? record.name, desired.name)) &&
     sameName(record.organizationName ?? "", desired.organizationName ?? "") &&
     (record.traits ?? desired.immutableFields) === desired.immutableFields &&
     (!rules.markName || keepsName || (record.markKey !== undefined) === desired.marked);

@@ -35,6 +35,9 @@ export class Database {
     proxy: [],
     provider: [],
     "mcp-server": [],
+    file: [],
+    template: [],
+    "template-version": [],
   };
   licenseSerial = 0;
 
@@ -45,6 +48,9 @@ export class Database {
       external_provisioner_daemons: licensed,
       workspace_proxy: licensed,
       multiple_organizations: licensed,
+      template_rbac: licensed,
+      advanced_template_scheduling: licensed,
+      access_control: licensed,
     };
     const origin = this.stamp(PERSON);
     this.deploymentID = this.uuid();

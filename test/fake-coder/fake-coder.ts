@@ -94,6 +94,12 @@ export class FakeCoder {
   get mcpServers() {
     return [...this.#db.rows["mcp-server"]];
   }
+  get templates() {
+    return this.#db.rows.template.filter(({ deleted }) => !deleted);
+  }
+  get templateVersions() {
+    return [...this.#db.rows["template-version"]];
+  }
   get users() {
     return [...this.#db.rows.user];
   }
@@ -110,7 +116,7 @@ export class FakeCoder {
   /** A new database at the same URL. With `keepTokens`, users and tokens carry over, so the old token still works. */
   wipe({ keepTokens = false, ...start }: Start & { keepTokens?: boolean } = {}): void {
     const old = this.#db;
-    for (const kind of ["key", "proxy", "provider", "mcp-server"] as const) {
+    for (const kind of ["key", "proxy", "provider", "mcp-server", "template"] as const) {
       for (const thing of old.rows[kind].slice()) old.remove(PERSON, kind, thing);
     }
     const { token } = this;

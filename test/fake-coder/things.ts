@@ -1,4 +1,5 @@
 // What the fake stores: Coder's fields in snake_case, and what only the fake knows in camelCase.
+import type { FakeFile, FakeTemplate, FakeTemplateVersion } from "./api/template-tables.ts";
 
 export interface Actor {
   /** "client" is anything that came through the API; "person" is a test's helper. */
@@ -16,7 +17,13 @@ export interface Thing {
 }
 
 export type Tags = Record<string, string>;
-export type Feature = "external_provisioner_daemons" | "workspace_proxy" | "multiple_organizations";
+export type Feature =
+  | "external_provisioner_daemons"
+  | "workspace_proxy"
+  | "multiple_organizations"
+  | "template_rbac"
+  | "advanced_template_scheduling"
+  | "access_control";
 export type SiteRole = "owner" | "template-admin" | "auditor" | "user-admin";
 export type OrganizationRole = "organization-admin" | "organization-template-admin" | "member";
 
@@ -128,6 +135,9 @@ export interface Things {
   proxy: FakeProxy;
   provider: FakeProvider;
   "mcp-server": FakeMCPServer;
+  file: FakeFile;
+  template: FakeTemplate;
+  "template-version": FakeTemplateVersion;
 }
 
 /** One write that took effect. `thing` is the stored object, so later changes show in it. */

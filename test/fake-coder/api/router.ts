@@ -8,6 +8,8 @@ import { organizationRoutes } from "./organizations.ts";
 import { type Context, NO_ROUTE } from "./protocol.ts";
 import { providerRoutes } from "./providers.ts";
 import { proxyRoutes } from "./proxies.ts";
+import { templateVersionRoutes } from "./template-versions.ts";
+import { templateRoutes } from "./templates.ts";
 import { userRoutes } from "./users.ts";
 
 /** The first match wins, and each "*" is one path segment. */
@@ -19,6 +21,8 @@ const ROUTES = [
   proxyRoutes,
   providerRoutes,
   mcpRoutes,
+  templateRoutes,
+  templateVersionRoutes,
   userRoutes,
 ]
   .flatMap((routes) => Object.entries(routes))
