@@ -1,6 +1,7 @@
 // Settings on which `coder provisioner start` exits, or with which Coder cannot tell its daemons apart.
 import type { Result } from "../../src/kube/conditions.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
+import { mainSettings } from "../../src/workload/pod-template.ts";
 import {
   about,
   checkStartup,
@@ -45,7 +46,7 @@ function nameOfItsOwn({ autoscaling, replicas = 1 }: Spec): StartupCheck {
 }
 
 export function checkDaemonStartup(request: SyncRequest, spec: Spec): Result | undefined {
-  return checkStartup(new Settings(request, { env: spec.extraEnv, args: spec.extraArgs }), [
+  return checkStartup(new Settings(request, mainSettings(spec)), [
     flagWithItsValue,
     nothingBesideTheKey,
     validSwitches([VERBOSE, DAEMON_VERBOSE, PROMETHEUS_ENABLE]),

@@ -13,10 +13,10 @@ import { type KeyPods, keyPods, type Wiring } from "../../src/workload/key-pods.
 import { childIdentity, envFromSecret, renderDeployment, secretManifest } from "../../src/workload/render.ts";
 import { renderService, servicePort } from "../../src/workload/service.ts";
 import type { Spec } from "./schema.ts";
-import { type KeyRef, labelsOf, workloadName } from "./spec.ts";
+import { CONTAINER, type KeyRef, labelsOf, workloadName } from "./spec.ts";
 
 export const WIRING: Wiring = {
-  container: "workspace-proxy",
+  container: CONTAINER,
   valueVariable: "CODER_PROXY_SESSION_TOKEN",
   urlVariable: "CODER_PRIMARY_ACCESS_URL",
   checksumAnnotation: "checksum/proxy-token",

@@ -9,6 +9,7 @@ import { checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { isWildcardHost, WILDCARD_RULE } from "../../src/workload/startup/checks.ts";
 import { Spec, Status } from "./schema.ts";
 
+export const CONTAINER = "workspace-proxy";
 const TOKEN_KEY = "token";
 const UUID_LIKE = /^([0-9a-f]-?){32}$/i;
 
@@ -55,7 +56,7 @@ function checkRegistration({ name, displayName }: Registration): string | undefi
 
 export const parseSpec = specParser(Spec, (spec, object) => {
   const { accessURL, bootstrap } = spec;
-  const badPods = checkPodSettings(spec);
+  const badPods = checkPodSettings(spec, CONTAINER);
   if (badPods) return badPods;
   if (bootstrap && spec.controlPlaneRef)
     return "spec.bootstrap: cannot be used together with spec.controlPlaneRef";

@@ -1,6 +1,7 @@
 // Settings on which `coder wsproxy server` exits, or stops answering its probes.
 import type { Result } from "../../src/kube/conditions.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
+import { mainSettings } from "../../src/workload/pod-template.ts";
 import { about, checkStartup, DERP_ENABLE, listenerChecks } from "../../src/workload/startup/checks.ts";
 import { Settings, switchOption } from "../../src/workload/startup/settings.ts";
 import { PORT } from "./children.ts";
@@ -11,7 +12,10 @@ const DERP_ONLY = switchOption("derp-only", { env: "CODER_PROXY_DERP_ONLY" });
 export function checkProxyStartup(request: SyncRequest, spec: Spec): Result | undefined {
   const args = [...(spec.derpOnly ? ["--derp-only"] : []), ...(spec.extraArgs ?? [])];
   return checkStartup(
-    new Settings(request, { env: spec.extraEnv, args: [`--http-address=:${PORT.containerPort}`, ...args] }),
+    new Settings(request, {
+      ...mainSettings(spec),
+      args: [`--http-address=:${PORT.containerPort}`, ...args],
+    }),
     [
       ...listenerChecks(PORT.containerPort),
       (settings) =>

@@ -1,5 +1,8 @@
 // Which Secrets a spec names.
 import type { EnvVar } from "kubernetes-types/core/v1.js";
+import type { PodSettings } from "../workload/pod-schema.ts";
+import { givenEnv, givenEnvFrom, givenVolumes, templateOf, valuesOf } from "../workload/pod-template.ts";
+import { typeFaults } from "../workload/type-check.ts";
 import { type ControlPlane, tokenSecretName } from "./control-plane.ts";
 
 type Named = { name?: string } | undefined;
@@ -26,6 +29,22 @@ export function secretsOfEnv(env: readonly EnvVar[] = []): string[] {
   return env.flatMap(({ valueFrom }) => valueFrom?.secretKeyRef?.name ?? []);
 }
 
+/** Of every container and volume. The settings must have passed `checkPodSettings`. */
+export function podSecretNames(settings: PodSettings): string[] {
+  return [
+    ...secretsOfEnv(valuesOf(givenEnv(settings))),
+    ...valuesOf(givenEnvFrom(settings)).flatMap(({ secretRef }) => secretRef?.name ?? []),
+    ...valuesOf(givenVolumes(settings)).flatMap(secretsOfVolume),
+  ];
+}
+
+/** A dependent reads its control plane's template unchecked, and one with a mistake has never been rendered. */
+function secretsOfTemplate({ podTemplate }: PodSettings): (string | undefined)[] {
+  if (!podTemplate || !typeFaults("PodTemplateSpec", podTemplate, "").next().done) return [];
+  const pullSecrets = templateOf({ podTemplate }).spec.imagePullSecrets ?? [];
+  return [...podSecretNames({ podTemplate }), ...pullSecrets.map(({ name }) => name)];
+}
+
 /** The Secrets from which a control plane takes a token that a person made. */
 export function tokenSources({ spec }: ControlPlane): (string | undefined)[] {
   return [spec?.external?.tokenSecretRef?.name, spec?.operatorAccess?.tokenSecretRef?.name];
@@ -47,5 +66,6 @@ export function ownSecrets(plane: ControlPlane): (string | undefined)[] {
     ingress?.secretName,
     ingress?.wildcardSecretName,
     ...(spec.volumes ?? []).flatMap(secretsOfVolume),
+    ...secretsOfTemplate(spec as PodSettings),
   ];
 }

@@ -6,6 +6,7 @@ import type { KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule, type SyncRequest } from "../kube/protocol.ts";
 import { type ContainerSettings, findSource, type SourceKind } from "./environment.ts";
 import type { PodSettings } from "./pod-schema.ts";
+import { givenEnv, givenEnvFrom, givenVolumes, valuesOf } from "./pod-template.ts";
 
 export interface PodInput {
   kind: SourceKind;
@@ -66,8 +67,13 @@ export function inputsOfVolumes(volumes: readonly Volume[] = []): PodInput[] {
   });
 }
 
-export function inputsOfSettings({ extraEnv, volumes }: PodSettings): PodInput[] {
-  return [...inputsOfEnv({ env: extraEnv }), ...inputsOfVolumes(volumes)];
+/** Of every container and volume. */
+export function inputsOfSettings(settings: PodSettings & Pick<ContainerSettings, "envFrom">): PodInput[] {
+  const envFrom = [...(settings.envFrom ?? []), ...valuesOf(givenEnvFrom(settings))];
+  return [
+    ...inputsOfEnv({ env: valuesOf(givenEnv(settings)), envFrom }),
+    ...inputsOfVolumes(valuesOf(givenVolumes(settings))),
+  ];
 }
 
 export function namesOf(kind: SourceKind, inputs: readonly PodInput[]): string[] {

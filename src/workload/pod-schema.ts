@@ -1,6 +1,7 @@
 // The pod settings that kinds with a Deployment share.
 import { type Static, type TObject, Type } from "@sinclair/typebox";
 import { block, flag, list, objectName, optional, passedOn, text, textMap } from "../kube/schema.ts";
+import { QUANTITY_PATTERN } from "./type-rules.ts";
 
 const keySelector = (source: string) =>
   block(`A key of a ${source} in this namespace.`, {
@@ -25,7 +26,7 @@ export const Quantity = Type.Union(
     Type.Number({ minimum: 0 }),
     Type.String({
       maxLength: 64,
-      pattern: String.raw`^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$`,
+      pattern: QUANTITY_PATTERN,
     }),
   ],
   // Not int-or-string, which would refuse `cpu: 0.5`.
@@ -65,6 +66,11 @@ export const podFields = {
   ),
   podSecurityContext: optional(
     passedOn('Pod settings, laid over defaults that meet Pod Security "restricted".'),
+  ),
+  podTemplate: optional(
+    passedOn(
+      "A pod template, laid over the one that is rendered: sidecars, init containers, `envFrom`, a priority class and the rest.",
+    ),
   ),
 };
 export type PodSettings = Static<TObject<typeof podFields>>;

@@ -1,22 +1,13 @@
 // Renders the children that kinds with pods share.
 import { hash } from "node:crypto";
-import type { Container, EnvVar, PodSpec, PodTemplateSpec } from "kubernetes-types/core/v1.js";
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
 import { DEPLOYMENTS, RBAC_GROUP, ROLE_BINDINGS, ROLES, SECRETS, SERVICE_ACCOUNTS } from "../kube/kinds.ts";
 import { type KubeObject, type Manifest, manifestOf } from "../kube/objects.ts";
 import { TEMPLATE_ANNOTATION } from "./deployment.ts";
 import { normalize } from "./normalize.ts";
 import type { PodSettings, ServiceAccountSettings } from "./pod-schema.ts";
-import { uniqueEnv } from "./unique-env.ts";
-
-// Coder's image runs as 1000:1000.
-const RESTRICTED_POD = {
-  runAsNonRoot: true,
-  runAsUser: 1000,
-  runAsGroup: 1000,
-  seccompProfile: { type: "RuntimeDefault" },
-};
-const RESTRICTED_CONTAINER = { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
+import { type OurPod, renderPod } from "./render-pod.ts";
 
 export interface ChildIdentity {
   name: string;
@@ -24,16 +15,10 @@ export interface ChildIdentity {
   labels: Record<string, string>;
 }
 
-export interface Workload {
+export interface Workload extends OurPod {
   replicas: number;
   /** Stops the old pod before a new one starts. */
   recreate?: boolean;
-  /** Our pod annotations, such as checksums that roll the pods. */
-  annotations?: Record<string, string>;
-  container: Container;
-  /** Runs before the container, with its image, resources, security settings and mounts. */
-  init?: { name: string; command: string[] } | undefined;
-  pod?: Omit<PodSpec, "containers">;
 }
 
 /** One container of ours with the user's settings added. The identity's labels are the selector. */
@@ -42,41 +27,7 @@ export function renderDeployment(
   workload: Workload,
   settings: PodSettings,
 ): Manifest {
-  const { container, init, pod } = workload;
-  // Our schema passes these on as the user wrote them, and the API server checks them.
-  const given = settings as Partial<PodSpec & Container>;
-  const common = {
-    image: container.image,
-    resources: given.resources,
-    securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
-    volumeMounts: [...(container.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
-  };
-  const pullSecrets = [...(pod?.imagePullSecrets ?? []), ...(settings.imagePullSecrets ?? [])];
-  const template = normalize<PodTemplateSpec>({
-    metadata: {
-      labels: { ...settings.podLabels, ...identity.labels },
-      annotations: { ...settings.podAnnotations, ...workload.annotations },
-    },
-    spec: {
-      ...pod,
-      securityContext: { ...RESTRICTED_POD, ...pod?.securityContext, ...settings.podSecurityContext },
-      imagePullSecrets: [...new Map(pullSecrets.map((secret) => [secret.name, secret])).values()],
-      nodeSelector: settings.nodeSelector,
-      tolerations: given.tolerations,
-      affinity: given.affinity,
-      topologySpreadConstraints: given.topologySpreadConstraints,
-      volumes: [...(pod?.volumes ?? []), ...(settings.volumes ?? [])],
-      initContainers: init && [{ ...init, ...common }],
-      containers: [
-        {
-          ...container,
-          ...common,
-          args: [...(container.args ?? []), ...(settings.extraArgs ?? [])],
-          env: uniqueEnv([...(container.env ?? []), ...(settings.extraEnv ?? [])]),
-        },
-      ],
-    },
-  });
+  const template = renderPod(identity.labels, workload, settings);
   const annotations = { [TEMPLATE_ANNOTATION]: hash("sha256", JSON.stringify(template)).slice(0, 16) };
   const strategy = workload.recreate && { strategy: { type: "Recreate" } };
   const spec = {

@@ -1,32 +1,41 @@
-// Metacontroller merges a Deployment with the live one, and two changes cannot be merged in a single write.
+// Metacontroller merges a Deployment with the live one, and some changes cannot be merged in a single write.
 // They take a preparing write first. The Deployment is paused for it, so no pod starts on that in-between template.
-import type { Container, EnvVar } from "kubernetes-types/core/v1.js";
+import type { PodSpec } from "kubernetes-types/core/v1.js";
 import type { Manifest } from "../kube/objects.ts";
 import { restate, withAnnotations } from "../kube/restate.ts";
 import { type Deployment, TEMPLATE_ANNOTATION } from "./deployment.ts";
 
 type Spec = NonNullable<Deployment["spec"]>;
 
-const namesIn = (spec: Spec | undefined, container: Container) =>
-  (spec?.template?.spec?.containers?.find(({ name }) => name === container.name)?.env ?? []).map(
-    ({ name }) => name,
-  );
+type Named = { name: string };
+
+const podOf = (spec: Spec): Partial<PodSpec> => spec.template?.spec ?? {};
+const containersOf = (spec: Spec) => [
+  ...(podOf(spec).containers ?? []),
+  ...(podOf(spec).initContainers ?? []),
+];
+const envIn = (spec: Spec, container: Named) =>
+  containersOf(spec).find(({ name }) => name === container.name)?.env;
 
 /**
- * The merge keeps live variables in their places and appends new ones, but `$(NAME)` sees only earlier variables.
- * So variables that would end up out of order are removed first. Undefined if the merge gives the right order.
+ * The merge keeps live items in their places and appends new ones. But `$(NAME)` sees only earlier variables, and init
+ * containers start in their order. So items that would end up out of order are removed first. Undefined if the merge
+ * gives the right order.
  */
-function envBeforeReorder(container: Container, live: Spec, applied: Spec): EnvVar[] | undefined {
-  const wanted = container.env ?? [];
-  const liveNames = namesIn(live, container);
-  const positions = wanted.map(({ name }) => liveNames.indexOf(name));
+function beforeReorder<T extends Named>(
+  wanted: T[] = [],
+  live: Named[] = [],
+  applied: Named[] = [],
+): T[] | undefined {
+  const liveIndex = new Map(live.map(({ name }, index) => [name, index]));
+  const positions = wanted.map(({ name }) => liveIndex.get(name) ?? -1);
   const firstMisplaced = positions.findIndex((position, index) => position <= (positions[index - 1] ?? -1));
   if (firstMisplaced < 0 || positions.slice(firstMisplaced).every((position) => position < 0))
     return undefined;
-  // Metacontroller removes only what it applied before, so a variable that someone else added is applied once first.
-  const appliedNames = namesIn(applied, container);
+  // Metacontroller removes only what it applied before, so an item that someone else added is applied once first.
+  const appliedNames = new Set(applied.map(({ name }) => name));
   return wanted.filter(
-    ({ name }, index) => index < firstMisplaced || (liveNames.includes(name) && !appliedNames.includes(name)),
+    ({ name }, index) => index < firstMisplaced || (liveIndex.has(name) && !appliedNames.has(name)),
   );
 }
 
@@ -45,16 +54,26 @@ export function nextUpdate(manifest: Manifest, observed: Deployment | undefined)
   if (!observed || !live) return manifest;
   const wanted = manifest.spec as Spec;
   const applied = (restate(observed).spec ?? {}) as Spec;
-  const containers = wanted.template?.spec?.containers ?? [];
-  const envs = containers.map((container) => envBeforeReorder(container, live, applied));
+  const envs = containersOf(wanted).map((each) =>
+    beforeReorder(each.env, envIn(live, each), envIn(applied, each)),
+  );
+  const inits = beforeReorder(
+    podOf(wanted).initContainers,
+    podOf(live).initContainers,
+    podOf(applied).initContainers,
+  );
   const strategy = strategyBeforeRecreate(wanted, live, applied);
-  if (!strategy && envs.every((env) => !env)) return manifest;
+  if (!strategy && !inits && envs.every((env) => !env)) return manifest;
 
   const spec = structuredClone(wanted);
-  spec.template?.spec?.containers?.forEach((container, index) => {
+  containersOf(spec).forEach((container, index) => {
     const env = envs[index] ?? container.env;
     container.env = env?.length ? env : undefined;
   });
+  if (inits) {
+    const kept = podOf(spec).initContainers?.filter(({ name }) => inits.some((each) => each.name === name));
+    podOf(spec).initContainers = kept?.length ? kept : undefined;
+  }
   // The strategy stays as it is during a later preparing write, too.
   if (wanted.strategy && live.strategy?.rollingUpdate) spec.strategy = live.strategy;
   // A pause that a person set is theirs to end. If we applied it, our next write would remove it.

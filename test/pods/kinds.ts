@@ -18,6 +18,7 @@ export const POD_KINDS = {
     kind: "CoderProvisioner",
     name: "p",
     deployment: "provisioner-p",
+    container: "provisioner",
     world: () => World.withControlPlane(),
     manifest: (spec) => provisioner("p", spec),
   },
@@ -25,6 +26,7 @@ export const POD_KINDS = {
     kind: "CoderWorkspaceProxy",
     name: "eu",
     deployment: "wsproxy-eu",
+    container: "workspace-proxy",
     world: () => World.withControlPlane(),
     manifest: (spec) =>
       coderObject("CoderWorkspaceProxy", "eu", { controlPlaneRef: { name: "main" }, ...spec }),
@@ -33,6 +35,7 @@ export const POD_KINDS = {
     kind: PLANE,
     name: "main",
     deployment: "main",
+    container: "coder",
     world: async () => (await emptyWorld()).world,
     manifest: (spec) => managed({ ...spec, extraArgs: [...database.extraArgs, ...(spec.extraArgs ?? [])] }),
   },

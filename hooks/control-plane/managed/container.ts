@@ -3,8 +3,9 @@ import type { EnvVar, Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import { exposedURL } from "../../../src/access/control-plane.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { type ContainerSettings, resolveEnvironment } from "../../../src/workload/environment.ts";
-import { inputsOfEnv, inputsOfVolumes, type PodInput } from "../../../src/workload/pod-inputs.ts";
+import { resolveEnvironment } from "../../../src/workload/environment.ts";
+import { inputsOfSettings, type PodInput } from "../../../src/workload/pod-inputs.ts";
+import { mainSettings } from "../../../src/workload/pod-template.ts";
 import { envFromSecret } from "../../../src/workload/render.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
 import { Settings } from "../../../src/workload/startup/settings.ts";
@@ -30,7 +31,7 @@ function tlsVariables(spec: Spec): EnvVar[] {
 
 /** A variable of ours would win over one from `envFrom`, so it is left out where the spec sets it in any way. */
 function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
-  const given = resolveEnvironment(request, { env: spec.extraEnv, envFrom: spec.envFrom });
+  const given = resolveEnvironment(request, mainSettings(spec));
   const inCluster = spec.envUseClusterAccessURL !== false && new URL(serviceURL(request.parent, spec)).origin;
   const { ingress, gateway } = spec.expose ?? {};
   return [
@@ -53,11 +54,8 @@ export function coderContainer(request: SyncRequest, spec: Spec) {
     ],
     envFrom: spec.envFrom,
   };
-  const withSettings: ContainerSettings = {
-    args: [...ours.args, ...(spec.extraArgs ?? [])],
-    env: [...ours.env, ...(spec.extraEnv ?? [])],
-    envFrom: spec.envFrom,
-  };
+  const given = mainSettings(spec);
+  const withSettings = { ...given, args: [...ours.args, ...given.args], env: [...ours.env, ...given.env] };
   return { ours, withSettings };
 }
 
@@ -74,8 +72,7 @@ export function podInputs(spec: Spec): PodInput[] {
   ].flat();
   return [
     ...secretKeys.map(({ name, key }): PodInput => ({ kind: "Secret", name, key })),
-    ...inputsOfEnv({ env: spec.extraEnv, envFrom: spec.envFrom }),
-    ...inputsOfVolumes(spec.volumes),
+    ...inputsOfSettings(spec),
   ];
 }
 

@@ -54,7 +54,7 @@ export function renderPods(request: SyncRequest, spec: Spec, choices: PodChoices
     replicas: Math.min(spec.replicas ?? 1, onePod ? 1 : Infinity),
     recreate: onePod,
     annotations,
-    init: onVolume ? restoreDataMode(storage.directory) : undefined,
+    init: onVolume ? [restoreDataMode(storage.directory)] : [],
     container: {
       name: CONTAINER,
       image: imageOf(request, spec, deployment),

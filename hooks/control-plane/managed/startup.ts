@@ -1,4 +1,5 @@
 // Settings on which `coder server` exits, or turns away the calls of this service and of provisioners.
+import { checkCommand } from "../../../src/access/reserved.ts";
 import { refersTo } from "../../../src/controller/control-plane-ref.ts";
 import type { Result } from "../../../src/kube/conditions.ts";
 import { AI_PROVIDER } from "../../../src/kube/kinds.ts";
@@ -178,18 +179,21 @@ function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
 }
 
 export function checkServerStartup(request: SyncRequest, spec: Spec): Result | undefined {
-  return checkStartup(coderSettings(request, spec), [
-    ...listenerChecks(HTTP_LISTENER),
-    ...(hasTLS(spec) ? [servesTLS] : []),
-    validSwitches(SWITCHES),
-    validValues,
-    answersAt(serviceURL(request.parent, spec)),
-    withoutConfigFile(completeOIDC),
-    withoutConfigFile(completeGitHub),
-    numberedProviders,
-    completeProviders,
-    withoutConfigFile(hasRelay),
-    oneOfValues(option("postgres-auth", { env: "CODER_PG_AUTH" }), ["password", "awsiamrds"]),
-    seedsNoneOfOurs(request),
-  ]);
+  return (
+    checkCommand(spec) ??
+    checkStartup(coderSettings(request, spec), [
+      ...listenerChecks(HTTP_LISTENER),
+      ...(hasTLS(spec) ? [servesTLS] : []),
+      validSwitches(SWITCHES),
+      validValues,
+      answersAt(serviceURL(request.parent, spec)),
+      withoutConfigFile(completeOIDC),
+      withoutConfigFile(completeGitHub),
+      numberedProviders,
+      completeProviders,
+      withoutConfigFile(hasRelay),
+      oneOfValues(option("postgres-auth", { env: "CODER_PG_AUTH" }), ["password", "awsiamrds"]),
+      seedsNoneOfOurs(request),
+    ])
+  );
 }

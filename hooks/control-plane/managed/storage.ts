@@ -6,6 +6,7 @@ import { secretBytes } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { ContainerSettings } from "../../../src/workload/environment.ts";
 import { inputsOfEnv, missingInputs } from "../../../src/workload/pod-inputs.ts";
+import { givenVolumes, valuesOf } from "../../../src/workload/pod-template.ts";
 import { option, Settings, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderContainer } from "./container.ts";
@@ -101,8 +102,8 @@ export function storageOfPod(request: SyncRequest, pod: Pod): Storage {
 /** What the spec asks for. Data that would lie in the pod goes on our claim, unless its owner chose otherwise. */
 export function wantedStorage(request: SyncRequest, spec: Spec): Storage {
   if (checkDatabase(request, spec)?.reason === "InvalidURL") return { type: "server", address: undefined };
-  const container = { ...coderContainer(request, spec).withSettings, volumeMounts: spec.volumeMounts };
-  const storage = storageOfPod(request, { container, volumes: spec.volumes });
+  const container = coderContainer(request, spec).withSettings;
+  const storage = storageOfPod(request, { container, volumes: valuesOf(givenVolumes(spec)) });
   if (storage.type !== "pod" || storage.chosen) return storage;
   if (spec.storage?.ephemeral) return { ...storage, chosen: true };
   const { directory, mountPath = "/" } = storage;

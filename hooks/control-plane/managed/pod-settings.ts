@@ -1,0 +1,16 @@
+// Mistakes in the pod settings of a managed control plane.
+import { checkPodSettings } from "../../../src/workload/pod-checks.ts";
+import { givenVolumes, mainSettings } from "../../../src/workload/pod-template.ts";
+import type { Spec } from "../schema.ts";
+import { CONTAINER } from "./container.ts";
+import { DATA_VOLUME, DATABASE_VARIABLE } from "./schema.ts";
+
+/** As `field: complaint`. */
+export function checkServerPod(spec: Spec): string | undefined {
+  const fault = checkPodSettings(spec, CONTAINER);
+  if (fault) return fault;
+  if (spec.database && mainSettings(spec).env.some(({ name }) => name === DATABASE_VARIABLE))
+    return `spec.database: extraEnv or podTemplate sets ${DATABASE_VARIABLE} too; give only one of them`;
+  const [field] = givenVolumes(spec).find(([, { name }]) => name === DATA_VOLUME) ?? [];
+  return field && `${field}: the name ${DATA_VOLUME} is reserved`;
+}

@@ -1,0 +1,82 @@
+// Renders a pod template in three layers: what the kind asks for, the spec's single fields, and its `podTemplate`.
+import type { Container, PodSpec, PodTemplateSpec } from "kubernetes-types/core/v1.js";
+import { normalize } from "./normalize.ts";
+import { overlay } from "./overlay.ts";
+import type { PodSettings } from "./pod-schema.ts";
+import { mainEntry, templateOf } from "./pod-template.ts";
+import { uniqueEnv } from "./unique-env.ts";
+
+// Coder's image runs as 1000:1000.
+const RESTRICTED_POD = {
+  runAsNonRoot: true,
+  runAsUser: 1000,
+  runAsGroup: 1000,
+  seccompProfile: { type: "RuntimeDefault" },
+};
+const RESTRICTED_CONTAINER = { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
+
+export interface OurPod {
+  /** Our pod annotations, such as checksums that roll the pods. */
+  annotations?: Record<string, string>;
+  container: Container;
+  /** These run before the container, with its image, resources, security settings and mounts. */
+  init?: Pick<Container, "name" | "command">[];
+  pod?: Omit<PodSpec, "containers">;
+}
+
+function mainContainer(ours: Container, settings: PodSettings): Container {
+  const withFields: Container = {
+    ...ours,
+    resources: settings.resources as Container["resources"],
+    securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
+    volumeMounts: [...(ours.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
+    args: [...(ours.args ?? []), ...(settings.extraArgs ?? [])],
+    env: [...(ours.env ?? []), ...(settings.extraEnv ?? [])],
+  };
+  const container = overlay(withFields, mainEntry(settings)[1]);
+  return { ...container, env: uniqueEnv(container.env ?? []) };
+}
+
+/** One that has security settings of its own gets none of ours, which would contradict those of a privileged one. */
+function addedContainers(given: readonly Container[] = []): Container[] {
+  return given
+    .filter(({ image }) => image)
+    .map((each) => ({ securityContext: RESTRICTED_CONTAINER, ...each, env: uniqueEnv(each.env ?? []) }));
+}
+
+export function renderPod(
+  selector: Record<string, string>,
+  ours: OurPod,
+  settings: PodSettings,
+): PodTemplateSpec {
+  const { init = [], pod } = ours;
+  const { metadata, spec } = templateOf(settings);
+  const { containers, initContainers, ...podOverlay } = spec;
+  const main = mainContainer(ours.container, settings);
+  const { image, imagePullPolicy, resources, securityContext, volumeMounts } = main;
+  // `checkPodSettings` has checked these against Kubernetes' types.
+  const given = settings as Partial<PodSpec>;
+  const pullSecrets = [...(pod?.imagePullSecrets ?? []), ...(settings.imagePullSecrets ?? [])];
+  const withFields: PodSpec = {
+    ...pod,
+    securityContext: { ...RESTRICTED_POD, ...pod?.securityContext, ...settings.podSecurityContext },
+    imagePullSecrets: [...new Map(pullSecrets.map((secret) => [secret.name, secret])).values()],
+    nodeSelector: settings.nodeSelector,
+    tolerations: given.tolerations,
+    affinity: pod?.affinity ? { ...pod.affinity, ...given.affinity } : given.affinity,
+    topologySpreadConstraints: given.topologySpreadConstraints,
+    volumes: [...(pod?.volumes ?? []), ...(settings.volumes ?? [])],
+    initContainers: [
+      ...init.map((each) => ({ ...each, image, imagePullPolicy, resources, securityContext, volumeMounts })),
+      ...addedContainers(initContainers),
+    ],
+    containers: [main, ...addedContainers(containers)],
+  };
+  return normalize({
+    metadata: {
+      labels: { ...settings.podLabels, ...metadata?.labels, ...selector },
+      annotations: { ...settings.podAnnotations, ...metadata?.annotations, ...ours.annotations },
+    },
+    spec: overlay(withFields, podOverlay),
+  });
+}
