@@ -6,7 +6,7 @@ import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { checkAccountLabels } from "../../src/workload/pod-checks.ts";
 import { childIdentity, type ChildIdentity } from "../../src/workload/render.ts";
 import { hasTLS } from "./managed/endpoint.ts";
-import { DATA_VOLUME, DATABASE_VARIABLE } from "./managed/schema.ts";
+import { checkServerPod } from "./managed/pod-settings.ts";
 import { type External, Spec, Status } from "./schema.ts";
 
 const SERVICE_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
@@ -26,14 +26,6 @@ function checkManaged(spec: Spec, parent: KubeObject): string | undefined {
       "metadata.name: names a Service, so it must begin with a letter, have no dot and fit 63 characters",
     ],
     [doubled >= 0, `spec.envFrom[${doubled}]: give configMapRef or secretRef, not both`],
-    [
-      spec.database && spec.extraEnv?.some(({ name }) => name === DATABASE_VARIABLE),
-      `spec.database: extraEnv sets ${DATABASE_VARIABLE} too; give only one of them`,
-    ],
-    [
-      spec.volumes?.some(({ name }) => name === DATA_VOLUME),
-      `spec.volumes: the name ${DATA_VOLUME} is reserved`,
-    ],
     [trust && !hasTLS(spec), "spec.tls.operatorAccess: needs tls.secretNames"],
     [
       trust && !trust.caBundleRef && !trust.serverName,
@@ -49,7 +41,7 @@ function checkManaged(spec: Spec, parent: KubeObject): string | undefined {
       "spec.operatorAccess.generatedTokenSecretName: is the name of the owner's Secret",
     ],
   ];
-  return rules.find(([broken]) => broken)?.[1] ?? checkAccountLabels(spec);
+  return rules.find(([broken]) => broken)?.[1] ?? checkAccountLabels(spec) ?? checkServerPod(spec);
 }
 
 function checkExternal({ url }: External): string | undefined {

@@ -8,6 +8,7 @@ import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { type Autoscaling, Spec } from "./schema.ts";
 
+export const CONTAINER = "provisioner";
 const MAX_KEY_NAME_BYTES = 64;
 const RESERVED_KEY_NAMES = ["built-in", "user-auth", "psk"];
 const MIN_ROTATION_MS = 10 * 60_000;
@@ -33,7 +34,7 @@ export const parseSpec = specParser(Spec, (spec, object) => {
   if (spec.autoscaling && minReplicasOf(spec.autoscaling) > spec.autoscaling.maxReplicas) {
     return "spec.autoscaling.minReplicas: must not be above maxReplicas";
   }
-  return checkAccountLabels(spec) ?? checkPodSettings(spec);
+  return checkAccountLabels(spec) ?? checkPodSettings(spec, CONTAINER);
 });
 
 export function labelsOf({ metadata }: KubeObject): Record<string, string> {
@@ -71,7 +72,8 @@ export function minReplicasOf({ minReplicas = 1 }: Autoscaling): number {
 
 /** Deletion asks this of a spec that may have failed its checks. */
 export function graceSecondsOf(spec: Spec | undefined): number {
-  const seconds = spec?.terminationGracePeriodSeconds;
+  const template = spec?.podTemplate as { spec?: Pick<Spec, "terminationGracePeriodSeconds"> } | undefined;
+  const seconds = template?.spec?.terminationGracePeriodSeconds ?? spec?.terminationGracePeriodSeconds;
   return typeof seconds === "number" ? seconds : 600;
 }
 
