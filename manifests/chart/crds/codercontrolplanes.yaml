@@ -854,6 +854,10 @@ spec:
                   description: Pod settings, laid over defaults that meet Pod Security "restricted".
                   x-kubernetes-preserve-unknown-fields: true
                   type: object
+                podTemplate:
+                  description: "A pod template, laid over the one that is rendered: sidecars, init containers, `envFrom`, a priority class and the rest."
+                  x-kubernetes-preserve-unknown-fields: true
+                  type: object
             status:
               description: What is known of that Coder.
               type: object

@@ -364,6 +364,10 @@ spec:
                   description: Pod settings, laid over defaults that meet Pod Security "restricted".
                   x-kubernetes-preserve-unknown-fields: true
                   type: object
+                podTemplate:
+                  description: "A pod template, laid over the one that is rendered: sidecars, init containers, `envFrom`, a priority class and the rest."
+                  x-kubernetes-preserve-unknown-fields: true
+                  type: object
                 deletionPolicy:
                   description: "`Retain` leaves what was applied in Coder when this object is deleted. Defaults to `Delete`."
                   type: string
