@@ -62,7 +62,7 @@ export const MISTAKES = [
     pod({ priorityClassname: "a" }),
     `${AT}.priorityClassname: unknown field; did you mean priorityClassName?`,
   ],
-  [pod({ containers: { name: "a" } }), `${AT}.containers: must be a list`],
+  [pod({ hostAliases: { ip: "a" } }), `${AT}.hostAliases: must be a list`],
   [pod({ containers: ["side"] }), `${SIDE}: must be an object`],
   [pod({ containers: [{ name: "codr" }] }), `${SIDE}.image: is required, unless the name is`],
   [pod({ restartPolicy: "Never" }), `${AT}.restartPolicy: must be one of Always`],
