@@ -1,5 +1,5 @@
 # Metacontroller and coder-sync in one Application and one namespace.
-# First run scripts/create-secrets.sh, and replace the two example.com addresses.
+# Replace the two example.com addresses.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -42,7 +42,8 @@ spec:
       path: manifests/chart
       helm:
         valuesObject:
-          image: registry.example.com/coder-sync:0.1.0
+          image:
+            repository: registry.example.com/coder-sync
           metacontroller:
             namespace: coder-sync-system
             serviceAccount: metacontroller

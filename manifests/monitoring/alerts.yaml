@@ -84,3 +84,49 @@ groups:
           severity: critical
         annotations:
           summary: The file in {{ $labels.setting }} cannot be used. Correct it before a replica restarts.
+
+  # These read the objects' conditions from kube-state-metrics. docs/monitoring.md says how to configure it.
+  - name: coder-sync-objects
+    rules:
+      - alert: CoderSyncObjectStalled
+        expr: max by (kind, namespace, name, reason) (coder_sync_object_condition{type="Stalled"}) == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is stalled as
+            {{ $labels.reason }}. Its Ready condition says what to do.
+
+      # The reason is left out, because each change of it would restart the half hour.
+      - alert: CoderSyncObjectNotReady
+        expr: |
+          count by (kind, namespace, name) (coder_sync_object_created)
+          unless on (kind, namespace, name) coder_sync_object_condition{type="Ready"} == 1
+          unless on (kind, namespace, name) ALERTS{alertname="CoderSyncObjectStalled", alertstate="firing"}
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has not been Ready for
+            30 minutes. Look at its conditions and events.
+
+      - alert: CoderSyncTokenExpiring
+        expr: max by (kind, namespace, name) (coder_sync_object_condition{type="TokenExpiring"}) == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The token of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} expires soon. Its
+            TokenExpiring condition says when, and what to do.
+
+      # Every install has a CoderCleanup, so there is always an object to report.
+      - alert: CoderSyncObjectsNotReported
+        expr: absent(coder_sync_object_created)
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: kube-state-metrics reports no coder.com object, so no alert can name one. Check its configuration.

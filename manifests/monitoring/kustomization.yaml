@@ -4,6 +4,7 @@ kind: Kustomization
 namespace: coder-sync-system
 resources:
   - pod-monitor.yaml
+  - prometheus-rule.yaml
 configMapGenerator:
   - name: coder-sync-dashboard
     files:
@@ -11,4 +12,5 @@ configMapGenerator:
     options:
       disableNameSuffixHash: true
       labels:
+        app.kubernetes.io/name: coder-sync
         grafana_dashboard: "1"

@@ -1,6 +1,6 @@
 // Each command's code is loaded when it runs, so that the service holds nothing else in memory.
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import type { ExternalResource } from "../controller/external.ts";
 import type { Hook } from "../controller/hook.ts";
 import { type Setting, SETTINGS } from "../server/settings.ts";
@@ -16,6 +16,94 @@ function settingsHelp(): string {
   return `\nEnvironment:\n${entries.join("\n")}`;
 }
 
+function trueOrFalse(text: string): boolean {
+  if (text !== "true" && text !== "false") throw new InvalidArgumentError("It must be true or false.");
+  return text === "true";
+}
+
+function clusterDomain(text: string): string {
+  const domain = SETTINGS.CLUSTER_DOMAIN.read(text);
+  if (domain === undefined) throw new InvalidArgumentError(`It must be ${SETTINGS.CLUSTER_DOMAIN.expects}.`);
+  return domain;
+}
+
+function seconds(text: string): number {
+  if (!/^\d{1,4}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of seconds.");
+  return Number(text);
+}
+
+/** An option that the Job sets through a variable, which a Kustomize patch can change by its name. */
+function jobOption(flags: string, meaning: string, byDefault?: unknown): Option {
+  const option = new Option(flags, meaning).default(byDefault);
+  return option.env(option.name().toUpperCase().replaceAll("-", "_"));
+}
+
+function addSetup(program: Command, hooks: readonly Hook[]): void {
+  const mounted = "/var/run/secrets/kubernetes.io/serviceaccount";
+  program
+    .command("setup")
+    .description("run by the install's Job: create missing Secrets, then install the controllers")
+    .addOption(jobOption("--secret-name <name>", "the Secret with the hook token and mark key", "coder-sync"))
+    .addOption(jobOption("--tls-secret-name <name>", "the Secret with the certificate", "coder-sync-tls"))
+    .addOption(
+      jobOption("--create-secrets <bool>", "create those that are missing", true).argParser(trueOrFalse),
+    )
+    .addOption(
+      jobOption("--cert-manager <bool>", "leave the certificate to it", false).argParser(trueOrFalse),
+    )
+    .addOption(
+      jobOption("--discovery-seconds <n>", "Metacontroller's --discovery-interval", 10).argParser(seconds),
+    )
+    .addOption(
+      jobOption("--service-url <origin>", "where Metacontroller calls, if not at the Service's name"),
+    )
+    .addOption(jobOption("--service-account-dir <folder>", "holds token, ca.crt and namespace", mounted))
+    .action(async (options, command) => {
+      const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = process.env;
+      if (!host) return command.error("error: setup runs in a pod, where KUBERNETES_SERVICE_HOST is set");
+      const { ApiServer } = await import("./setup/api-server.ts");
+      const { setup } = await import("./setup/index.ts");
+      const api = new ApiServer(host, port, options.serviceAccountDir);
+      await setup(api, hooks, options);
+      await api.close();
+    });
+}
+
+function addConnect(program: Command, hooks: readonly Hook[]): void {
+  program
+    .command("connect")
+    .description(
+      "read a Coder API token from standard input, and print its Secret and a control plane as YAML",
+    )
+    .argument("<url>", "the Coder's URL")
+    .option("--name <name>", "the control plane's name; the Secret is <name>-token", "main")
+    .option("-n, --namespace <name>", "their namespace (default: left to kubectl)")
+    .option("--create-namespace", "print that namespace too")
+    .action(async (url, options, command) => {
+      if (options.createNamespace && options.namespace === undefined)
+        command.error("error: --create-namespace needs --namespace");
+      if (process.stdin.isTTY)
+        command.error('error: pipe the token in, as in: echo "$CODER_TOKEN" | coder-sync connect URL');
+      const { connect } = await import("./connect.ts");
+      report(await connect(hooks, url, process.stdin, options));
+    });
+}
+
+function report({
+  exitCode,
+  output,
+  messages,
+}: {
+  exitCode: number;
+  output: string;
+  messages: string[];
+}): void {
+  for (const message of messages) console.error(message);
+  // Unlike a write to the stream, this survives a reader that leaves early, as `head` does.
+  if (output) console.log("%s", output.slice(0, -1));
+  process.exitCode = exitCode;
+}
+
 /** `argv` is shaped like `process.argv`. Sets `process.exitCode`. */
 export async function runCli(
   hooks: readonly Hook[],
@@ -24,6 +112,8 @@ export async function runCli(
 ): Promise<void> {
   const program = new Command("coder-sync").description(description).version(version);
   program.showHelpAfterError("Run with --help for usage.").exitOverride();
+
+  addConnect(program, hooks);
 
   program
     .command("serve")
@@ -40,13 +130,16 @@ export async function runCli(
     .argument("<file...>", "YAML or JSON files; - is standard input")
     .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
     .option("--allow-extra-rules", "as if the service ran with ALLOW_EXTRA_RULES=true", false)
-    .action(async (files, options) => {
+    .option("--platform-user-ids", "as if it ran with PLATFORM_USER_IDS=true", false)
+    .option(
+      "--cluster-domain <name>",
+      "as if it ran with that CLUSTER_DOMAIN",
+      clusterDomain,
+      SETTINGS.CLUSTER_DOMAIN.default,
+    )
+    .action(async (files, { platformUserIds, ...options }) => {
       const { render } = await import("./render.ts");
-      const { exitCode, output, messages } = await render(hooks, files, options);
-      for (const message of messages) console.error(message);
-      // Unlike a write to the stream, this survives a reader that leaves early, as `head` does.
-      if (output) console.log("%s", output.slice(0, -1));
-      process.exitCode = exitCode;
+      report(await render(hooks, files, { ...options, platformUserIDs: platformUserIds }));
     });
 
   program
@@ -71,6 +164,8 @@ export async function runCli(
       const io = { api: new Kubectl(options), now: Date.now, print: console.log, complain: console.error };
       process.exitCode = await migrate({ hooks, externals, ...io }, options);
     });
+
+  addSetup(program, hooks);
 
   try {
     await program.parseAsync(argv);

@@ -1,6 +1,6 @@
 import { CALL_MS } from "../coder/budget.ts";
 import { type Hook, hookName } from "../controller/hook.ts";
-import type { ResourceType } from "../kube/kinds.ts";
+import { resourceType, type ResourceType } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { asResourceRule } from "../kube/protocol.ts";
 
@@ -15,6 +15,13 @@ export interface Endpoint {
   /** The CA that it trusts, in place of the system's. */
   ca?: SecretKeyRef;
 }
+
+const METACONTROLLER_API = "metacontroller.k8s.io/v1alpha1";
+
+export const CONTROLLER_TYPES: Record<Hook["type"], ResourceType> = {
+  composite: resourceType("CompositeController", "compositecontrollers", METACONTROLLER_API),
+  decorator: resourceType("DecoratorController", "decoratorcontrollers", METACONTROLLER_API),
+};
 
 const CALLS = ["sync", "finalize", "customize"] as const;
 
@@ -51,8 +58,8 @@ function watched(hook: Hook) {
 /** Its name is part of the finalizer that Metacontroller adds, so no install may change it. */
 export function controllerFor(hook: Hook, endpoint: Endpoint): Manifest {
   return {
-    apiVersion: "metacontroller.k8s.io/v1alpha1",
-    kind: hook.type === "composite" ? "CompositeController" : "DecoratorController",
+    apiVersion: METACONTROLLER_API,
+    kind: CONTROLLER_TYPES[hook.type].kind,
     metadata: { name: hookName(hook) },
     spec: { ...watched(hook), hooks: webhooks(hook, endpoint) },
   };

@@ -2,6 +2,7 @@ import type { Hook, PrinterColumn, ResourceDefinition } from "../controller/hook
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { type OpenApiSchema, structural } from "./openapi.ts";
+import { SHORT_NAMES } from "./short-names.ts";
 
 /** For objects whose deletion would take records with it: Argo CD, Flux and Helm all leave them be. */
 export const NEVER_PRUNE = {
@@ -55,7 +56,14 @@ export function crdFor(resource: ResourceDefinition): Manifest {
     spec: {
       group: API_GROUP,
       scope: clusterScoped ? "Cluster" : "Namespaced",
-      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), categories: ["coder"] },
+      names: {
+        kind,
+        listKind: `${kind}List`,
+        plural,
+        singular: kind.toLowerCase(),
+        shortNames: SHORT_NAMES[kind],
+        categories: ["coder"],
+      },
       versions: [
         {
           name: API_VERSION.slice(API_GROUP.length + 1),

@@ -1,19 +1,31 @@
-// Lays the generated objects out as Kustomize folders and as a Helm chart.
-import { stringify } from "yaml";
-import { CLEANUP_NAME } from "../controller/handover.ts";
+// Lays the generated objects out as Kustomize folders, as a Helm chart and as single manifests.
+import { parse, stringify } from "yaml";
 import type { Hook } from "../controller/hook.ts";
-import { API_VERSION, CLEANUP } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
-import { controllerFor } from "./controllers.ts";
-import { crdFor, NEVER_PRUNE, resourcesOf } from "./crd.ts";
+import { checks, HELPERS, NOTES } from "./chart-text.ts";
+import { crdFor, resourcesOf } from "./crd.ts";
+import { dashboard, kubeStateMetricsValues, podMonitor, prometheusRule } from "./monitoring.ts";
 import { metacontrollerRole, userRoles } from "./rbac.ts";
-import { certManagerObjects, endpoint, namespaceFor, networkPolicy, workload } from "./service.ts";
-import { chartValues, defaultValues, NAME, unquoteActions, type Values, valuesFile, valuesSchema } from "./values.ts";
+import { certManagerObjects, fixedSettings, namespaceFor, networkPolicy, workload } from "./service.ts";
+import { setupObjects } from "./setup-job.ts";
+import { chartValues, defaultValues, toTemplate, type Values } from "./templating.ts";
+import { NAME, valuesFile, valuesSchema } from "./values.ts";
 
 /** Every file in these folders of manifests/ is generated. */
 export const GENERATED_FOLDERS = ["crds", "install", "metacontroller-role", "cert-manager", "chart"];
 
 const HEADER = "# Written by `npm run generate`. Change its source, not this file.\n";
+
+/** What the manifests are made from. */
+export interface Release {
+  hooks: readonly Hook[];
+  version: string;
+  /** The text of the two hand-written files in manifests/monitoring. */
+  alerts: string;
+  dashboard: string;
+  /** Where the image is published, if it is. */
+  repository?: string;
+}
 
 type File = [path: string, text: string];
 
@@ -27,32 +39,25 @@ interface Part {
   when?: string;
 }
 
-const cleanupSingleton: Manifest = {
-  apiVersion: API_VERSION,
-  kind: CLEANUP.kind,
-  metadata: {
-    name: CLEANUP_NAME,
-    annotations: {
-      ...NEVER_PRUNE,
-      // It is not healthy until Metacontroller and the service run, so nothing may wait behind it.
-      "argocd.argoproj.io/sync-wave": "1",
-    },
-  },
-};
-
 const part = (folder: string, name: string, objects: Manifest[], when?: string): Part => ({ folder, name, objects, when });
 
 function parts(hooks: readonly Hook[], values: Values): Part[] {
-  const controllers = hooks.map((hook) => controllerFor(hook, endpoint(values)));
   return [
     part("install", "service", workload(values)),
     part("install", "network-policy", [networkPolicy(values)], "networkPolicy.enabled"),
     part("install", "user-roles", userRoles(resourcesOf(hooks))),
-    part("install", "controllers", controllers),
-    part("install", "cleanup", [cleanupSingleton]),
+    // After the Deployment, so that in an upgrade the Job cannot mistake the old pods for the new ones.
+    part("install", "setup", setupObjects(hooks, values)),
     part("metacontroller-role", "metacontroller-role", metacontrollerRole(hooks, values), "metacontroller.createRole"),
     part("cert-manager", "cert-manager", certManagerObjects(values), "tls.certManager"),
   ];
+}
+
+/** Everything but monitoring, with the default values, in the order in which to apply it. */
+function plainParts({ hooks, version, repository }: Release): Part[] {
+  const defaults = defaultValues(valuesSchema(repository), version);
+  const crds = resourcesOf(hooks).map((resource) => part("crds", resource.plural, [crdFor(resource)]));
+  return [...crds, part("install", "namespace", [namespaceFor(defaults)]), ...parts(hooks, defaults)];
 }
 
 function toYaml(objects: object[]): string {
@@ -77,17 +82,32 @@ function kustomizeFiles(all: Part[]): File[] {
   });
 }
 
-function template({ name, objects, when }: Part): File {
-  const body = unquoteActions(toYaml(objects));
+/** The chart reads the alerts and the dashboard from files, because Helm would take their `{{ }}` for its own. */
+function monitoringParts(): Part[] {
+  const file = (name: string) => `(.Files.Get \`files/${name}\`)`;
+  const rule = prometheusRule(chartValues, `{{ toJson (fromYaml ${file("alerts.yaml")}) }}`);
+  const board = dashboard(chartValues, `{{ toJson ${file("dashboard.json")} }}`);
+  return [
+    part("monitoring", "pod-monitor", [podMonitor(chartValues)], "monitoring.podMonitor"),
+    part("monitoring", "prometheus-rule", [rule], "monitoring.prometheusRule"),
+    part("monitoring", "dashboard", [board], "monitoring.dashboard"),
+  ];
+}
+
+function template({ folder, name, objects, when }: Part): File {
+  const extraLabels = chartValues.entries(...(folder === "monitoring" ? ["monitoring.labels"] : []), "commonLabels");
+  const withCommonMetadata = (object: Manifest): Manifest => {
+    const labels = { ...object.metadata.labels, ...extraLabels };
+    const annotations = { ...object.metadata.annotations, ...chartValues.entries("commonAnnotations") };
+    return { ...object, metadata: { ...object.metadata, labels, annotations } };
+  };
+  const body = toTemplate(toYaml(objects.map(withCommonMetadata)));
   return [`chart/templates/${name}.yaml`, when ? `{{- if .Values.${when} }}\n${body}{{- end }}\n` : body];
 }
 
-/** The text of every generated file, by its path under manifests/. */
-export function manifestFiles(hooks: readonly Hook[], version: string): Map<string, string> {
-  const schema = valuesSchema(version);
-  const defaults = defaultValues(schema);
-  const crds = resourcesOf(hooks).map((resource) => part("crds", resource.plural, [crdFor(resource)]));
-  const namespace = part("install", "namespace", [namespaceFor(defaults)]);
+function chartFiles(release: Release): File[] {
+  const { hooks, version } = release;
+  const schema = valuesSchema(release.repository);
   const chart = {
     apiVersion: "v2",
     name: NAME,
@@ -95,16 +115,36 @@ export function manifestFiles(hooks: readonly Hook[], version: string): Map<stri
     version,
     appVersion: version,
   };
-  const yamlFiles: File[] = [
-    ...kustomizeFiles([...crds, namespace, ...parts(hooks, defaults)]),
+  return [
     ["chart/Chart.yaml", toYaml([chart])],
     ["chart/values.yaml", `\n${valuesFile(schema)}`],
-    // Helm waits for what is in crds/ before it reads the templates, so one release can hold CoderCleanup too.
-    ...crds.map(({ name, objects }): File => [`chart/crds/${name}.yaml`, toYaml(objects)]),
-    ...parts(hooks, chartValues).map(template),
-  ];
-  return new Map([
-    ...yamlFiles.map(([path, text]): File => [path, HEADER + text]),
     ["chart/values.schema.json", `${JSON.stringify(schema, null, 2)}\n`],
-  ]);
+    ...resourcesOf(hooks).map((resource): File => [`chart/crds/${resource.plural}.yaml`, toYaml([crdFor(resource)])]),
+    ...[...parts(hooks, chartValues), ...monitoringParts()].map(template),
+    ["chart/templates/_helpers.tpl", HELPERS],
+    ["chart/templates/checks.yaml", checks(Object.keys(fixedSettings(chartValues)))],
+    ["chart/templates/NOTES.txt", NOTES],
+    ["chart/files/alerts.yaml", release.alerts],
+    ["chart/files/dashboard.json", release.dashboard],
+    ["chart/files/kube-state-metrics-values.yaml", toYaml([kubeStateMetricsValues(resourcesOf(hooks))])],
+  ];
+}
+
+/** The text of every generated file, by its path under manifests/. */
+export function manifestFiles(release: Release): Map<string, string> {
+  const defaults = defaultValues(valuesSchema(), release.version);
+  const files: File[] = [
+    ...kustomizeFiles(plainParts(release)),
+    ...chartFiles(release),
+    ["monitoring/pod-monitor.yaml", toYaml([podMonitor(defaults)])],
+    ["monitoring/prometheus-rule.yaml", toYaml([prometheusRule(defaults, parse(release.alerts))])],
+  ];
+  return new Map(files.map(([path, text]) => [path, /\.(yaml|tpl)$/.test(path) ? HEADER + text : text]));
+}
+
+/** What a release publishes besides the image: the chart, the whole install in one file, and the CRDs alone. */
+export function releaseFiles(release: Release): Map<string, string> {
+  const single = (...folders: string[]) =>
+    toYaml(plainParts(release).flatMap(({ folder, objects }) => (folders.includes(folder) ? objects : [])));
+  return new Map([...chartFiles(release), ["install.yaml", single("crds", "install")], ["crds.yaml", single("crds")]]);
 }

@@ -2,7 +2,8 @@ import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
 import type { Hook, ResourceDefinition } from "../controller/hook.ts";
 import { API_GROUP, CLAIMS, DEPLOYMENTS, NAMESPACES, RBAC_GROUP, type ResourceType, ROLES, SECRETS } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
-import { NAME, type Values } from "./values.ts";
+import type { Values } from "./templating.ts";
+import { NAME } from "./values.ts";
 
 const READ = ["get", "list", "watch"];
 const WRITE = ["create", "update", "patch", "delete", "deletecollection"];

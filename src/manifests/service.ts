@@ -1,27 +1,27 @@
 // The service's own objects: its Deployment, Service, NetworkPolicy and certificates.
 import type { Manifest } from "../kube/objects.ts";
-import type { Endpoint } from "./controllers.ts";
-import { NAME, type Values } from "./values.ts";
+import type { Values } from "./templating.ts";
+import { NAME } from "./values.ts";
 
-const LABELS = { "app.kubernetes.io/name": NAME };
+export const LABELS = { "app.kubernetes.io/name": NAME };
 const SELECTOR = { matchLabels: LABELS };
 const HOOK_PORT = 8080;
 const METRICS_PORT = 9090;
 const SECRET_FOLDER = `/etc/${NAME}/secret`;
 const TLS_FOLDER = `/etc/${NAME}/tls`;
-/** `node` in the image. */
-const USER = 1000;
+const SECRET_FILES = {
+  HOOK_TOKEN_FILE: `${SECRET_FOLDER}/accepted-tokens`,
+  MARK_KEY_FILE: `${SECRET_FOLDER}/mark-keys`,
+  TLS_CERT_FILE: `${TLS_FOLDER}/tls.crt`,
+  TLS_KEY_FILE: `${TLS_FOLDER}/tls.key`,
+};
+const SECRET_MOUNTS = [
+  { name: "secret", mountPath: SECRET_FOLDER, readOnly: true },
+  { name: "tls", mountPath: TLS_FOLDER, readOnly: true },
+];
 
-const hostName = (values: Values) => `${NAME}.${values.namespace}.svc`;
-
-export function endpoint(values: Values): Endpoint {
-  const { namespace } = values;
-  return {
-    url: `https://${hostName(values)}`,
-    token: { namespace, name: values.text("secretName"), key: "hook-token" },
-    ca: { namespace, name: values.text("tls.secretName"), key: "ca.crt" },
-  };
-}
+/** The pods' DNS search path adds the cluster's domain, whatever it is. */
+export const hostName = (namespace: string) => `${NAME}.${namespace}.svc`;
 
 function namespaced(values: Values, apiVersion: string, kind: string, spec: object, name = NAME): Manifest {
   return { apiVersion, kind, metadata: { name, namespace: values.namespace, labels: LABELS }, spec };
@@ -32,26 +32,74 @@ export function namespaceFor(values: Values): Manifest {
   return { apiVersion: "v1", kind: "Namespace", metadata: { name: values.namespace, labels } };
 }
 
-function container(values: Values) {
-  const settings = {
+export const envList = (variables: Record<string, string>) =>
+  Object.entries(variables).map(([name, value]) => ({ name, value }));
+
+/** What every container of the install has. */
+export function containerBase(values: Values) {
+  return {
+    image: values.image,
+    imagePullPolicy: values.imagePullPolicy,
+    resources: values.data("resources"),
+    securityContext: {
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ["ALL"] },
+    },
+  };
+}
+
+/** What every pod of the install has. */
+export function podBase(values: Values) {
+  return {
+    enableServiceLinks: false,
+    securityContext: values.data("podSecurityContext"),
+    imagePullSecrets: values.data("imagePullSecrets"),
+    priorityClassName: values.data("priorityClassName"),
+    nodeSelector: values.data("nodeSelector"),
+    tolerations: values.data("tolerations"),
+  };
+}
+
+/** The variables that the service always gets. */
+export function fixedSettings(values: Values): Record<string, string> {
+  return {
     HOST: values.text("listenAddress"),
     PORT: String(HOOK_PORT),
     METRICS_PORT: String(METRICS_PORT),
     LOG_LEVEL: values.text("logLevel"),
     // Node sizes these for the machine, which costs about 25 MB.
     NODE_OPTIONS: "--max-semi-space-size=4 --v8-pool-size=1",
-    HOOK_TOKEN_FILE: `${SECRET_FOLDER}/accepted-tokens`,
-    MARK_KEY_FILE: `${SECRET_FOLDER}/mark-keys`,
-    TLS_CERT_FILE: `${TLS_FOLDER}/tls.crt`,
-    TLS_KEY_FILE: `${TLS_FOLDER}/tls.key`,
+    ...SECRET_FILES,
     ALLOWED_CODER_ORIGINS: values.asEnv("allowedCoderOrigins"),
     ALLOW_EXTRA_RULES: values.asEnv("allowExtraRules"),
   };
-  const probe = (path: string) => ({ httpGet: { path, port: "hooks", scheme: "HTTPS" }, timeoutSeconds: 3 });
+}
+
+/** These are left out while their value is empty, because even an empty variable would hide one from `extraEnvFrom`. */
+const OPTIONAL_SETTINGS = {
+  PLATFORM_USER_IDS: "platformUserIDs",
+  CLUSTER_DOMAIN: "clusterDomain",
+  HTTP_PROXY: "proxy.httpProxy",
+  HTTPS_PROXY: "proxy.httpsProxy",
+  NO_PROXY: "proxy.noProxy",
+};
+
+function container(values: Values) {
+  const optional = Object.entries(OPTIONAL_SETTINGS).flatMap(([name, path]) =>
+    values.ifSet(path, { name, value: values.asEnv(path) }),
+  );
+  // A probe that comes before the port is open raises a warning event.
+  const probe = (path: string) => ({
+    httpGet: { path, port: "hooks", scheme: "HTTPS" },
+    initialDelaySeconds: 10,
+    timeoutSeconds: 3,
+  });
   return {
     name: NAME,
-    image: values.text("image"),
-    env: Object.entries(settings).map(([name, value]) => ({ name, value })),
+    ...containerBase(values),
+    env: [...envList(fixedSettings(values)), ...optional, ...values.items("extraEnv")],
+    envFrom: values.data("extraEnvFrom"),
     ports: [
       { name: "hooks", containerPort: HOOK_PORT },
       { name: "metrics", containerPort: METRICS_PORT },
@@ -60,57 +108,52 @@ function container(values: Values) {
     livenessProbe: { ...probe("/healthz"), failureThreshold: 6 },
     // Calls keep arriving until every node has dropped the pod from the Service.
     lifecycle: { preStop: { exec: { command: ["sleep", "5"] } } },
-    resources: values.data("resources"),
-    securityContext: {
-      allowPrivilegeEscalation: false,
-      readOnlyRootFilesystem: true,
-      capabilities: { drop: ["ALL"] },
-    },
-    volumeMounts: [
-      { name: "secret", mountPath: SECRET_FOLDER, readOnly: true },
-      { name: "tls", mountPath: TLS_FOLDER, readOnly: true },
-    ],
+    volumeMounts: [...SECRET_MOUNTS, ...values.items("extraVolumeMounts")],
+  };
+}
+
+/**
+ * At the first install the pods are made before their Secrets. The kubelet would raise a warning event for a volume
+ * that needs its Secret, so the volumes are optional and this container waits for the files.
+ */
+function waitForSecrets(values: Values) {
+  const script = 'for file; do until test -s "$file"; do echo "Waiting for $file"; sleep 2; done; done';
+  return {
+    name: "wait-for-secrets",
+    ...containerBase(values),
+    command: ["sh", "-c", script, "sh", ...Object.values(SECRET_FILES)],
+    volumeMounts: SECRET_MOUNTS,
   };
 }
 
 function pod(values: Values) {
   return {
     automountServiceAccountToken: false,
-    enableServiceLinks: false,
     // Time for the pause before a replica stops listening, and for its last hook call.
     terminationGracePeriodSeconds: 45,
-    securityContext: {
-      runAsNonRoot: true,
-      runAsUser: USER,
-      runAsGroup: USER,
-      seccompProfile: { type: "RuntimeDefault" },
-    },
-    imagePullSecrets: values.data("imagePullSecrets"),
-    nodeSelector: values.data("nodeSelector"),
-    tolerations: values.data("tolerations"),
-    topologySpreadConstraints: [
-      {
-        maxSkew: 1,
-        topologyKey: "kubernetes.io/hostname",
-        whenUnsatisfiable: "ScheduleAnyway",
-        labelSelector: SELECTOR,
-      },
-    ],
+    ...podBase(values),
+    affinity: values.data("affinity"),
+    topologySpreadConstraints: values.data("topologySpreadConstraints"),
+    initContainers: [waitForSecrets(values)],
     containers: [container(values)],
     volumes: [
-      { name: "secret", secret: { secretName: values.text("secretName") } },
-      { name: "tls", secret: { secretName: values.text("tls.secretName") } },
+      { name: "secret", secret: { secretName: values.text("secretName"), optional: true } },
+      { name: "tls", secret: { secretName: values.text("tls.secretName"), optional: true } },
+      ...values.items("extraVolumes"),
     ],
   };
 }
 
 export function workload(values: Values): Manifest[] {
+  const labels = { ...LABELS, ...values.entries("podLabels", "commonLabels") };
   return [
     namespaced(values, "apps/v1", "Deployment", {
       replicas: values.data("replicas"),
+      // Time for every node to route to a new pod, before the setup Job lets Metacontroller call it.
+      minReadySeconds: 5,
       selector: SELECTOR,
       strategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } },
-      template: { metadata: { labels: LABELS, annotations: values.data("podAnnotations") }, spec: pod(values) },
+      template: { metadata: { labels, annotations: values.data("podAnnotations") }, spec: pod(values) },
     }),
     namespaced(values, "v1", "Service", {
       selector: LABELS,
@@ -123,7 +166,7 @@ export function workload(values: Values): Manifest[] {
   ];
 }
 
-/** Egress stays open: only a control plane's spec says where its Coder is. */
+/** Egress stays open: only a control plane's spec says where its Coder is, and a proxy can be anywhere. */
 export function networkPolicy(values: Values): Manifest {
   const allow = (namespace: string, port: number) => ({
     from: [{ namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": namespace } } }],
@@ -158,7 +201,7 @@ export function certManagerObjects(values: Values): Manifest[] {
     }),
     object("Issuer", ca, { ca: { secretName: ca } }),
     object("Certificate", NAME, {
-      dnsNames: [hostName(values)],
+      dnsNames: [hostName(values.namespace)],
       secretName: values.text("tls.secretName"),
       privateKey,
       issuerRef: { name: ca },

@@ -1,7 +1,5 @@
 import { X509Certificate } from "node:crypto";
 import { expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
-import { DEFAULT_NAMESPACE } from "../../src/manifests/values.ts";
 import { secretValue } from "../stand-in/index.ts";
 import { METACONTROLLER_USER } from "./support/kubernetes.ts";
 import { admitPod, coderObject, connect, credential, provisioner } from "./support/objects.ts";
@@ -15,32 +13,24 @@ const port = await freePort();
 const values = { allowedCoderOrigins: ["https://coder.example.com", `http://127.0.0.1:${port}`] };
 
 const helm = (...args: string[]) => cluster.sandbox.run(["helm", ...args]);
-const template = (...args: string[]) =>
+const secret = async (name: string) => (await cluster.api.get("Secret", NAMESPACE, name))!;
+const controllers = async () => [
+  ...(await cluster.api.list("CompositeController")),
+  ...(await cluster.api.list("DecoratorController")),
+];
+const NO_WAIT = { DISCOVERY_SECONDS: "0" };
+
+/** Any upgrade runs the setup Job again. */
+const upgrade = (...args: string[]) =>
   helm(
-    "template",
+    "upgrade",
     "coder-sync",
     "manifests/chart",
-    "--include-crds",
     "--namespace",
-    DEFAULT_NAMESPACE,
+    NAMESPACE,
+    "--reset-then-reuse-values",
     ...args,
   );
-const secret = async (name: string) => (await cluster.api.get("Secret", NAMESPACE, name))!;
-const createSecrets = () =>
-  cluster.sandbox.run(["scripts/create-secrets.sh", NAMESPACE], { env: { EXTRA_NAMES: "IP:127.0.0.1" } });
-
-/** By kind and name, and without the empty fields that only the chart spells out. */
-function objectsIn(yaml: string) {
-  const dropEmpty = (_: unknown, value: any) =>
-    typeof value === "object" && Object.keys(value).length === 0 ? undefined : value;
-  const objects = parseAllDocuments(yaml).flatMap((document) => document.toJSON() ?? []);
-  return Object.fromEntries(
-    objects.map((each) => [
-      `${each.kind}/${each.metadata.name}`,
-      JSON.parse(JSON.stringify(each, dropEmpty)),
-    ]),
-  );
-}
 
 async function can(user: string, verb: string, resource: string, ...more: string[]): Promise<boolean> {
   const asked = cluster.kubectl("auth", "can-i", verb, resource, "--as", user, "--namespace=team", ...more);
@@ -69,37 +59,6 @@ describeCluster("The Helm install", { helm: { namespace: NAMESPACE, values } }, 
     const refused = await cluster.api.create(coderObject("CoderControlPlane", "team", "other", { external }));
     await cluster.until(refused, "Stalled");
     expect(other.requests).toEqual([]);
-  });
-
-  test("holds the same objects as the Kustomize folders", async () => {
-    const folders = ["install", "metacontroller-role", "cert-manager"];
-    const built = await Promise.all(
-      folders.map((folder) => cluster.kubectl("kustomize", `manifests/${folder}`)),
-    );
-    const { [`Namespace/${DEFAULT_NAMESPACE}`]: namespace, ...rest } = objectsIn(built.join("---\n"));
-    expect(namespace.metadata.labels["pod-security.kubernetes.io/enforce"]).toBe("restricted");
-    expect(objectsIn(await template("--set=metacontroller.createRole=true,tls.certManager=true"))).toEqual(
-      rest,
-    );
-  });
-
-  test("renders the same bytes every time", async () => {
-    expect(await template()).toBe(await template());
-  });
-
-  test("carries any text in a value through as text", async () => {
-    const note = 'a: "b" # {{ c }}\n---\nd';
-    const file = cluster.sandbox.write("values.json", JSON.stringify({ podAnnotations: { note } }));
-    const deployment = objectsIn(await template("--values", file))["Deployment/coder-sync"];
-    expect(deployment.spec.template.metadata.annotations).toEqual({ note });
-  });
-
-  test.for([
-    ["replica=3", "replica"],
-    ["logLevel=loud", "logLevel"],
-    ["allowedCoderOrigins={coder.example.com}", "allowedCoderOrigins"],
-  ])("refuses the value %s", async ([setting, field]) => {
-    await expect(template(`--set=${setting}`)).rejects.toThrow(new RegExp(`schema[^]*${field}`));
   });
 
   test('has pods that Pod Security "restricted" admits, with no ServiceAccount token', async () => {
@@ -134,18 +93,54 @@ describeCluster("The Helm install", { helm: { namespace: NAMESPACE, values } }, 
     expect(await can(METACONTROLLER_USER, "create", "clusterrolebindings")).toBe(false);
   });
 
-  test("makes a certificate for the Service, and never replaces a Secret", async () => {
-    const before = [await secret("coder-sync"), await secret("coder-sync-tls")];
-    const host = `coder-sync.${NAMESPACE}.svc`;
-    expect(new X509Certificate(secretValue(before[1], "tls.crt")!).checkHost(host)).toBe(host);
-    await createSecrets();
-    expect([await secret("coder-sync"), await secret("coder-sync-tls")]).toEqual(before);
+  test('has a setup Job that Pod Security "restricted" admits, and that can neither read nor change a Secret', async () => {
+    await upgrade();
+    const { items } = JSON.parse(await cluster.kubectl("-n", NAMESPACE, "get", "jobs", "--output=json"));
+    await admitPod(cluster, items[0]);
+    const may = (verb: string, what: string) =>
+      can(`system:serviceaccount:${NAMESPACE}:coder-sync-setup`, verb, what, `--namespace=${NAMESPACE}`);
+    const verbs = ["create", "get", "update", "patch", "delete"];
+    expect(await Promise.all(verbs.map((verb) => may(verb, "secrets")))).toEqual([
+      true,
+      false,
+      false,
+      false,
+      false,
+    ]);
+    expect(await may("patch", "decoratorcontrollers/someone-elses")).toBe(false);
   });
 
-  test("has Metacontroller refuse a certificate until it has read its CA", async () => {
+  test("changes neither a Secret nor a controller when the Job runs again", async () => {
+    const everything = async () => [
+      await secret("coder-sync"),
+      await secret("coder-sync-tls"),
+      await controllers(),
+    ];
+    await cluster.kubectl("label", "compositecontrollers", "--all", "theirs=kept");
+    const before = await everything();
+    expect(await cluster.finishInstall({ job: NO_WAIT })).toContain("Secret coder-sync exists");
+    expect(await everything()).toEqual(before);
+  });
+
+  test("leaves the certificate to cert-manager or both Secrets to another tool, if told so", async () => {
+    const missing = { SECRET_NAME: "theirs", TLS_SECRET_NAME: "theirs-tls", ...NO_WAIT };
+    const made = async () => [Boolean(await secret("theirs")), Boolean(await secret("theirs-tls"))];
+    // The pods of this upgrade never start, so the Job stops short of the controllers.
+    await upgrade("--set=podLabels.stuck=yes");
+    for (const [setting, expected] of [
+      [{ CREATE_SECRETS: "false" }, [false, false]],
+      [{ CERT_MANAGER: "true" }, [true, false]],
+    ] as const) {
+      const job = await cluster.startSetupJob({ ...missing, ...setting });
+      await waitFor("the Job to say what it waits for", () => job.log().includes("has not rolled out"));
+      await job.kill();
+      expect(await made()).toEqual(expected);
+    }
+  });
+
+  test("replaces a deleted certificate, which Metacontroller refuses until it has read the new CA", async () => {
     await cluster.api.delete(await secret("coder-sync-tls"));
-    await createSecrets();
-    await cluster.serve();
+    await cluster.finishInstall({ job: NO_WAIT });
     const pool = await newPool();
     await waitFor("a certificate error", async () =>
       (await cluster.api.list("Event", "team")).some(({ message }) => /certificate/.test(message)),
@@ -187,13 +182,22 @@ describeCluster("The Helm install", { helm: { namespace: NAMESPACE, values } }, 
     expect(await cluster.replicas[0]!.kill("SIGTERM")).toBe(0);
   });
 
-  test("keeps its CRDs and CoderCleanup through an uninstall, and takes them back", async () => {
+  test("keeps its CRDs, Secrets and CoderCleanup through an uninstall, and takes them back", async () => {
     const cleanup = (await cluster.api.get("CoderCleanup", undefined, "cluster"))!;
+    const keys = await secret("coder-sync");
     await helm("uninstall", "coder-sync", "--namespace", NAMESPACE);
-    expect(await cluster.api.list("CompositeController")).toEqual([]);
-    // The controllers of a fresh install name a host that only a real cluster has.
+    await waitFor("the controllers to go", async () => (await controllers()).length === 0);
+    expect(await secret("coder-sync")).toEqual(keys);
+    // The controllers of this install name the Service, which only a real cluster has.
     await cluster.metacontroller.kill();
+    await cluster.api.delete(await secret("coder-sync-tls"));
     await helm("install", "coder-sync", "manifests/chart", "--namespace", NAMESPACE);
+    const host = `coder-sync.${NAMESPACE}.svc`;
+    await cluster.finishInstall({ job: { ...NO_WAIT, SERVICE_URL: undefined } });
+    expect(new X509Certificate(secretValue(await secret("coder-sync-tls"), "tls.crt")!).checkHost(host)).toBe(
+      host,
+    );
+    for (const { spec } of await controllers()) expect(new URL(spec.hooks.sync.webhook.url).host).toBe(host);
     const { metadata } = (await cluster.api.reread(cleanup))!;
     expect([metadata.uid, metadata.deletionTimestamp]).toEqual([cleanup.metadata.uid, undefined]);
   });

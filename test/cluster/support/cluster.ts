@@ -16,7 +16,7 @@ import {
 } from "../../fake-coder/index.ts";
 import type { KubeObject, Pod, Pods } from "../../stand-in/index.ts";
 import type { Client } from "./client.ts";
-import { createCrds, install, type InstallOptions, pointControllersAt } from "./install.ts";
+import { createCrds, install, type InstallOptions } from "./install.ts";
 import { type ApiCall, type Kubernetes, startKubernetes } from "./kubernetes.ts";
 import { METACONTROLLER_CRDS, metacontrollerDaemon } from "./metacontroller.ts";
 import { type PodBehaviour, playPods } from "./pods.ts";
@@ -30,9 +30,12 @@ import {
   startBalancer,
 } from "./replicas.ts";
 import { type Daemon, type Env, Sandbox } from "./sandbox.ts";
+import { startSetupJob } from "./setup-job.ts";
 import { sleep, waitFor } from "./wait.ts";
 
 export interface ClusterOptions extends InstallOptions {
+  /** Installs and starts neither Metacontroller nor coder-sync, for a test that does so itself. */
+  bare?: boolean;
   /** Further CRDs, created before anything that discovers kinds has started. */
   crds?: KubeObject[];
   /** Further controllers for kube-controller-manager to run. */
@@ -65,18 +68,61 @@ export class Cluster {
       startKubernetes(sandbox, options.controllers),
       buildService(sandbox),
     ]);
-    const { api, controllerManager, metacontrollerKubeconfig } = this.#kubernetes;
-    this.api = api;
-    await createCrds(api, [...METACONTROLLER_CRDS, ...(options.crds ?? [])]);
-    this.namespace = await install(sandbox, options);
+    this.api = this.#kubernetes.api;
     this.serviceUrl = await startBalancer(sandbox, () => this.replicas);
-    await pointControllersAt(api, this.namespace, this.serviceUrl);
-    await Promise.all([controllerManager.start(), this.serve({ env: options.env })]);
-    this.metacontroller = await metacontrollerDaemon(sandbox, metacontrollerKubeconfig);
-    await this.metacontroller.start();
-    if (options.pods !== false)
-      this.pods = await playPods(sandbox, api, { ...this.#daemons(), ...options.pods });
+    this.metacontroller = await metacontrollerDaemon(sandbox, this.#kubernetes.metacontrollerKubeconfig);
+    await createCrds(this.api, [...(options.bare ? [] : METACONTROLLER_CRDS), ...(options.crds ?? [])]);
+    if (options.bare) return this.#startControllers(options);
+    this.namespace = await install(sandbox, options);
+    // Metacontroller starts afterwards, so the Job need not wait for its discovery.
+    await this.finishInstall({ job: { DISCOVERY_SECONDS: "0" }, env: options.env });
+    await Promise.all([this.#startControllers(options), this.metacontroller.start()]);
     await this.until({ kind: "CoderCleanup", metadata: { name: "cluster" } }, "Ready");
+  }
+
+  /** Starts kube-controller-manager, and what plays the pods. */
+  async #startControllers({ pods }: ClusterOptions): Promise<void> {
+    await this.#kubernetes.controllerManager.start();
+    if (pods !== false) this.pods = await playPods(this.sandbox, this.api, { ...this.#daemons(), ...pods });
+  }
+
+  /** The image's entry point. */
+  get program(): string[] {
+    return this.#serviceCommand.slice(0, -1);
+  }
+
+  /** Nothing here resolves the Service's name, so the Job is told where the replicas are. */
+  startSetupJob(env: Env = {}) {
+    return startSetupJob(this.sandbox, this.api, this.namespace, this.program, {
+      SERVICE_URL: this.serviceUrl,
+      ...env,
+    });
+  }
+
+  /** Runs the pods of an install or upgrade that was just applied. Resolves to the setup Job's log. */
+  async finishInstall({ job = {} as Env, env = {} as Env } = {}): Promise<string> {
+    const setup = await this.startSetupJob(job);
+    await waitFor("the Job to create the Secrets", () =>
+      this.remountSecrets().then(
+        () => true,
+        (error) => Promise.reject(new Error(`${error.message}\n${setup.log()}`)),
+      ),
+    );
+    await this.serve({ env });
+    const deployment = await this.#deployment();
+    const { replicas } = deployment.spec;
+    const counts = {
+      replicas,
+      updatedReplicas: replicas,
+      readyReplicas: replicas,
+      availableReplicas: replicas,
+    };
+    await this.api.patch(
+      deployment,
+      { status: { observedGeneration: deployment.metadata.generation, ...counts } },
+      "status",
+    );
+    return setup.finished();
   }
 
   stop(): Promise<void> {
@@ -157,12 +203,7 @@ export class Cluster {
 
   /** Every write that Metacontroller has sent, also those that were refused or changed nothing. */
   writes(): ApiCall[] {
-    // Without the Gateway CRDs, Metacontroller keeps reporting that this one controller cannot start.
-    const isRouteEvent = ({ resource, name }: ApiCall) =>
-      resource === "events" && name?.startsWith("coder-http-route.");
-    return this.#kubernetes
-      .calls()
-      .filter((call) => !["list", "watch"].includes(call.verb) && !isRouteEvent(call));
+    return this.#kubernetes.calls().filter((call) => !["list", "watch"].includes(call.verb));
   }
 
   /** What the API server has answered Metacontroller with 403. */
@@ -206,7 +247,7 @@ export class Cluster {
 
   /** The end of each log, for a test that failed. */
   recentLogs(characters = 1500): string {
-    const daemons = [...this.replicas, ...(this.metacontroller ? [this.metacontroller] : [])];
+    const daemons = [...this.replicas, ...(this.metacontroller?.pid ? [this.metacontroller] : [])];
     return daemons.map((daemon) => `--- ${daemon.name}\n${daemon.log().slice(-characters)}`).join("\n");
   }
 }

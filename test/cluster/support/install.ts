@@ -29,16 +29,13 @@ export async function createCrds(api: Client, crds: KubeObject[]): Promise<void>
 export async function install(sandbox: Sandbox, { helm, stockRole }: InstallOptions): Promise<string> {
   const namespace = helm?.namespace ?? DEFAULT_NAMESPACE;
   const kubectl = (...args: string[]) => sandbox.run(["kubectl", ...args]);
-  await sandbox.run(["scripts/create-secrets.sh", namespace], { env: { EXTRA_NAMES: "IP:127.0.0.1" } });
   if (helm) {
-    const release = ["coder-sync", "manifests/chart", "--namespace", namespace];
+    const release = ["coder-sync", "manifests/chart", "--namespace", namespace, "--create-namespace"];
     const values = ["--set", "metacontroller.createRole=true", "--values", "-"];
     await sandbox.run(["helm", "install", ...release, ...values], {
       input: JSON.stringify(helm.values ?? {}),
     });
   } else {
-    await kubectl("apply", "-k", "manifests/crds");
-    await kubectl("wait", "--for=condition=Established", "crd/codercleanups.coder.com");
     await kubectl("apply", "-k", "manifests/install");
     await kubectl("apply", "-k", "manifests/metacontroller-role");
   }
@@ -47,20 +44,4 @@ export async function install(sandbox: Sandbox, { helm, stockRole }: InstallOpti
     await kubectl("create", "clusterrolebinding", "metacontroller", ...binding);
   }
   return namespace;
-}
-
-/** The one change to what was installed: nothing here resolves the Service's name. */
-export async function pointControllersAt(api: Client, namespace: string, url: string): Promise<void> {
-  const controllers = [
-    ...(await api.list("CompositeController")),
-    ...(await api.list("DecoratorController")),
-  ];
-  for (const controller of controllers) {
-    const patch = Object.entries<any>(controller.spec.hooks).map(([call, { webhook }]) => ({
-      op: "replace",
-      path: `/spec/hooks/${call}/webhook/url`,
-      value: webhook.url.replace(`https://coder-sync.${namespace}.svc/`, `${url}/`),
-    }));
-    await api.patch(controller, patch);
-  }
 }

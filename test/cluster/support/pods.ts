@@ -26,6 +26,8 @@ class Mirror {
 
   #see(object: KubeObject, type: string): void {
     const { namespace, name, generation } = object.metadata;
+    // The service's own pods are real processes, which replicas.ts runs.
+    if (object.kind === "Deployment" && name === "coder-sync") return;
     const key = keyOf(object.kind, namespace, name);
     const sameSpec = type === "MODIFIED" && generation === this.#objects.get(key)?.metadata.generation;
     if (type === "DELETED") this.#objects.delete(key);
