@@ -131,6 +131,8 @@ export const resource: ResourceDefinition = {
     { name: "URL", type: "string", jsonPath: ".status.url" },
     { name: "Version", type: "string", jsonPath: ".status.coderVersion" },
     { name: "License", type: "string", jsonPath: ".status.licenseTier" },
+    // kubectl shows a `date` as an age, and one in the future as <invalid>.
+    { name: "Token Expires", type: "string", jsonPath: ".status.tokenExpiresAt" },
   ],
 };
 

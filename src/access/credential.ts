@@ -8,9 +8,9 @@ import type { ControlPlane } from "./control-plane.ts";
 import { BAD_URL, originOf, parseOrigins } from "./origins.ts";
 import { ownSecrets, tokenSources } from "./secret-uses.ts";
 
-const CREDENTIAL_LABEL = "coder.com/credential";
-const DESTINATIONS_ANNOTATION = "coder.com/credential-destinations";
-const MAX_VALUE_BYTES = 8192;
+export const CREDENTIAL_LABEL = "coder.com/credential";
+export const DESTINATIONS_ANNOTATION = "coder.com/credential-destinations";
+export const MAX_VALUE_BYTES = 8192;
 
 interface SecretUse {
   /** The spec's field, for messages. */

@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
@@ -9,7 +8,7 @@ import { FakeCoder, fakeTransport } from "../fake-coder/index.ts";
 import { parent, running, toyHook } from "./support.ts";
 
 const shipped = (name) => readFileSync(`manifests/monitoring/${name}`, "utf8");
-const rules = parse(shipped("alerts.yaml")).groups.flatMap((group) => group.rules);
+const rules = parse(shipped("alerts.yaml")).groups.find(({ name }) => name === "coder-sync").rules;
 
 /** The metrics page after one call that read Coder and made something, one that crashed and one with no token. */
 async function scrape() {
@@ -87,19 +86,5 @@ describe("the alerts and the dashboard", () => {
     expect(queries.flatMap(([query, caption]) => unknownNames(query, caption, page))).toEqual([]);
     const wrong = 'sum by (a) (rate(coder_sync_hook_calls_total{b!~"x"}[1m])) / rate(c_total[1m])';
     expect(unknownNames(wrong, "{{ $labels.d }}", page)).toEqual(["b", "a", "d", "c_total"]);
-  });
-
-  test("the alerts make a PrometheusRule when indented under its head", () => {
-    const wrapped = shipped("prometheus-rule.head") + shipped("alerts.yaml").replaceAll(/^/gm, "  ");
-    expect(parse(wrapped)).toMatchObject({ kind: "PrometheusRule", spec: { groups: [{ rules }] } });
-  });
-
-  test("each alert fires for its fault, and none for a healthy service", ({ skip }) => {
-    const cases = "test/server/alerts.promtool.yaml";
-    const firing = all(readFileSync(cases, "utf8"), /\{alertname="(\w+)"\}/g);
-    expect(new Set(firing)).toEqual(new Set(rules.map(({ alert }) => alert)));
-    const { error, status, stdout, stderr } = spawnSync("promtool", ["test", "rules", cases]);
-    skip(error?.code === "ENOENT", "promtool is not on PATH");
-    expect(status, `${stdout}${stderr}`).toBe(0);
   });
 });

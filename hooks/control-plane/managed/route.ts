@@ -74,8 +74,9 @@ export function routeResult(parent: KubeObject, now: number): Result {
     return reconciling("WaitingForRoute", `Waiting for HTTPRoute ${name}.`);
   return stalled(
     "GatewayAPIUnavailable",
-    `HTTPRoute ${name} has not been made. If the Gateway API's CRDs (${HTTP_ROUTES.apiVersion}) are missing, install them or use expose.ingress. ` +
-      "If they are there, look at this object's events, and for a route of that name. One that a restore left is never adopted, " +
+    `HTTPRoute ${name} has not been made. If the Gateway API's CRDs (${HTTP_ROUTES.apiVersion}) are missing, use expose.ingress, ` +
+      "or install them and then repeat coder-sync's own install or upgrade command, which adds the controller for routes. " +
+      "If the DecoratorController coder-http-route is there, look at this object's events, and for a route of that name. One that a restore left is never adopted, " +
       `so have it made again: kubectl -n ${namespace} delete httproute ${name}`,
   );
 }
