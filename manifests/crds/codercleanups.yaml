@@ -15,6 +15,8 @@ spec:
     listKind: CoderCleanupList
     plural: codercleanups
     singular: codercleanup
+    shortNames:
+      - ccleanup
     categories:
       - coder
   versions:

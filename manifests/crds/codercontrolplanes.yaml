@@ -15,6 +15,8 @@ spec:
     listKind: CoderControlPlaneList
     plural: codercontrolplanes
     singular: codercontrolplane
+    shortNames:
+      - ccp
     categories:
       - coder
   versions:
@@ -39,6 +41,9 @@ spec:
         - name: License
           type: string
           jsonPath: .status.licenseTier
+        - name: Token Expires
+          type: string
+          jsonPath: .status.tokenExpiresAt
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp

@@ -15,6 +15,8 @@ spec:
     listKind: CoderMCPServerList
     plural: codermcpservers
     singular: codermcpserver
+    shortNames:
+      - cmcp
     categories:
       - coder
   versions:

@@ -7,5 +7,4 @@ resources:
   - service.yaml
   - network-policy.yaml
   - user-roles.yaml
-  - controllers.yaml
-  - cleanup.yaml
+  - setup.yaml

@@ -8,6 +8,7 @@ metadata:
     app.kubernetes.io/name: coder-sync
 spec:
   replicas: 2
+  minReadySeconds: 5
   selector:
     matchLabels:
       app.kubernetes.io/name: coder-sync
@@ -22,12 +23,10 @@ spec:
         app.kubernetes.io/name: coder-sync
     spec:
       automountServiceAccountToken: false
-      enableServiceLinks: false
       terminationGracePeriodSeconds: 45
+      enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -37,9 +36,52 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: coder-sync
+      initContainers:
+        - name: wait-for-secrets
+          image: coder-sync:0.1.0
+          resources:
+            requests:
+              cpu: 50m
+              memory: 128Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
+          command:
+            - sh
+            - -c
+            - for file; do until test -s "$file"; do echo "Waiting for $file"; sleep 2; done; done
+            - sh
+            - /etc/coder-sync/secret/accepted-tokens
+            - /etc/coder-sync/secret/mark-keys
+            - /etc/coder-sync/tls/tls.crt
+            - /etc/coder-sync/tls/tls.key
+          volumeMounts:
+            - name: secret
+              mountPath: /etc/coder-sync/secret
+              readOnly: true
+            - name: tls
+              mountPath: /etc/coder-sync/tls
+              readOnly: true
       containers:
         - name: coder-sync
           image: coder-sync:0.1.0
+          resources:
+            requests:
+              cpu: 50m
+              memory: 128Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
           env:
             - name: HOST
               value: 0.0.0.0
@@ -73,6 +115,7 @@ spec:
               path: /readyz
               port: hooks
               scheme: HTTPS
+            initialDelaySeconds: 10
             timeoutSeconds: 3
             periodSeconds: 5
           livenessProbe:
@@ -80,6 +123,7 @@ spec:
               path: /healthz
               port: hooks
               scheme: HTTPS
+            initialDelaySeconds: 10
             timeoutSeconds: 3
             failureThreshold: 6
           lifecycle:
@@ -88,18 +132,6 @@ spec:
                 command:
                   - sleep
                   - "5"
-          resources:
-            requests:
-              cpu: 50m
-              memory: 128Mi
-            limits:
-              memory: 512Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop:
-                - ALL
           volumeMounts:
             - name: secret
               mountPath: /etc/coder-sync/secret
@@ -111,9 +143,11 @@ spec:
         - name: secret
           secret:
             secretName: coder-sync
+            optional: true
         - name: tls
           secret:
             secretName: coder-sync-tls
+            optional: true
 ---
 apiVersion: v1
 kind: Service

@@ -15,6 +15,8 @@ spec:
     listKind: CoderAIProviderList
     plural: coderaiproviders
     singular: coderaiprovider
+    shortNames:
+      - caip
     categories:
       - coder
   versions:

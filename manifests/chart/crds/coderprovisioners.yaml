@@ -15,6 +15,8 @@ spec:
     listKind: CoderProvisionerList
     plural: coderprovisioners
     singular: coderprovisioner
+    shortNames:
+      - cprov
     categories:
       - coder
   versions:

@@ -15,6 +15,8 @@ spec:
     listKind: CoderWorkspaceProxyList
     plural: coderworkspaceproxies
     singular: coderworkspaceproxy
+    shortNames:
+      - cproxy
     categories:
       - coder
   versions:

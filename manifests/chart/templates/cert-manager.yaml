@@ -7,6 +7,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   selfSigned: {}
 ---
@@ -17,6 +20,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   isCA: true
   commonName: coder-sync-ca
@@ -36,6 +42,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   ca:
     secretName: coder-sync-ca
@@ -47,6 +56,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   dnsNames:
     - coder-sync.{{ .Release.Namespace }}.svc

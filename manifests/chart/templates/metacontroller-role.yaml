@@ -4,6 +4,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: coder-sync-metacontroller
+  labels:
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
   - apiGroups:
       - ""
@@ -160,6 +164,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: coder-sync-metacontroller
+  labels:
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

@@ -7,6 +7,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   podSelector:
     matchLabels:

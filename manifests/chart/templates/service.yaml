@@ -6,8 +6,12 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   replicas: {{ toJson .Values.replicas }}
+  minReadySeconds: 5
   selector:
     matchLabels:
       app.kubernetes.io/name: coder-sync
@@ -20,30 +24,57 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: coder-sync
+        {{- with merge dict .Values.podLabels .Values.commonLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
       automountServiceAccountToken: false
-      enableServiceLinks: false
       terminationGracePeriodSeconds: 45
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        seccompProfile:
-          type: RuntimeDefault
+      enableServiceLinks: false
+      securityContext: {{ toJson .Values.podSecurityContext }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      priorityClassName: {{ toJson .Values.priorityClassName }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
-      topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: coder-sync
+      affinity: {{ toJson .Values.affinity }}
+      topologySpreadConstraints: {{ toJson .Values.topologySpreadConstraints }}
+      initContainers:
+        - name: wait-for-secrets
+          image: {{ toJson (include `coder-sync.image` .) }}
+          imagePullPolicy: {{ toJson (include `coder-sync.imagePullPolicy` .) }}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
+          command:
+            - sh
+            - -c
+            - for file; do until test -s "$file"; do echo "Waiting for $file"; sleep 2; done; done
+            - sh
+            - /etc/coder-sync/secret/accepted-tokens
+            - /etc/coder-sync/secret/mark-keys
+            - /etc/coder-sync/tls/tls.crt
+            - /etc/coder-sync/tls/tls.key
+          volumeMounts:
+            - name: secret
+              mountPath: /etc/coder-sync/secret
+              readOnly: true
+            - name: tls
+              mountPath: /etc/coder-sync/tls
+              readOnly: true
       containers:
         - name: coder-sync
-          image: {{ toJson .Values.image }}
+          image: {{ toJson (include `coder-sync.image` .) }}
+          imagePullPolicy: {{ toJson (include `coder-sync.imagePullPolicy` .) }}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
           env:
             - name: HOST
               value: {{ toJson .Values.listenAddress }}
@@ -67,6 +98,28 @@ spec:
               value: {{ toJson (join `,` .Values.allowedCoderOrigins) }}
             - name: ALLOW_EXTRA_RULES
               value: {{ toJson (join `,` .Values.allowExtraRules) }}
+            {{- if .Values.platformUserIDs }}
+            - name: PLATFORM_USER_IDS
+              value: {{ toJson (join `,` .Values.platformUserIDs) }}
+            {{- end }}
+            {{- if .Values.clusterDomain }}
+            - name: CLUSTER_DOMAIN
+              value: {{ toJson (join `,` .Values.clusterDomain) }}
+            {{- end }}
+            {{- if .Values.proxy.httpProxy }}
+            - name: HTTP_PROXY
+              value: {{ toJson (join `,` .Values.proxy.httpProxy) }}
+            {{- end }}
+            {{- if .Values.proxy.httpsProxy }}
+            - name: HTTPS_PROXY
+              value: {{ toJson (join `,` .Values.proxy.httpsProxy) }}
+            {{- end }}
+            {{- if .Values.proxy.noProxy }}
+            - name: NO_PROXY
+              value: {{ toJson (join `,` .Values.proxy.noProxy) }}
+            {{- end }}
+            {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
+          envFrom: {{ toJson .Values.extraEnvFrom }}
           ports:
             - name: hooks
               containerPort: 8080
@@ -77,6 +130,7 @@ spec:
               path: /readyz
               port: hooks
               scheme: HTTPS
+            initialDelaySeconds: 10
             timeoutSeconds: 3
             periodSeconds: 5
           livenessProbe:
@@ -84,6 +138,7 @@ spec:
               path: /healthz
               port: hooks
               scheme: HTTPS
+            initialDelaySeconds: 10
             timeoutSeconds: 3
             failureThreshold: 6
           lifecycle:
@@ -92,13 +147,6 @@ spec:
                 command:
                   - sleep
                   - "5"
-          resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop:
-                - ALL
           volumeMounts:
             - name: secret
               mountPath: /etc/coder-sync/secret
@@ -106,13 +154,17 @@ spec:
             - name: tls
               mountPath: /etc/coder-sync/tls
               readOnly: true
+            {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - name: secret
           secret:
             secretName: {{ toJson .Values.secretName }}
+            optional: true
         - name: tls
           secret:
             secretName: {{ toJson .Values.tls.secretName }}
+            optional: true
+        {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
 ---
 apiVersion: v1
 kind: Service
@@ -121,6 +173,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   selector:
     app.kubernetes.io/name: coder-sync
@@ -139,6 +194,9 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
   labels:
     app.kubernetes.io/name: coder-sync
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   maxUnavailable: 1
   selector:

@@ -5,6 +5,9 @@ metadata:
   name: coder-sync-view
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
   - apiGroups:
       - coder.com
@@ -32,6 +35,9 @@ metadata:
   name: coder-sync-edit
   labels:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    {{- with merge dict .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  annotations:
+    {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
   - apiGroups:
       - coder.com
