@@ -9,6 +9,7 @@ import { condition, type Condition, conditionsFrom, ready, type Result } from ".
 import { type KubeObject, secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
 import { type CABundle, readCABundle } from "./ca-bundle.ts";
+import { headerChanges, type Headers, readHeaders } from "./headers.ts";
 import { keepOwnerSecret } from "./managed/owner.ts";
 import {
   expiryConditions,
@@ -32,10 +33,15 @@ import {
   tokenUse,
 } from "./token-secret.ts";
 
+const NOT_CODER_ADVICE =
+  "Give Coder's own URL, without /api/v2, and one that does not redirect. " +
+  "If a sign-in gateway is in front of Coder, give its headers in spec.external.headersSecretRef.";
+
 interface CheckedExternal extends Checked {
   url: string;
   token: string;
   ca: CABundle;
+  headers: Headers;
 }
 
 /** The stored status fields, less those that were read from a Coder at another URL. */
@@ -48,6 +54,7 @@ function factsAt(url: string, parent: KubeObject): Status {
     deploymentID: before.deploymentID,
     coderVersion: before.coderVersion,
     caBundle: before.caBundle,
+    headers: before.headers,
     operatorAccessReady: before.operatorAccessReady,
     tokenExpiresAt: before.tokenExpiresAt,
     permittedKinds: before.permittedKinds,
@@ -61,13 +68,17 @@ function check(input: Input, external: External): CheckedExternal {
   const use = tokenUse("spec.external.tokenSecretRef", external.tokenSecretRef, [url]);
   const credential = readCredential(source, use, input.access.planes);
   const ca = readCABundle(input, external.caBundleRef, "spec.external.caBundleRef");
-  const fault = credential.fault ?? checkTokenSecretName(input) ?? ca.fault;
+  const headers = readHeaders(input, external.headersSecretRef?.name, url);
+  const fault = credential.fault ?? headers.fault ?? checkTokenSecretName(input) ?? ca.fault;
   const copy = findSecret(input.children, input.parent, nameOfTokenSecret(input.parent));
-  const isBehind = secretText(copy, TOKEN_KEY) !== credential.value;
+  const isBehind =
+    secretText(copy, TOKEN_KEY) !== credential.value ||
+    Object.keys(headerChanges(copy, url, headers)).length > 0;
   return {
     url,
     token: credential.value ?? "",
     ca,
+    headers,
     fault,
     isBehind,
     conditions: [credentialsCondition(url, fault)],
@@ -75,7 +86,11 @@ function check(input: Input, external: External): CheckedExternal {
 }
 
 /** `answers` is undefined if a check failed, so that Coder was not asked. */
-function render(input: Input, { url, token, ca }: CheckedExternal, answers?: Probe | CoderError): Rendered {
+function render(
+  input: Input,
+  { url, token, ca, headers }: CheckedExternal,
+  answers?: Probe | CoderError,
+): Rendered {
   const { now } = input.context;
   const connected = ready("Connected", `Coder answers at ${url}, and accepts the token.`);
   const respond = (status: Status, conditions: Condition[], result?: Result): Rendered => ({
@@ -87,7 +102,7 @@ function render(input: Input, { url, token, ca }: CheckedExternal, answers?: Pro
   });
   const known = factsAt(url, input.parent);
   if (!answers) return respond({ ...known, operatorAccessReady: undefined }, []);
-  const reach = judgeReach(url, answers instanceof CoderError ? answers : undefined);
+  const reach = judgeReach(url, answers instanceof CoderError ? answers : undefined, NOT_CODER_ADVICE);
   // An outage says nothing about the token, and dependents see it for themselves.
   if (answers instanceof CoderError) return respond(known, [condition("CoderReachable", reach)], reach);
 
@@ -103,9 +118,9 @@ function render(input: Input, { url, token, ca }: CheckedExternal, answers?: Pro
   }
 
   const values = { url, apiURL: url, deploymentID: answers.build.deployment_id, token, caBundle: ca.pem };
-  const { secret, publishing } = renderTokenSecret(input, values);
+  const { secret, publishing, publishedHeaders } = renderTokenSecret(input, { ...values, headers });
   const operatorTokenSecretRef = { name: secret.metadata.name, key: TOKEN_KEY };
-  const status = { ...facts, operatorAccessReady: true, operatorTokenSecretRef };
+  const status = { ...facts, operatorAccessReady: true, operatorTokenSecretRef, headers: publishedHeaders };
   return { ...respond(status, conditions, publishing), children: [secret, ...keepOwnerSecret(input)] };
 }
 
@@ -115,10 +130,11 @@ export function externalReconciler(
 ): Reconciler<CheckedExternal, Ownership, Probe | CoderError | undefined> {
   return {
     check: (input) => check(input, external),
-    async converge({ input: { parent, context }, checked: { url, token, ca, fault } }) {
+    async converge({ input: { parent, context }, checked: { url, token, ca, headers, fault } }) {
       if (fault) return undefined;
       const trust = ca.pem ? { caBundle: ca.pem } : undefined;
-      return probe(context.coder.connect({ key: parent.metadata.uid, url, token, trust }), token, dependents);
+      const target = { key: parent.metadata.uid, url, token, trust, headers: headers.values };
+      return probe(context.coder.connect(target), token, dependents);
     },
     render: ({ input, checked }, answers) => render(input, checked, answers),
   };

@@ -9,18 +9,20 @@ import { checkConsent, lacksConsent, type ValueUse } from "../../src/access/cred
 import {
   type Binding,
   bindingAnnotations,
-  CA_KEY,
   readOperatorToken,
   TOKEN_KEY,
   WITHDRAWN,
 } from "../../src/access/operator-token.ts";
 import { tokenSources } from "../../src/access/secret-uses.ts";
+import { caData, storedCA } from "../../src/access/stored-ca.ts";
 import { checkSecretName } from "../../src/controller/secret-names.ts";
 import { condition, type Condition, ready, reconciling, type Result } from "../../src/kube/conditions.ts";
 import { type KubeObject, type Manifest, secretText } from "../../src/kube/objects.ts";
 import { allObjects, findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../src/kube/restate.ts";
 import { childIdentity, secretManifest } from "../../src/workload/render.ts";
+import { headerChanges, type Headers, HEADERS_FIELD, versionHeaders } from "./headers.ts";
+import type { Status } from "./schema.ts";
 import { labelsOf } from "./spec.ts";
 
 const CHILD_TYPES = "secret,serviceaccount,role,rolebinding,service,deployment,ingress";
@@ -63,16 +65,24 @@ export function checkTokenSecretName(request: SyncRequest): Result | undefined {
 /** Token and binding change in one write. Values are sent only while they differ, which keeps them out of annotations. */
 export function renderTokenSecret(
   { parent, children }: SyncRequest,
-  { token, caBundle, ...binding }: Binding & { token: string; caBundle?: string },
-): { secret: Manifest; publishing?: Result } {
-  const secret = withAnnotations(blankTokenSecret(parent), bindingAnnotations(binding));
-  const { name } = secret.metadata;
+  {
+    token,
+    caBundle,
+    headers = {},
+    ...binding
+  }: Binding & { token: string; caBundle?: string; headers?: Headers },
+): { secret: Manifest; publishing?: Result; publishedHeaders: Status["headers"] } {
+  const bound = withAnnotations(blankTokenSecret(parent), bindingAnnotations(binding));
+  const { name } = bound.metadata;
   const observed = findSecret(children, parent, name);
-  if (secretText(observed, TOKEN_KEY) === token && secretText(observed, CA_KEY) === caBundle)
-    return { secret };
+  const { secret, published: publishedHeaders } = versionHeaders(bound, observed, binding.url, headers);
+  const headerData = headerChanges(observed, binding.url, headers);
+  const isStored = secretText(observed, TOKEN_KEY) === token && storedCA(observed) === caBundle;
+  if (isStored && Object.keys(headerData).length === 0) return { secret, publishedHeaders };
   return {
-    secret: { ...secret, stringData: { [TOKEN_KEY]: token, [CA_KEY]: caBundle ?? "" } },
+    secret: { ...secret, stringData: { [TOKEN_KEY]: token, ...caData(caBundle, observed), ...headerData } },
     publishing: reconciling("PublishingToken", `Storing the token in Secret ${name}.`),
+    publishedHeaders,
   };
 }
 
@@ -81,23 +91,31 @@ export function tokenSourceName(parent: KubeObject): string {
   return tokenSources(parent as ControlPlane).find((name) => typeof name === "string") ?? "";
 }
 
+/** The person's Secret with the headers for a gateway, read in the same way. */
+export function headersSourceName(parent: KubeObject): string {
+  const name = (parent as ControlPlane).spec?.external?.headersSecretRef?.name;
+  return typeof name === "string" ? name : "";
+}
+
 /**
- * Restates the children, but marks a copied token as unusable if its source Secret no longer allows its URLs.
- * A missing source withdraws nothing: deleting a namespace removes it first, and the keys must still be revoked.
+ * Restates the children, but marks a copied token as unusable if its source Secret, or that of its headers, no longer
+ * allows its URLs. A missing source withdraws nothing: deleting a namespace removes it first, and the keys must still be revoked.
  */
 export function restateWithConsent({ parent, children, related }: SyncRequest): Manifest[] {
-  const name = tokenSourceName(parent);
-  const source = findSecret(related, parent, name);
   const planes = controlPlanesIn(related, parent.metadata.namespace);
+  const sources = [
+    { field: "tokenSecretRef", name: tokenSourceName(parent), as: "token" as const },
+    { field: HEADERS_FIELD, name: headersSourceName(parent) },
+  ];
+  const isWithdrawn = ({ url, apiURL }: Binding) =>
+    sources.some((use) => {
+      const source = findSecret(related, parent, use.name);
+      return source && lacksConsent(checkConsent(source, { ...use, destinations: [url, apiURL] }, planes));
+    });
   return allObjects(children).map((child) => {
-    const operatorToken = source && readOperatorToken(child);
-    if (!operatorToken) return restate(child);
-    const destinations = [operatorToken.url, operatorToken.apiURL];
-    const consent = checkConsent(
-      source,
-      { field: "tokenSecretRef", name, destinations, as: "token" },
-      planes,
-    );
-    return lacksConsent(consent) ? withAnnotations(restate(child), WITHDRAWN) : restate(child);
+    const operatorToken = readOperatorToken(child);
+    return operatorToken && isWithdrawn(operatorToken)
+      ? withAnnotations(restate(child), WITHDRAWN)
+      : restate(child);
   });
 }

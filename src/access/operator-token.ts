@@ -2,10 +2,11 @@
 import { CONTROL_PLANE } from "../kube/kinds.ts";
 import { annotation, controllerOf, isDeleting, type Secret, secretText } from "../kube/objects.ts";
 import { TOKEN_LABEL } from "./control-plane.ts";
+import { type GatewayHeaders, storedHeaders } from "./gateway-headers.ts";
 import { originOf } from "./origins.ts";
+import { storedCA } from "./stored-ca.ts";
 
 export const TOKEN_KEY = "token";
-export const CA_KEY = "ca.crt";
 const ORIGINS_ANNOTATION = "coder.com/token-origins";
 const URL_ANNOTATION = "coder.com/url";
 const API_URL_ANNOTATION = "coder.com/api-url";
@@ -30,6 +31,7 @@ export interface OperatorToken extends Binding {
   secretName: string;
   token: string;
   caBundle: string | undefined;
+  headers?: GatewayHeaders;
   /** Empty once the token's owner has withdrawn consent. */
   origins: readonly string[];
   deleting: boolean;
@@ -66,7 +68,11 @@ export function readOperatorToken(secret: Secret | undefined): OperatorToken | u
     apiURL: annotation(secret, API_URL_ANNOTATION) ?? url,
     deploymentID,
     serverName: annotation(secret, SERVER_NAME_ANNOTATION),
-    caBundle: secretText(secret, CA_KEY),
+    // A request carries every token of its namespace, and only the bundle in use is worth unpacking.
+    get caBundle() {
+      return storedCA(secret);
+    },
+    headers: storedHeaders(secret, url),
     origins: origins.filter((origin) => origin !== "none"),
     deleting: isDeleting(secret),
   };

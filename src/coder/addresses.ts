@@ -4,7 +4,7 @@ import { BlockList, isIP, isIPv6 } from "node:net";
 const familyOf = (address: string) => (isIPv6(address) ? "ipv6" : "ipv4");
 
 /** An IPv4 range also matches its IPv4-mapped IPv6 addresses, and here also those that a NAT64 gateway maps. */
-function matcherOf(ranges: readonly string[]): (address: string) => boolean {
+export function matcherOf(ranges: readonly string[]): (address: string) => boolean {
   const list = new BlockList();
   for (const range of ranges) {
     const [network = "", bits] = range.split("/");
@@ -39,8 +39,17 @@ const isPrivateRange = matcherOf([
   "fc00::/7",
 ]);
 
-/** A name without a dot is a Service of the pod's own namespace. */
-const PRIVATE_NAME = /^[^.]+$|\.(svc|local|localhost|internal)\.?$/;
+/** Without the brackets of an IPv6 address, or the final dot of a name. */
+export function bareHost(url: URL): string {
+  return url.hostname.replaceAll(/[[\]]|\.$/g, "");
+}
+
+export function isServiceName(host: string, clusterDomain: string): boolean {
+  return host.endsWith(".svc") || host.endsWith(`.svc.${clusterDomain}`);
+}
+
+/** A name without a dot is a Service of the pod's own namespace, and `.svc.` may be followed by any cluster domain. */
+const PRIVATE_NAME = /^[^.]+$|^[^.]+\.[^.]+\.svc\.|\.(svc|local|localhost|internal)\.?$/;
 
 /** Judges the URL's host as it is written. Only Coder knows what any other name resolves to for it. */
 export function looksPrivate(url: string): boolean {

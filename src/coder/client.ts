@@ -109,7 +109,7 @@ export class BudgetedClient implements CoderClient {
     if (typeof this.#root !== "string") throw this.#error(this.#root);
     const credential = credentialOf(operation, this.#target.token);
     const body = operation.body === undefined ? undefined : JSON.stringify(operation.body);
-    const headers: Record<string, string> = { Accept: "application/json" };
+    const headers: Record<string, string> = { ...this.#target.headers, Accept: "application/json" };
     if (credential) headers[credential.header] = credential.secret;
     if (body) headers["Content-Type"] = "application/json";
     if (operation.upload) headers["Content-Type"] = operation.upload.contentType;
@@ -182,7 +182,8 @@ export class BudgetedClient implements CoderClient {
   }
 
   #secrets(): string[] {
-    return [this.#target.token ?? "", ...(this.#target.redact ?? [])];
+    const { token = "", headers = {}, redact = [] } = this.#target;
+    return [token, ...Object.values(headers), ...redact];
   }
 }
 

@@ -22,6 +22,11 @@ function fixedLookup(addresses: string[]): LookupFunction {
     process.nextTick(() => (all ? done(null, entries) : done(null, addresses[0] ?? "", entries[0]?.family)));
 }
 
+/** A bundle may hold Coder's own certificate, or an intermediate CA, without the root above it. */
+export function tlsOptions(ca: string | undefined) {
+  return ca ? { ca, allowPartialTrustChain: true } : {};
+}
+
 export function systemNetwork(): Network {
   // A connector remembers TLS sessions, so keeping it spares most handshakes.
   const connectors = new LRUCache<string, buildConnector.connector, buildConnector.BuildOptions>({
@@ -34,8 +39,7 @@ export function systemNetwork(): Network {
       return found.map(({ address }) => address);
     },
     dial(endpoint, addresses, ca) {
-      // A bundle may hold Coder's own certificate, or an intermediate CA, without the root above it.
-      const context = { lookup: fixedLookup(addresses), ...(ca && { ca, allowPartialTrustChain: true }) };
+      const context = { lookup: fixedLookup(addresses), ...tlsOptions(ca) };
       const connector = connectors.memo(JSON.stringify([addresses, ca]), { context });
       return new Promise((resolve, reject) =>
         connector(endpoint, (error, socket) => (error ? reject(error) : resolve(socket))),
@@ -45,11 +49,16 @@ export function systemNetwork(): Network {
 }
 
 /** By Node's error code; the first match wins. OpenSSL reads a plain HTTP answer as a malformed TLS record. */
-const DIAL_FAILURES: readonly [RegExp, TransportFailure][] = [
+const TLS_FAILURES: readonly [RegExp, TransportFailure][] = [
   [/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/, "not-tls"],
   [/^ERR_SSL_|^EPROTO$/, "handshake"],
   [/CERT|TLS|SIGNATURE|ISSUER|INVALID_CA|INVALID_PURPOSE|PATH_LENGTH/, "certificate"],
 ];
+
+/** Undefined unless TLS is what failed. */
+export function tlsFailure({ code = "" }: NodeJS.ErrnoException): TransportFailure | undefined {
+  return TLS_FAILURES.find(([pattern]) => pattern.test(code))?.[1];
+}
 
 /** Rejects with a TransportError, which proves that no byte of a request was sent. */
 export async function openConnection(
@@ -69,7 +78,6 @@ export async function openConnection(
     );
   } catch (error) {
     if (error instanceof TransportError) throw error;
-    const { code = "" } = error as NodeJS.ErrnoException;
-    throw new TransportError(DIAL_FAILURES.find(([pattern]) => pattern.test(code))?.[1] ?? "unreachable");
+    throw new TransportError(tlsFailure(error as Error) ?? "unreachable");
   }
 }

@@ -1,23 +1,27 @@
 import { LRUCache } from "lru-cache";
-import { Agent } from "undici";
+import { Agent, type Dispatcher } from "undici";
 import { systemClock } from "./clock.ts";
 import { type ConnectionSettings, type Network, openConnection, systemNetwork } from "./dialler.ts";
+import { checkProxiedAddress, proxyAgent } from "./proxy-agent.ts";
+import type { ProxyFor } from "./proxy-rules.ts";
 import { type Transport, TransportError } from "./transport.ts";
 
 /** The most that is read of one answer, counted after decompression. */
 export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 /** The real transport. It never follows a redirect, which would carry the token to another URL. */
-export function httpTransport(network: Network = systemNetwork()): Transport {
-  const agents = new LRUCache<string, Agent, ConnectionSettings>({
+export function httpTransport(network: Network = systemNetwork(), proxyFor?: ProxyFor): Transport {
+  const agents = new LRUCache<string, Dispatcher, ConnectionSettings & { proxy?: string }>({
     max: 256,
-    memoMethod: (_key, _stale, { context }) => agentFor(network, context),
+    memoMethod: (_key, _stale, { context }) =>
+      context.proxy ? proxyAgent(context.proxy, context) : agentFor(network, context),
     dispose: (agent) => void agent.close(),
   });
 
   return async ({ url, method, headers, body, bytes, timeoutMs, signal, trust, allowsAnyAddress }) => {
     if (signal?.aborted) throw new TransportError("aborted");
-    const context = { trust, allowsAnyAddress };
+    const context = { trust, allowsAnyAddress, proxy: proxyFor?.(url) };
+    if (context.proxy) checkProxiedAddress(url, context);
     const agent = agents.memo(JSON.stringify(context), { context });
     const stop = new AbortController();
     const abort = () => stop.abort(new TransportError("aborted"));
@@ -65,6 +69,8 @@ function asTransportError(error: unknown): TransportError {
   if (error instanceof TransportError) return error;
   const cause = error instanceof Error ? error.cause : undefined;
   if (cause instanceof TransportError) return cause;
+  // Only a proxy asks for a password of its own, and it has then passed nothing on.
+  if (cause instanceof Error && cause.message.endsWith("(407)")) return new TransportError("proxy-refused");
   // fetch refuses the ports of some other protocols before it dials.
   return new TransportError(cause instanceof Error && cause.message === "bad port" ? "unreachable" : "reset");
 }

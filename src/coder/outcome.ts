@@ -23,6 +23,12 @@ export const UNANSWERED: Readonly<Record<TransportFailure, Failure>> = {
   "not-tls": unanswered("not-tls", PERMANENT.notTLS, false),
   handshake: unanswered("handshake", "The TLS handshake with Coder failed", false),
   certificate: unanswered("certificate", "Cannot verify Coder's TLS certificate", false),
+  "proxy-unreachable": unanswered("proxy-unreachable", "Cannot connect to the outbound proxy", false),
+  "proxy-refused": unanswered(
+    "proxy-refused",
+    "The outbound proxy would not, or could not, connect to Coder",
+    false,
+  ),
   timeout: unanswered("timeout", "Coder did not answer in time", true),
   reset: unanswered("reset", "The connection to Coder broke before the answer was complete", true),
   "too-large": unanswered("too-large", "Coder's answer is too large", true),

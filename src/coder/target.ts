@@ -11,6 +11,8 @@ export interface Target {
   readonly url: string;
   readonly token?: string;
   readonly trust?: Trust;
+  /** Sent with every request, for a sign-in gateway. Their values are secrets. */
+  readonly headers?: Readonly<Record<string, string>>;
   /** Further secrets to keep out of error messages. */
   readonly redact?: readonly string[];
   /** False keeps only the status code of an error, for a Coder that may hold secrets which we cannot see. */
@@ -31,7 +33,7 @@ export function apiRoot(url: string, allowedOrigins: ReadonlySet<string> | undef
 }
 
 /** Everything about a target that could change an answer, for the start of a cache key. */
-export function identityOf({ key, token, trust }: Target): string {
+export function identityOf({ key, token, trust, headers }: Target): string {
   const roots = trust?.caBundle && createHash("sha256").update(trust.caBundle).digest("base64");
-  return JSON.stringify([key, token, roots, trust?.serverName]);
+  return JSON.stringify([key, token, roots, trust?.serverName, headers]);
 }

@@ -29,7 +29,14 @@ export interface WireResponse {
 export type Transport = (request: WireRequest) => Promise<WireResponse>;
 
 /** These happen while connecting, so no byte of the request was sent. */
-type DialFailure = "unreachable" | "address-not-allowed" | "not-tls" | "handshake" | "certificate";
+type DialFailure =
+  | "unreachable"
+  | "address-not-allowed"
+  | "not-tls"
+  | "handshake"
+  | "certificate"
+  | "proxy-unreachable"
+  | "proxy-refused";
 
 export type TransportFailure = DialFailure | "timeout" | "reset" | "too-large" | "aborted";
 

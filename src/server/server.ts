@@ -4,8 +4,10 @@ import type { Server as TLSServer } from "node:https";
 import { type DestinationStream, pino, stdTimeFunctions } from "pino";
 import { CALL_MS } from "../coder/budget.ts";
 import { type Clock, systemClock } from "../coder/clock.ts";
+import { systemNetwork } from "../coder/dialler.ts";
 import { CoderGateway } from "../coder/gateway.ts";
 import { httpTransport } from "../coder/http-transport.ts";
+import { proxyRules } from "../coder/proxy-rules.ts";
 import type { Transport } from "../coder/transport.ts";
 import type { Hook } from "../controller/hook.ts";
 import { createRoutes } from "../controller/routes.ts";
@@ -13,7 +15,7 @@ import { addHealth, createApp } from "./app.ts";
 import { watchCredentials } from "./credentials.ts";
 import { Metrics } from "./metrics.ts";
 import { createObserver } from "./observer.ts";
-import { type Environment, policyOf, readSettings, SetupError } from "./settings.ts";
+import { type Environment, policyOf, readSettings, type Settings, SetupError } from "./settings.ts";
 import Fastify, { type FastifyInstance } from "fastify";
 
 /** A connection that is still open after this carries no hook call. */
@@ -38,7 +40,8 @@ interface Server {
 }
 
 function listen(app: FastifyInstance, host: string, port: number, setting: string): Promise<string> {
-  return app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+  // Given no address, Node listens on both families, or on IPv4 alone where the kernel lacks IPv6.
+  return app.listen({ host: host === "*" ? "" : host, port }).catch((error: NodeJS.ErrnoException) => {
     if (!error.syscall) throw error;
     throw new SetupError(`Cannot listen on ${host} port ${port} (${error.code}). Change HOST or ${setting}.`);
   });
@@ -50,8 +53,18 @@ async function drain(app: FastifyInstance): Promise<void> {
   clearTimeout(deadline);
 }
 
+function transportFor(settings: Settings): Transport {
+  const {
+    HTTP_PROXY: httpProxy,
+    HTTPS_PROXY: httpsProxy,
+    NO_PROXY: noProxy,
+    CLUSTER_DOMAIN: clusterDomain,
+  } = settings;
+  return httpTransport(systemNetwork(), proxyRules({ httpProxy, httpsProxy, noProxy, clusterDomain }));
+}
+
 async function assemble(options: ServerOptions, stop: AbortSignal) {
-  const { hooks, clock = systemClock, transport = httpTransport(), reloadMs = 1000 } = options;
+  const { hooks, clock = systemClock, reloadMs = 1000 } = options;
   const settings = readSettings(options.env);
   const formatters = { level: (level: string) => ({ level }) };
   const timestamp = stdTimeFunctions.isoTime;
@@ -65,7 +78,7 @@ async function assemble(options: ServerOptions, stop: AbortSignal) {
     onRead: (setting, usable) => metrics.fileRead(setting, usable),
   });
   const gateway = new CoderGateway({
-    transport,
+    transport: options.transport ?? transportFor(settings),
     clock,
     random: Math.random,
     allowedOrigins: settings.ALLOWED_CODER_ORIGINS,

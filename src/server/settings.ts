@@ -7,6 +7,8 @@ export class SetupError extends Error {}
 export interface Setting<T = unknown> {
   description: string;
   default?: string;
+  /** Its name is also read in lower case. */
+  anyCase?: boolean;
   /** Completes "must be …". */
   expects: string;
   /** Undefined for text that is not what it `expects`. */
@@ -48,6 +50,25 @@ function domain(text: string): string | undefined {
   return isName && URL.canParse(`http://svc.${name}`) ? name : undefined;
 }
 
+function proxyURL(text: string): string | undefined {
+  const url = URL.parse(text.includes("://") ? text : `http://${text}`);
+  if (!url || !/^https?:$/.test(url.protocol) || url.pathname !== "/" || url.search || url.hash)
+    return undefined;
+  try {
+    // The user and the password are decoded for each new connection, which must not be where a bad escape shows.
+    decodeURIComponent(`${url.username}:${url.password}`);
+    return url.href;
+  } catch {
+    return undefined;
+  }
+}
+
+const proxy = {
+  anyCase: true,
+  expects: "an http or https URL without a path, with any special character in its password percent-encoded",
+  read: proxyURL,
+};
+
 export const SETTINGS = {
   HOOK_TOKEN_FILE: {
     ...path,
@@ -59,10 +80,10 @@ export const SETTINGS = {
       "Required. Mark keys of at least 32 characters, one a line, the current one first. Read again on change.",
   },
   HOST: {
-    description: "The address to listen on. The image sets `0.0.0.0`.",
+    description: "The address to listen on. `*` is every address, of both IPv4 and IPv6.",
     default: "127.0.0.1",
-    expects: "an IP address or a host name, without a port",
-    read: (text) => (/^([\w.-]+|[\da-f.]*:[\da-f.]*:[\da-f.:]*)$/i.test(text) ? text : undefined),
+    expects: "an IP address or a host name, without a port, or *",
+    read: (text) => (/^(\*|[\w.-]+|[\da-f.]*:[\da-f.]*:[\da-f.:]*)$/i.test(text) ? text : undefined),
   },
   PORT: {
     ...wholeNumber(0, 65_535),
@@ -95,6 +116,15 @@ export const SETTINGS = {
       "The only Coder origins that the service may call. Without it, any may be, except at link-local and cloud metadata addresses.",
     expects: "origins such as https://coder.example.com, with commas between them and no path or wildcard",
     read: origins,
+  },
+  HTTPS_PROXY: { ...proxy, description: "The outbound proxy for external Coders with an https URL." },
+  HTTP_PROXY: { ...proxy, description: "The outbound proxy for external Coders with an http URL." },
+  NO_PROXY: {
+    anyCase: true,
+    description:
+      "The domains, addresses and CIDR ranges that are called directly. The cluster's Services always are.",
+    expects: "a list with commas",
+    read: (text) => text,
   },
   ALLOW_EXTRA_RULES: {
     ...flag,
@@ -131,7 +161,7 @@ export function readSettings(env: Environment): Settings {
   const given = (name: string) => env[name]?.trim() || undefined;
   const faults: string[] = [];
   const entries = Object.entries<Setting>(SETTINGS).map(([name, setting]) => {
-    const text = given(name) ?? setting.default;
+    const text = given(name) ?? (setting.anyCase ? given(name.toLowerCase()) : undefined) ?? setting.default;
     const value = text === undefined ? undefined : setting.read(text);
     if (text !== undefined && value === undefined) faults.push(`${name} must be ${setting.expects}.`);
     return [name, value];
