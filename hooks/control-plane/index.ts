@@ -34,7 +34,7 @@ import { mayHoldDataInPod, takeOverNote } from "./managed/running-storage.ts";
 import { operatorTokens } from "./managed/token-chain.ts";
 import { resourceFor } from "./schema.ts";
 import { ownerSecretName, parseSpec, statusWithoutAccess } from "./spec.ts";
-import { nameOfTokenSecret, restateWithConsent, tokenSourceName } from "./token-secret.ts";
+import { headersSourceName, nameOfTokenSecret, restateWithConsent, tokenSourceName } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
 export { orphanClaim, orphanSecret } from "./outliving.ts";
@@ -53,7 +53,7 @@ const CHILD_RESOURCES = [
 
 function inputRules(parent: KubeObject): RelatedRule[] {
   const { spec } = parseSpec(parent);
-  if (!spec) return relatedByName(SECRETS, parent, [tokenSourceName(parent)]);
+  if (!spec) return relatedByName(SECRETS, parent, [tokenSourceName(parent), headersSourceName(parent)]);
   const { namespace } = parent.metadata;
   const named = (secrets: string[], configMaps: string[]) => [
     { ...CONTROL_PLANE, namespace },
@@ -61,7 +61,11 @@ function inputRules(parent: KubeObject): RelatedRule[] {
     ...relatedByName(CONFIG_MAPS, parent, configMaps),
   ];
   const { external, operatorAccess, licenseSecretRef, tls } = spec;
-  if (external) return named([external.tokenSecretRef.name], [external.caBundleRef?.name ?? ""]);
+  if (external)
+    return named(
+      [external.tokenSecretRef.name, headersSourceName(parent)],
+      [external.caBundleRef?.name ?? ""],
+    );
   const inputs = podInputs(spec);
   const refs = [operatorAccess?.tokenSecretRef, licenseSecretRef].flatMap((ref) => ref?.name ?? []);
   return [

@@ -67,6 +67,14 @@ const External = block(
     url: text("Its URL, as both this service and provisioner pods reach it.", { maxLength: 2048 }),
     tokenSecretRef: keyRef("The Secret with a Coder API token. It must be opted in for this URL.", "token"),
     caBundleRef: optional(keyRef("The ConfigMap with the PEM certificates of a private CA.", "ca.crt")),
+    headersSecretRef: optional(
+      block(
+        "Headers for a sign-in gateway in front of Coder. Pools and proxies in this namespace send them too.",
+        {
+          name: objectName("A Secret with one key for each header. It must be opted in for this URL."),
+        },
+      ),
+    ),
   },
 );
 export type External = Static<typeof External>;
@@ -105,6 +113,11 @@ export const Status = partial("What is known of that Coder.", {
     name: text("That object's name."),
     key: text("The data key."),
     checksum: text("Changes when the certificates do."),
+  }),
+  headers: block("Where pods read the headers of `spec.external.headersSecretRef`.", {
+    name: text("The Secret's name."),
+    key: text("The data key."),
+    version: text("Changes when the headers do."),
   }),
   operatorAccessReady: flag("True while dependents may use the token."),
   operatorTokenSecretRef: SecretRef,

@@ -1,5 +1,6 @@
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
 import type { ChildName } from "../../src/controller/child-names.ts";
 import type { Policy } from "../../src/controller/hook.ts";
 import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
@@ -64,15 +65,21 @@ export function renderPods(parent: KubeObject, spec: Spec, pool: Pool): Manifest
   const { key, plane, replicas, inputs = NO_CHECKSUM } = pool;
   const { image, imagePullSecrets } = imageFor(spec.image, plane);
   const { annotations, volumes, volumeMounts } = trustFor(plane);
+  const headers = inheritedHeaders(parent, plane, key.url ?? plane?.status?.url);
   const workload = {
     replicas,
-    annotations: { ...annotations, ...inputs.podAnnotations, [WIRING.checksumAnnotation]: key.checksum },
+    annotations: {
+      ...annotations,
+      ...headers.annotations,
+      ...inputs.podAnnotations,
+      [WIRING.checksumAnnotation]: key.checksum,
+    },
     container: {
       name: WIRING.container,
       image,
       command: ["coder"],
       args: ["provisioner", "start"],
-      env: [...keyEnv(WIRING, key), ...daemonNameEnv(parent)],
+      env: [...keyEnv(WIRING, key), ...headers.env, ...daemonNameEnv(parent)],
       volumeMounts,
     },
     pod: {

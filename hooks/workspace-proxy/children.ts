@@ -1,5 +1,6 @@
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { ControlPlane } from "../../src/access/control-plane.ts";
+import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
 import type { ChildName } from "../../src/controller/child-names.ts";
 import { DEPLOYMENTS, SERVICES } from "../../src/kube/kinds.ts";
@@ -81,11 +82,13 @@ export function renderWorkload(
   const { image, imagePullSecrets } = imageFor(spec.image, plane);
   const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
   const { annotations, volumes, volumeMounts } = trustFor(plane);
+  const headers = inheritedHeaders(parent, plane, token.primaryURL);
   const listen = `--http-address=0.0.0.0:${PORT.containerPort}`;
   const workload = {
     replicas: spec.replicas ?? 1,
     annotations: {
       ...annotations,
+      ...headers.annotations,
       ...inputs.podAnnotations,
       [WIRING.checksumAnnotation]: token.checksum,
       "checksum/primary-access-url": shortHash(token.primaryURL),
@@ -96,7 +99,7 @@ export function renderWorkload(
       // The image's own entrypoint would start a Coder server.
       command: ["/opt/coder"],
       args: ["wsproxy", "server", listen, ...(spec.derpOnly ? ["--derp-only"] : [])],
-      env: renderEnv(parent, spec, token),
+      env: [...renderEnv(parent, spec, token), ...headers.env],
       ports: [PORT],
       // It listens for requests only once it has registered with Coder.
       startupProbe: { ...HEALTH, periodSeconds: 2, failureThreshold: 60 },

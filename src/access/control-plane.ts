@@ -15,7 +15,7 @@ type Ref = { name?: string; key?: string };
 export type ControlPlane = KubeObject & {
   spec?: {
     image?: string;
-    external?: { tokenSecretRef?: Ref };
+    external?: { tokenSecretRef?: Ref; headersSecretRef?: Ref };
     allowImports?: boolean;
     tenants?: TenantEntry[];
     tenantRevocationLimit?: string;
@@ -47,6 +47,8 @@ export type ControlPlane = KubeObject & {
     workspaceProxyEntitlement?: string;
     /** The ConfigMap or Secret with the CA that pods need to trust `url`. */
     caBundle?: { kind?: string; name: string; key: string; checksum: string };
+    /** The Secret with the headers that pods need to pass a gateway at `url`. */
+    headers?: { name: string; key: string; version: string };
   };
 };
 

@@ -22,11 +22,15 @@ export interface Connection extends Place {
 export type ConnectionFor = (record: LedgerRecord) => Connection | Problem;
 
 /** A managed Coder with TLS still answers on its Service's plain port, which records from before then name. */
-function isPlainPortOf({ url, controlPlaneName }: OperatorToken, recordedURL: string): boolean {
+function isPlainPortOf(
+  { url, controlPlaneName }: OperatorToken,
+  recordedURL: string,
+  clusterDomain: string,
+): boolean {
   const [own, recorded] = [URL.parse(url), URL.parse(recordedURL)];
   if (own?.protocol !== "https:" || recorded?.protocol !== "http:" || recorded.hostname !== own.hostname)
     return false;
-  return own.hostname.startsWith(`${controlPlaneName}.`) && own.hostname.endsWith(".svc.cluster.local");
+  return own.hostname.startsWith(`${controlPlaneName}.`) && own.hostname.endsWith(`.svc.${clusterDomain}`);
 }
 
 export function connectWith(
@@ -37,7 +41,14 @@ export function connectWith(
   const { controlPlaneUID, controlPlaneName, url, apiURL, deploymentID, token, caBundle, serverName } =
     operatorToken;
   const trust = caBundle || serverName ? { caBundle, serverName } : undefined;
-  const target = { key: controlPlaneUID, url: apiURL, token, trust, ...secrecy };
+  const target = {
+    key: controlPlaneUID,
+    url: apiURL,
+    token,
+    trust,
+    headers: operatorToken.headers,
+    ...secrecy,
+  };
   return {
     coder: context.coder.connect(target, { recent: context.recent, recentMs }),
     controlPlaneRefName: controlPlaneName,
@@ -45,7 +56,8 @@ export function connectWith(
     controlPlaneUID,
     coderURL: url,
     deploymentID,
-    alsoServes: (other) => other === apiURL || isPlainPortOf(operatorToken, other),
+    alsoServes: (other) =>
+      other === apiURL || isPlainPortOf(operatorToken, other, context.policy.clusterDomain),
   };
 }
 

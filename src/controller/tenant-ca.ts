@@ -1,7 +1,7 @@
 // Pods can mount only what is in their own namespace, so a tenant gets a copy of the CA that its Coder needs.
 import { tokenOfPlane } from "../access/binding.ts";
 import type { ControlPlane } from "../access/control-plane.ts";
-import { CA_KEY } from "../access/operator-token.ts";
+import { CA_KEY } from "../access/stored-ca.ts";
 import { DEPLOYMENTS, SECRETS } from "../kube/kinds.ts";
 import { fitName, shortHash, standardLabels } from "../kube/names.ts";
 import { type KubeObject, type Manifest, secretText } from "../kube/objects.ts";

@@ -2,7 +2,6 @@
 import type { EnvVar, Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import { exposedURL } from "../../../src/access/control-plane.ts";
 import { shortHash } from "../../../src/kube/names.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { resolveEnvironment } from "../../../src/workload/environment.ts";
 import { inputsOfSettings, type PodInput } from "../../../src/workload/pod-inputs.ts";
 import { mainSettings } from "../../../src/workload/pod-template.ts";
@@ -10,7 +9,7 @@ import { envFromSecret } from "../../../src/workload/render.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
 import { Settings } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
-import { hasTLS, serviceURL, tlsSecrets } from "./endpoint.ts";
+import { hasTLS, type ManagedRequest, serviceURL, tlsSecrets } from "./endpoint.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 
 export const CONTAINER = "coder";
@@ -30,9 +29,9 @@ function tlsVariables(spec: Spec): EnvVar[] {
 }
 
 /** A variable of ours would win over one from `envFrom`, so it is left out where the spec sets it in any way. */
-function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
+function urlVariables(request: ManagedRequest, spec: Spec): EnvVar[] {
   const given = resolveEnvironment(request, mainSettings(spec));
-  const inCluster = spec.envUseClusterAccessURL !== false && new URL(serviceURL(request.parent, spec)).origin;
+  const inCluster = spec.envUseClusterAccessURL !== false && new URL(serviceURL(request, spec)).origin;
   const { ingress, gateway } = spec.expose ?? {};
   return [
     { name: ACCESS_URL.env, value: exposedURL(spec) ?? (inCluster || undefined) },
@@ -41,7 +40,7 @@ function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
 }
 
 /** `ours` is what we set. `withSettings` adds the spec's own, and is what Coder starts with. */
-export function coderContainer(request: SyncRequest, spec: Spec) {
+export function coderContainer(request: ManagedRequest, spec: Spec) {
   const database = spec.database?.connectionSecretRef;
   const ours = {
     args: [`--http-address=0.0.0.0:${HTTP_LISTENER}`],
@@ -59,7 +58,7 @@ export function coderContainer(request: SyncRequest, spec: Spec) {
   return { ours, withSettings };
 }
 
-export function coderSettings(request: SyncRequest, spec: Spec): Settings {
+export function coderSettings(request: ManagedRequest, spec: Spec): Settings {
   return new Settings(request, coderContainer(request, spec).withSettings);
 }
 

@@ -1,14 +1,13 @@
 // Renders Coder's Deployment.
 import { posix } from "node:path";
 import type { Manifest } from "../../../src/kube/objects.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Deployment } from "../../../src/workload/deployment.ts";
 import { renderDeployment } from "../../../src/workload/render.ts";
 import type { Spec } from "../schema.ts";
 import { identityOf } from "../spec.ts";
 import { certificateFiles, coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
 import { dataClaimName } from "./data-claim.ts";
-import { hasTLS } from "./endpoint.ts";
+import { hasTLS, type ManagedRequest } from "./endpoint.ts";
 import { serviceAccountName } from "./rights.ts";
 import { DATA_VOLUME } from "./schema.ts";
 import { isOnVolume, type Storage } from "./storage.ts";
@@ -40,7 +39,7 @@ interface PodChoices {
   annotations?: Record<string, string>;
 }
 
-export function renderPods(request: SyncRequest, spec: Spec, choices: PodChoices): Manifest {
+export function renderPods(request: ManagedRequest, spec: Spec, choices: PodChoices): Manifest {
   const { parent } = request;
   const { deployment, storage, onePod, annotations } = choices;
   const { volumes, volumeMounts } = certificateFiles(spec);

@@ -1,13 +1,17 @@
 // Where a managed Coder is reached inside the cluster.
 import type { Binding } from "../../../src/access/operator-token.ts";
 import type { CoderClient } from "../../../src/coder/client.ts";
+import type { Policy } from "../../../src/controller/hook.ts";
 import type { Input } from "../../../src/controller/kind.ts";
-import type { KubeObject } from "../../../src/kube/objects.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { servicePort } from "../../../src/workload/service.ts";
 import type { Spec } from "../schema.ts";
 import type { Trust } from "./trust.ts";
 
 export const HTTPS_PORT = 443;
+
+/** As much of a hook call as `render` can supply too. */
+export type ManagedRequest = SyncRequest & { context: { policy: Policy } };
 
 export interface Endpoint extends Omit<Binding, "deploymentID"> {
   caBundle?: string;
@@ -33,18 +37,18 @@ export function httpPort(spec: Spec): number {
   return hasTLS(spec) && port === HTTPS_PORT ? 80 : port;
 }
 
-export function serviceHost({ metadata }: KubeObject): string {
-  return `${metadata.name}.${metadata.namespace}.svc.cluster.local`;
+export function serviceHost({ parent: { metadata }, context }: ManagedRequest): string {
+  return `${metadata.name}.${metadata.namespace}.svc.${context.policy.clusterDomain}`;
 }
 
 /** It spells out its port, as the Go operator's does: the records that it left compare URLs as text. */
-export function serviceURL(parent: KubeObject, spec: Spec): string {
-  const host = serviceHost(parent);
+export function serviceURL(request: ManagedRequest, spec: Spec): string {
+  const host = serviceHost(request);
   return hasTLS(spec) ? `https://${host}:${HTTPS_PORT}` : `http://${host}:${httpPort(spec)}`;
 }
 
-export function endpointOf(parent: KubeObject, spec: Spec, { caBundle, serverName }: Trust): Endpoint {
-  const url = serviceURL(parent, spec);
+export function endpointOf(request: ManagedRequest, spec: Spec, { caBundle, serverName }: Trust): Endpoint {
+  const url = serviceURL(request, spec);
   return { url, apiURL: url, serverName, caBundle };
 }
 

@@ -3,7 +3,6 @@ import { checkChildNames, type ChildName } from "../../../src/controller/child-n
 import { firstUnready, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { DEPLOYMENTS, SERVICES } from "../../../src/kube/kinds.ts";
 import { annotation, type KubeObject, type Manifest } from "../../../src/kube/objects.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { restate, withAnnotations, withReplicas } from "../../../src/kube/restate.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import { checksumOf } from "../../../src/workload/checksum.ts";
@@ -15,6 +14,7 @@ import { labelsOf } from "../spec.ts";
 import { podInputs } from "./container.ts";
 import { checkDataClaim, dataClaimChildren, findDataClaim } from "./data-claim.ts";
 import { renderPods } from "./deployment.ts";
+import type { ManagedRequest } from "./endpoint.ts";
 import { type Database, DATABASE_ANNOTATION, databaseAt } from "./exposure.ts";
 import { rightsNames } from "./rights.ts";
 import {
@@ -65,7 +65,7 @@ export function checkReplicas({ replicas = 1 }: Spec, storage: Storage): Result 
 }
 
 /** Why a new pod on this spec could not start, or must not. */
-function checkTemplate(request: SyncRequest, spec: Spec, storage: Storage): Result | undefined {
+function checkTemplate(request: ManagedRequest, spec: Spec, storage: Storage): Result | undefined {
   return firstUnready(
     checkDatabase(request, spec),
     checkInputs(request, podInputs(spec)),
@@ -93,7 +93,7 @@ function keepTemplate(
   return withReplicas(kept, onlyOnServer ? replicas : Math.min(replicas, 1));
 }
 
-export function planPods(request: SyncRequest, spec: Spec, marks: Marks): PodPlan {
+export function planPods(request: ManagedRequest, spec: Spec, marks: Marks): PodPlan {
   const { parent, children } = request;
   const { name, uid } = parent.metadata;
   const deployment = findDeployment(children, parent, name);

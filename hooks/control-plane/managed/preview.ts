@@ -19,7 +19,7 @@ export function preview(parent: KubeObject, neighbours: KubeObject[], policy: Po
   const { spec, fault: invalid } = parseSpec(parent);
   if (invalid) return { fault: invalid };
   if (spec.external) return { children: [blankTokenSecret(parent)] };
-  const request = { parent, related: asGroups(neighbours) };
+  const request = { parent, related: asGroups(neighbours), context: { policy } };
   const storage = wantedStorage(request, spec);
   const fault =
     checkExtraRules(spec.rbac, policy) ??

@@ -70,7 +70,7 @@ function check(input: Input, spec: Spec): CheckedPlane {
   const { parent, context } = input;
   const pods = planPods(input, spec, context.marks);
   const trust = trustIn(input, spec, !pods.rollout);
-  const endpoint = endpointOf(parent, spec, trust);
+  const endpoint = endpointOf(input, spec, trust);
   const { fault: accessFault, conditions } = checkAccess(input, spec, endpoint);
   const waiting = `Waiting for Service ${parent.metadata.name}. If this lasts, look at this object's events.`;
   const unserved = findService(input) ? undefined : reconciling("WaitingForService", waiting);

@@ -5,7 +5,6 @@ import { attempt, CoderError } from "../../../src/coder/errors.ts";
 import type { Checked, Finalization, Input, Ownership, Reconciler } from "../../../src/controller/kind.ts";
 import { condition, findCondition, reconciling } from "../../../src/kube/conditions.ts";
 import { isDeleting } from "../../../src/kube/objects.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
 import { isForgotten } from "../../../src/ledger/annotations.ts";
 import { problemOf } from "../../../src/ledger/failure.ts";
@@ -13,7 +12,7 @@ import type { Problem } from "../../../src/ledger/record.ts";
 import type { LedgerRecord } from "../../../src/ledger/states.ts";
 import { tokenID } from "../api.ts";
 import { parseSpec, statusWithoutAccess } from "../spec.ts";
-import { connect, type Endpoint, endpointOf, type ManagedCoder } from "./endpoint.ts";
+import { connect, type Endpoint, endpointOf, type ManagedCoder, type ManagedRequest } from "./endpoint.ts";
 import { findService } from "./exposure.ts";
 import { Session } from "./session.ts";
 import { testToken, workingToken } from "./token-chain.ts";
@@ -64,13 +63,13 @@ export async function planRevocation(managed: ManagedCoder, fallback?: string) {
 }
 
 /** The token Secret says how to reach Coder even when the spec or the CA's ConfigMap no longer does. */
-function lastEndpoint(request: SyncRequest): Endpoint | undefined {
+function lastEndpoint(request: ManagedRequest): Endpoint | undefined {
   const operatorToken = publishedToken(request);
   if (operatorToken?.origins.length) return operatorToken;
   const { spec } = parseSpec(request.parent);
   if (!spec) return undefined;
   const trust = trustIn(request, spec, false);
-  return trust.fault ? undefined : endpointOf(request.parent, spec, trust);
+  return trust.fault ? undefined : endpointOf(request, spec, trust);
 }
 
 async function revokeAt(input: Input, endpoint: Endpoint): Promise<Finalization> {

@@ -22,7 +22,7 @@ import { seededProviders } from "../../../src/workload/startup/seeded-providers.
 import { type Option, option, switchOption } from "../../../src/workload/startup/settings.ts";
 import type { Spec } from "../schema.ts";
 import { coderSettings, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
-import { hasTLS, serviceURL } from "./endpoint.ts";
+import { hasTLS, type ManagedRequest, serviceURL } from "./endpoint.ts";
 import { DATABASE_URL } from "./storage.ts";
 
 const REDIRECT = switchOption("redirect-to-access-url");
@@ -178,7 +178,7 @@ function seedsNoneOfOurs({ parent, related }: SyncRequest): StartupCheck {
   };
 }
 
-export function checkServerStartup(request: SyncRequest, spec: Spec): Result | undefined {
+export function checkServerStartup(request: ManagedRequest, spec: Spec): Result | undefined {
   return (
     checkCommand(spec) ??
     checkStartup(coderSettings(request, spec), [
@@ -186,7 +186,7 @@ export function checkServerStartup(request: SyncRequest, spec: Spec): Result | u
       ...(hasTLS(spec) ? [servesTLS] : []),
       validSwitches(SWITCHES),
       validValues,
-      answersAt(serviceURL(request.parent, spec)),
+      answersAt(serviceURL(request, spec)),
       withoutConfigFile(completeOIDC),
       withoutConfigFile(completeGitHub),
       numberedProviders,

@@ -1,6 +1,7 @@
 // Where a Coder pod keeps its data: in a PostgreSQL server, or in the built-in one, on a volume or in the pod itself.
 import { posix } from "node:path";
 import type { Volume, VolumeMount } from "kubernetes-types/core/v1.js";
+import { DEFAULT_POLICY } from "../../../src/controller/hook.ts";
 import { ready, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { secretBytes } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
@@ -102,7 +103,8 @@ export function storageOfPod(request: SyncRequest, pod: Pod): Storage {
 /** What the spec asks for. Data that would lie in the pod goes on our claim, unless its owner chose otherwise. */
 export function wantedStorage(request: SyncRequest, spec: Spec): Storage {
   if (checkDatabase(request, spec)?.reason === "InvalidURL") return { type: "server", address: undefined };
-  const container = coderContainer(request, spec).withSettings;
+  // The policy only shapes Coder's URL, which has no bearing on where its data lies.
+  const container = coderContainer({ ...request, context: { policy: DEFAULT_POLICY } }, spec).withSettings;
   const storage = storageOfPod(request, { container, volumes: valuesOf(givenVolumes(spec)) });
   if (storage.type !== "pod" || storage.chosen) return storage;
   if (spec.storage?.ephemeral) return { ...storage, chosen: true };

@@ -1,12 +1,12 @@
 // The child Secrets that hold an operator token, and where each token came from.
 import {
   bindingAnnotations,
-  CA_KEY,
   type OperatorToken,
   readOperatorToken,
   TOKEN_KEY,
   WITHDRAWN,
 } from "../../../src/access/operator-token.ts";
+import { caData, storedCA } from "../../../src/access/stored-ca.ts";
 import { SECRETS } from "../../../src/kube/kinds.ts";
 import { annotation, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
@@ -63,8 +63,11 @@ export function bind(
     { ...manifest, metadata: { ...manifest.metadata, annotations } },
     bindingAnnotations({ ...endpoint, deploymentID }),
   );
-  if (secretText(observed, CA_KEY) === caBundle) return bound;
-  return { ...bound, stringData: { ...(bound.stringData as object | undefined), [CA_KEY]: caBundle ?? "" } };
+  if (storedCA(observed) === caBundle) return bound;
+  return {
+    ...bound,
+    stringData: { ...(bound.stringData as object | undefined), ...caData(caBundle, observed) },
+  };
 }
 
 /**

@@ -6,7 +6,7 @@ import { type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { readCABundle } from "../ca-bundle.ts";
 import type { Spec, Status } from "../schema.ts";
-import { hasTLS, serviceHost, tlsSecrets } from "./endpoint.ts";
+import { hasTLS, type ManagedRequest, serviceHost, tlsSecrets } from "./endpoint.ts";
 import { publishedToken } from "./token-secrets.ts";
 
 interface OwnCertificate {
@@ -61,10 +61,10 @@ function publish({ secret }: OwnCertificate): Status["caBundle"] {
   return { kind: "Secret", name: secret.metadata.name, key, checksum };
 }
 
-function trustOwnCertificate(request: SyncRequest, spec: Spec, rolledOut: boolean): Trust {
+function trustOwnCertificate(request: ManagedRequest, spec: Spec, rolledOut: boolean): Trust {
   const last = publishedToken(request);
   const { certificates, fault } = ownCertificates(request, spec);
-  const host = serviceHost(request.parent);
+  const host = serviceHost(request);
   // Coder serves the first certificate that has the name which the caller asks for.
   const inCluster = certificates.find(({ certificate }) => certificate.checkHost(host));
   const chosen = inCluster ?? certificates.find(({ certificate }) => nameOn(certificate));
@@ -89,7 +89,7 @@ function trustOwnCertificate(request: SyncRequest, spec: Spec, rolledOut: boolea
   return { ...lastUsed, fault: fault ?? unusable };
 }
 
-export function trustIn(request: SyncRequest, spec: Spec, rolledOut: boolean): Trust {
+export function trustIn(request: ManagedRequest, spec: Spec, rolledOut: boolean): Trust {
   if (!hasTLS(spec)) return {};
   if (!spec.tls?.operatorAccess) return trustOwnCertificate(request, spec, rolledOut);
   const { caBundleRef, serverName } = spec.tls.operatorAccess;
@@ -100,10 +100,10 @@ export function trustIn(request: SyncRequest, spec: Spec, rolledOut: boolean): T
 }
 
 /** Daemons and proxies call the Service by its name, and have no setting to expect another on the certificate. */
-export function checkServiceCertificate(request: SyncRequest, spec: Spec): Result | undefined {
+export function checkServiceCertificate(request: ManagedRequest, spec: Spec): Result | undefined {
   const { certificates } = ownCertificates(request, spec);
   if (certificates.length === 0) return undefined;
-  const host = serviceHost(request.parent);
+  const host = serviceHost(request);
   return certificates.some(({ certificate }) => certificate.checkHost(host, { subject: "never" }))
     ? ready("ServiceNameCovered", `A certificate is valid for ${host}.`)
     : stalled(
