@@ -112,6 +112,17 @@ spec:
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]*$
                           type: string
+                    headersSecretRef:
+                      description: Headers for a sign-in gateway in front of Coder. Pools and proxies in this namespace send them too.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          description: A Secret with one key for each header. It must be opted in for this URL.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
                 operatorAccess:
                   description: The token with which this control plane's dependents call Coder.
                   default: {}
@@ -935,6 +946,23 @@ spec:
                       type: string
                     checksum:
                       description: Changes when the certificates do.
+                      type: string
+                headers:
+                  description: Where pods read the headers of `spec.external.headersSecretRef`.
+                  type: object
+                  required:
+                    - name
+                    - key
+                    - version
+                  properties:
+                    name:
+                      description: The Secret's name.
+                      type: string
+                    key:
+                      description: The data key.
+                      type: string
+                    version:
+                      description: Changes when the headers do.
                       type: string
                 operatorAccessReady:
                   description: True while dependents may use the token.
