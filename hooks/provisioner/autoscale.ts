@@ -3,7 +3,7 @@ import { durationMs } from "../../src/kube/duration.ts";
 import { timestamp } from "../../src/kube/objects.ts";
 import type { Deployment } from "../../src/workload/deployment.ts";
 import type { Job } from "./api.ts";
-import type { Autoscaling, ScalingStatus } from "./schema.ts";
+import type { Autoscaling, ScaleDownStep, ScalingStatus } from "./schema.ts";
 import { minReplicasOf } from "./spec.ts";
 
 /** Coder looks for scheduled builds once a minute, and the job that it queues takes us up to 20 s to see. */
@@ -40,14 +40,24 @@ export interface Load {
   busy: boolean;
   /** One of its present pods has reached Coder. */
   connected: boolean;
+  /** Its pod template gives a stopping daemon the time to finish any build. */
+  hasLongGrace: boolean;
+  /** It may still have pods of an earlier template, whose grace period is unknown. */
+  isRolling: boolean;
 }
 
+/** No daemon of the pool has a job, or is about to take one. */
+export function isIdle({ busy, pending }: Load): boolean {
+  return !busy && pending === 0;
+}
+
+/** Coder does not show that a daemon is stopping, so the last job of such a daemon counts like any other. */
 export function loadOf(
   tags: Tags,
   pending: readonly Job[],
   running: readonly Job[],
   daemonIDs: string[],
-): Omit<Load, "connected"> {
+): Pick<Load, "pending" | "running" | "busy"> {
   const matching = (jobs: readonly Job[]) => jobs.filter((job) => takesJob(tags, job.tags));
   return {
     pending: matching(pending).length,
@@ -100,20 +110,39 @@ export function isWakingOrDozing(
 }
 
 /**
- * Grows at once. Shrinks only after the delay has passed with no daemon busy and no job about to start: Kubernetes
- * chooses which pod stops, and a build may outlast the grace period.
+ * When the pool may shrink to which size, earliest first. Each daemon must have been surplus for the whole delay, so a
+ * need that has risen again raises the steps that were below it.
+ */
+function nextSteps(before: readonly ScaleDownStep[], next: ScaleDownStep, replicas: number): ScaleDownStep[] {
+  return [...before, next]
+    .map((step) => ({ ...step, replicas: Math.max(step.replicas, next.replicas) }))
+    .filter(
+      (step, index, steps) => step.replicas < Math.min(replicas, steps[index - 1]?.replicas ?? replicas),
+    );
+}
+
+/**
+ * Grows at once, and shrinks after the delay. Kubernetes chooses which pod stops, and may choose a busy one. So a pool
+ * whose pods might not have the time to finish a build shrinks only while it is idle.
  */
 export function sizeFor(settings: Autoscaling, load: Load, current: Size, now: number): Size {
   const wanted = withinBounds(load.pending + load.running, settings);
   const status = { pendingJobs: load.pending, runningJobs: load.running };
-  if (load.busy) return { replicas: Math.max(wanted, current.replicas), status };
   const sleeps = (before: Size["status"]) => sleep(settings, status, before, load.connected, now);
-  if (wanted === 0 && (current.replicas === 0 || current.status?.wakeAt)) return sleeps(current.status);
-  const allowed = Math.min(current.replicas, settings.maxReplicas);
-  if (wanted >= allowed || load.pending > 0) return { replicas: Math.max(wanted, allowed), status };
-  const scaleDownAt =
-    (current.status?.wakeAt ? undefined : current.status?.scaleDownAt) ??
-    timestamp(now + durationMs(settings.scaleDownDelay ?? "5m"));
-  if (now >= Date.parse(scaleDownAt)) return wanted === 0 ? sleeps(undefined) : { replicas: wanted, status };
-  return { replicas: allowed, status: { ...status, scaleDownAt } };
+  if (wanted === 0 && !load.busy && (current.replicas === 0 || current.status?.wakeAt))
+    return sleeps(current.status);
+  const mayStop = !load.busy || (load.hasLongGrace && !load.isRolling);
+  const allowed = mayStop ? Math.min(current.replicas, settings.maxReplicas) : current.replicas;
+  if (wanted >= allowed || !(load.hasLongGrace || isIdle(load)))
+    return { replicas: Math.max(wanted, allowed), status };
+
+  const next = { replicas: wanted, at: timestamp(now + durationMs(settings.scaleDownDelay ?? "5m")) };
+  const steps = nextSteps(current.status?.scaleDownSteps ?? [], next, allowed);
+  const replicas = steps.findLast(({ at }) => mayStop && now >= Date.parse(at))?.replicas ?? allowed;
+  if (replicas === 0) return sleeps(undefined);
+  const ahead = steps.filter((step) => step.replicas < replicas);
+  return {
+    replicas,
+    status: { ...status, ...(ahead[0] && { scaleDownAt: ahead[0].at, scaleDownSteps: ahead }) },
+  };
 }

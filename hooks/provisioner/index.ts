@@ -16,7 +16,6 @@ import {
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { allObjects, asGroups, type RelatedRule } from "../../src/kube/protocol.ts";
 import { restate } from "../../src/kube/restate.ts";
-import { CACHE_LAG_MS } from "../../src/ledger/record.ts";
 import { podConsumers } from "../../src/workload/key-pods.ts";
 import { configMapRules } from "../../src/workload/pod-inputs.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
@@ -49,11 +48,9 @@ function stopPods(input: Input): Finalization {
   const { parent, children } = input;
   const pods = podsOf(input);
   // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
-  const mayBeUnseen = !pods.deployment && !(parent.status as Status | undefined)?.replicas;
-  const graceSeconds =
-    graceSecondsOf(parent.spec as Spec | undefined) + (mayBeUnseen ? CACHE_LAG_MS / 1000 : 0);
+  const mayBeUnseen = !pods.deployment && (parent.status as Status | undefined)?.replicas === undefined;
   return {
-    consumers: podConsumers(pods, graceSeconds),
+    consumers: { ...podConsumers(pods, graceSecondsOf(parent.spec as Spec | undefined)), mayBeUnseen },
     children: allObjects(children)
       .filter((child) => child !== pods.deployment)
       .map(restate),

@@ -9,18 +9,25 @@ import type { Progress } from "../../src/ledger/draft.ts";
 import { refOf } from "../../src/ledger/evidence.ts";
 import type { Outcome } from "../../src/ledger/input.ts";
 import type { ResourceRef } from "../../src/ledger/steps.ts";
+import { hasOnlyNewPods } from "../../src/workload/deployment.ts";
 import { type Daemon, type JobStatus, listJobs } from "./api.ts";
-import { loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
+import { isIdle, loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
 import { podsOf } from "./children.ts";
 import { presentDaemons } from "./daemons.ts";
+import { hasLongGrace } from "./grace.ts";
 import { withDaemons } from "./keys.ts";
 import type { PoolState } from "./reconciler.ts";
+import { graceSecondsOf, LONGEST_BUILD_SECONDS } from "./spec.ts";
 import { parseStatus } from "./stored-ledger.ts";
 
 /** A job should not wait long for a pool at zero. Replicas still share one read per organization. */
 export const QUEUE_POLL_MS = 10_000;
 
-export type PoolSize = Size & { result?: Result };
+export type PoolSize = Size & {
+  result?: Result;
+  /** The queue was read, and shows no work for the pool's daemons. */
+  idle?: boolean;
+};
 
 export interface PoolActivity {
   /** The daemons that Coder lists on the pods' key. Undefined if it could not be asked. */
@@ -72,7 +79,9 @@ async function readLoad(coder: CoderClient, key: ResourceRef, { input, checked }
     [...running, ...canceling],
     daemons.map(({ id }) => id),
   );
-  return { ...load, connected: Boolean(deployment?.status?.readyReplicas) && present.length > 0 };
+  const connected = Boolean(deployment?.status?.readyReplicas) && present.length > 0;
+  const isRolling = !deployment || !hasOnlyNewPods(deployment);
+  return { ...load, connected, isRolling, hasLongGrace: hasLongGrace(checked.spec, deployment) };
 }
 
 async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise<PoolSize> {
@@ -94,9 +103,14 @@ async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise
   const { coder } = connectWith(operatorToken, input.context, { recentMs: QUEUE_POLL_MS });
   const load = await attempt(readLoad(coder, key, state));
   if (load instanceof CoderError) return { ...atLeast(1), result: queueFault(load) };
+  const caveat =
+    graceSecondsOf(spec) < LONGEST_BUILD_SECONDS
+      ? ` It shrinks only while it is idle, since spec.terminationGracePeriodSeconds is below ${LONGEST_BUILD_SECONDS}.`
+      : "";
   return {
     ...sizeFor(autoscaling, load, current, input.context.now),
-    result: ready("FollowingQueue", "The pool follows the job queue."),
+    idle: isIdle(load),
+    result: ready("FollowingQueue", `The pool follows the job queue.${caveat}`),
   };
 }
 

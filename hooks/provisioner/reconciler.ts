@@ -12,6 +12,7 @@ import { blankSecret, podsOf, workspaceAccessOf } from "./children.ts";
 import { nextFormerDaemons, presentDaemons } from "./daemons.ts";
 import { earlierKeyConditions } from "./earlier-keys.ts";
 import { firstKey, neverHadKey } from "./first-pods.ts";
+import { deferLongerGrace } from "./grace.ts";
 import { desiredKey } from "./keys.ts";
 import { observePool, type PoolActivity, QUEUE_POLL_MS } from "./observe.ts";
 import { isPausedFor, pauseForKeys } from "./pause.ts";
@@ -47,7 +48,9 @@ function render(state: PoolState, { listed, readFailed, size }: PoolActivity): R
   const { deployment } = pods;
   const before = parseStatus(parent);
   const key = neverHadKey(owned.ledger.records) ? firstKey(pods, spec, owned) : podKey(pods, owned);
-  const workload = workloadChildren(input, spec, { key, replicas: size.replicas, deployment });
+  const workload = deferLongerGrace(spec, deployment, size.idle, (wanted) =>
+    workloadChildren(input, wanted, { key, replicas: size.replicas, deployment }),
+  );
   const daemons = listed && presentDaemons(listed, before.formerDaemons, deployment).length;
   const connected = daemonResult(deployment, daemons, readFailed);
   const rollout = rolloutResult(workloadName(parent), deployment, workload);
@@ -76,7 +79,8 @@ function render(state: PoolState, { listed, readFailed, size }: PoolActivity): R
         DaemonsConnected: connected,
         Autoscaling: size.result,
       }),
-      ...earlierKeyConditions(owned.outcome, owned.ledger.records),
+      // A key that this very call has deleted may still be in the list that it read.
+      ...earlierKeyConditions(owned.outcome, [...stored.records, ...owned.ledger.records]),
       ...workspaceConditions(input, workspaceAccess),
       ...exposureConditions(parent, spec.rbac),
     ],

@@ -67,7 +67,10 @@ export const Spec = block("A pool of provisioner daemons with a key of its own."
   autoscaling: optional(Autoscaling),
   image: optional(text("Defaults to the control plane's own image, or the stock image at Coder's version.")),
   terminationGracePeriodSeconds: optional(
-    count("How long a stopping daemon may finish its build. Defaults to 600."),
+    count(
+      "How long a stopping daemon may finish its build. Defaults to 600, or with `autoscaling` to 86400, a day. " +
+        "With less than a day, an autoscaled pool shrinks only while it is idle.",
+    ),
   ),
   serviceAccount: optional(
     block("The pods' ServiceAccount. Its name defaults to `<name>-provisioner`.", serviceAccountFields),
@@ -102,10 +105,17 @@ const PendingKey = block("Another key that may exist in Coder.", {
 });
 export type PendingKey = Static<typeof PendingKey>;
 
+const ScaleDownStep = block("A size that the pool will shrink to, unless it needs more before then.", {
+  replicas: count("The number of daemons."),
+  at: text("When the others will have been surplus for `scaleDownDelay`."),
+});
+export type ScaleDownStep = Static<typeof ScaleDownStep>;
+
 const ScalingStatus = block("What autoscaling last saw.", {
   pendingJobs: count("Waiting jobs that the key's tags match."),
   runningJobs: count("Running jobs that the key's tags match."),
-  scaleDownAt: optional(text("When the surplus daemons may stop.")),
+  scaleDownAt: optional(text("When the next surplus daemon may stop.")),
+  scaleDownSteps: optional(list("How the pool will shrink, earliest first.", ScaleDownStep)),
   wakeAt: optional(text("When a pool at zero starts a daemon for Coder's scheduled builds.")),
 });
 export type ScalingStatus = Static<typeof ScalingStatus>;
@@ -128,7 +138,7 @@ export type FormerDaemons = Static<typeof FormerDaemons>;
 export const Status = block("What Coder and the cluster hold for this pool.", {
   ...statusFields,
   phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
-  replicas: optional(count("The pods that exist.")),
+  replicas: optional(count("The pods that exist. Unset while there is no Deployment.")),
   readyReplicas: optional(count("The pods that are ready.")),
   selector: optional(text("The pods' label selector, for the scale subresource.")),
   connectedDaemons: optional(

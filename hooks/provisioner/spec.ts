@@ -12,6 +12,8 @@ export const CONTAINER = "provisioner";
 const MAX_KEY_NAME_BYTES = 64;
 const RESERVED_KEY_NAMES = ["built-in", "user-auth", "psk"];
 const MIN_ROTATION_MS = 10 * 60_000;
+/** Coder puts no limit on a build's length. A stopping daemon exits as soon as it has no job, so a long wait costs nothing. */
+export const LONGEST_BUILD_SECONDS = 24 * 60 * 60;
 
 function checkKeyName({ key }: Spec, object: KubeObject): string | undefined {
   const name = key?.name || object.metadata.name;
@@ -74,7 +76,8 @@ export function minReplicasOf({ minReplicas = 1 }: Autoscaling): number {
 export function graceSecondsOf(spec: Spec | undefined): number {
   const template = spec?.podTemplate as { spec?: Pick<Spec, "terminationGracePeriodSeconds"> } | undefined;
   const seconds = template?.spec?.terminationGracePeriodSeconds ?? spec?.terminationGracePeriodSeconds;
-  return typeof seconds === "number" ? seconds : 600;
+  if (typeof seconds === "number") return seconds;
+  return spec?.autoscaling ? LONGEST_BUILD_SECONDS : 600;
 }
 
 /** As the Go operator computes it, which sorts keys by their bytes. */

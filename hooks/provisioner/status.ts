@@ -104,7 +104,7 @@ export function remoteStatus(parent: KubeObject): unknown {
 export function poolStatus(input: Input): { status: Status; conditions: Condition[] } {
   const { deployment } = podsOf(input);
   const { workspaceAccess, formerDaemons } = parseStatus(input.parent);
-  const pods = { ...podStatus(deployment), replicas: deployment?.status?.replicas ?? 0 };
+  const pods = { ...podStatus(deployment), replicas: deployment && (deployment.status?.replicas ?? 0) };
   return {
     status: { workspaceAccess, formerDaemons, selector: selectorText(labelsOf(input.parent)), ...pods },
     conditions: [condition("DeploymentReady", anyPodReady(deployment))],

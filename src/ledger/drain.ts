@@ -1,4 +1,5 @@
-// A replaced resource is retired only once no pod can still need it.
+// A replaced resource is retired only once no pod can still need it. A pod that has been told to stop finishes its job
+// and takes no other. Coder lists its daemon for 3 more minutes, so the jobs are what shows soonest that it is done.
 import { timestamp } from "../kube/objects.ts";
 import type { Draft } from "./draft.ts";
 import { refOf } from "./evidence.ts";
@@ -10,6 +11,10 @@ import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
 const LOOK_AGAIN_MS = 10_000;
 /** Timestamps are cut to seconds, and replicas' clocks may differ. */
 const MARGIN_MS = 6000;
+/** The pods of a deleted Deployment run on until the garbage collector has come to them. */
+const COLLECTOR_MS = 9000;
+/** How long the owner of a retained resource waits for a Coder that cannot say whether a build runs. */
+const UNANSWERED_MS = 10 * 60_000;
 
 type Replaced = RecordIn<"replaced">;
 
@@ -23,63 +28,99 @@ function podsHaveLeft({ input: { consumers, mode } }: Draft, successor: LedgerRe
   );
 }
 
-function graceMsOf({ input }: Draft, record: LedgerRecord): number {
-  return Math.max(record.graceSeconds ?? 0, input.consumers?.graceSeconds ?? 0) * 1000;
+function graceSecondsOf({ input }: Draft, record: LedgerRecord): number {
+  return Math.max(record.graceSeconds ?? 0, input.consumers?.graceSeconds ?? 0);
 }
 
-/**
- * A resource whose replacement needs its name must go first, and the pool takes no job until then. So it is retired
- * as soon as the stopped pods have no job, without waiting for Coder to stop listing them.
- */
-function makeWay(draft: Draft, record: Replaced, place: Place | Problem, consumers: Consumers): void {
+/** How long a pod may still take a job, after a request has first shown that it is to stop. */
+function signalMsOf({ input: { consumers, mode } }: Draft): number {
+  if (!consumers?.stopped) return MARGIN_MS;
+  // A Deployment that is not in view may yet appear.
+  return MARGIN_MS + (mode.type === "finalize" && !consumers.mayBeUnseen ? COLLECTOR_MS : CACHE_LAG_MS);
+}
+
+interface Countdown {
+  /** Every pod has had its signal, so none takes another job. */
+  signalled: boolean;
+  /** Every pod's grace period has ended. */
+  over: boolean;
+  lookAgainMs: number;
+}
+
+/** For pods that are to stop. The first call starts the countdown, and the record keeps it. */
+function countDown(draft: Draft, record: Identified): Countdown {
   const { now } = draft.input;
+  // The time of the signal is worked out from the two stored fields, so a later edit of the spec must not change them.
+  const graceSeconds = (record.drainUntil ? record.graceSeconds : undefined) ?? graceSecondsOf(draft, record);
+  const { drainUntil = timestamp(now + signalMsOf(draft) + graceSeconds * 1000) } = record;
+  draft.update<Identified>(record, { drainUntil, graceSeconds });
+  const leftMs = Date.parse(drainUntil) - now;
+  const untilSignalMs = leftMs - graceSeconds * 1000;
+  const signalled = untilSignalMs <= 0;
+  return {
+    signalled,
+    over: leftMs <= 0,
+    lookAgainMs: Math.min(LOOK_AGAIN_MS, signalled ? leftMs : untilSignalMs),
+  };
+}
+
+/** Until the pods have had their signal, an idle daemon may take a job at any moment. */
+function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, signalled: boolean): boolean {
+  if (!draft.input.rules.showsUse || !isPlace(place)) return true;
+  return draft.read({ type: signalled ? "isBusy" : "inUse", place, ...refOf(record) });
+}
+
+/** A resource whose replacement needs its name must go first, so its pods are stopped although it has no successor. */
+function makeWay(draft: Draft, record: Replaced, place: Place | Problem, consumers: Consumers): void {
   if (!consumers.stopped && !consumers.pausedFor?.(record))
     return void draft.update(record, { drainUntil: undefined });
-  const graceMs = graceMsOf(draft, record);
-  // A pod can take a job until it gets its signal, and a Deployment that is not in view may yet appear.
-  const signalMs = consumers.stopped ? CACHE_LAG_MS : MARGIN_MS;
-  const { drainUntil = timestamp(now + signalMs + graceMs) } = record;
-  draft.update(record, { drainUntil });
-  const leftMs = Date.parse(drainUntil) - now;
-  if (leftMs > graceMs) return draft.requeueIn(leftMs - graceMs);
-  if (leftMs > 0 && (!isPlace(place) || draft.read({ type: "isBusy", place, ...refOf(record) })))
-    return draft.requeueIn(Math.min(LOOK_AGAIN_MS, leftMs));
+  const { signalled, over, lookAgainMs } = countDown(draft, record);
+  if (!over && (!signalled || mayBeWorking(draft, record, place, true))) return draft.requeueIn(lookAgainMs);
   draft.transition(record, "retire");
 }
 
 /** Throws if Coder cannot say whether the resource is in use. */
 export function drain(draft: Draft, record: Replaced, place: Place | Problem): void {
-  const { rules, consumers, secret, mode, now } = draft.input;
+  const { consumers, secret, mode } = draft.input;
   const deleting = mode.type === "finalize";
   if (record.holdsName && consumers && !deleting) return makeWay(draft, record, place, consumers);
   const successor = secret && draft.publishedValue === undefined ? undefined : draft.applied;
   if (!successor && !deleting) return;
 
+  const retire = () => void draft.transition(record, "retire");
   if (podsHaveLeft(draft, successor)) {
-    const graceMs = graceMsOf(draft, record);
-    const { drainUntil = timestamp(now + graceMs + MARGIN_MS) } = record;
-    if (graceMs === 0 || now >= Date.parse(drainUntil)) return void draft.transition(record, "retire");
-    draft.update(record, { drainUntil });
-    draft.requeueIn(Math.min(LOOK_AGAIN_MS, Date.parse(drainUntil) - now));
+    if (graceSecondsOf(draft, record) === 0 && !consumers?.mayBeUnseen) return retire();
+    const { signalled, over, lookAgainMs } = countDown(draft, record);
+    if (over || !mayBeWorking(draft, record, place, signalled)) return retire();
+    draft.requeueIn(lookAgainMs);
   } else if (deleting) {
     // The grace period starts only when the pods are told to stop.
-    return void draft.update(record, { drainUntil: undefined });
-  } else if (!record.neverApplied) {
-    // Pods may still start on it. A value that was never applied is read by few pods or none, so Coder is asked.
-    return;
+    draft.update(record, { drainUntil: undefined });
+  } else if (record.neverApplied && !mayBeWorking(draft, record, place, false)) {
+    // Pods may still start on a value that was applied. One that never was is read by few pods or none.
+    retire();
   }
-  if (rules.showsUse && isPlace(place) && !draft.read({ type: "inUse", place, ...refOf(record) }))
-    draft.transition(record, "retire");
 }
 
 /** A retained resource is never deleted, but its owner stays while builds finish, since the pods' rights go with it. */
 export function podsStillRun(draft: Draft, record: Identified, since: number): boolean {
   const { rules, consumers, placeFor, now } = draft.input;
   const place = placeFor(record);
-  if (!consumers || !rules.showsUse || !isPlace(place) || now >= since + graceMsOf(draft, record))
-    return false;
-  return (
-    !consumers.stopped ||
-    (tryReading(() => draft.read({ type: "inUse", place, ...refOf(record) })).value ?? true)
-  );
+  if (!consumers || !rules.showsUse || !isPlace(place)) return false;
+  const graceEndsAt = since + graceSecondsOf(draft, record) * 1000;
+  if (!consumers.stopped) {
+    draft.update<Identified>(record, { drainUntil: undefined });
+    return now < graceEndsAt;
+  }
+  const { signalled, over, lookAgainMs } = countDown(draft, record);
+  if (over) return false;
+  draft.requeueIn(lookAgainMs);
+  const { value: isWorking } = tryReading(() => mayBeWorking(draft, record, place, signalled));
+  if (signalled && record.drainUntil) {
+    // A grace period can be a day, and a deletion must not wait that long for a Coder that is down.
+    const until = Date.parse(record.drainUntil);
+    const moved = isWorking ? Math.max(until, graceEndsAt) : Math.min(until, now + UNANSWERED_MS);
+    draft.update<Identified>(record, { drainUntil: timestamp(moved) });
+  }
+  return isWorking ?? true;
 }

@@ -6,7 +6,7 @@ export const FIELDS_OF = {
   intended: {},
   abandoned: { abandonedAt: AT, foreignID: "theirs", legacyLabel: "label" },
   unpublished: { ...IDENTIFIED, reissue: true },
-  applied: { ...IDENTIFIED, lostAt: AT },
+  applied: { ...IDENTIFIED, lostAt: AT, drainUntil: AT },
   replaced: { ...IDENTIFIED, neverApplied: true, holdsName: true, retainable: true, drainUntil: AT },
   retired: { ...IDENTIFIED, neverApplied: true },
 };

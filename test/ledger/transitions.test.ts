@@ -13,10 +13,17 @@ const ALLOWED = {
   reissue: ["unpublished", { applied: KNOWN }],
   replace: [
     "replaced",
-    { unpublished: KNOWN, applied: KNOWN, replaced: `${KNOWN} neverApplied holdsName retainable drainUntil` },
+    {
+      unpublished: KNOWN,
+      applied: `${KNOWN} drainUntil`,
+      replaced: `${KNOWN} neverApplied holdsName retainable drainUntil`,
+    },
   ],
   retire: ["retired", { unpublished: KNOWN, applied: KNOWN, replaced: `${KNOWN} neverApplied` }],
-  retain: ["applied", { unpublished: KNOWN, applied: `${KNOWN} lostAt`, replaced: KNOWN }],
+  retain: [
+    "applied",
+    { unpublished: KNOWN, applied: `${KNOWN} lostAt drainUntil`, replaced: `${KNOWN} drainUntil` },
+  ],
   loseID: ["abandoned", { applied: "", retired: "" }],
 };
 

@@ -5,8 +5,10 @@ import { MINUTE, SECOND } from "../support/world.ts";
 import { addPlane, deploymentOf, edit, EXACT, KIND, running, statusOf } from "./pool.ts";
 
 const TAGS = { cloud: "aws", gpu: "yes" };
-const pool = (autoscaling = {}) =>
+const SHORT_GRACE = { terminationGracePeriodSeconds: 600 };
+const pool = (autoscaling = {}, spec = {}) =>
   running({
+    ...spec,
     tags: TAGS,
     autoscaling: { minReplicas: 0, maxReplicas: 3, scaleDownDelay: "2m", ...autoscaling },
   });
@@ -48,8 +50,9 @@ test("the pool goes from zero to its load, up to its maximum, and back, on one k
   expect([world.state(KIND, "p"), size(world), coder.keys]).toEqual(["Ready: ScaledToZero", 0, [first]]);
 });
 
-test("the pool does not shrink while one of its daemons builds, but another pool's build does not hold it", async () => {
-  const { world, coder, first } = await pool();
+test("with a short grace period, a build of its own keeps the pool from shrinking, but another pool's does not", async () => {
+  const { world, coder, first } = await pool({}, SHORT_GRACE);
+  expect(world.condition(KIND, "p", "Autoscaling").message).toContain("shrinks only while it is idle");
   const [ours, theirs, done] = queue(coder, 3);
   await world.run(30_000);
   coder.person.startJob(ours, coder.person.connectDaemon(first.secret));
@@ -99,8 +102,8 @@ test("a delay longer than any date simply never ends", async () => {
   expect([world.state(KIND, "p"), size(world)]).toEqual(["Ready: Running", 1]);
 });
 
-test("the pool does not shrink while a job waits, except to a lowered maximum", async () => {
-  const { world, coder } = await pool();
+test("with a short grace period, the pool does not shrink while a job waits, except to a lowered maximum", async () => {
+  const { world, coder } = await pool({}, SHORT_GRACE);
   const [, ...done] = queue(coder, 3);
   await world.run(30_000);
   for (const job of done) coder.person.finishJob(job);

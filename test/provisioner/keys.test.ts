@@ -181,6 +181,7 @@ describe("under Exact naming, a name that another key holds", () => {
   test("does not keep an earlier replaced key alive", async () => {
     const { world, coder, first } = await running(EXACT);
     coder.person.createKey("taken");
+    world.busyMs = MINUTE;
     await edit(world, { key: { name: "second" } });
     await edit(world, { key: { name: "taken" } });
     expect(keyIDs(coder)).toContain(first.id);

@@ -63,3 +63,15 @@ export function forbidGaps(world, coder = world.coder) {
     }
   };
 }
+
+/** Starts a job on a pod's daemon. The pod goes on with it when it is told to stop, for as long as its grace period lets it. */
+export function buildOn(world, pod, waiting) {
+  const job = world.build(pod, waiting);
+  return {
+    job,
+    finish() {
+      world.coder.person.finishJob(job);
+      world.pods.finish(pod);
+    },
+  };
+}

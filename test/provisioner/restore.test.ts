@@ -110,6 +110,7 @@ describe("a restored provisioner", () => {
     const { world, coder, first, parent } = await restoredCluster({});
     await world.apply(parent);
     coder.person.deleteKey(first);
+    world.busyMs = MINUTE;
     await edit(world, { tags: { a: "b" } });
     expect([coder.keys.length, world.condition(KIND, "p", "EarlierKeysFound")]).toEqual([2, undefined]);
   });

@@ -107,7 +107,10 @@ export const provisioner = {
     },
     ...(theme === "autoscaling" && { autoscaling: someAutoscaling(random) }),
     replicas: random.pick([1, 1, 1, 2]),
-    terminationGracePeriodSeconds: random.pick([5, 20, 45]),
+    // Half of the autoscaled pools get the default, which is long enough for them to shrink under load.
+    ...((theme !== "autoscaling" || random.chance(0.5)) && {
+      terminationGracePeriodSeconds: random.pick([5, 20, 45]),
+    }),
     ...(random.chance(0.9) && NO_RIGHTS),
   }),
   variants: { "key-Exact": swept("Exact"), "key-Unique": swept("Unique") },
