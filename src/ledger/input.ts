@@ -94,6 +94,8 @@ export interface Consumers {
   pausedFor?(holder: LedgerRecord): boolean;
   /** There is no Deployment, or it is being deleted. */
   stopped: boolean;
+  /** The last sync saw no Deployment either, so one that was made a moment ago may yet come into view. */
+  mayBeUnseen?: boolean;
   graceSeconds: number;
 }
 

@@ -17,7 +17,7 @@ const FIELDS = {
   /** It exists, and no request has shown its secret value in the Secret yet. */
   unpublished: [...IDENTIFIED, "reissue"],
   /** It is the one in use. */
-  applied: [...IDENTIFIED, "lostAt"],
+  applied: [...IDENTIFIED, "lostAt", "drainUntil"],
   /** It is no longer wanted, but pods may still use it. */
   replaced: [...IDENTIFIED, "neverApplied", "holdsName", "retainable", "drainUntil"],
   /** Nothing uses it, and it is to be deleted. */

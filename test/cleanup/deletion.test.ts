@@ -57,6 +57,7 @@ test("a provisioner that never reached Coder goes at once, and nothing is sent",
 
 test("Retain leaves the applied key, and only that", async () => {
   const { world, coder } = await running({ deletionPolicy: "Retain", key: { naming: "Unique" } });
+  world.busyMs = MINUTE;
   await world.patch(KIND, "p", { spec: { tags: { a: "b" } } });
   const applied = statusOf(world).provisionerKeyID;
   expect(coder.keys).toHaveLength(2);

@@ -69,6 +69,7 @@ test("a pool that is orphaned in a stalled rollout keeps the old pods' key too",
 
 test("an orphaned pool still revokes a key that its pods have left", async () => {
   const { world, coder } = await running();
+  world.busyMs = MINUTE;
   await annotate(world, { "coder.com/rotate": "now" });
   const [, current] = coder.keys;
   await world.delete(KIND, "p", ORPHAN);

@@ -96,8 +96,18 @@ export const MUTANTS = [
   ]),
   focused({ theme: "keys" }, "create before revoke: no grace period", [
     "ledger/drain.ts",
-    "now + graceMs + MARGIN_MS",
-    "now",
+    "now + signalMsOf(draft) + graceSeconds * 1000",
+    "now + signalMsOf(draft)",
+  ]),
+  focused({ theme: "keys" }, "create before revoke: a running job does not hold its key", [
+    "hooks/provisioner/keys.ts",
+    '["running", "canceling"] as const',
+    '["canceling"] as const',
+  ]),
+  focused({ theme: "keys" }, "create before revoke: no wait for the pods' signal", [
+    "ledger/drain.ts",
+    "untilSignalMs <= 0",
+    "true",
   ]),
   focused({ theme: "keys" }, "delete by ID: the recorded name is deleted unseen", [
     "ledger/cleanup.ts",
@@ -186,8 +196,8 @@ export const MUTANTS = [
   ),
   focused({ theme: "keys", from: 56 }, "create before revoke: a key gives up its name under a build", [
     "ledger/drain.ts",
-    "if (leftMs > 0 &&",
-    "if (false &&",
+    "mayBeWorking(draft, record, place, true)",
+    "false",
   ]),
   focused({ theme: "keys" }, "create before revoke: a key gives up its name before its pods are stopped", [
     "ledger/intend.ts",
@@ -284,10 +294,35 @@ export const MUTANTS = [
     "const CALL_MS =",
     "const CALL_MS = 8000 + 0 *",
   ]),
-  focused({ theme: "autoscaling" }, "autoscaling: a pool shrinks under a job", [
+  focused({ theme: "autoscaling" }, "autoscaling: a pool with a short grace period shrinks under a job", [
+    "hooks/provisioner/grace.ts",
+    ">= LONGEST_BUILD_SECONDS",
+    ">= 0",
+  ]),
+  focused(
+    { theme: "autoscaling", faults: [], actions: ["queue jobs", "change a pool's grace period"], from: 65 },
+    "autoscaling: pods with an earlier, shorter grace period are overlooked",
+    ["hooks/provisioner/grace.ts", "podGraceSeconds(deployment) ?? 0", "Infinity"],
+  ),
+  focused({ theme: "autoscaling" }, "autoscaling: busy pods are replaced for a longer grace period", [
+    "hooks/provisioner/grace.ts",
+    "|| idle ||",
+    "|| true ||",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: ten minutes are taken to outlast any build", [
+    "hooks/provisioner/spec.ts",
+    "24 * 60 * 60",
+    "600",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: a busy pool never shrinks", [
     "hooks/provisioner/autoscale.ts",
-    "if (load.busy)",
-    "if (false)",
+    "load.hasLongGrace && !load.isRolling",
+    "false",
+  ]),
+  focused({ theme: "autoscaling" }, "autoscaling: a pool at zero never wakes", [
+    "hooks/provisioner/autoscale.ts",
+    "now < Date.parse(wakeAt)",
+    "true",
   ]),
   focused({ theme: "autoscaling" }, "autoscaling: waiting jobs are not counted", [
     "hooks/provisioner/autoscale.ts",

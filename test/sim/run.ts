@@ -186,5 +186,6 @@ export function runSeed(seed, { focus, ...options } = {}) {
     await disturb(sim, focus);
     await recover(sim);
     if (theme === "schedule") await watchRotation(sim);
+    if (theme === "autoscaling") await explain(sim).then(() => sim.queue.watchWake());
   });
 }

@@ -64,7 +64,7 @@ export class Sim {
       started: (pod) => this.#startPod(pod),
       terminating: (pod) => {
         // A job made up for each pod that stops would be new demand, and would start another pod.
-        if (theme === "autoscaling") return this.queue.hasJob(pod) ? Infinity : 0;
+        if (theme === "autoscaling") return this.queue.busyMs(pod);
         if (this.busyMs > 0) this.#connections.get(pod)?.build?.();
         return this.busyMs;
       },

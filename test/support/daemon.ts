@@ -6,12 +6,14 @@ export function runDaemon(coder, key, name) {
   return {
     daemon,
     /** Starts a job that lasts until the daemon stops. */
-    build() {
+    build(waiting) {
       const { organization, tags } = daemon.key;
-      if (!coder.organizations.some(({ id }) => id === organization)) return;
-      job = coder.person.queueJob({ organization, tags });
+      if (!coder.organizations.some(({ id }) => id === organization)) return undefined;
+      job = waiting ?? coder.person.queueJob({ organization, tags });
       coder.person.startJob(job, daemon);
+      return job;
     },
+    isBuilding: () => job?.status === "running",
     stop() {
       if (job) coder.person.finishJob(job);
       daemon.stop();

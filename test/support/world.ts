@@ -181,6 +181,11 @@ export class World {
     return { writes: this.store.writes.slice(before.writes), sent, sentWrites };
   }
 
+  /** Starts a new job, or the waiting one, on a provisioner's pod. It runs until a test ends it, or the pod is killed. */
+  build(pod, waiting) {
+    return this.#daemons.get(pod).build(waiting);
+  }
+
   #startPod(pod) {
     const { CODER_PRIMARY_ACCESS_URL: primary, CODER_PROXY_SESSION_TOKEN: token } = pod.env;
     if (token !== undefined && this.daemonsConnect) {
@@ -195,6 +200,7 @@ export class World {
   }
 
   #keepBusy(pod) {
+    if (this.#daemons.get(pod)?.isBuilding()) return Infinity;
     if (this.busyMs > 0) this.#daemons.get(pod)?.build();
     return this.busyMs;
   }
