@@ -165,7 +165,7 @@ spec:
                   description: Defaults to the control plane's own image, or the stock image at Coder's version.
                   type: string
                 terminationGracePeriodSeconds:
-                  description: How long a stopping daemon may finish its build. Defaults to 600.
+                  description: How long a stopping daemon may finish its build. Defaults to 600, or with `autoscaling` to 86400, a day. With less than a day, an autoscaled pool shrinks only while it is idle.
                   minimum: 0
                   maximum: 2147483647
                   type: integer
@@ -447,7 +447,7 @@ spec:
                   description: "`Ready` with at least one ready pod, otherwise `Pending`."
                   type: string
                 replicas:
-                  description: The pods that exist.
+                  description: The pods that exist. Unset while there is no Deployment.
                   minimum: 0
                   maximum: 2147483647
                   type: integer
@@ -505,8 +505,26 @@ spec:
                       maximum: 2147483647
                       type: integer
                     scaleDownAt:
-                      description: When the surplus daemons may stop.
+                      description: When the next surplus daemon may stop.
                       type: string
+                    scaleDownSteps:
+                      description: How the pool will shrink, earliest first.
+                      type: array
+                      items:
+                        description: A size that the pool will shrink to, unless it needs more before then.
+                        type: object
+                        required:
+                          - replicas
+                          - at
+                        properties:
+                          replicas:
+                            description: The number of daemons.
+                            minimum: 0
+                            maximum: 2147483647
+                            type: integer
+                          at:
+                            description: When the others will have been surplus for `scaleDownDelay`.
+                            type: string
                     wakeAt:
                       description: When a pool at zero starts a daemon for Coder's scheduled builds.
                       type: string
