@@ -1,6 +1,7 @@
 ARG NODE_IMAGE=node:22-slim
 
-FROM ${NODE_IMAGE} AS build
+# The result is plain JavaScript, so one native build serves every architecture, and none is emulated.
+FROM --platform=$BUILDPLATFORM ${NODE_IMAGE} AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts

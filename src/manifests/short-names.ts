@@ -9,4 +9,5 @@ export const SHORT_NAMES: Record<string, string[]> = {
   CoderAIGatewayKey: ["cgwkey"],
   CoderChatModel: ["cmodel"],
   CoderCleanup: ["ccleanup"],
+  CoderCleanupTask: ["ctask"],
 };

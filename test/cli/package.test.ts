@@ -61,6 +61,10 @@ test.each([
   [["serve"], 1, "stderr", "openssl rand"],
   [["render", "absent.yaml"], 1, "stderr", "absent.yaml: there is no such file"],
   [["render"], 2, "stderr", "missing required argument"],
+  [["connect", "https://coder.example.com"], 1, "stderr", "but it is empty"],
+  [["connect", "https://coder.example.com", "--create-namespace"], 2, "stderr", "needs --namespace"],
+  [["render", "--cluster-domain=a b", "-"], 2, "stderr", "It must be"],
+  [["setup"], 2, "stderr", "setup runs in a pod"],
   [["rendr"], 2, "stderr", "Did you mean render?"],
   [[], 2, "stderr", "Usage:"],
 ])("%j exits with %i", (args, status, stream, text) => {
