@@ -3,6 +3,7 @@ import { Type } from "@sinclair/typebox";
 import type { CoderClient } from "../../src/coder/client.ts";
 import { answers, noContent, unquoted } from "../../src/coder/operation.ts";
 import { Flag, NonEmpty, OptionalText, Text, type Wire } from "../../src/coder/wire.ts";
+import { accessRoutes } from "../../src/controller/update/group-access.ts";
 
 export const MCPServer = Type.Object({
   id: NonEmpty,
@@ -35,25 +36,12 @@ export const MCPServer = Type.Object({
 });
 export type MCPServer = Wire<typeof MCPServer>;
 
-/** Who may use an MCP server, or who could be allowed to. The group "Everyone" has its organization's ID. */
-export const MCPAccess = Type.Object({
-  users: Type.Array(Type.Object({ id: NonEmpty, role: OptionalText })),
-  groups: Type.Array(Type.Object({ id: NonEmpty, name: Text, role: OptionalText })),
-});
-export type MCPAccess = Wire<typeof MCPAccess>;
-
 type SetByCoder = "id" | "organization_id" | "updated_at" | `has_${string}`;
 
 export interface MCPServerUpdate extends Partial<Omit<MCPServer, SetByCoder>> {
   oauth2_client_secret?: string;
   api_key_value?: string;
   custom_headers?: Record<string, string>;
-}
-
-/** Maps IDs to a role. The empty role removes an entry, and entries left out stay as they are. */
-export interface MCPAccessUpdate {
-  user_roles?: Record<string, "read" | "">;
-  group_roles?: Record<string, "read" | "">;
 }
 
 const SERVERS = "/organizations/{org}/mcp-servers";
@@ -64,9 +52,7 @@ export const routes = {
   create: answers(`POST ${SERVERS}`, 201, MCPServer),
   update: unquoted(answers(`PATCH ${SERVERS}/{id}`, 200, MCPServer)),
   delete: unquoted(noContent(`DELETE ${SERVERS}/{id}`)),
-  getAccess: unquoted(answers(`GET ${SERVERS}/{id}/acl`, 200, MCPAccess)),
-  listCandidates: unquoted(answers(`GET ${SERVERS}/{id}/acl/available`, 200, MCPAccess)),
-  updateAccess: unquoted(noContent(`PATCH ${SERVERS}/{id}/acl`)),
+  ...accessRoutes(`${SERVERS}/{id}`),
 };
 
 /** Coder silently drops the configs that the token may not read. */
@@ -90,23 +76,4 @@ export function updateMCPServer(coder: CoderClient, organization: string, id: st
 
 export function deleteMCPServer(coder: CoderClient, organization: string, id: string) {
   return coder.write({ ...routes.delete, params: [organization, id] });
-}
-
-export function getMCPAccess(coder: CoderClient, organization: string, id: string) {
-  return coder.read({ ...routes.getAccess, params: [organization, id] });
-}
-
-/** Every user and group that could be given access. `search` narrows them by a part of the name. */
-export function listMCPAccessCandidates(
-  coder: CoderClient,
-  organization: string,
-  id: string,
-  search?: string,
-) {
-  const query = search ? new URLSearchParams({ q: search }).toString() : undefined;
-  return coder.read({ ...routes.listCandidates, params: [organization, id], query });
-}
-
-export function updateMCPAccess(coder: CoderClient, organization: string, id: string, body: MCPAccessUpdate) {
-  return coder.write({ ...routes.updateAccess, params: [organization, id], body });
 }

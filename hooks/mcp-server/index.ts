@@ -3,7 +3,7 @@ import { updatableKind } from "../../src/controller/update/kind.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import { deleteMCPServer, getMCPServer, listMCPServers, type MCPServer, updateMCPServer } from "./api.ts";
-import { checkOptIn, findOrganization } from "./organization.ts";
+import { checkOptIn } from "./organization.ts";
 import { parseSpec, resource, type Spec, Status } from "./schema.ts";
 import { asObserved, desiredSettings, observedSettings, urls, uses } from "./settings.ts";
 
@@ -48,7 +48,6 @@ export const mcpServer = updatableKind<Spec, MCPServer>({
   uses,
   desiredSettings,
   checkOptIn,
-  findOrganization,
   observedSettings,
   get: async (coder, { id, organization = "" }) => asObserved(await getMCPServer(coder, organization, id)),
   update: async (coder, { id, remote }, body) =>

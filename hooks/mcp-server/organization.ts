@@ -1,43 +1,17 @@
-// Which organization a server belongs to, and whether its control plane lets it act there.
-import { getOrganization } from "../../src/coder/api.ts";
-import type { CoderClient } from "../../src/coder/client.ts";
-import { attempt, CoderError } from "../../src/coder/errors.ts";
+// Whether a server's control plane lets it act in its organization.
 import type { CoderCheck, Obstacle } from "../../src/controller/update/declaration.ts";
-import { reconciling, stalled } from "../../src/kube/conditions.ts";
+import { findOrganization, organizationID } from "../../src/controller/update/organization.ts";
+import { stalled } from "../../src/kube/conditions.ts";
 import { sameName } from "../../src/ledger/evidence.ts";
 import type { Spec } from "./schema.ts";
-
-async function idOf(coder: CoderClient, name: string): Promise<string | undefined> {
-  const found = await attempt(getOrganization(coder, name));
-  if (!(found instanceof CoderError)) return found.id;
-  if (found.kind === "absent") return undefined;
-  throw found;
-}
-
-export async function findOrganization(check: CoderCheck<Spec>): Promise<string | Obstacle> {
-  const { spec, coder, recordedOrganizationID } = check;
-  const id = await idOf(coder, spec.organization);
-  if (id === undefined) {
-    const advice = recordedOrganizationID
-      ? "Give it that name again, or create this object anew."
-      : "Create it in Coder.";
-    const message = `Coder has no organization ${spec.organization} that the token may see. ${advice}`;
-    return reconciling("OrganizationNotFound", message);
-  }
-  if (id === (recordedOrganizationID ?? id)) return id;
-  const message =
-    `The name ${spec.organization} now belongs to organization ${id}, but the config is in ${recordedOrganizationID}. ` +
-    "Restore the name, or delete this object and create it anew.";
-  return stalled("OrganizationChanged", message);
-}
 
 /** Coder is asked only if the names differ, since `default` and a real name can mean one organization. */
 async function checkListed(check: CoderCheck<Spec>, listed: readonly string[]): Promise<boolean | Obstacle> {
   if (listed.some((name) => sameName(name, check.spec.organization))) return true;
   if (listed.length === 0) return false;
-  const id = check.recordedOrganizationID ?? (await findOrganization(check));
+  const id = check.recordedOrganizationID ?? (await findOrganization(check, check.spec.organization));
   if (typeof id !== "string") return id;
-  return (await Promise.all(listed.map((name) => idOf(check.coder, name)))).includes(id);
+  return (await Promise.all(listed.map((name) => organizationID(check.coder, name)))).includes(id);
 }
 
 export async function checkOptIn(check: CoderCheck<Spec>): Promise<Obstacle | undefined> {

@@ -2,11 +2,14 @@ import type { Static } from "@sinclair/typebox";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import {
   fixedControlPlaneRef,
+  groupAccess,
   httpURL,
   immutable,
   LOWER_NAME,
   LOWER_NAME_HINT,
   secretRef,
+  trimmed,
+  unspaced,
   withRules,
 } from "../../src/controller/update/spec-fields.ts";
 import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
@@ -30,18 +33,6 @@ const COMPLAINTS = {
 };
 
 const SET = { "x-kubernetes-list-type": "set" };
-/** Coder trims what it is sent. These escapes mean the same to JavaScript and to the API server. */
-const VISIBLE = String.raw`[^\s\v\x85\xA0]`;
-
-const unspaced = (description: string, maxLength: number) =>
-  text(description, { maxLength, pattern: `^${VISIBLE}+$`, hint: "must not be empty or hold white space" });
-
-const trimmed = (description: string, maxLength: number) =>
-  text(description, {
-    maxLength,
-    pattern: String.raw`^${VISIBLE}([\s\S]*${VISIBLE})?$`,
-    hint: "must not be empty, or begin or end with white space",
-  });
 
 const coderName = (description: string, maxLength: number) =>
   withRules(
@@ -156,17 +147,7 @@ export const Spec = block("An MCP server that Coder's agents may use.", {
   auth: Auth,
   toolAllowList: tools("The only tools that are offered; an empty list sets no limit."),
   toolDenyList: tools("Tools that are never offered."),
-  access: optional(
-    block("Who may use it. Without this block, Coder's access list is left alone.", {
-      groups: optional(
-        list(
-          "Exactly these groups. `Everyone` is all members; none leaves only admins.",
-          text("A group, by its name in Coder.", { minLength: 1 }),
-          { maxItems: 64, ...SET },
-        ),
-      ),
-    }),
-  ),
+  access: optional(groupAccess),
   deletionPolicy: optional(deletionPolicy),
 });
 export type Spec = Static<typeof Spec>;

@@ -7,10 +7,10 @@ import type {
   ObservedSettings,
   Values,
 } from "../../src/controller/update/declaration.ts";
+import { accessChanges } from "../../src/controller/update/group-access.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import type { Observed } from "../../src/ledger/input.ts";
-import { accessChanges } from "./access.ts";
-import { createMCPServer, type MCPServer, type MCPServerUpdate } from "./api.ts";
+import { createMCPServer, type MCPServer, type MCPServerUpdate, routes } from "./api.ts";
 import type { Auth, Spec } from "./schema.ts";
 
 /** For each auth type: the flag by which Coder shows its credential, and the update that clears it. */
@@ -160,7 +160,7 @@ export function desiredSettings(_object: KubeObject, spec: Spec, values: Values)
     isUnsafe: (server) => server.auth_type === "user_oidc",
     caveat: privateAddressCaveat(spec),
     ...(access && {
-      accessChanges: (coder, { remote }) => accessChanges(coder, remote, access.groups ?? []),
+      accessChanges: (coder, { remote }) => accessChanges(coder, routes, remote, access.groups ?? []),
     }),
     async create(coder, display_name, organizationID = "") {
       const body = { ...settings, ...secrets, display_name, enabled: false };

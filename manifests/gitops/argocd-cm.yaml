@@ -22,6 +22,8 @@ data:
     return { status = "Progressing", message = deleting and "Being deleted" or "Waiting for coder-sync" }
   resource.customizations.health.coder.com_CoderProvisioner: *health
   resource.customizations.health.coder.com_CoderAIProvider: *health
+  resource.customizations.health.coder.com_CoderAIGatewayKey: *health
+  resource.customizations.health.coder.com_CoderChatModel: *health
   resource.customizations.health.coder.com_CoderMCPServer: *health
   resource.customizations.health.coder.com_CoderWorkspaceProxy: *health
   resource.customizations.health.coder.com_CoderCleanup: *health

@@ -25,6 +25,16 @@ spec:
       failed: *failed
       current: *current
     - apiVersion: coder.com/v1alpha1
+      kind: CoderAIGatewayKey
+      inProgress: *inProgress
+      failed: *failed
+      current: *current
+    - apiVersion: coder.com/v1alpha1
+      kind: CoderChatModel
+      inProgress: *inProgress
+      failed: *failed
+      current: *current
+    - apiVersion: coder.com/v1alpha1
       kind: CoderMCPServer
       inProgress: *inProgress
       failed: *failed

@@ -26,13 +26,11 @@ import {
 import {
   createMCPServer,
   deleteMCPServer,
-  getMCPAccess,
   getMCPServer,
-  listMCPAccessCandidates,
   listMCPServers,
-  updateMCPAccess,
   updateMCPServer,
 } from "../../hooks/mcp-server/api.ts";
+import { getMCPAccess, listMCPAccessCandidates, updateMCPAccess } from "../mcp-server/access-calls.ts";
 import {
   createKey,
   deleteKey,

@@ -81,7 +81,7 @@ describe("a live object's cleanup record", () => {
     ["has a name for its ID", record({ coderID: "models" }), "no valid coderID"],
     ["has no deployment ID", record({ coderID: ID, deploymentID: "" }), "no valid deploymentID"],
     ["has a nonce that anyone could choose", record({ nonce: "models" }), "no valid nonce"],
-    ["is of another kind", record({}, "CoderAIGatewayKey"), "a kind that is not taken over"],
+    ["is of another kind", record({}, "CoderTemplateTest"), "a kind that is not taken over"],
   ])("is kept and reported if it %s", async (_, configMap, why) => {
     const cluster = new Snapshot(provider({ providerID: ID }), configMap, cleanup());
     expect((await cluster.migrate()).output).toContain(why);

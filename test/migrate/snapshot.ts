@@ -113,10 +113,10 @@ export class Snapshot {
     return "memory";
   }
 
-  /** The first list gives the CRDs, and that of Secrets gives everything else. */
-  async list({ type }) {
+  /** The first list gives the CRDs, and the first of Secrets gives everything else. */
+  async list({ type, selector }) {
     if (type.startsWith("customresourcedefinitions")) return this.crds;
-    return type === "secrets" ? JSON.parse(JSON.stringify(this.objects)) : [];
+    return type === "secrets" && !selector.includes("!") ? JSON.parse(JSON.stringify(this.objects)) : [];
   }
 
   async write(step, resourceVersion) {

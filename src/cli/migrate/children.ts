@@ -52,7 +52,11 @@ export function belongsTo(parent: KubeObject, child: KubeObject, wanted: Manifes
     return owner.uid === parent.metadata.uid && (!!wanted || labels[MANAGED_BY_LABEL] === MANAGED_BY);
   // Metacontroller has removed its owner. With our label or annotation it comes from a restore, and a person must decide.
   if (!wanted || labels[CHILD_LABEL] || annotation(child, OWNER_ANNOTATION)) return false;
-  return [MANAGED_BY_LABEL, INSTANCE_LABEL].every((key) => labels[key] === wanted.metadata.labels?.[key]);
+  // The Secret of a gateway key does not say who manages it.
+  const telltale = annotation(child, "coder.com/ai-gateway-key-id")
+    ? "app.kubernetes.io/name"
+    : MANAGED_BY_LABEL;
+  return [telltale, INSTANCE_LABEL].every((key) => labels[key] === wanted.metadata.labels?.[key]);
 }
 
 /** Metacontroller removes only fields that it applied itself. This lists the Go operator's fields as applied. */

@@ -2,7 +2,7 @@
 import { type ExternalResource, UUID } from "../../controller/external.ts";
 import type { StoredLedger } from "../../controller/stored-ledger.ts";
 import { sameJSON } from "../../kube/canonical.ts";
-import { AI_PROVIDER, API_VERSION, MCP_SERVER } from "../../kube/kinds.ts";
+import { AI_PROVIDER, API_VERSION, GATEWAY_KEY, MCP_SERVER } from "../../kube/kinds.ts";
 import type { ConfigMap, KubeObject } from "../../kube/objects.ts";
 import { MARK_LABEL_PREFIX } from "../../ledger/evidence.ts";
 import { nextFence } from "../../ledger/fence.ts";
@@ -21,7 +21,8 @@ export interface GoRecord {
   kind: ExternalResource;
   /** As much of the object as the record tells. */
   owner: KubeObject;
-  idField: string;
+  /** Undefined for gateway keys, whose IDs are only in their object's status. */
+  idField: string | undefined;
   coderID: string | undefined;
   deploymentID: string;
   organizationID: string | undefined;
@@ -37,7 +38,8 @@ export function readGoRecord(input: Input, source: ConfigMap): GoRecord | string
   const { deploymentID = "", coderID, organizationID } = data;
   const kind = externalOf(input, source.metadata.labels?.[RECORD_LABEL]);
   const idField = kind && ID_FIELDS.get(kind.owner.kind);
-  if (!kind || !idField) return "it is for a kind that is not taken over";
+  if (!kind || !(idField || kind.owner.kind === GATEWAY_KEY.kind))
+    return "it is for a kind that is not taken over";
   const checks = {
     kind: data.kind === kind.owner.kind,
     uid: source.metadata.name === `ck8s-cleanup-${uid}`,
@@ -46,7 +48,7 @@ export function readGoRecord(input: Input, source: ConfigMap): GoRecord | string
     deploymentID: UUID.test(deploymentID),
     coderID: !coderID || UUID.test(coderID),
     organizationID: kind.owner.kind !== MCP_SERVER.kind || UUID.test(organizationID ?? ""),
-    nonce: coderID || RANDOM_NONCE.test(nonce) || nonce === MARK_LABEL_PREFIX + uid,
+    nonce: !idField || coderID || RANDOM_NONCE.test(nonce) || nonce === MARK_LABEL_PREFIX + uid,
   };
   const bad = Object.entries(checks).filter(([, valid]) => !valid);
   if (bad.length > 0) return `it has no valid ${bad.map(([key]) => key).join(", ")}`;
@@ -56,7 +58,7 @@ export function readGoRecord(input: Input, source: ConfigMap): GoRecord | string
     kind,
     owner: { apiVersion: API_VERSION, kind: kind.owner.kind, metadata: { uid, namespace, name }, spec },
     idField,
-    coderID: coderID || undefined,
+    coderID: (idField && coderID) || undefined,
     deploymentID,
     organizationID: organizationID || undefined,
     nonce: RANDOM_NONCE.test(nonce) ? nonce : undefined,
@@ -66,7 +68,8 @@ export function readGoRecord(input: Input, source: ConfigMap): GoRecord | string
 
 /** The record as the Go operator's status fields. Once Coder has shown an ID, the nonce proves nothing more. */
 function asStatus({ idField, coderID, deploymentID, organizationID, nonce, createAttemptTime }: GoRecord) {
-  const outcome = coderID ? { [idField]: coderID } : nonce && { createNonce: nonce, createAttemptTime };
+  const outcome =
+    idField && coderID ? { [idField]: coderID } : nonce && { createNonce: nonce, createAttemptTime };
   return { deploymentID, ...(organizationID && { organizationID }), ...outcome };
 }
 

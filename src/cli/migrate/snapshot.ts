@@ -30,6 +30,8 @@ export async function readCluster(api: Api, hooks: readonly Hook[], operatorName
   const queries: Query[] = [
     { type: BUILT_IN.join(",") },
     { type: "secrets", selector: `${MANAGED_BY_LABEL}=${MANAGED_BY}` },
+    // The Go operator leaves that label off the Secret of a gateway key.
+    { type: "secrets", selector: `app.kubernetes.io/name=coder-ai-gateway-key,!${MANAGED_BY_LABEL}` },
     // Anyone could write a record in another namespace, and so choose what is deleted in Coder.
     { type: "configmaps", namespace: operatorNamespace, selector: RECORD_LABEL },
     { type: "pods,leases.coordination.k8s.io", namespace: operatorNamespace },

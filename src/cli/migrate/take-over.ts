@@ -1,5 +1,5 @@
 // The plan that takes over from the Go operator: only what a hook cannot do without Kubernetes credentials.
-import { AI_PROVIDER, CONTROL_PLANE, MCP_SERVER, PROVISIONER } from "../../kube/kinds.ts";
+import { AI_PROVIDER, CONTROL_PLANE, GATEWAY_KEY, MCP_SERVER, PROVISIONER } from "../../kube/kinds.ts";
 import { type ConfigMap, isDeleting } from "../../kube/objects.ts";
 import { MalformedRequest } from "../../kube/parse.ts";
 import { hasOurFinalizer } from "../../kube/protocol.ts";
@@ -29,6 +29,7 @@ const GO_FINALIZERS = new Map([
   [PROVISIONER.kind, "coder.com/provisioner-key-cleanup"],
   [AI_PROVIDER.kind, "coder.com/ai-provider-cleanup"],
   [MCP_SERVER.kind, "coder.com/mcp-server-cleanup"],
+  [GATEWAY_KEY.kind, "coder.com/ai-gateway-key-cleanup"],
 ]);
 
 type Part = Partial<Plan> & { handover?: Handover };
@@ -104,6 +105,14 @@ export function planTakeOver(input: Input): Plan {
   const living = new Set(input.objects.map(({ metadata }) => metadata.uid));
   for (const [uid, record] of records) {
     if (living.has(uid)) continue;
+    if (record.owner.kind === GATEWAY_KEY.kind) {
+      // Its record holds no ID, and a name proves nothing: anyone can give a key a name of this pattern.
+      const keys = "the gateway keys that are named ck8s-<its UID without hyphens>-<a number>";
+      parts.push(
+        noteOn(record.source, `its object is gone. Delete ${keys} in Coder, and then this ConfigMap.`),
+      );
+      continue;
+    }
     const handover = {
       owner: record.owner,
       records: orphanedRecords(record),

@@ -47,7 +47,7 @@ function changeByAdmin<S, R>(
   { settings }: DesiredState<R>,
 ): Result | undefined {
   // This comes first, since a changed key can make an enable that never landed look as if it had been undone.
-  if (keysChanged(lastApplied, shown)) {
+  if (kind.reasons.keyChanged && keysChanged(lastApplied, shown)) {
     const advice = "Put the right value in the Secret, then edit any field of the spec.";
     const message = `Someone changed or removed the credential of the ${kind.noun} in Coder. ${UNTIL_EDITED} ${advice}`;
     return stalled(kind.reasons.keyChanged, message);
@@ -98,6 +98,7 @@ async function align<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Pro
   const updating = await updater.pursue(next);
   if (updating) return updating;
   await widen?.();
+  if (settings.unmet) return settings.unmet;
   const message = `The ${updater.kind.noun} in Coder matches the spec, and is ${settings.enabled ? "enabled" : "disabled"}.`;
   return ready("Applied", settings.caveat ? `${message} ${settings.caveat}` : message);
 }

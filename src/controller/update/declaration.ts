@@ -8,8 +8,10 @@ import type { Parsed } from "../../kube/parse.ts";
 import type { Desired, Observed } from "../../ledger/input.ts";
 import type { LedgerRecord } from "../../ledger/states.ts";
 import type { ResourceRef } from "../../ledger/steps.ts";
+import type { Connection } from "../connections.ts";
 import type { ExternalResource, Permission, Reasons } from "../external.ts";
 import type { ResourceDefinition } from "../hook.ts";
+import type { Input } from "../kind.ts";
 import type { ChangeToken, UpdatableStatus } from "./status-fields.ts";
 
 /** Fields of a request or an answer, under Coder's names. */
@@ -58,6 +60,10 @@ export interface DesiredSettings<Remote> {
   accessChanges?(coder: CoderClient, observed: Observed<Remote>): Promise<AccessChanges>;
   /** Something else that Coder needs, and that its answers do not show. It is added to the Ready message. */
   caveat?: string;
+  /** A part of the spec that cannot be carried out now. The rest is, and this is then reported in place of `Ready`. */
+  unmet?: Result;
+  /** Why the resource cannot be created yet. */
+  blocksCreate?: Result;
   /** Creates the resource, disabled. */
   create(
     coder: CoderClient,
@@ -87,6 +93,13 @@ export interface CoderCheck<Spec> {
   recordedOrganizationID: string | undefined;
 }
 
+/** For settings that also depend on other objects, or on what else Coder holds. */
+export interface Surroundings {
+  input: Input;
+  connection: Connection;
+  organizationID: string | undefined;
+}
+
 export interface Obstacle extends Result {
   /** The resource must be disabled in Coder until this is mended. */
   disables?: boolean;
@@ -103,8 +116,8 @@ export interface Updatable<Spec, Remote>
   resource: ResourceDefinition;
   permission: Permission;
   reasons: Reasons & {
-    /** The reason for when someone has changed the credential in Coder. */
-    keyChanged: string;
+    /** The reason for when someone has changed the credential in Coder, if the resource has one. */
+    keyChanged?: string;
     /** The start of a message about a resource that could not be disabled. */
     stillLive: string;
     /** The fields of the spec that cannot change. */
@@ -117,17 +130,25 @@ export interface Updatable<Spec, Remote>
   /** The URLs that credentials go to, by the spec's field. */
   urls(spec: Spec): Record<string, string | undefined>;
   uses(spec: Spec): CredentialUse[];
-  desiredSettings(object: KubeObject, spec: Spec, values: Values): DesiredSettings<Remote>;
+  desiredSettings(
+    object: KubeObject,
+    spec: Spec,
+    values: Values,
+    surroundings: Surroundings,
+  ): DesiredSettings<Remote> | Promise<DesiredSettings<Remote>>;
   observedSettings(remote: Remote): ObservedSettings;
   /** Whether the control plane lets this object act at all. */
   checkOptIn?(check: CoderCheck<Spec>): Promise<Obstacle | undefined>;
-  /** The ID of the spec's organization. */
-  findOrganization?(check: CoderCheck<Spec>): Promise<string | Obstacle>;
   checkNewName?(object: KubeObject, plane: ControlPlane): Result | undefined;
   /** The name is one of the settings, so a changed one is put back. */
   renamable?: boolean;
   get(coder: CoderClient, ref: ResourceRef): Promise<Observed<Remote>>;
   update(coder: CoderClient, observed: Observed<Remote>, body: Fields): Promise<Observed<Remote>>;
-  /** The kind's own status fields. `remote` is given if Coder has just shown it. */
-  ownStatus(object: KubeObject, record: LedgerRecord, remote: Remote | undefined): object;
+  /** The kind's own status fields. `remote` is given if Coder has just shown it, and `result` after a sync. */
+  ownStatus(
+    object: KubeObject,
+    record: LedgerRecord,
+    remote: Remote | undefined,
+    result: Result | undefined,
+  ): object;
 }

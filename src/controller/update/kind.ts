@@ -22,6 +22,7 @@ import type { Obstacle, Updatable } from "./declaration.ts";
 import { disable, leftEnabled } from "./disable.ts";
 import { createRequest, whyForbidden } from "./forbid.ts";
 import { firstSight, keyedHashes } from "./last-applied.ts";
+import { findOrganization } from "./organization.ts";
 import {
   liveRecord,
   readUpdatableLedger,
@@ -81,11 +82,8 @@ function check<S, R>(kind: Updatable<S, R>, input: Input): CheckedSpec<S> {
 }
 
 /** A check that Coder fails to answer is an obstacle too. */
-function ask<T>(
-  { reasons }: { reasons: Reasons },
-  answer: Promise<T> | undefined,
-): Promise<T | Obstacle> | undefined {
-  return answer?.catch((error: unknown) => failureResult(asFailure(error), reasons));
+function ask<T>({ reasons }: { reasons: Reasons }, answer: T | Promise<T>): Promise<T | Obstacle> {
+  return Promise.resolve(answer).catch((error: unknown) => failureResult(asFailure(error), reasons));
 }
 
 async function resolve<S, R>(
@@ -124,12 +122,15 @@ async function resolve<S, R>(
   const obstacle = await ask(kind, asked && kind.checkOptIn?.(asked));
   if (credentials.fault) return refuse(credentials.fault, obstacle);
   if (obstacle || !asked) return halt(obstacle ?? invalidSpec("spec: is required"));
-  const organizationID = await ask(kind, kind.findOrganization?.(asked));
+  const identity = kind.identity(parent, asked.spec);
+  const { organizationName } = identity;
+  const organizationID = organizationName && (await ask(kind, findOrganization(asked, organizationName)));
   if (typeof organizationID === "object") return halt(organizationID);
 
   const { values } = credentials;
-  const identity = kind.identity(parent, asked.spec);
-  const settings = kind.desiredSettings(parent, asked.spec, values);
+  const surroundings = { input, connection, organizationID };
+  const settings = await ask(kind, kind.desiredSettings(parent, asked.spec, values, surroundings));
+  if ("reason" in settings) return halt(settings);
   const wanted = { identity, settings, values, sources: sourcesOf(kind.uses(asked.spec)), withdrawn };
   const desired: DesiredResource = {
     ...identity,
@@ -137,8 +138,11 @@ async function resolve<S, R>(
     organizationID,
     marked: true,
     followsDeployment: true,
+    renames: kind.namesRepeat,
     importID: plane.spec?.allowImports ? importIDOf(parent) : undefined,
-    forbids: (cause) => whyForbidden(kind, input, checked.writes, plane, values, cause) !== undefined,
+    forbids: (cause) =>
+      (whyForbidden(kind, input, checked.writes, plane, values, cause) ?? settings.blocksCreate) !==
+      undefined,
     async create({ name, displayName, organizationID }) {
       const observed = await settings.create(connection.coder, displayName, organizationID);
       if (observed.name === name && hasIdentity(kind, identity, observed)) return { observed };
@@ -203,7 +207,8 @@ async function converge<S, R>(
   }
   const forbidden =
     outcome.state === "forbidden" &&
-    whyForbidden(kind, input, checked.writes, plane, wanted.values, outcome.cause);
+    (whyForbidden(kind, input, checked.writes, plane, wanted.values, outcome.cause) ??
+      wanted.settings.blocksCreate);
   const result = forbidden || owned.result;
   if (!result) throw new Error(`The ledger was ${outcome.state} without a cause`);
   // The ledger did not get as far as the resource, so no update can replace a value whose consent is withdrawn.
@@ -221,7 +226,7 @@ export function updatableKind<S, R>(kind: Updatable<S, R>): Kind & { external: E
     converge: (state) => converge(kind, state),
     render: ({ input, owned }, { writes, result, settlesInMs, remote }) => ({
       children: [],
-      status: updatableStatus(kind, input.parent, owned.ledger, writes, remote),
+      status: updatableStatus(kind, input.parent, owned.ledger, writes, remote, result),
       results: [result],
       requeueAfterMs: [result.requeueAfterMs ?? AT_REST_MS, settlesInMs],
     }),

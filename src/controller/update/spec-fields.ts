@@ -1,6 +1,6 @@
-// The parts of a spec that AI providers and MCP servers share.
+// The parts of a spec that the AI kinds share.
 import type { TSchema } from "@sinclair/typebox";
-import { block, dataKey, objectName, text } from "../../kube/schema.ts";
+import { block, dataKey, list, objectName, optional, text } from "../../kube/schema.ts";
 import { controlPlaneRef } from "../control-plane-ref.ts";
 import type { CelRule } from "../hook.ts";
 
@@ -15,7 +15,7 @@ export function immutable<T extends TSchema>(schema: T): T {
   return withRules(schema, { rule: "self == oldSelf", message: "cannot change; create another object" });
 }
 
-const requiredName = (description: string) => ({ ...objectName(description), minLength: 1 });
+export const requiredName = (description: string) => ({ ...objectName(description), minLength: 1 });
 
 export const fixedControlPlaneRef = immutable(
   block("The control plane whose Coder this is for. It cannot change.", {
@@ -36,3 +36,26 @@ export const httpURL = (description: string) =>
     rule: String.raw`self.matches(r'^https?://[^/?#@\\%\s]+([/?#]([^%\s]|%[0-9a-fA-F]{2})*)?$') && isURL(self) && url(self).getHostname() != ''`,
     message: "must be an http or https URL with a host, and without user info, white space or a bad % escape",
   });
+
+/** Coder trims what it is sent. These escapes mean the same to JavaScript and to the API server. */
+const VISIBLE = String.raw`[^\s\v\x85\xA0]`;
+
+export const unspaced = (description: string, maxLength: number) =>
+  text(description, { maxLength, pattern: `^${VISIBLE}+$`, hint: "must not be empty or hold white space" });
+
+export const trimmed = (description: string, maxLength: number) =>
+  text(description, {
+    maxLength,
+    pattern: String.raw`^${VISIBLE}([\s\S]*${VISIBLE})?$`,
+    hint: "must not be empty, or begin or end with white space",
+  });
+
+export const groupAccess = block("Who may use it. Without this block, Coder's access list is left alone.", {
+  groups: optional(
+    list(
+      "Exactly these groups. `Everyone` is all members; none leaves only admins.",
+      text("A group, by its name in Coder.", { minLength: 1 }),
+      { maxItems: 64, "x-kubernetes-list-type": "set" },
+    ),
+  ),
+});

@@ -62,11 +62,16 @@ export const changeTokenFields = {
 const ChangeToken = Type.Object(changeTokenFields);
 export type ChangeToken = Static<typeof ChangeToken>;
 
-export const updatableStatusFields = {
+/** All that a kind needs which the Go operator never had. */
+export const ownStatusFields = {
   ...statusFields,
   ...writeStateFields,
   ...ledgerFields,
   records: recordsField,
+};
+
+export const updatableStatusFields = {
+  ...ownStatusFields,
   createAttemptTime: fromGo("when it sent a create whose outcome it never learned"),
   createNonce: fromGo("the display name of that create, copied from its cleanup record"),
   deploymentID: fromGo("Coder's deployment ID, copied from its cleanup record"),

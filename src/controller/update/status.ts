@@ -1,4 +1,5 @@
 // Reads and writes status, the Go operator's included.
+import type { Result } from "../../kube/conditions.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import { MalformedRequest } from "../../kube/parse.ts";
 import { findSecret } from "../../kube/protocol.ts";
@@ -105,12 +106,13 @@ export function updatableStatus<S, R>(
   ledger: Ledger,
   writes: WriteState,
   remote?: R,
+  result?: Result,
 ): object {
   const { held, refusal } = writes;
   const recorded = ledger.records.some(({ id }) => id !== undefined && id === held?.id);
   const live = liveRecord(ledger, parent);
   return {
-    ...(live && kind.ownStatus(parent, live, remote)),
+    ...(live && kind.ownStatus(parent, live, remote, result)),
     ...(recorded || (live && !held) ? writes : { refusal }),
   };
 }

@@ -1,5 +1,6 @@
 import type { Database } from "../database.ts";
 import type { FakeMCPServer, FakeUser } from "../things.ts";
+import { accessListRoutes } from "./access-lists.ts";
 import * as rules from "./mcp-config.ts";
 import { organizationOf } from "./organizations.ts";
 import {
@@ -12,7 +13,7 @@ import {
   NO_ROUTE,
   NOT_FOUND,
 } from "./protocol.ts";
-import { readBody, type Routes, say, type Validation } from "./protocol.ts";
+import { type Routes, say } from "./protocol.ts";
 import { may } from "./roles.ts";
 
 const BASE = "/organizations/*/mcp-servers";
@@ -84,36 +85,6 @@ function discover(db: Database, url: string): Body {
   };
 }
 
-/** Everyone in the organization who could be given access. */
-function principals(db: Database, organization_id: string) {
-  const members = db.rows.user.filter(({ memberships }) => organization_id in memberships);
-  const groups = db.rows.group.filter((group) => group.organization_id === organization_id);
-  return {
-    users: members.map(({ id, username }) => ({ id, username })),
-    groups: [{ id: organization_id, name: "Everyone" }, ...groups].map(({ id, name }) => ({
-      id,
-      name,
-      organization_id,
-    })),
-  };
-}
-
-function applyRoles(
-  field: string,
-  current: Set<string>,
-  roles: Body,
-  known: { id: string }[],
-  problems: Validation[],
-) {
-  const next = new Set(current);
-  for (const [id, role] of Object.entries(roles)) {
-    if (role === "" && isUUID(id)) next.delete(id);
-    else if (role === "read" && known.some((principal) => principal.id === id)) next.add(id);
-    else problems.push({ field, detail: `cannot give "${id}" the role "${role}"` });
-  }
-  return next;
-}
-
 export const mcpRoutes: Routes = {
   [`GET ${BASE}`]: (context) => {
     const { user, visible } = open(context);
@@ -171,39 +142,10 @@ export const mcpRoutes: Routes = {
     return NO_CONTENT;
   },
 
-  [`GET ${BASE}/*/acl`]: (context) => {
-    const { server } = serverOf(context, "share", FORBIDDEN);
-    const { users, groups } = principals(context.db, server.organization_id);
-    const readers = (all: { id: string }[], ids: Set<string>) =>
-      all.filter(({ id }) => ids.has(id)).map((principal) => ({ ...principal, role: "read" }));
-    return json(200, { users: readers(users, server.userIDs), groups: readers(groups, server.groupIDs) });
-  },
-
-  [`GET ${BASE}/*/acl/available`]: (context) => {
-    const { server } = serverOf(context, "share", NOT_FOUND);
-    const { users, groups } = principals(context.db, server.organization_id);
-    const search = new URLSearchParams(context.request.query).get("q")?.toLowerCase() ?? "";
-    const found = (name: string) => name.toLowerCase().includes(search);
-    return json(200, {
-      users: users.filter((user) => found(user.username)),
-      groups: groups.filter((group) => found(group.name)),
-    });
-  },
-
-  [`PATCH ${BASE}/*/acl`]: (context) => {
-    const { db, actor } = context;
-    const { server } = serverOf(context, "share", FORBIDDEN);
-    const { user_roles = {}, group_roles = {} } = readBody(context, {
-      user_roles: "stringMap",
-      group_roles: "stringMap",
-    });
-    const { users, groups } = principals(db, server.organization_id);
-    const validations: Validation[] = [];
-    const userIDs = applyRoles("user_roles", server.userIDs, user_roles, users, validations);
-    const groupIDs = applyRoles("group_roles", server.groupIDs, group_roles, groups, validations);
-    if (validations.length > 0)
-      throw say(400, "Invalid request to update MCP server config ACL.", { validations });
-    db.update(actor, "mcp-server", server, { userIDs, groupIDs });
-    return NO_CONTENT;
-  },
+  ...accessListRoutes(
+    BASE,
+    "mcp-server",
+    "MCP server config",
+    (context, route) => serverOf(context, "share", route === "acl" ? FORBIDDEN : NOT_FOUND).server,
+  ),
 };

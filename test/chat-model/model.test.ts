@@ -1,0 +1,265 @@
+import { describe, expect, test } from "vitest";
+import { manifestsIn } from "../ai-provider/common/samples.ts";
+import { coderObject, externalPlane } from "../support/manifests.ts";
+import { MINUTE, World } from "../support/world.ts";
+
+const KIND = "CoderChatModel";
+const PROVIDER = "CoderAIProvider";
+const MODELS = "/organizations/default/chats/models";
+const CREATE = { method: "POST", path: "/chats/models" };
+const providerManifests = () => manifestsIn("manifests/examples/ai-provider.yaml");
+
+const model = (name = "m", spec = {}, metadata = {}) =>
+  coderObject(
+    KIND,
+    name,
+    {
+      controlPlaneRef: { name: "main" },
+      providerRef: { name: "anthropic" },
+      model: name,
+      contextLimit: 1000,
+      ...spec,
+    },
+    metadata,
+  );
+
+async function withProvider(spec = {}) {
+  const world = await World.withControlPlane({ spec });
+  await world.apply(...providerManifests());
+  return world;
+}
+
+async function withModel(spec = {}) {
+  const world = await withProvider();
+  await world.apply(model("m", spec));
+  return world;
+}
+
+function byHand({ coder }, fields = {}) {
+  coder.person.call("POST", MODELS, {
+    ai_provider_id: coder.providers[0].id,
+    model: "m",
+    context_limit: 5,
+    ...fields,
+  });
+  return coder.chatModels.at(-1);
+}
+
+const editByHand = ({ coder }, { id }, fields) => coder.person.call("PATCH", `${MODELS}/${id}`, fields);
+const edit = (world, spec, name = "m") => world.patch(KIND, name, { spec });
+const defaultOf = ({ coder }) => coder.chatModels.find(({ is_default }) => is_default).model;
+
+async function expectRest(world) {
+  await world.run(2 * MINUTE);
+  expect(await world.during(() => world.run(3 * MINUTE))).toMatchObject({ writes: [], sentWrites: [] });
+}
+
+test("the example converges when it is applied before its provider, and then writes nothing", async () => {
+  const world = await World.withControlPlane();
+  await world.apply(...manifestsIn("manifests/examples/chat-model.yaml"));
+  expect(world.state(KIND, "sonnet")).toBe("Reconciling: ProviderNotReady");
+  await world.apply(...providerManifests());
+  expect(world.state(KIND, "sonnet")).toBe("Ready: Applied");
+  expect(world.coder.chatModels).toMatchObject([
+    {
+      ai_provider_id: world.coder.providers[0].id,
+      model: "claude-sonnet-4-5",
+      display_name: "Claude Sonnet",
+      context_limit: 200_000,
+      enabled: true,
+      is_default: true,
+    },
+  ]);
+  expect(world.get(KIND, "sonnet").status).toMatchObject({
+    modelID: world.coder.chatModels[0].id,
+    isDefault: true,
+  });
+  await expectRest(world);
+});
+
+test("edits are made in place, and keep what an admin has set beside them", async () => {
+  const world = await withModel();
+  const [ours] = world.coder.chatModels;
+  editByHand(world, ours, { model_config: { temperature: 0.5 }, compression_threshold: 10 });
+  await edit(world, { model: "next", contextLimit: 2000, maxOutputTokens: 64 });
+  expect(world.coder.chatModels).toMatchObject([
+    {
+      id: ours.id,
+      model: "next",
+      display_name: "next",
+      context_limit: 2000,
+      compression_threshold: 70,
+      model_config: { temperature: 0.5, max_output_tokens: 64 },
+    },
+  ]);
+  expect(world.state(KIND, "m")).toBe("Ready: Applied");
+});
+
+test("a model for one group is never enabled for everyone", async () => {
+  const world = await withProvider();
+  const group = world.coder.person.createGroup("research");
+  world.coder.onChange = ({ kind, thing }) =>
+    expect(kind === "chat-model" && thing.enabled && thing.groupIDs.has(thing.organization_id)).toBe(false);
+  await world.apply(model("m", { access: { groups: ["research"] } }));
+  expect(world.coder.chatModels).toMatchObject([{ enabled: true, groupIDs: new Set([group.id]) }]);
+});
+
+test.each([
+  ["DisabledExternally", (world, ours) => editByHand(world, ours, { enabled: false })],
+  ["DeletedExternally", ({ coder }, { id }) => coder.person.call("DELETE", `${MODELS}/${id}`)],
+])("an admin's act stalls it as %s until the spec is edited", async (reason, act) => {
+  const world = await withModel();
+  act(world, world.coder.chatModels[0]);
+  await world.run(2 * MINUTE);
+  expect(world.state(KIND, "m")).toBe(`Stalled: ${reason}`);
+  await edit(world, { displayName: "Back" });
+  expect(world.coder.chatModels).toMatchObject([{ display_name: "Back", enabled: true }]);
+});
+
+describe("without unique names", () => {
+  test("someone else's model of the same name is neither in the way nor touched", async () => {
+    const world = await withProvider();
+    const theirs = byHand(world);
+    await world.apply(model());
+    expect([world.state(KIND, "m"), world.coder.chatModels.length]).toEqual(["Ready: Applied", 2]);
+    await world.delete(KIND, "m");
+    expect(world.coder.chatModels).toEqual([theirs]);
+  });
+
+  test.each([
+    ["loses its answer", { type: "lose-answer" }, 1],
+    ["lands after its timeout", { type: "commit-late", ms: 20_000 }, 1],
+    ["lands after its repeat", { type: "commit-late", ms: 90_000 }, 2],
+  ])("a create that %s leaves no twin", async (_, fault, creates) => {
+    const world = await withProvider();
+    world.coder.inject(CREATE, fault, { times: 1 });
+    await world.apply(model());
+    await world.run(4 * MINUTE);
+    expect(
+      world.coder.changes.filter(({ kind, action }) => kind === "chat-model" && action === "create"),
+    ).toHaveLength(creates);
+    expect(world.coder.chatModels).toMatchObject([
+      { id: world.get(KIND, "m").status.modelID, enabled: true },
+    ]);
+    expect(world.get(KIND, "m").status.records).toHaveLength(1);
+  });
+
+  test("a twin that lands just before the object is deleted goes with it", async () => {
+    const world = await withProvider();
+    world.coder.inject(CREATE, { type: "commit-late", ms: 90_000 }, { times: 1 });
+    await world.apply(model());
+    await world.until(() => world.coder.chatModels.length === 2, 2 * MINUTE);
+    await world.delete(KIND, "m");
+    expect([world.get(KIND, "m"), world.coder.chatModels]).toEqual([undefined, []]);
+  });
+
+  test("a model that a person has given our mark, and enabled, stays", async () => {
+    const world = await withModel();
+    const { display_name } = JSON.parse(
+      world.coder.requests.find(({ method, path }) => method === "POST" && path.endsWith("/models")).body,
+    );
+    const theirs = byHand(world, { display_name });
+    await world.run(2 * MINUTE);
+    await world.delete(KIND, "m");
+    expect(world.coder.chatModels).toEqual([theirs]);
+  });
+
+  test("an import takes the model with that ID, and Retain leaves it", async () => {
+    const world = await withProvider({ allowImports: true });
+    const [first, second] = [byHand(world), byHand(world)];
+    await world.apply(
+      model("m", { deletionPolicy: "Retain" }, { annotations: { "coder.com/import-id": second.id } }),
+    );
+    await world.delete(KIND, "m");
+    expect(world.coder.chatModels).toMatchObject([
+      { id: first.id, context_limit: 5 },
+      { id: second.id, context_limit: 1000 },
+    ]);
+  });
+});
+
+describe("the default", () => {
+  test("that two objects claim stays with one, and passes on when that lets go", async () => {
+    const world = await withProvider();
+    byHand(world, { model: "theirs" });
+    await world.apply(model("a", { default: true }), model("b", { default: true }));
+    await expectRest(world);
+    const winner = defaultOf(world);
+    const loser = winner === "a" ? "b" : "a";
+    expect([world.state(KIND, winner), world.state(KIND, loser)]).toEqual([
+      "Ready: Applied",
+      "Stalled: DefaultConflict",
+    ]);
+    expect(world.coder.chatModels.map(({ enabled }) => enabled)).toEqual([true, true, true]);
+    await world.delete(KIND, winner);
+    expect([defaultOf(world), world.state(KIND, loser)]).toEqual([loser, "Ready: Applied"]);
+  });
+
+  test("moves from one object to another in one apply", async () => {
+    const world = await withProvider();
+    await world.apply(model("a", { default: true }), model("b"));
+    await world.apply(model("b", { default: true }), model("a", { default: false }));
+    expect([defaultOf(world), world.state(KIND, "a"), world.state(KIND, "b")]).toEqual([
+      "b",
+      "Ready: Applied",
+      "Ready: Applied",
+    ]);
+  });
+
+  test("is not fought over by two namespaces", async () => {
+    const world = await withProvider({ tenants: [{ namespaces: ["team"], kinds: [KIND] }] });
+    const refs = {
+      controlPlaneRef: { name: "main", namespace: "coder" },
+      providerRef: { name: "anthropic", namespace: "coder" },
+    };
+    await world.apply(model("a", { default: true }));
+    await world.apply(model("b", { default: true, ...refs }, { namespace: "team" }));
+    await expectRest(world);
+    expect([defaultOf(world), world.state(KIND, "a")]).toEqual(["b", "Stalled: DefaultTaken"]);
+    await edit(world, { displayName: "Mine" }, "a");
+    await expectRest(world);
+    expect([defaultOf(world), world.state(KIND, "b", "team")]).toEqual(["a", "Stalled: DefaultTaken"]);
+  });
+});
+
+describe("the provider", () => {
+  test.each([
+    [KIND, "m", PROVIDER, "anthropic"],
+    [PROVIDER, "anthropic", KIND, "m"],
+  ])("and its model leave nothing when %s goes first", async (first, firstName, second, secondName) => {
+    const world = await withModel();
+    world.store.delete(first, "coder", firstName, "Background");
+    await world.delete(second, secondName);
+    expect([world.coder.providers, world.coder.chatModels, world.get(KIND, "m")]).toEqual([
+      [],
+      [],
+      undefined,
+    ]);
+  });
+
+  test("may be missing while the model is disabled, and is followed when it is made again", async () => {
+    const world = await withModel();
+    const [{ id }] = world.coder.chatModels;
+    await world.delete(PROVIDER, "anthropic");
+    await edit(world, { enabled: false });
+    expect([world.state(KIND, "m"), world.coder.chatModels[0].enabled]).toEqual([
+      "Reconciling: ProviderNotReady",
+      false,
+    ]);
+    await world.apply(...providerManifests());
+    expect(world.coder.chatModels).toMatchObject([{ id, ai_provider_id: world.coder.providers[0].id }]);
+  });
+
+  test("must be in the model's Coder", async () => {
+    const world = await withProvider();
+    const other = world.addCoder("https://other.test");
+    await world.apply(...externalPlane({ name: "other", url: "https://other.test", token: other.token }));
+    await world.apply(model("m", { controlPlaneRef: { name: "other" } }));
+    expect([world.state(KIND, "m"), other.chatModels]).toEqual(["Stalled: ProviderInOtherCoder", []]);
+  });
+
+  test("cannot be in a third namespace", async () => {
+    const world = await withModel({ providerRef: { name: "anthropic", namespace: "elsewhere" } });
+    expect([world.state(KIND, "m"), world.coder.chatModels]).toEqual(["Stalled: InvalidSpec", []]);
+  });
+});
