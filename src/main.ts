@@ -1,5 +1,6 @@
 // The only place that knows every kind.
 import { aiProvider } from "../hooks/ai-provider/index.ts";
+import { chatModel } from "../hooks/chat-model/index.ts";
 import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
 import {
   controlPlane,
@@ -8,6 +9,7 @@ import {
   orphanSecret,
   tokenHold,
 } from "../hooks/control-plane/index.ts";
+import { gatewayKey } from "../hooks/gateway-key/index.ts";
 import { mcpServer } from "../hooks/mcp-server/index.ts";
 import { provisioner } from "../hooks/provisioner/index.ts";
 import { workspaceProxy } from "../hooks/workspace-proxy/index.ts";
@@ -18,7 +20,7 @@ import type { Hook } from "./controller/hook.ts";
 import type { Kind } from "./controller/kind.ts";
 
 /** The kinds that depend on a control plane. A new kind is added here. */
-const dependents: Kind[] = [provisioner, workspaceProxy, aiProvider, mcpServer];
+const dependents: Kind[] = [provisioner, workspaceProxy, aiProvider, mcpServer, gatewayKey, chatModel];
 
 export const externals = dependents.flatMap(({ external }) => external ?? []);
 const plane = controlPlane(externals);

@@ -50,7 +50,11 @@ const optInFields = {
   ),
   ...tenantFields(),
   mcpServers: MCPServers,
-  aiGateway: partial(UNUSED, { allowKeys: flag(UNUSED) }),
+  aiGateway: partial("Lets CoderAIGatewayKey objects use this control plane.", {
+    allowKeys: flag(
+      "Permits new keys and rotations. A gateway key can read the API key of every AI provider.",
+    ),
+  }),
   templateTests: partial(UNUSED, { ownerUserID: text(UNUSED), allowRetain: flag(UNUSED) }),
   workspacePools: partial(UNUSED, {
     owners: list(UNUSED, PoolOwner, {

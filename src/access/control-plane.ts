@@ -33,6 +33,7 @@ export type ControlPlane = KubeObject & {
       gateway?: { host?: string };
     };
     volumes?: object[];
+    aiGateway?: { allowKeys?: boolean };
     mcpServers?: { organizations?: string[]; allowForceOn?: boolean };
   };
   status?: {

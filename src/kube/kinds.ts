@@ -25,6 +25,8 @@ export const PROVISIONER = resourceType("CoderProvisioner", "coderprovisioners")
 export const AI_PROVIDER = resourceType("CoderAIProvider", "coderaiproviders");
 export const MCP_SERVER = resourceType("CoderMCPServer", "codermcpservers");
 export const WORKSPACE_PROXY = resourceType("CoderWorkspaceProxy", "coderworkspaceproxies");
+export const GATEWAY_KEY = resourceType("CoderAIGatewayKey", "coderaigatewaykeys");
+export const CHAT_MODEL = resourceType("CoderChatModel", "coderchatmodels");
 export const CLEANUP = resourceType("CoderCleanup", "codercleanups");
 
 export const SECRETS = resourceType<core.Secret>("Secret", "secrets", "v1");

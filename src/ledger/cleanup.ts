@@ -10,6 +10,7 @@ import {
   identify,
   isAtRecordedURL,
   listAt,
+  lookForTwins,
   occupantOf,
   provesForeign,
   provesOurs,
@@ -49,6 +50,7 @@ function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: num
     draft.update(record, { problem: undefined, retryAt: undefined, ...fieldsOfPlace(place) });
     return draft.requeueIn(1000);
   }
+  lookForTwins(draft, place, record);
   let { name } = record;
   if (rules.deletesByName) {
     // Our unanswered delete may still land, and must not hit the next resource of that name, so the record waits.

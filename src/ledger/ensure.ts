@@ -3,7 +3,7 @@ import { timestamp } from "../kube/objects.ts";
 import { adoptSecret } from "./annotations.ts";
 import { create, reissue } from "./create.ts";
 import type { Draft } from "./draft.ts";
-import { findByID, isAtRecordedURL, listAt, settleGone, signatureOf } from "./evidence.ts";
+import { findByID, isAtRecordedURL, listAt, lookForTwins, settleGone, signatureOf } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import type { Cause, Desired, Observed, Outcome } from "./input.ts";
 import { intend, intendReissue, publishing } from "./intend.ts";
@@ -52,6 +52,7 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
     draft.willRead({ type: "identify", place, value });
   const { listed, observed } = findByID(draft, place, applied);
   const deploymentID = mayHaveStrayed ? draft.read({ type: "deploymentID", place }) : place.deploymentID;
+  lookForTwins(draft, place, applied);
   if (!observed) {
     confirmGone(draft, desired, applied, listed);
     return "gone";

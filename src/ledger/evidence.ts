@@ -5,6 +5,7 @@ import type { Observed, Place } from "./input.ts";
 import { CACHE_LAG_MS, markScope, mayBeCreatedAgain, type StoredRecord } from "./record.ts";
 import type { Before, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
 import type { ResourceRef } from "./steps.ts";
+import { retireTwins } from "./twins.ts";
 
 export const MARK_LABEL_PREFIX = "coder-k8s:";
 
@@ -15,6 +16,8 @@ export interface Signature {
   displayName?: string;
   /** Whether a match shows that we made it. A name that anyone could choose shows nothing. */
   proves: boolean;
+  /** Another resource of that name is not in its way. */
+  sharesName?: boolean;
 }
 
 /** Undefined for an intent that was made under a mark key which is no longer known. */
@@ -27,7 +30,7 @@ export function signatureOf({ input }: Draft, record: LedgerRecord): Signature |
   const markedName = input.rules.markName?.(name, mark);
   return markedName
     ? { name: markedName, proves: true }
-    : { name, displayName: MARK_LABEL_PREFIX + mark, proves: true };
+    : { name, displayName: MARK_LABEL_PREFIX + mark, proves: true, sharesName: input.rules.namesRepeat };
 }
 
 export function sameName(left: string, right: string): boolean {
@@ -87,7 +90,7 @@ export function provesForeign(
 export function occupantOf(signature: Signature, listed: Observed[]): Observed | undefined {
   return (
     listed.find((each) => hasSignature(signature, each)) ??
-    listed.find((each) => sameName(each.name, signature.name))
+    listed.find((each) => !signature.sharesName && sameName(each.name, signature.name))
   );
 }
 
@@ -146,6 +149,12 @@ export function findByID(draft: Draft, place: Place, record: Identified) {
   return found.observed ? found : search(completeList(draft, place, record));
 }
 
+/** For kinds whose names repeat. A failed read of the list throws. */
+export function lookForTwins(draft: Draft, place: Place, record: Identified): void {
+  if (!draft.input.rules.namesRepeat || record.markKey === undefined) return;
+  retireTwins(draft, record, signatureOf(draft, record)?.displayName, listAt(draft, place, record));
+}
+
 /**
  * Gives an intent its ID. From then on the mark proves nothing, so the record may show the marked name. The note of
  * an unanswered create stays: this resource may come from an earlier create, and that one may still land.
@@ -175,6 +184,12 @@ export function identify(
  * refuses the second ID. Such a look-alike stays on record for a person to judge, and is never claimed.
  */
 export function settleGone(draft: Draft, record: Before<"loseID">, listed: Observed[]): void {
+  if (draft.input.rules.namesRepeat) {
+    // While a twin may still land, the record stays, since its mark is needed to find that twin.
+    if (!mayBeCreatedAgain(record, draft.input.now)) draft.drop(record);
+    else if (record.state === "applied") draft.transition(record, "retire");
+    return;
+  }
   const signature = record.unconfirmed ? signatureOf(draft, record) : undefined;
   const twin = signature && listed.find((each) => hasSignature(signature, each) && couldBe(record, each));
   if ((!twin || draft.withID(twin.id)) && !mayBeCreatedAgain(record, draft.input.now))

@@ -13,6 +13,8 @@ export interface Observed<Remote = unknown> {
   displayName?: string;
   /** What Coder cannot change after the create, as one text: a key's tags, a provider's type. */
   immutableFields?: string;
+  /** For kinds whose names repeat: whether it is switched on. */
+  enabled?: boolean;
   /** Coder's whole answer. */
   remote: Remote;
 }
@@ -40,6 +42,10 @@ export interface ResourceRules {
   deletesByName?: boolean;
   /** Puts a mark into the name. Without this, the mark is the display name. */
   markName?: (name: string, mark: string) => string;
+  /** Coder lets many have one name, so only the mark finds what a create made, and a repeated create makes a twin. */
+  namesRepeat?: boolean;
+  /** Coder traces a secret value by its first characters alone, which says nothing of the rest. */
+  identifiesByPrefix?: boolean;
   /** It expires by itself after this long, so the record of one that cannot be deleted need not stay for ever. */
   lifetimeMs?: number;
   /** Coder can issue a new secret value under the same ID. Without this, a resource whose value is lost is replaced. */

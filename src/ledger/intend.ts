@@ -7,6 +7,7 @@ import { type Cause, type Desired, isPlace, type Observed, type Outcome, type Pl
 import { supersede } from "./observe-secret.ts";
 import { describePlace, type Problem } from "./record.ts";
 import { fieldsOfPlace, replacementReason, spendAllowance } from "./replacement.ts";
+import { readValue } from "./secret.ts";
 import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
 import type { Survey } from "./steps.ts";
 
@@ -111,22 +112,36 @@ export function clearWay(
   return undefined;
 }
 
+/** A value that Coder shows once, and cannot issue again, must come along with what is imported. */
+function lacksValue(draft: Draft, { place, secretRef }: Desired, id: string): boolean {
+  const { secret, rules } = draft.input;
+  if (!secretRef || rules.reissues) return false;
+  const { value } = readValue(secret?.(secretRef.name), secretRef);
+  return value === undefined || draft.read({ type: "identify", place, value })?.id !== id;
+}
+
 function importResource(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
   const { leftoverIDs } = draft.input;
-  const { noun } = draft.input.rules;
+  const { noun, markName } = draft.input.rules;
   const refuse = (message: string): Outcome => ({ state: "import-refused", message });
   const observed = listed.find(({ id }) => id === desired.importID);
   if (!observed) return refuse(`Coder lists no ${noun} with that ID`);
   const { id, name, immutableFields } = observed;
-  if (!sameName(name, desired.name) || immutableFields !== desired.immutableFields) {
+  // No spec can give the name of a resource whose name holds a mark.
+  if (!(markName || sameName(name, desired.name)) || immutableFields !== desired.immutableFields) {
     const found = `${JSON.stringify(name)}${immutableFields ? `, of type ${immutableFields}` : ""}`;
     return refuse(`The ${noun} with that ID is ${found}, which the spec does not match`);
   }
   if (draft.withID(id)) return refuse(`That ${noun} is being deleted`);
   if (leftoverIDs?.includes(id))
     return refuse(`CoderCleanup is about to delete that ${noun}. To keep it, forget its record there first`);
+  if (lacksValue(draft, desired, id))
+    return refuse(
+      `Secret ${desired.secretRef?.name} does not hold that ${noun} under \`${desired.secretRef?.key}\``,
+    );
   const intent = addIntent(draft, desired, organizationID);
-  draft.log("imported", draft.transition(intent, "identify", { id, markKey: undefined }));
+  const named = markName && { name, requestedName: desired.name };
+  draft.log("imported", draft.transition(intent, "identify", { id, markKey: undefined, ...named }));
   return { state: "working", step: "publishing", message: `Recording the imported ${noun}.` };
 }
 
@@ -141,8 +156,9 @@ function followRename(draft: Draft, desired: Desired, { listed }: Survey): Outco
 }
 
 function claimName(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
-  const getsUniqueName = desired.marked && draft.input.rules.markName !== undefined;
-  const occupant = getsUniqueName ? undefined : listed.find(({ name }) => sameName(name, desired.name));
+  const { markName, namesRepeat } = draft.input.rules;
+  const isFree = namesRepeat || (desired.marked && markName !== undefined);
+  const occupant = isFree ? undefined : listed.find(({ name }) => sameName(name, desired.name));
   const holder = occupant && draft.withID(occupant.id);
   if (occupant && !holder) {
     const mayBeOurs = draft

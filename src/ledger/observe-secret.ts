@@ -35,6 +35,8 @@ function valueInSecret(draft: Draft, record: Identified): string | undefined {
   const state = stateOfSecret(draft, record);
   if (state.value === undefined || marks.matches(record.valueHash, markScope(record), state.value))
     return state.value;
+  if (draft.input.rules.identifiesByPrefix && record.valueHash && marks.knowsKeyOf(record.valueHash))
+    return undefined;
   const observed = lookUp(draft, record, state);
   if (typeof observed === "string" || observed.id !== record.id) return undefined;
   draft.update(record, { valueHash: marks.hash(markScope(record), state.value) });

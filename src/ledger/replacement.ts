@@ -77,7 +77,12 @@ export function spendAllowance(draft: Draft): Outcome | undefined {
 }
 
 /** Whether the resources of two records could not exist side by side. */
-function contendForName(left: LedgerRecord, right: LedgerRecord, { markName }: ResourceRules): boolean {
+function contendForName(
+  left: LedgerRecord,
+  right: LedgerRecord,
+  { markName, namesRepeat }: ResourceRules,
+): boolean {
+  if (namesRepeat) return false;
   const willGetMark = (record: LedgerRecord) =>
     markName && record.markKey !== undefined && record.requestedName === undefined;
   return (

@@ -9,13 +9,11 @@ import {
 import {
   createMCPServer,
   deleteMCPServer,
-  getMCPAccess,
   getMCPServer,
-  listMCPAccessCandidates,
   listMCPServers,
-  updateMCPAccess,
   updateMCPServer,
 } from "../../hooks/mcp-server/api.ts";
+import { getMCPAccess, listMCPAccessCandidates, updateMCPAccess } from "../mcp-server/access-calls.ts";
 import { addLicense, createFirstUser } from "../../hooks/control-plane/api.ts";
 import { lookupKey } from "../../hooks/provisioner/api.ts";
 import { proxyTokenWorks } from "../../hooks/workspace-proxy/api.ts";

@@ -34,6 +34,8 @@ export class Database {
     key: [],
     proxy: [],
     provider: [],
+    "gateway-key": [],
+    "chat-model": [],
     "mcp-server": [],
     file: [],
     template: [],
@@ -46,6 +48,7 @@ export class Database {
     this.settings = world.settings;
     this.features = {
       external_provisioner_daemons: licensed,
+      aibridge: licensed,
       workspace_proxy: licensed,
       multiple_organizations: licensed,
       template_rbac: licensed,

@@ -91,6 +91,12 @@ export class FakeCoder {
   get providers() {
     return [...this.#db.rows.provider];
   }
+  get gatewayKeys() {
+    return [...this.#db.rows["gateway-key"]];
+  }
+  get chatModels() {
+    return [...this.#db.rows["chat-model"]];
+  }
   get mcpServers() {
     return [...this.#db.rows["mcp-server"]];
   }
@@ -116,7 +122,15 @@ export class FakeCoder {
   /** A new database at the same URL. With `keepTokens`, users and tokens carry over, so the old token still works. */
   wipe({ keepTokens = false, ...start }: Start & { keepTokens?: boolean } = {}): void {
     const old = this.#db;
-    for (const kind of ["key", "proxy", "provider", "mcp-server", "template"] as const) {
+    for (const kind of [
+      "key",
+      "proxy",
+      "provider",
+      "mcp-server",
+      "template",
+      "gateway-key",
+      "chat-model",
+    ] as const) {
       for (const thing of old.rows[kind].slice()) old.remove(PERSON, kind, thing);
     }
     const { token } = this;

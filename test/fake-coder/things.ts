@@ -1,4 +1,6 @@
 // What the fake stores: Coder's fields in snake_case, and what only the fake knows in camelCase.
+import type { FakeChatModel } from "./api/chat-models.ts";
+import type { FakeGatewayKey } from "./api/gateway-keys.ts";
 import type { FakeFile, FakeTemplate, FakeTemplateVersion } from "./api/template-tables.ts";
 
 export interface Actor {
@@ -19,6 +21,7 @@ export interface Thing {
 export type Tags = Record<string, string>;
 export type Feature =
   | "external_provisioner_daemons"
+  | "aibridge"
   | "workspace_proxy"
   | "multiple_organizations"
   | "template_rbac"
@@ -134,6 +137,8 @@ export interface Things {
   key: FakeKey;
   proxy: FakeProxy;
   provider: FakeProvider;
+  "gateway-key": FakeGatewayKey;
+  "chat-model": FakeChatModel;
   "mcp-server": FakeMCPServer;
   file: FakeFile;
   template: FakeTemplate;

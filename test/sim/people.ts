@@ -134,7 +134,7 @@ export const IN_CODER = {
       if (!coder || coder.unlicensed) return undefined;
       const license = (on) => {
         coder.unlicensed = !on;
-        coder.person.setFeatures({ external_provisioner_daemons: on, workspace_proxy: on });
+        coder.person.setFeatures({ external_provisioner_daemons: on, workspace_proxy: on, aibridge: on });
       };
       license(false);
       return breaks(sim, `licence of ${coder.label}`, () => license(true));

@@ -8,7 +8,11 @@ import { describe, live } from "./records.ts";
 export const URLS = ["https://a.test", "https://b.test", "https://alias.test"];
 
 const PLANE = "CoderControlPlane";
-const SPEC = { allowImports: true, mcpServers: { organizations: ["default", "coder", "red", "blue"] } };
+const SPEC = {
+  allowImports: true,
+  aiGateway: { allowKeys: true },
+  mcpServers: { organizations: ["default", "coder", "red", "blue"] },
+};
 
 /** Gives the control plane of that name a new token, which may go to `url` alone. */
 export function storeToken(sim, namespace, name, url) {

@@ -25,6 +25,8 @@ const READERS = new Map([
   ["CoderProvisioner", keysIn],
   ["CoderWorkspaceProxy", plainRecords],
   ["CoderAIProvider", plainRecords],
+  ["CoderAIGatewayKey", plainRecords],
+  ["CoderChatModel", plainRecords],
   ["CoderMCPServer", plainRecords],
   ["CoderControlPlane", plainRecords],
   ["CoderCleanup", (status) => (status.leftovers ?? []).flatMap(plainRecords)],

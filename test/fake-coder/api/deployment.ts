@@ -15,6 +15,7 @@ import { may } from "./roles.ts";
 
 const FEATURES: Feature[] = [
   "external_provisioner_daemons",
+  "aibridge",
   "workspace_proxy",
   "multiple_organizations",
   "template_rbac",

@@ -45,6 +45,7 @@ export const rateLimited = (limit: number) =>
 
 const FEATURE_NAMES: Record<Feature, string> = {
   external_provisioner_daemons: "External Provisioner Daemons",
+  aibridge: "AI Gateway",
   workspace_proxy: "Workspace Proxy",
   multiple_organizations: "Multiple Organizations",
   template_rbac: "Template RBAC",

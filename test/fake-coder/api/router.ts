@@ -1,6 +1,8 @@
 import { unescape } from "node:querystring";
 import type { WireResponse } from "../../../src/coder/transport.ts";
+import { chatModelRoutes } from "./chat-models.ts";
 import { deploymentRoutes } from "./deployment.ts";
+import { gatewayKeyRoutes } from "./gateway-keys.ts";
 import { jobRoutes } from "./jobs.ts";
 import { keyRoutes } from "./keys.ts";
 import { mcpRoutes } from "./mcp-servers.ts";
@@ -20,6 +22,8 @@ const ROUTES = [
   jobRoutes,
   proxyRoutes,
   providerRoutes,
+  gatewayKeyRoutes,
+  chatModelRoutes,
   mcpRoutes,
   templateRoutes,
   templateVersionRoutes,

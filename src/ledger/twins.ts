@@ -1,0 +1,33 @@
+// Where names may repeat, Coder accepts a second create for one intent. That happens when the first got no answer
+// and landed only after we had looked for it. The resource that is not on record is then a twin of the one that is.
+import type { Draft } from "./draft.ts";
+import type { Observed } from "./input.ts";
+import type { Identified } from "./states.ts";
+
+/**
+ * Records each twin as retired, so that it is deleted by its ID like anything else. A twin still looks as we create
+ * it: disabled, and with `mark` as its display name. One that a person has enabled or renamed is theirs.
+ */
+export function retireTwins(
+  draft: Draft,
+  record: Identified,
+  mark: string | undefined,
+  listed: Observed[],
+): void {
+  const { stored } = draft.input;
+  // This call may have deleted a twin, and dropped its record, after the list was read.
+  const isKnown = (id: string) => draft.withID(id) ?? stored.records.some((each) => each.id === id);
+  for (const { id, name, displayName, enabled } of listed) {
+    if (mark === undefined || displayName !== mark || enabled || isKnown(id)) continue;
+    // CoderCleanup keeps an object's records, but not its count of attempts.
+    draft.attempts = Math.max(draft.attempts, ...draft.records.map(({ attempt }) => attempt)) + 1;
+    const { ownerUID, controlPlaneRefName, controlPlaneNamespace, controlPlaneUID } = record;
+    const { coderURL, deploymentID, organizationName, organizationID } = record;
+    const plane = { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID };
+    const place = { coderURL, deploymentID, organizationName, organizationID };
+    draft.log(
+      "created",
+      draft.add({ state: "retired", ownerUID, attempt: draft.attempts, ...plane, ...place, name, id }),
+    );
+  }
+}
