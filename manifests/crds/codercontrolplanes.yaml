@@ -188,6 +188,8 @@ spec:
                             - CoderWorkspaceProxy
                             - CoderAIProvider
                             - CoderMCPServer
+                            - CoderAIGatewayKey
+                            - CoderChatModel
                       organizations:
                         description: The organizations in which they may act. Defaults to `default`.
                         maxItems: 64
@@ -233,11 +235,11 @@ spec:
                       description: "Permits `availability: force_on`."
                       type: boolean
                 aiGateway:
-                  description: "Unused: accepted so that the Go operator's manifests apply."
+                  description: Lets CoderAIGatewayKey objects use this control plane.
                   type: object
                   properties:
                     allowKeys:
-                      description: "Unused: accepted so that the Go operator's manifests apply."
+                      description: Permits new keys and rotations. A gateway key can read the API key of every AI provider.
                       type: boolean
                 templateTests:
                   description: "Unused: accepted so that the Go operator's manifests apply."

@@ -7,4 +7,6 @@ resources:
   - coderworkspaceproxies.yaml
   - coderaiproviders.yaml
   - codermcpservers.yaml
+  - coderaigatewaykeys.yaml
+  - coderchatmodels.yaml
   - codercleanups.yaml

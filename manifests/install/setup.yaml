@@ -63,6 +63,8 @@ rules:
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
+      - coderaigatewaykeys
+      - coderchatmodels
       - codercleanups
     verbs:
       - get

@@ -14,6 +14,8 @@ rules:
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
+      - coderaigatewaykeys
+      - coderchatmodels
       - codercleanups
     verbs:
       - get
@@ -41,6 +43,8 @@ rules:
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
+      - coderaigatewaykeys
+      - coderchatmodels
     verbs:
       - create
       - update

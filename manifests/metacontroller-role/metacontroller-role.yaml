@@ -85,7 +85,9 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaigatewaykeys
       - coderaiproviders
+      - coderchatmodels
       - codercleanups
       - codercontrolplanes
       - codermcpservers
@@ -99,7 +101,10 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaigatewaykeys/finalizers
+      - coderaigatewaykeys/status
       - coderaiproviders/status
+      - coderchatmodels/status
       - codercleanups/status
       - codercontrolplanes/finalizers
       - codercontrolplanes/status

@@ -9,6 +9,8 @@ rbac:
         - coderworkspaceproxies
         - coderaiproviders
         - codermcpservers
+        - coderaigatewaykeys
+        - coderchatmodels
         - codercleanups
       verbs:
         - list
@@ -183,6 +185,84 @@ customResourceState:
           metricNamePrefix: coder_sync_object
           commonLabels:
             kind: CoderMCPServer
+          labelsFromPath:
+            namespace:
+              - metadata
+              - namespace
+            name:
+              - metadata
+              - name
+          metrics:
+            - name: created
+              help: When the object was created, in Unix time.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - creationTimestamp
+            - name: condition
+              help: 1 while the condition is true.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                    reason:
+                      - reason
+                  valueFrom:
+                    - status
+        - groupVersionKind:
+            group: coder.com
+            version: v1alpha1
+            kind: CoderAIGatewayKey
+          resourcePlural: coderaigatewaykeys
+          metricNamePrefix: coder_sync_object
+          commonLabels:
+            kind: CoderAIGatewayKey
+          labelsFromPath:
+            namespace:
+              - metadata
+              - namespace
+            name:
+              - metadata
+              - name
+          metrics:
+            - name: created
+              help: When the object was created, in Unix time.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - creationTimestamp
+            - name: condition
+              help: 1 while the condition is true.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                    reason:
+                      - reason
+                  valueFrom:
+                    - status
+        - groupVersionKind:
+            group: coder.com
+            version: v1alpha1
+            kind: CoderChatModel
+          resourcePlural: coderchatmodels
+          metricNamePrefix: coder_sync_object
+          commonLabels:
+            kind: CoderChatModel
           labelsFromPath:
             namespace:
               - metadata

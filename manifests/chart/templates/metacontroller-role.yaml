@@ -90,7 +90,9 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaigatewaykeys
       - coderaiproviders
+      - coderchatmodels
       - codercleanups
       - codercontrolplanes
       - codermcpservers
@@ -104,7 +106,10 @@ rules:
   - apiGroups:
       - coder.com
     resources:
+      - coderaigatewaykeys/finalizers
+      - coderaigatewaykeys/status
       - coderaiproviders/status
+      - coderchatmodels/status
       - codercleanups/status
       - codercontrolplanes/finalizers
       - codercontrolplanes/status

@@ -77,6 +77,8 @@ rules:
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
+      - coderaigatewaykeys
+      - coderchatmodels
       - codercleanups
     verbs:
       - get

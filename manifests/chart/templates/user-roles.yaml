@@ -17,6 +17,8 @@ rules:
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
+      - coderaigatewaykeys
+      - coderchatmodels
       - codercleanups
     verbs:
       - get
@@ -47,6 +49,8 @@ rules:
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
+      - coderaigatewaykeys
+      - coderchatmodels
     verbs:
       - create
       - update

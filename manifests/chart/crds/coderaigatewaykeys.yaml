@@ -1,0 +1,649 @@
+# Written by `npm run generate`. Change its source, not this file.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: coderaigatewaykeys.coder.com
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    helm.sh/resource-policy: keep
+spec:
+  group: coder.com
+  scope: Namespaced
+  names:
+    kind: CoderAIGatewayKey
+    listKind: CoderAIGatewayKeyList
+    plural: coderaigatewaykeys
+    singular: coderaigatewaykey
+    shortNames:
+      - cgwkey
+    categories:
+      - coder
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Secret
+          type: string
+          jsonPath: .spec.secretName
+        - name: Current
+          type: string
+          jsonPath: .status.currentKey.name
+        - name: Next rotation
+          type: string
+          jsonPath: .status.nextRotationTime
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Keeps an AI Gateway key in a Secret and rotates it, and can run the gateway.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: A key with which a standalone AI Gateway signs in to Coder.
+              type: object
+              required:
+                - controlPlaneRef
+                - secretName
+              properties:
+                controlPlaneRef:
+                  description: The control plane whose Coder this is for. It cannot change.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    name:
+                      description: Its name.
+                      maxLength: 253
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                      minLength: 1
+                    namespace:
+                      description: Its namespace, if that is another, and its `spec.tenants` admits this one. It cannot change.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: cannot change; create another object
+                secretName:
+                  description: The Secret to create, with the key under `key`. It cannot change.
+                  maxLength: 253
+                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                  type: string
+                  minLength: 1
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: cannot change; create another object
+                rotation:
+                  description: When the key is replaced, and how long the old one goes on working.
+                  default: {}
+                  type: object
+                  properties:
+                    intervalSeconds:
+                      description: "The age at which a key is replaced: from one day to one year, or 0 for never."
+                      minimum: 0
+                      maximum: 31536000
+                      default: 2592000
+                      type: integer
+                    gracePeriodSeconds:
+                      description: The least time that a replaced key goes on working.
+                      minimum: 600
+                      maximum: 604800
+                      default: 3600
+                      type: integer
+                    consumerWaitSeconds:
+                      description: The most extra time that a replaced key gets while a gateway still uses it.
+                      minimum: 0
+                      maximum: 604800
+                      default: 86400
+                      type: integer
+                    trigger:
+                      description: Each new value that is not empty replaces the key once.
+                      maxLength: 63
+                      type: string
+                  x-kubernetes-validations:
+                    - rule: self.intervalSeconds == 0 || (self.intervalSeconds >= 86400 && self.gracePeriodSeconds < self.intervalSeconds)
+                      message: intervalSeconds must be 0, or at least 86400 and more than gracePeriodSeconds
+                gateway:
+                  description: Runs a gateway on the key, and restarts it without a gap when the key changes.
+                  type: object
+                  properties:
+                    image:
+                      description: Defaults to the control plane's own image, or the stock image at its version.
+                      type: string
+                    replicas:
+                      description: The number of pods.
+                      minimum: 0
+                      maximum: 2147483647
+                      default: 1
+                      type: integer
+                    service:
+                      description: The gateway's Service.
+                      default: {}
+                      type: object
+                      properties:
+                        type:
+                          description: The Service's type.
+                          default: ClusterIP
+                          type: string
+                          enum:
+                            - ClusterIP
+                            - NodePort
+                            - LoadBalancer
+                        port:
+                          description: The Service's port.
+                          minimum: 0
+                          maximum: 65535
+                          default: 80
+                          type: integer
+                        annotations:
+                          description: Annotations for the Service.
+                          type: object
+                          additionalProperties:
+                            type: string
+                    extraArgs:
+                      description: Arguments added after ours.
+                      type: array
+                      items:
+                        type: string
+                    extraEnv:
+                      description: Environment variables added after ours, in this order.
+                      type: array
+                      items:
+                        description: An environment variable.
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            description: Its name.
+                            minLength: 1
+                            type: string
+                          value:
+                            description: Its value. `$(NAME)` expands to an earlier variable.
+                            type: string
+                          valueFrom:
+                            description: Where its value comes from, as in a Pod.
+                            x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            properties:
+                              secretKeyRef:
+                                description: A key of a Secret in this namespace.
+                                type: object
+                                required:
+                                  - key
+                                properties:
+                                  name:
+                                    description: The Secret's name.
+                                    type: string
+                                  key:
+                                    description: The data key.
+                                    type: string
+                                  optional:
+                                    description: Lets the pod start without it.
+                                    type: boolean
+                              configMapKeyRef:
+                                description: A key of a ConfigMap in this namespace.
+                                type: object
+                                required:
+                                  - key
+                                properties:
+                                  name:
+                                    description: The ConfigMap's name.
+                                    type: string
+                                  key:
+                                    description: The data key.
+                                    type: string
+                                  optional:
+                                    description: Lets the pod start without it.
+                                    type: boolean
+                    resources:
+                      description: The container's compute resources.
+                      x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      properties:
+                        requests:
+                          description: What is reserved for it.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                        limits:
+                          description: What it may use at most.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                    imagePullSecrets:
+                      description: Secrets for pulling the image.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            type: string
+                    podLabels:
+                      description: Labels for the pods. They cannot replace the selector's.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    podAnnotations:
+                      description: Annotations for the pods.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    nodeSelector:
+                      description: Labels that a pod's node must have.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    tolerations:
+                      description: Taints that the pods tolerate.
+                      type: array
+                      items:
+                        description: A toleration, as in a Pod.
+                        x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    affinity:
+                      description: The pods' affinity, as in a Pod.
+                      x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    topologySpreadConstraints:
+                      description: How the pods spread.
+                      type: array
+                      items:
+                        description: A constraint, as in a Pod.
+                        x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    volumes:
+                      description: Further volumes.
+                      type: array
+                      items:
+                        description: A volume, as in a Pod.
+                        x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            description: Its name.
+                            type: string
+                    volumeMounts:
+                      description: Where the container mounts them.
+                      type: array
+                      items:
+                        description: A volume mount, as in a Pod.
+                        x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        required:
+                          - name
+                          - mountPath
+                        properties:
+                          name:
+                            description: The volume's name.
+                            type: string
+                          mountPath:
+                            description: Where it appears.
+                            type: string
+                    securityContext:
+                      description: Container settings, laid over defaults that meet Pod Security "restricted".
+                      x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    podSecurityContext:
+                      description: Pod settings, laid over defaults that meet Pod Security "restricted".
+                      x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    podTemplate:
+                      description: "A pod template, laid over the one that is rendered: sidecars, init containers, `envFrom`, a priority class and the rest."
+                      x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                deletionPolicy:
+                  description: "`Retain` leaves what was applied in Coder when this object is deleted. Defaults to `Delete`."
+                  type: string
+                  enum:
+                    - Delete
+                    - Retain
+            status:
+              description: What Coder and the cluster hold for this key.
+              type: object
+              properties:
+                observedGeneration:
+                  default: -1
+                  description: The generation that the conditions describe; -1 at first.
+                  type: integer
+                conditions:
+                  description: Exactly one of `Ready`, `Reconciling` and `Stalled` is true. The others give detail.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        description: What the condition is about.
+                        type: string
+                      status:
+                        description: Whether it holds.
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        description: The cause, in one word.
+                        type: string
+                      message:
+                        description: The cause, and what to do about it.
+                        type: string
+                      lastTransitionTime:
+                        description: When `status` last changed.
+                        type: string
+                      observedGeneration:
+                        description: The generation that it describes.
+                        type: integer
+                currentKey:
+                  description: The key in the Secret.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    id:
+                      description: Its ID in Coder.
+                      type: string
+                    name:
+                      description: Its name in Coder.
+                      type: string
+                    serial:
+                      description: "From the Go operator: its number. Dropped at the first sync."
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    issuedAt:
+                      description: When it was made.
+                      type: string
+                retiringKeys:
+                  description: Replaced keys that still work.
+                  type: array
+                  items:
+                    description: A replaced key.
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      id:
+                        description: Its ID in Coder.
+                        type: string
+                      name:
+                        description: Its name in Coder.
+                        type: string
+                      serial:
+                        description: "From the Go operator: its number. Dropped at the first sync."
+                        minimum: 0
+                        maximum: 2147483647
+                        type: integer
+                      replacedAt:
+                        description: When its grace period began.
+                        type: string
+                lastHandledTrigger:
+                  description: The `rotation.trigger` that the current key answers.
+                  type: string
+                nextRotationTime:
+                  description: When the schedule replaces the current key.
+                  type: string
+                killSwitchGeneration:
+                  description: The generation in which the key was found deleted in Coder. No key is made until it changes.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                readyReplicas:
+                  description: The gateway's pods that are ready.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                gatewayURL:
+                  description: Where clients in the cluster reach the gateway.
+                  type: string
+                records:
+                  description: What this object may own in Coder.
+                  type: array
+                  items:
+                    description: Something that this object may own in Coder.
+                    type: object
+                    required:
+                      - state
+                      - ownerUID
+                      - attempt
+                      - controlPlaneRefName
+                      - coderURL
+                      - name
+                    properties:
+                      state:
+                        description: Where the record stands between its create and its delete.
+                        type: string
+                        enum:
+                          - intended
+                          - abandoned
+                          - unpublished
+                          - applied
+                          - replaced
+                          - retired
+                      ownerUID:
+                        description: The UID of the object that owns it.
+                        type: string
+                      attempt:
+                        description: Its number among that object's creates.
+                        minimum: 0
+                        maximum: 2147483647
+                        type: integer
+                      markedBy:
+                        description: The UID that its mark and hash derive from, if it was adopted from another object.
+                        type: string
+                      controlPlaneRefName:
+                        description: The control plane whose token made it.
+                        type: string
+                      controlPlaneNamespace:
+                        description: That control plane's namespace, if it is not the owner's.
+                        type: string
+                      controlPlaneUID:
+                        description: That control plane's UID. Only its token is used for the record.
+                        type: string
+                      coderURL:
+                        description: The URL of the Coder that holds it.
+                        type: string
+                      deploymentID:
+                        description: That Coder's deployment ID.
+                        type: string
+                      organizationName:
+                        description: The organization, as the spec named it.
+                        type: string
+                      organizationID:
+                        description: The organization's ID.
+                        type: string
+                      name:
+                        description: Its name in Coder; without its mark until its ID is known.
+                        type: string
+                      requestedName:
+                        description: The name that the spec gave, if `name` also holds a mark.
+                        type: string
+                      id:
+                        description: Its ID in Coder. Nothing is changed or deleted without it.
+                        type: string
+                      traits:
+                        description: "What Coder cannot change after the create: a key's tags hash, a provider's type."
+                        type: string
+                      tags:
+                        description: The tags of a tenant's key, by which its admission is judged.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      markKey:
+                        description: The fingerprint of the mark key, if it is created under a mark.
+                        type: string
+                      legacyLabel:
+                        description: The display name under which it was being created before a take-over.
+                        type: string
+                      secretRef:
+                        description: Where a secret value is kept.
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            type: string
+                          key:
+                            description: The data key.
+                            type: string
+                      valueHash:
+                        description: A keyed hash of the secret value.
+                        type: string
+                      rotation:
+                        description: A hash of the rotation request that it answers.
+                        type: string
+                      graceSeconds:
+                        description: The longest grace period of any pod that used it.
+                        minimum: 0
+                        maximum: 2147483647
+                        type: integer
+                      intendedAt:
+                        description: When its create was decided.
+                        type: string
+                      unanswered:
+                        description: When a write for it last got no answer.
+                        type: string
+                      unconfirmed:
+                        description: Coder has not listed it since its ID was stored.
+                        type: boolean
+                      neverApplied:
+                        description: No pod template ever named it.
+                        type: boolean
+                      holdsName:
+                        description: Its replacement needs its name, so the pods are stopped until it is gone.
+                        type: boolean
+                      retainable:
+                        description: It was applied and nothing has taken its place, so `Retain` can still keep it.
+                        type: boolean
+                      foreignID:
+                        description: The ID of a resource with its name that someone else is known to have made.
+                        type: string
+                      reissue:
+                        description: Its secret value is lost, and Coder is to issue another.
+                        type: boolean
+                      lostAt:
+                        description: When the value of a resource that is to be retained was first missed.
+                        type: string
+                      abandonedAt:
+                        description: When a sync first saw it abandoned.
+                        type: string
+                      drainUntil:
+                        description: When the last pod that uses it must have stopped.
+                        type: string
+                      expiresAt:
+                        description: When a resource that could not be deleted has ended by itself, at the latest.
+                        type: string
+                      retryAt:
+                        description: When a failed cleanup is tried again.
+                        type: string
+                      problem:
+                        description: Why the record cannot move on.
+                        type: object
+                        required:
+                          - reason
+                          - message
+                        properties:
+                          reason:
+                            description: The cause, in one word.
+                            type: string
+                            enum:
+                              - ControlPlaneChanged
+                              - NoAccess
+                              - Unverified
+                              - NameInUse
+                              - Forbidden
+                              - Unlicensed
+                              - RateLimited
+                              - Rejected
+                              - AnswerMismatch
+                              - CoderFailed
+                          message:
+                            description: The cause, for a person.
+                            type: string
+                fence:
+                  description: Makes the API server refuse a ledger that was computed from a stale view.
+                  default:
+                    revision: 0
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf || self.revision > oldSelf.revision
+                      message: this status was computed from a stale view; the next sync will catch up
+                  type: object
+                  required:
+                    - revision
+                  properties:
+                    revision:
+                      minimum: 0
+                      description: Rises whenever the ledger changes.
+                      type: integer
+                    digest:
+                      description: A digest of the ledger.
+                      maxLength: 32
+                      type: string
+                attempts:
+                  description: The last attempt number. It only rises.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                budgetFullAt:
+                  description: When the allowance of replacements is whole again.
+                  type: string
+                pendingKey:
+                  description: "From the Go operator: a key that it was creating. Read once, then dropped."
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    id:
+                      description: Its ID in Coder.
+                      type: string
+                    name:
+                      description: Its name in Coder.
+                      type: string
+                    serial:
+                      description: "From the Go operator: its number. Dropped at the first sync."
+                      minimum: 0
+                      maximum: 2147483647
+                      type: integer
+                    createAttemptTime:
+                      description: When it sent the create.
+                      type: string
+                deploymentID:
+                  description: "From the Go operator: Coder's deployment ID, copied from its cleanup record. Read once, then dropped."
+                  type: string
+              default: {}
