@@ -9,6 +9,7 @@ import { metacontrollerRole, userRoles } from "./rbac.ts";
 import { certManagerObjects, fixedSettings, namespaceFor, networkPolicy, workload } from "./service.ts";
 import { setupObjects } from "./setup-job.ts";
 import { chartValues, defaultValues, toTemplate, type Values } from "./templating.ts";
+import { tenantStatusPolicy } from "./tenant-status.ts";
 import { NAME, valuesFile, valuesSchema } from "./values.ts";
 
 /** Every file in these folders of manifests/ is generated. */
@@ -46,6 +47,7 @@ function parts(hooks: readonly Hook[], values: Values): Part[] {
     part("install", "service", workload(values)),
     part("install", "network-policy", [networkPolicy(values)], "networkPolicy.enabled"),
     part("install", "user-roles", userRoles(resourcesOf(hooks))),
+    part("install", "tenant-status", tenantStatusPolicy(resourcesOf(hooks)), "protectTenantStatus"),
     // After the Deployment, so that in an upgrade the Job cannot mistake the old pods for the new ones.
     part("install", "setup", setupObjects(hooks, values)),
     part("metacontroller-role", "metacontroller-role", metacontrollerRole(hooks, values), "metacontroller.createRole"),

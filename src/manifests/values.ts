@@ -89,6 +89,10 @@ const installFields = {
     createSecrets: flag("Turn it off if another tool, such as External Secrets, will create both.", { default: true }),
     podAnnotations: strings("Annotations for its pod, such as the one that keeps a mesh's sidecar out."),
   }),
+  protectTenantStatus: flag(
+    "Keeps tenants from writing their objects' status. It needs Kubernetes 1.30; turn it off only on an older cluster.",
+    { default: true },
+  ),
   networkPolicy: closed("Who may connect to the pods. Their own connections are not limited.", {
     enabled: flag("Opens the hooks only to Metacontroller's namespace.", { default: true }),
     metricsNamespace: name("The namespace that may read the metrics.", "monitoring"),
