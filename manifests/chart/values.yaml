@@ -92,6 +92,8 @@ setup:
   createSecrets: true
   # Annotations for its pod, such as the one that keeps a mesh's sidecar out.
   podAnnotations: {}
+# Keeps tenants from writing their objects' status. It needs Kubernetes 1.30; turn it off only on an older cluster.
+protectTenantStatus: true
 # Who may connect to the pods. Their own connections are not limited.
 networkPolicy:
   # Opens the hooks only to Metacontroller's namespace.

@@ -7,4 +7,5 @@ resources:
   - service.yaml
   - network-policy.yaml
   - user-roles.yaml
+  - tenant-status.yaml
   - setup.yaml
