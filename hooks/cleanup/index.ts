@@ -1,75 +1,50 @@
-// CoderCleanup: takes over the records of deleted objects, and goes on deleting what they name.
-import { controlPlaneRules } from "../../src/access/control-plane.ts";
+// Cleanup goes on deleting what deleted objects left in Coder, and revokes what tenants may no longer have.
+// It has three levels, so that what one hook call carries depends on one namespace, or on one object:
+//
+//   CoderCleanup cluster ─▶ CoderCleanup namespace.<name> ─▶ CoderCleanupTask <namespace>.<UID>
+//   sums up namespaces      makes tasks, and sums them up     holds one object's records, and sweeps them
+import { namespaceOfCleanup } from "../../src/controller/attachment.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
-import { CLEANUP_LABEL, CLEANUP_NAME } from "../../src/controller/handover.ts";
-import type { DecoratorHook } from "../../src/controller/hook.ts";
-import {
-  type Checked,
-  type Kind,
-  type Ownership,
-  pause,
-  type Reconciler,
-} from "../../src/controller/kind.ts";
+import { CLEANUP_NAME } from "../../src/controller/handover.ts";
+import { type Kind, pause } from "../../src/controller/kind.ts";
 import type { Result } from "../../src/kube/conditions.ts";
-import { CONTROL_PLANE, SECRETS } from "../../src/kube/kinds.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import { CLEANUP, CLEANUP_TASK, NAMESPACES } from "../../src/kube/kinds.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { invalidSpec } from "../../src/kube/parse.ts";
-import { type Copies, copyRecords, ownersAtWork } from "./copy.ts";
-import { DEFAULT_QUOTA, parseSpec, parseStatus, resource } from "./schema.ts";
-import { describeLeftovers } from "./status.ts";
-import { sweep, type Swept } from "./sweep.ts";
+import { clusterReconciler, clusterRules, hasLastingRecords } from "./cluster.ts";
+import { namespaceReconciler, namespaceRules } from "./namespace.ts";
+import { parseSpec, parseStatus, resource } from "./schema.ts";
 
-function checkName({ metadata }: KubeObject): Result | undefined {
-  return metadata.name === CLEANUP_NAME ? undefined : invalidSpec(`metadata.name: must be ${CLEANUP_NAME}`);
-}
+export { namespaceLabel, ownerLabel } from "./labels.ts";
+export { cleanupTask } from "./task/index.ts";
 
-function reconciler(
-  externals: readonly ExternalResource[],
-): Reconciler<Checked & Copies, Ownership, Swept[]> {
-  return {
-    check({ parent, related }) {
-      const misnamed = checkName(parent);
-      if (misnamed) return pause(misnamed);
-      const maximum = parseSpec(parent).spec?.maxRecordsPerNamespace ?? DEFAULT_QUOTA;
-      const quota = isDeleting(parent) ? 0 : maximum;
-      return copyRecords(parseStatus(parent).leftovers ?? [], ownersAtWork(externals, related), quota);
-    },
-    converge: ({ input, checked }) => sweep(externals, checked.orphaned, input),
-    render: ({ input: { parent }, checked: { mirrored, refused } }, swept) => ({
-      children: [],
-      ...describeLeftovers(parent, [...mirrored, ...swept.map(({ leftover }) => leftover)], refused),
-      requeueAfterMs: swept.map(({ requeueAfterMs }) => requeueAfterMs),
-    }),
-  };
+const isCluster = ({ metadata }: KubeObject) => metadata.name === CLEANUP_NAME;
+
+function checkName(parent: KubeObject): Result | undefined {
+  return isCluster(parent) ? undefined : invalidSpec(`metadata.name: must be ${CLEANUP_NAME}`);
 }
 
 export function cleanup(externals: readonly ExternalResource[]): Kind {
-  const labelSelector = { matchExpressions: [{ key: CLEANUP_LABEL, operator: "Exists" }] };
-  // Control planes need no label, since every one of them is related for its token.
-  const labelled = externals.map(({ owner }) => owner).filter(({ kind }) => kind !== CONTROL_PLANE.kind);
   return {
     resource,
-    related: [CONTROL_PLANE, SECRETS, ...labelled],
-    watches: () => [...controlPlaneRules(undefined), ...labelled.map((type) => ({ ...type, labelSelector }))],
-    reconciler: reconciler(externals),
+    children: [CLEANUP, CLEANUP_TASK],
+    related: [NAMESPACES, CLEANUP, CLEANUP_TASK, ...externals.map(({ owner }) => owner)],
+    watches(parent) {
+      const namespace = namespaceOfCleanup(parent);
+      return namespace ? namespaceRules(externals, parent, namespace) : clusterRules(parent);
+    },
+    reconciler({ parent }) {
+      const namespace = namespaceOfCleanup(parent);
+      if (namespace) return namespaceReconciler(externals, namespace);
+      const misnamed = checkName(parent);
+      return misnamed ? pause(misnamed) : clusterReconciler;
+    },
     idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),
-    finalizer: { keepsSyncing: ({ parent }) => Boolean(parseStatus(parent).leftovers?.length) },
+    // A namespace's CoderCleanup may go at any time: each task has a finalizer, and sweeps without it.
+    finalizer: { keepsSyncing: (input) => isCluster(input.parent) && hasLastingRecords(input) },
     preview(parent) {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };
     },
-  };
-}
-
-/** Lets CoderCleanup relate to the few objects that are being deleted, rather than to all of them. */
-export function cleanupLabel(externals: readonly ExternalResource[]): DecoratorHook {
-  const labelSelector = { matchExpressions: [{ key: CLEANUP_LABEL, operator: "DoesNotExist" }] };
-  return {
-    type: "decorator",
-    name: "coder-cleanup-label",
-    resources: externals.map(({ owner }) => ({ ...owner, labelSelector, ignoreStatusChanges: true })),
-    // Metacontroller drops a label write that meets a conflict, and status changes do not call again.
-    sync: ({ object }) =>
-      isDeleting(object) ? { labels: { [CLEANUP_LABEL]: "true" }, resyncAfterSeconds: 2 } : {},
   };
 }

@@ -1,14 +1,16 @@
-import { type Leftover, QUOTA_REACHED } from "../../src/controller/handover.ts";
+// Puts leftovers into words, the same way for a task, a namespace and the cluster.
+import type { Leftover } from "../../src/controller/handover.ts";
 import { adviceFor } from "../../src/controller/permanent-failures.ts";
 import { forgetCommand } from "../../src/controller/results.ts";
 import { type Condition, ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
-import { nextFence } from "../../src/ledger/fence.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { describeRecord, type StoredRecord } from "../../src/ledger/record.ts";
-import { countRecords } from "./copy.ts";
-import { parseStatus, type Status } from "./schema.ts";
 
-const MAX_NAMED = 10;
+export const MAX_NAMED = 10;
+export const QUOTA_REACHED = "QuotaReached";
+export const AWAITING_REPORT = "AwaitingReport";
+/** Alerts count calls by their reason, so whatever is not `Ready` is synced this often. */
+export const RECHECK_MS = 60_000;
 const NEEDS_A_PERSON = [
   "Unverified",
   "NoAccess",
@@ -23,55 +25,113 @@ function needsAPerson({ problem, expiresAt }: StoredRecord): boolean {
   return NEEDS_A_PERSON.includes(problem.reason) || adviceFor(problem.message) !== undefined;
 }
 
-interface Entry {
-  leftover: Leftover;
-  record: StoredRecord;
+/** The counts cover every record. `leftovers` may show only some. */
+export interface Summary {
+  records: number;
+  manualRecords: number;
+  expiringRecords: number;
+  leftovers: Leftover[];
 }
 
-function describe(entries: Entry[]): string {
-  const named = entries.slice(0, MAX_NAMED).map(({ leftover: { kind, namespace, name }, record }) => {
-    const problem = record.problem?.message.replace(/\.$/, "") ?? "being checked";
-    return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${problem}`;
+export function summarize(leftovers: Leftover[]): Summary {
+  const all = leftovers.flatMap(({ records }) => records);
+  return {
+    records: all.length,
+    manualRecords: all.filter(needsAPerson).length,
+    expiringRecords: all.filter(({ expiresAt }) => expiresAt).length,
+    leftovers,
+  };
+}
+
+export function addUp(parts: Partial<Summary>[]): Summary {
+  const sum = (field: Exclude<keyof Summary, "leftovers">) =>
+    parts.reduce((total, part) => total + (part[field] ?? 0), 0);
+  return {
+    records: sum("records"),
+    manualRecords: sum("manualRecords"),
+    expiringRecords: sum("expiringRecords"),
+    leftovers: parts.flatMap(({ leftovers = [] }) => leftovers),
+  };
+}
+
+/** At most `limit` records, with those first that need a person. Retry times are left out, since they keep changing. */
+export function excerpt(leftovers: Leftover[], limit: number): Leftover[] {
+  const all = leftovers.flatMap(({ records }) => records);
+  const shown = new Set([...new Set([...all.filter(needsAPerson), ...all])].slice(0, limit));
+  return leftovers.flatMap((leftover) => {
+    const records = leftover.records
+      .filter((record) => shown.has(record))
+      .map((record) => ({ ...record, retryAt: undefined, unanswered: undefined }));
+    return records.length > 0 ? [{ ...leftover, records }] : [];
   });
-  if (entries.length > MAX_NAMED) named.push(`and ${entries.length - MAX_NAMED} more in status.leftovers`);
+}
+
+function describe(leftovers: Leftover[], total: number): string {
+  const named = leftovers.flatMap(({ kind, namespace, name, records }) =>
+    records.map((record) => {
+      const problem = record.problem?.message.replace(/\.$/, "") ?? "being checked";
+      return `${describeRecord(`${kind} ${namespace}/${name} left`, record)}: ${problem}`;
+    }),
+  );
+  if (total > named.length) named.push(`and ${total - named.length} more in kubectl get codercleanuptasks`);
   return named.join("; ");
 }
 
-function judge(cleanup: KubeObject, all: Entry[], manual: Entry[]): Result {
-  if (all.length === 0) return ready("NothingLeft", "No deleted object has left anything in Coder.");
-  if (all.every(({ record }) => record.expiresAt))
-    return ready("WaitingForExpiry", `What is left ends by itself within 7 days: ${describe(all)}.`);
-  if (manual.length === 0) return reconciling("Sweeping", `${describe(all)}.`);
-  const records = manual.map(({ record }) => record);
-  const forget = forgetCommand(cleanup, records.slice(0, MAX_NAMED));
+function judgeManual(object: KubeObject, { leftovers, manualRecords }: Summary): Result {
+  const manual = leftovers.map((each) => ({ ...each, records: each.records.filter(needsAPerson) }));
+  const named = excerpt(manual, MAX_NAMED);
+  const forget = forgetCommand(
+    object,
+    named.flatMap(({ records }) => records),
+  );
   // If all the records have the same cause, the condition takes its reason and advice.
-  const [shared, ...others] = new Set(records.map(({ problem }) => adviceFor(problem?.message ?? "")));
+  const [shared, ...others] = new Set(
+    manual.flatMap(({ records }) => records.map(({ problem }) => adviceFor(problem?.message ?? ""))),
+  );
   const advice =
     shared && others.length === 0 ? shared : stalled("ManualCleanupNeeded", "Bring the control plane back.");
-  const message = `${describe(manual)}. ${advice.message} Or settle these in Coder yourself, and then run: ${forget}`;
+  const message = `${describe(named, manualRecords)}. ${advice.message} Or settle these in Coder yourself, and then run: ${forget}`;
   return { ...advice, message };
 }
 
-export function describeLeftovers(cleanup: KubeObject, kept: Leftover[], refused: Leftover[]) {
-  const leftovers = kept
-    .filter(({ records }) => records.length > 0)
-    .sort((a, b) => a.uid.localeCompare(b.uid));
-  const entries = leftovers.flatMap((leftover) => leftover.records.map((record) => ({ leftover, record })));
-  const manual = entries.filter(({ record }) => needsAPerson(record));
-  const result = judge(cleanup, entries, manual);
-  const conditions: Condition[] =
-    manual.length > 0 ? [{ ...result, type: "ManualCleanupNeeded", status: "True" }] : [];
-  if (refused.length > 0 && !isDeleting(cleanup)) {
-    const namespaces = [...new Set(refused.map(({ namespace }) => namespace))].sort().join(", ");
-    const message = `There is no room for ${countRecords(refused)} more records, from: ${namespaces}. Settle some, or raise spec.maxRecordsPerNamespace.`;
-    conditions.push({ type: QUOTA_REACHED, status: "True", reason: QUOTA_REACHED, message });
-  }
-  const stored = { leftovers: leftovers.length > 0 ? leftovers : undefined };
-  const status: Status = {
-    records: entries.length,
-    manualRecords: manual.length,
-    ...stored,
-    fence: nextFence(parseStatus(cleanup).fence, stored),
+/** `obstacles` say why cleanup itself is not working. Each is also a condition, so that none hides another. */
+export function judge(object: KubeObject, summary: Summary, obstacles: (Result | undefined)[] = []) {
+  const { records, manualRecords, expiringRecords, leftovers } = summary;
+  const manual = manualRecords > 0 ? judgeManual(object, summary) : undefined;
+  const found = obstacles.filter((each) => each !== undefined);
+  const conditions: Condition[] = [
+    ...(manual ? [{ ...manual, type: "ManualCleanupNeeded", status: "True" as const }] : []),
+    ...found.map((each) => ({ ...each, type: each.reason, status: "True" as const })),
+  ];
+  const left = describe(excerpt(leftovers, MAX_NAMED), records);
+  const usual =
+    records === 0
+      ? ready("NothingLeft", "No deleted object has left anything in Coder.")
+      : records === expiringRecords
+        ? ready("WaitingForExpiry", `What is left ends by itself within 7 days: ${left}.`)
+        : reconciling("Sweeping", `${left}.`);
+  const result = manual ?? found[0] ?? usual;
+  return {
+    conditions,
+    results: [result] satisfies [Result],
+    requeueAfterMs: [result.state === "Ready" ? undefined : RECHECK_MS],
   };
-  return { status, conditions, results: [result] satisfies [Result] };
+}
+
+export function nameSome(names: string[]): string {
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  return names.slice(0, MAX_NAMED).join(", ") + more;
+}
+
+/** For a moment this is normal. If it lasts, their hook calls fail, and Metacontroller's events say why. */
+export function awaitingReport(kind: string, names: string[]): Result | undefined {
+  if (names.length === 0) return undefined;
+  const message = `Waiting to hear from ${kind} ${nameSome(names)}. If this lasts, see why with kubectl describe.`;
+  return reconciling("AwaitingReport", message);
+}
+
+export function quotaReached(namespaces: string[]): Result | undefined {
+  if (namespaces.length === 0) return undefined;
+  const message = `Deleted objects wait for room in ${nameSome(namespaces)}. Settle some records, or raise spec.maxRecordsPerNamespace of codercleanup/cluster.`;
+  return stalled("QuotaReached", message);
 }

@@ -6,10 +6,11 @@ import { hasOurFinalizer, resyncAfter, type SyncResponse } from "../kube/protoco
 import { isForgotten } from "../ledger/annotations.ts";
 import { retainedRecords } from "../ledger/finalize.ts";
 import type { Mode } from "../ledger/input.ts";
+import { describeRecord } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { byClosingControlPlane } from "./connections.ts";
 import { type ExternalResource, isRetained, rulesOf } from "./external.ts";
-import { copiesOf, DELETE_PENDING, hasNoRoom, isHandedOver, logLeftovers, owedRecords } from "./handover.ts";
+import { DELETE_PENDING, hasCopies, isHandedOver, owedRecords } from "./handover.ts";
 import type { Input, Kind } from "./kind.ts";
 import { fateOfChildren, withProbe } from "./orphaning.ts";
 import { idleChildren, idleResponse } from "./response.ts";
@@ -19,10 +20,6 @@ import { sync } from "./sync.ts";
 
 /** How long an object retries by itself before it leaves its records to CoderCleanup. */
 const RETRY_FOR_MS = 2 * 60_000;
-/** How long an object that cannot retry waits for room in CoderCleanup. */
-const GIVE_UP_AFTER_MS = 10 * 60_000;
-/** The same for resources that expire by themselves. */
-const GIVE_UP_EXPIRING_AFTER_MS = 30_000;
 const LOOK_AGAIN_MS = 10_000;
 const DRAINING = "Draining";
 
@@ -37,28 +34,20 @@ function mayLeave(
   cannotRetry: boolean,
 ) {
   const pending = findCondition(parent, DELETE_PENDING);
-  if (!pending || owed.some((record) => isForgotten(record, parent.metadata.annotations))) return "no";
-  const pendingForMs = now - Date.parse(pending.lastTransitionTime);
-  const hasRetried = cannotRetry || pendingForMs >= RETRY_FOR_MS;
-  if (isHandedOver(related, parent, owed)) return hasRetried ? "handed over" : "no";
-  // Time alone proves nothing: Metacontroller may have been down, and be about to make the copy.
-  if (!hasNoRoom(related)) return "no";
-  const isOverdue = owed.every(({ expiresAt }) => expiresAt)
-    ? hasRetried && pendingForMs >= GIVE_UP_EXPIRING_AFTER_MS
-    : cannotRetry && deletingForMs(parent, now) >= GIVE_UP_AFTER_MS;
-  return isOverdue ? "given up" : "no";
+  if (!pending || owed.some((record) => isForgotten(record, parent.metadata.annotations))) return false;
+  const hasRetried = cannotRetry || now - Date.parse(pending.lastTransitionTime) >= RETRY_FOR_MS;
+  return hasRetried && isHandedOver(related, parent, owed);
 }
 
 /**
  * The condition `DeletePending` offers the records to CoderCleanup. A person who sees it true may strip the finalizer,
- * so it stays false until CoderCleanup has copied them or has no room.
+ * so it stays false until a task has copied them.
  */
 function offerRecords({ parent, related }: Input, records: readonly LedgerRecord[], progress: Result) {
   if (progress.reason !== DELETE_PENDING) return { result: progress, conditions: [] };
   const isAnswered =
     findCondition(parent, DELETE_PENDING)?.status === "True" ||
-    isHandedOver(related, parent, owedRecords(records)) ||
-    hasNoRoom(related);
+    isHandedOver(related, parent, owedRecords(records));
   const result = isAnswered ? progress : { ...progress, reason: "HandingOver" };
   return {
     result,
@@ -123,12 +112,13 @@ async function endRecords(
   const leaves = mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
   const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
-  if (
-    leaves !== "no" &&
-    stored.records.every((record) => retained.includes(record) !== owed.includes(record))
-  ) {
+  if (leaves && stored.records.every((record) => retained.includes(record) !== owed.includes(record))) {
     const response = finish(kind, input);
-    if (response.finalized) logLeftovers(context, external.noun, owed, leaves === "handed over");
+    for (const record of response.finalized ? owed : [])
+      context.record({
+        type: "leftover",
+        message: `left to CoderCleanup: ${describeRecord(external.noun, record)}`,
+      });
     return response;
   }
 
@@ -176,7 +166,7 @@ export async function finalize(kind: Kind, input: Input): Promise<SyncResponse> 
   if (waiting) return waitResponse(kind, input, waiting);
   if (!external || input.stored.records.length === 0) {
     // CoderCleanup may still have a copy of a record that was forgotten or retained, and would delete that resource.
-    return copiesOf(related, parent).length > 0 ? waitResponse(kind, input) : finish(kind, input);
+    return hasCopies(related, parent) ? waitResponse(kind, input) : finish(kind, input);
   }
   const fate = finalizer?.hasPods ? fateOfChildren(input, context.now) : "deleted";
   if (fate === "unknown") return waitResponse(kind, input, undefined, withProbe(input));

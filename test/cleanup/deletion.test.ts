@@ -131,28 +131,32 @@ describe("when Coder fails during the delete", () => {
     expect([coder.keys, leftovers(world).records]).toEqual([[], 0]);
   });
 
-  test("without CoderCleanup the object waits, unless its control plane is going, and then the log names its key", async () => {
+  test("without CoderCleanup the object keeps its record, even when its control plane is gone", async () => {
     const { world, coder, first } = await running(NO_DRAIN, { cleanup: false });
     coder.inject({}, { type: "down" });
     await world.delete(KIND, "p");
-    await world.run(30 * MINUTE);
-    expect(world.state(KIND, "p")).toBe("Reconciling: DeletePending");
     await world.delete("CoderControlPlane", "main");
+    await world.run(15 * MINUTE);
+    expect([world.get("CoderControlPlane", "main"), world.state(KIND, "p")]).toEqual([
+      undefined,
+      "Reconciling: HandingOver",
+    ]);
+    await world.apply(cleanup);
     expect(world.get(KIND, "p")).toBeUndefined();
-    expect(world.events.at(-1)).toMatchObject({
-      type: "leftover",
-      message: expect.stringMatching(`ControlPlaneGone.*${first.id}`),
-    });
+    expect(leftovers(world).leftovers).toMatchObject([{ records: [{ id: first.id }] }]);
   });
 
-  test("a namespace gets no more than its quota", async () => {
+  test("a namespace's objects wait once it has its quota, and go when there is room", async () => {
     const { world, coder } = await running(NO_DRAIN);
     await world.apply({ ...cleanup, spec: { maxRecordsPerNamespace: 1 } }, provisioner("q", NO_DRAIN));
     coder.inject({}, { type: "down" });
     for (const name of ["p", "q"]) await world.delete(KIND, name);
     await world.run(5 * MINUTE);
-    expect([world.get(KIND, "p"), world.state(KIND, "q")]).toEqual([undefined, "Reconciling: DeletePending"]);
-    expect(world.condition("CoderCleanup", "cluster", "QuotaReached").message).toContain("coder");
+    expect([world.get(KIND, "p"), world.state(KIND, "q")]).toEqual([undefined, "Reconciling: HandingOver"]);
+    expect(world.state("CoderCleanup", "cluster")).toBe("Stalled: QuotaReached");
+    expect(world.condition("CoderCleanup", "cluster", "QuotaReached").message).toContain("room in coder.");
+    await world.apply({ ...cleanup, spec: { maxRecordsPerNamespace: 2 } });
+    expect([world.get(KIND, "q"), leftovers(world).records]).toEqual([undefined, 2]);
   });
 });
 
@@ -181,6 +185,7 @@ test("a cleanup label on a live object hands nothing over", async () => {
   await world.patch(KIND, "p", { metadata: { labels: { "coder.com/cleanup": "true" } } });
   await world.run(5 * MINUTE);
   expect([coder.keys, leftovers(world).records]).toEqual([[first], 0]);
+  expect([world.store.list("CoderCleanup").length, world.store.list("CoderCleanupTask")]).toEqual([1, []]);
 });
 
 test("uninstalling the controllers and installing them again changes nothing in Coder", async () => {

@@ -67,7 +67,7 @@ test("an object that forgets a record stays until CoderCleanup has dropped its c
   const { world, coder, id } = await withProvider();
   const fault = coder.inject({ method: "DELETE" }, { type: "fail" });
   await world.delete(PROVIDER, "ai");
-  world.store.intercept = (_, { kind }) => (kind === "CoderCleanup" ? new Error("busy") : undefined);
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanupTask" ? new Error("busy") : undefined);
   await world.patch(PROVIDER, "ai", { metadata: { annotations: { "coder.com/forget-records": id } } });
   fault.remove();
   await world.run(2 * MINUTE);
@@ -118,10 +118,10 @@ test.each(SEEDS)(
   },
 );
 
-test("an object does not give up on a CoderCleanup that has room, however long ago it was deleted", async () => {
+test("an object does not give up on CoderCleanup, however long ago it was deleted", async () => {
   const { world, coder, id } = await withProvider();
   coder.inject({}, { type: "down" });
-  world.store.intercept = (_, { kind }) => (kind === "CoderCleanup" ? new Error("busy") : undefined);
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanupTask" ? new Error("busy") : undefined);
   await world.delete("Namespace", "coder");
   await world.run(15 * MINUTE);
   world.store.intercept = undefined;
@@ -145,7 +145,7 @@ test("a retained thing that CoderCleanup had copied as an intent is not swept", 
   const outage = coder.inject({ method: "GET", path: "/ai/providers" }, { type: "fail" });
   await world.delete(PROVIDER, "ai");
   expect(world.get("CoderCleanup", "cluster").status.records).toBe(1);
-  world.store.intercept = (_, { kind }) => (kind === "CoderCleanup" ? new Error("busy") : undefined);
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanupTask" ? new Error("busy") : undefined);
   outage.remove();
   await world.run(MINUTE);
   world.store.intercept = undefined;

@@ -6,8 +6,8 @@ import { tookRecordedName, trueEnd, type Truth } from "./chaos-promises.ts";
 import type { Cluster, RunningCoder } from "./support/cluster.ts";
 
 const LAST_APPLIED = "metacontroller.k8s.io/last-applied-configuration";
-const HOLDERS = ["CoderProvisioner", "CoderCleanup"];
-const WATCHED = [...HOLDERS, "CoderControlPlane", "Event", "Deployment", "Secret"];
+const HOLDERS = ["CoderProvisioner", "CoderCleanupTask"];
+const WATCHED = [...HOLDERS, "CoderCleanup", "CoderControlPlane", "Event", "Deployment", "Secret"];
 
 export type Count = (what: string) => void;
 
@@ -73,10 +73,10 @@ export class Judge {
     }
   }
 
-  /** Owners first: a record is in CoderCleanup before its owner lets go of it. */
+  /** Owners first: a record is in a task before its owner lets go of it. */
   async #holders(): Promise<[pools: KubeObject[], cleanups: KubeObject[]]> {
     const { api } = this.#cluster;
-    return [await api.list("CoderProvisioner"), await api.list("CoderCleanup")];
+    return [await api.list("CoderProvisioner"), await api.list("CoderCleanupTask")];
   }
 
   async #checkRecords(): Promise<void> {

@@ -11,10 +11,10 @@ import type { Change, FakeKey } from "../fake-coder/index.ts";
 const LIST_AND_DELETE_MS = 8000;
 const PREFIX_LENGTH = 20;
 
-/** The records of a CoderProvisioner or of CoderCleanup. */
+/** The records of a CoderProvisioner or of a CoderCleanupTask. */
 export function recordsOf(holder: any): readonly LedgerRecord[] {
   if (holder.kind === "CoderProvisioner") return provisionerKeys.readLedger(holder).records;
-  return (holder.status?.leftovers ?? []).flatMap(({ records }) => records);
+  return (holder.status?.entries ?? []).map(({ record }) => record);
 }
 
 /** By its ID, or by a record from whose create it can have come. */

@@ -8,8 +8,8 @@ const leftIDs = (world) =>
   (cleanupOf(world).status.leftovers ?? []).flatMap(({ records }) => records.map(({ id }) => id));
 const madeHere = (coder) => coder.tokens.filter(({ name }) => name?.startsWith("coder-sync-"));
 
-async function deletedWhileDown(worldOptions = {}) {
-  const scene = await emptyWorld({}, worldOptions);
+async function deletedWhileDown() {
+  const scene = await emptyWorld();
   const { world, coder } = scene;
   await world.apply(managed());
   const [{ id }] = coder.tokens;
@@ -46,30 +46,13 @@ describe("the token of a control plane that is deleted while its Coder is down",
     expect(world.state("CoderCleanup", "cluster")).toBe("Ready: NothingLeft");
   });
 
-  test("is logged if there is no CoderCleanup", async () => {
-    const { world, id } = await deletedWhileDown({ cleanup: false });
-    expect(world.events.at(-1).message).toMatch(new RegExp(`^ControlPlaneGone: .*${id}`));
-  });
-
   test("is logged, and does not hold CoderCleanup's own deletion", async () => {
     const { world, id } = await deletedWhileDown();
     world.store.delete("CoderCleanup", undefined, "cluster");
     await world.run();
     expect(cleanupOf(world)).toBeUndefined();
-    expect(world.events.at(-1).message).toMatch(new RegExp(`^ControlPlaneGone: .*${id}`));
+    expect(world.events.at(-1).message).toMatch(new RegExp(`^left to expire: .*${id}`));
   });
-});
-
-test("tokens leave most of CoderCleanup's room to what does not expire", async () => {
-  const { world, id } = await deletedWhileDown();
-  world.store.patch("CoderCleanup", undefined, "cluster", { spec: { maxRecordsPerNamespace: 4 } });
-  const next = world.addCoder(`http://${HOST}`, { firstUser: false });
-  await world.apply(managed());
-  next.inject({}, { type: "down" });
-  await world.delete(PLANE, "main");
-  await world.until(() => !world.get(PLANE, "main"), 4 * MINUTE);
-  expect(leftIDs(world)).toEqual([id]);
-  expect(world.events.at(-1).message).toMatch(new RegExp(`^ControlPlaneGone: .*${next.tokens[0].id}`));
 });
 
 test("a namespace's deletion stops Coder first, and leaves its token on record", async () => {

@@ -1,5 +1,5 @@
 // The design's known limits, each as narrow a test as the fakes allow. Nothing else is excused.
-import { cleanupOf, hasNoRoom, keyOf, live, notesOf, recordsOf } from "./records.ts";
+import { isTenant, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 export const LIMITS = {
   replaced: "a key was replaced between our list and our delete by name",
@@ -8,8 +8,7 @@ export const LIMITS = {
   unnoted: "a write landed late, and its note was lost",
   imitated: "a mark was imitated before its create's ID was stored",
   swapped: "a copy of the database took the URL between our check and our create",
-  stripped: "a finalizer was stripped before DeletePending, or with no room in CoderCleanup",
-  released: "an object was released with no room in CoderCleanup",
+  stripped: "a finalizer was stripped before DeletePending",
 };
 
 export const NO_DRAIN = "no drain, since the control plane goes too";
@@ -64,17 +63,12 @@ export function excuseClaim(sim, { imitates }, holder, record, what) {
   return excused(sim, open ? LIMITS.imitated : undefined, what);
 }
 
+/** A tenant's secret value is on record outside its namespace from the start, so this never excuses its loss. */
 function neverCopied(sim, { thing, intent, owner }) {
-  const { ownership, events } = sim;
-  const cleanup = cleanupOf(sim);
-  if (live(sim, owner) || [thing.id, intent].some((each) => each && ownership.everStored(cleanup, each)))
-    return undefined;
-  if (ownership.stripped.has(owner.metadata.uid)) return LIMITS.stripped;
-  const logged = events.some(
-    ({ message }) =>
-      message.startsWith("ControlPlaneGone") && (message.includes(thing.id) || message.includes(intent)),
-  );
-  return hasNoRoom(sim) && logged ? LIMITS.released : undefined;
+  const { copied, stripped } = sim.ownership;
+  if (live(sim, owner) || (isTenant(owner) && thing.secret)) return undefined;
+  const wasCopied = [thing.id, intent].some((each) => each && copied.has(each));
+  return stripped.has(owner.metadata.uid) && !wasCopied ? LIMITS.stripped : undefined;
 }
 
 /** Its intent was settled without it: by another create, or by a look that it had not yet landed for. */

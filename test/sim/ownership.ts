@@ -2,7 +2,7 @@
 import { KINDS } from "./kinds/index.ts";
 import { noteSignIn, operatorToken } from "./kinds/operator-token.ts";
 import { excuseClaim, excuseLoss, excuseTouch, NO_DRAIN } from "./limits.ts";
-import { cleanupOf, describe, holdsRecords, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
+import { copiesIn, describe, holdsRecords, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
 
 const short = (id) => id.slice(0, 8);
 const label = ({ kind, thing, name }) => `${kind.thing} "${name}" ${short(thing.id)}`;
@@ -14,8 +14,10 @@ export class Ownership {
   owed = new Set();
   /** By holder UID, every ID, record key and note of an unanswered write that its status has shown. */
   #stored = new Map();
-  /** The UIDs of objects whose finalizer a person removed before `DeletePending`, or while CoderCleanup had no room. */
+  /** The UIDs of objects whose finalizer a person removed before `DeletePending`. */
   stripped = new Set();
+  /** Every ID and record key that a task has stored. */
+  copied = new Set();
   /** The UIDs of objects that were deleted with the orphan policy. */
   orphaning = new Set();
   /** By owner UID, the ID that its status last showed applied. */
@@ -169,6 +171,7 @@ export class Ownership {
       if (record.id && !stored.has(record.id)) this.#checkClaim(object, record);
       if (record.state === "applied") this.#lastApplied.set(uid, record.id);
       stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
+      if (object.kind === "CoderCleanupTask") this.copied.add(record.id).add(keyOf(record));
     }
     for (const note of notesOf(object)) stored.add(note);
     // A value that had just reached its Secret counts as applied, even if its ID had not reached status.
@@ -221,7 +224,7 @@ export class Ownership {
     if (!this.#dirty && !atRest) return;
     this.#dirty = false;
     const sim = this.#sim;
-    const copies = recordsOf(cleanupOf(sim));
+    const copies = copiesIn(sim);
     for (const entry of this.owed) {
       const covers = (record) =>
         record.id === entry.thing.id ||

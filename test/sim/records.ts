@@ -30,6 +30,10 @@ const READERS = new Map([
   ["CoderMCPServer", plainRecords],
   ["CoderControlPlane", plainRecords],
   ["CoderCleanup", (status) => (status.leftovers ?? []).flatMap(plainRecords)],
+  [
+    "CoderCleanupTask",
+    ({ entries = [] }) => entries.filter(({ phase }) => phase !== "Ended").map(({ record }) => record),
+  ],
 ]);
 const known = new WeakMap();
 
@@ -40,7 +44,7 @@ export const describe = ({ kind, metadata: { namespace, name } }) =>
 
 export const holdsRecords = ({ kind }) => READERS.has(kind);
 
-/** Of an owner, or of CoderCleanup. */
+/** Of an owner or a task. A CoderCleanup only shows some of those that its tasks hold. */
 export function recordsOf(object) {
   if (!object?.status || !holdsRecords(object)) return [];
   let records = known.get(object.status);
@@ -64,8 +68,12 @@ export function notesOf(object) {
 
 export const cleanupOf = (sim) => sim.store.get("CoderCleanup", undefined, "cluster");
 
-/** A run has no CoderCleanup, one without room, or one that never fills. */
-export const hasNoRoom = (sim) => !cleanupOf(sim) || cleanupOf(sim).spec?.maxRecordsPerNamespace === 0;
+/** Every record that is kept outside its owner. */
+export const copiesIn = (sim) => sim.store.list("CoderCleanupTask").flatMap(recordsOf);
+
+/** Its control plane is in another namespace. */
+export const isTenant = ({ metadata, spec }) =>
+  (spec?.controlPlaneRef?.namespace ?? metadata.namespace) !== metadata.namespace;
 
 /** The object as it is now, unless it is gone or another has its name. */
 export function live(sim, { kind, metadata: { namespace, name, uid } }) {

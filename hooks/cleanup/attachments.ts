@@ -1,0 +1,33 @@
+// Sums up what a namespace has through the control planes of other namespaces.
+import type { Attachment } from "../../src/controller/attachment.ts";
+import { isDeleting } from "../../src/kube/objects.ts";
+import { isAtWork, type Owner } from "./owners.ts";
+import type { Task } from "./task/schema.ts";
+
+export function attachmentsOf(owners: Owner[], tasks: Task[]): Attachment[] {
+  const ofOwners = owners
+    .filter(isAtWork)
+    .flatMap(({ object, records }) =>
+      records.map((record) => ({ record, kind: object.kind, needsToken: isDeleting(object) })),
+    );
+  // A delete that has failed is not waited for: the record is safe, and the failure may last.
+  const ofTasks = tasks.flatMap(({ spec, status: { entries = [] } }) =>
+    entries
+      .filter(({ phase }) => phase !== "Ended")
+      .map(({ record, unwantedSince }) => ({
+        record,
+        kind: spec.owner.kind,
+        needsToken: unwantedSince !== undefined && !record.problem,
+      })),
+  );
+  const shared = [...ofOwners, ...ofTasks].filter(({ record }) => record.controlPlaneNamespace);
+  const uids = new Set(shared.flatMap(({ record }) => record.controlPlaneUID ?? []));
+  return [...uids].sort().map((controlPlaneUID) => {
+    const uses = shared.filter(({ record }) => record.controlPlaneUID === controlPlaneUID);
+    return {
+      controlPlaneUID,
+      kinds: [...new Set(uses.map(({ kind }) => kind))].sort(),
+      needsToken: uses.some(({ needsToken }) => needsToken) || undefined,
+    };
+  });
+}

@@ -1,0 +1,88 @@
+// A namespace's CoderCleanup makes a task for each object there that needs one, and sums the tasks up.
+import { type ExternalResource, UUID } from "../../src/controller/external.ts";
+import { NAMESPACE_LABEL } from "../../src/controller/handover.ts";
+import type { Input, Reconciler, Rendered } from "../../src/controller/kind.ts";
+import { CLEANUP_TASK } from "../../src/kube/kinds.ts";
+import { annotation, type KubeObject, type Manifest, manifestOf } from "../../src/kube/objects.ts";
+import type { RelatedRule } from "../../src/kube/protocol.ts";
+import { FORGET_ANNOTATION, isForgotten } from "../../src/ledger/annotations.ts";
+import { recordKey } from "../../src/ledger/record.ts";
+import { attachmentsOf } from "./attachments.ts";
+import { unpack } from "./inherited.ts";
+import { idLabel, ownerRules } from "./labels.ts";
+import { ownersIn } from "./owners.ts";
+import { childrenAndStrays, gatherChanges, hasReported, straysRule } from "./parents.ts";
+import { DEFAULT_QUOTA, parseSpec, type Status } from "./schema.ts";
+import { awaitingReport, excerpt, judge, MAX_NAMED, quotaReached, summarize } from "./status.ts";
+import { leftoverOf, readTask, type Task } from "./task/schema.ts";
+import { type WantedTask, wantedTasks } from "./wanted-tasks.ts";
+
+/** A task that is this late for a retry is not being called, or its calls fail. */
+const OVERDUE_MS = 5 * 60_000;
+
+export function namespaceRules(
+  externals: readonly ExternalResource[],
+  parent: KubeObject,
+  namespace: string,
+): RelatedRule[] {
+  return [...ownerRules(externals, namespace), straysRule(CLEANUP_TASK, parent, namespace)];
+}
+
+/** A task is told only of its own records, so that forgetting one record wakes one task. */
+function renderTask({ name, spec, records }: WantedTask, forgotten: string): Manifest {
+  const forget = records
+    .filter((record) => isForgotten(record, { [FORGET_ANNOTATION]: forgotten }))
+    .map(recordKey);
+  const ids = records.flatMap(({ id }) => (id && UUID.test(id) ? [[idLabel(id), "true"]] : []));
+  const labels = { [NAMESPACE_LABEL]: spec.owner.namespace, ...Object.fromEntries(ids) };
+  return manifestOf(
+    CLEANUP_TASK,
+    { name, labels },
+    { spec: { ...spec, forget: forget.join(",") || undefined } },
+  );
+}
+
+function isAnswering({ object, status: { entries = [] } }: Task, now: number): boolean {
+  return (
+    hasReported(object) && !entries.some(({ record }) => now - Date.parse(record.retryAt ?? "") > OVERDUE_MS)
+  );
+}
+
+function render(externals: readonly ExternalResource[], namespace: string, input: Input): Rendered {
+  const { parent, related, context } = input;
+  const { maxRecordsPerNamespace = DEFAULT_QUOTA, forget, inherited } = parseSpec(parent).spec ?? {};
+  const tasks = childrenAndStrays(input, CLEANUP_TASK).map(readTask);
+  const owners = ownersIn(related, externals).sort((a, b) =>
+    a.object.metadata.uid.localeCompare(b.object.metadata.uid),
+  );
+  const { wanted, isFull } = wantedTasks(tasks, owners, unpack(inherited), maxRecordsPerNamespace);
+  const forgotten = [forget, annotation(parent, FORGET_ANNOTATION)].join(",");
+
+  const summary = summarize(tasks.map(leftoverOf));
+  const answering = new Set(tasks.filter((task) => isAnswering(task, context.now)).map(({ name }) => name));
+  const silent = wanted.map(({ name }) => name).filter((name) => !answering.has(name));
+  const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
+  const status: Status = {
+    ...summary,
+    leftovers: unlessEmpty(excerpt(summary.leftovers, MAX_NAMED)),
+    tasks: new Set([...tasks, ...wanted].map(({ name }) => name)).size,
+    attachments: unlessEmpty(attachmentsOf(owners, tasks)),
+    inherited: unlessEmpty(
+      tasks.flatMap((task) => task.status.inherited ?? []).filter((digest) => inherited?.[digest]),
+    ),
+  };
+  const obstacles = [quotaReached(isFull ? [namespace] : []), awaitingReport(CLEANUP_TASK.kind, silent)];
+  return {
+    children: wanted.map((task) => renderTask(task, forgotten)),
+    status,
+    ...judge(parent, summary, obstacles),
+  };
+}
+
+export function namespaceReconciler(externals: readonly ExternalResource[], namespace: string): Reconciler {
+  return {
+    check: () => ({}),
+    converge: ({ input }) => gatherChanges(input),
+    render: ({ input }) => render(externals, namespace, input),
+  };
+}
