@@ -1,7 +1,7 @@
 // The only place that knows every kind.
 import { aiProvider } from "../hooks/ai-provider/index.ts";
 import { chatModel } from "../hooks/chat-model/index.ts";
-import { cleanup, cleanupLabel } from "../hooks/cleanup/index.ts";
+import { cleanup, cleanupTask, namespaceLabel, ownerLabel } from "../hooks/cleanup/index.ts";
 import {
   controlPlane,
   httpRoute,
@@ -24,10 +24,12 @@ const dependents: Kind[] = [provisioner, workspaceProxy, aiProvider, mcpServer, 
 
 export const externals = dependents.flatMap(({ external }) => external ?? []);
 const plane = controlPlane(externals);
+const owned = [...externals, plane.external];
 
 export const hooks: Hook[] = [
-  ...[plane, ...dependents, cleanup([...externals, plane.external])].map(compositeHook),
-  cleanupLabel(externals),
+  ...[plane, ...dependents, cleanup(owned), cleanupTask(owned)].map(compositeHook),
+  ownerLabel(owned),
+  namespaceLabel(owned),
   tokenHold,
   orphanClaim,
   orphanSecret,

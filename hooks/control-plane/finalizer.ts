@@ -1,6 +1,7 @@
 // A control plane that is being deleted keeps its token, so that its dependents can still clean up in Coder.
 import { type ControlPlane, TOKEN_LABEL } from "../../src/access/control-plane.ts";
 import { readOperatorToken } from "../../src/access/operator-token.ts";
+import { attachmentsTo } from "../../src/controller/attachment.ts";
 import { refersTo } from "../../src/controller/control-plane-ref.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import type { DecoratorHook } from "../../src/controller/hook.ts";
@@ -40,9 +41,14 @@ function dependentsInNeed({ parent, related, context }: Input, dependents: reado
 
 function waitsFor(input: Input, dependents: readonly ExternalResource[]): Result | undefined {
   const elapsedMs = deletingForMs(input.parent, input.context.now);
-  const waiting = elapsedMs < MAX_HOLD_MS ? dependentsInNeed(input, dependents) : [];
-  if (waiting.length === 0) return undefined;
-  const names = waiting.map(({ kind, metadata }) => `${kind} ${metadata.name}`).sort();
+  const tenants = attachmentsTo(input.parent, input.related).filter(
+    ({ needsToken }) => needsToken || elapsedMs < LIVE_HOLD_MS,
+  );
+  const names = [
+    ...dependentsInNeed(input, dependents).map(({ kind, metadata }) => `${kind} ${metadata.name}`),
+    ...tenants.map(({ namespace }) => `namespace ${namespace}`),
+  ].sort();
+  if (names.length === 0 || elapsedMs >= MAX_HOLD_MS) return undefined;
   const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
   const message = `Keeping the token for ${names.slice(0, MAX_NAMED).join(", ")}${more}.`;
   return {

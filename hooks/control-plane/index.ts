@@ -1,12 +1,13 @@
 // CoderControlPlane: a Coder that already runs or one that we run, and the token with which other objects manage it.
 import { childNameRules } from "../../src/controller/child-names.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
-import { CLEANUP_RULE } from "../../src/controller/handover.ts";
+import { taskRule } from "../../src/controller/handover.ts";
 import { type Input, type Kind, pause, type Paused, type Reconciler } from "../../src/controller/kind.ts";
 import {
   AI_PROVIDER,
   CLAIMS,
   CLEANUP,
+  CLEANUP_TASK,
   CONFIG_MAPS,
   CONTROL_PLANE,
   DEPLOYMENTS,
@@ -34,6 +35,7 @@ import { mayHoldDataInPod, takeOverNote } from "./managed/running-storage.ts";
 import { operatorTokens } from "./managed/token-chain.ts";
 import { resourceFor } from "./schema.ts";
 import { ownerSecretName, parseSpec, statusWithoutAccess } from "./spec.ts";
+import { reportingTenants, tenantRules, tenantStatus } from "./tenants.ts";
 import { headersSourceName, nameOfTokenSecret, restateWithConsent, tokenSourceName } from "./token-secret.ts";
 
 export { httpRoute } from "./managed/route.ts";
@@ -94,15 +96,23 @@ export function controlPlane(dependents: readonly ExternalResource[]): Kind & { 
   return {
     resource: resourceFor(types.map(({ kind }) => kind)),
     children: CHILD_RESOURCES,
-    related: [CONTROL_PLANE, ...CHILD_RESOURCES, CONFIG_MAPS, CLEANUP, ...WORKSPACE_RELATED, ...types],
+    related: [
+      CONTROL_PLANE,
+      ...CHILD_RESOURCES,
+      CONFIG_MAPS,
+      CLEANUP,
+      CLEANUP_TASK,
+      ...WORKSPACE_RELATED,
+      ...types,
+    ],
     watches(parent) {
       const { namespace } = parent.metadata;
-      const whileDeleting = [...types.map((type) => ({ ...type, namespace })), CLEANUP_RULE];
-      return [...inputRules(parent), ...(isDeleting(parent) ? whileDeleting : [])];
+      const whileDeleting = [...types.map((type) => ({ ...type, namespace })), taskRule(parent)];
+      return [...inputRules(parent), ...tenantRules(parent), ...(isDeleting(parent) ? whileDeleting : [])];
     },
     external: operatorTokens,
-    reconciler: (input) => reconcilerFor(input, dependents),
-    idleStatus: ({ parent }) => ({ status: statusWithoutAccess(parent) }),
+    reconciler: (input) => reportingTenants(reconcilerFor(input, dependents)),
+    idleStatus: (input) => ({ status: { ...statusWithoutAccess(input.parent), ...tenantStatus(input) } }),
     idleChildren: restateWithConsent,
     finalizer: finalizer(dependents),
     preview,

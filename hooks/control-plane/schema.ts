@@ -13,6 +13,7 @@ import {
   oneDatabaseRule,
   partial,
 } from "./managed/schema.ts";
+import { attachedTenants } from "./tenants.ts";
 
 const NAME = "[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*";
 const UUID = {
@@ -135,6 +136,7 @@ export const Status = partial("What is known of that Coder.", {
     "The AI providers that a managed Coder's settings seed. No CoderAIProvider may have these names.",
     SeededProvider,
   ),
+  tenants: attachedTenants,
   ...managedStatusFields,
 });
 export type Status = Static<typeof Status>;

@@ -27,3 +27,4 @@ data:
   resource.customizations.health.coder.com_CoderMCPServer: *health
   resource.customizations.health.coder.com_CoderWorkspaceProxy: *health
   resource.customizations.health.coder.com_CoderCleanup: *health
+  resource.customizations.health.coder.com_CoderCleanupTask: *health

@@ -49,3 +49,8 @@ spec:
       inProgress: *inProgress
       failed: *failed
       current: *current
+    - apiVersion: coder.com/v1alpha1
+      kind: CoderCleanupTask
+      inProgress: *inProgress
+      failed: *failed
+      current: *current

@@ -2,13 +2,13 @@
 import { planeNamed } from "../access/binding.ts";
 import { type ControlPlane, controlPlaneRules } from "../access/control-plane.ts";
 import { ready, reconciling, type Result, stalled } from "../kube/conditions.ts";
-import { CLEANUP, CONTROL_PLANE, type ResourceType, SECRETS } from "../kube/kinds.ts";
+import { CLEANUP_TASK, CONTROL_PLANE, type ResourceType, SECRETS } from "../kube/kinds.ts";
 import { annotation, isDeleting, type KubeObject } from "../kube/objects.ts";
 import { relatedByName, type RelatedRule } from "../kube/protocol.ts";
 import { block, namespaceName, objectName, optional } from "../kube/schema.ts";
 import { IMPORT_ANNOTATION } from "../ledger/annotations.ts";
 import type { ExternalResource } from "./external.ts";
-import { CLEANUP_RULE } from "./handover.ts";
+import { taskRule } from "./handover.ts";
 import type { CelRule } from "./hook.ts";
 import type { Input } from "./kind.ts";
 import { readableRecords } from "./stored-ledger.ts";
@@ -64,10 +64,10 @@ export function refersTo(object: KubeObject, { metadata }: KubeObject): boolean 
 }
 
 export function dependentRelated(type: ResourceType): ResourceType[] {
-  return [CONTROL_PLANE, SECRETS, CLEANUP, type];
+  return [CONTROL_PLANE, SECRETS, CLEANUP_TASK, type];
 }
 
-/** `secretNames` are the Secrets that the spec names. A kind that `imports` must always know what CoderCleanup holds. */
+/** `secretNames` are the Secrets that the spec names. A kind that `imports` must always see its CoderCleanupTask. */
 export function dependentRules(
   external: ExternalResource,
   parent: KubeObject,
@@ -85,7 +85,7 @@ export function dependentRules(
     ...relatedByName(SECRETS, parent, [...secretNames, ...recorded]),
     // See `isAheadOfCache` for why an object relates to itself.
     ...relatedByName(external.owner, parent, [parent.metadata.name]),
-    ...(imports || isDeleting(parent) ? [CLEANUP_RULE] : []),
+    ...(imports || isDeleting(parent) || isTenant(parent) ? [taskRule(parent)] : []),
   ];
 }
 

@@ -11,7 +11,11 @@ import { permanentFailure } from "./permanent-failures.ts";
 
 const SOON_MS = 15_000;
 export const STALLED_RECHECK_MS = 120_000;
-const WAITS: Record<string, string> = { rollout: "WaitingForRollout", builds: "WaitingForBuilds" };
+const WAITS: Record<string, string> = {
+  rollout: "WaitingForRollout",
+  builds: "WaitingForBuilds",
+  cleanup: "WaitingForCleanup",
+};
 
 export function kubectl(object: KubeObject, verb: string, rest: string): string {
   const { namespace, name } = object.metadata;

@@ -16,6 +16,7 @@ import {
 } from "../kube/protocol.ts";
 import type { LedgerEvent } from "../ledger/input.ts";
 import type { Marks } from "../ledger/marks.ts";
+import { NAMESPACE_LABEL } from "./handover.ts";
 import { type Hook, hookName, type Policy, type ReconcileContext } from "./hook.ts";
 import { StaleView } from "./response.ts";
 
@@ -118,13 +119,14 @@ export function createRoutes(options: ServiceOptions): Route[] {
     const answer: Route["answer"] = async (given, signal) => {
       const body = given as Body;
       const subject = schema === DecoratorRequest ? body.object : body.parent;
-      const { namespace, name } = subject.metadata;
+      const { namespace, name, labels } = subject.metadata;
+      const tenant = namespace ?? labels?.[NAMESPACE_LABEL] ?? name;
       const object = namespace ? `${namespace}/${name}` : name;
       const now = clock.now();
       const result = await settle(respond, body, {
         now,
         clock,
-        coder: gateway.begin({ signal, requester: { controller: hook, tenant: namespace ?? name } }),
+        coder: gateway.begin({ signal, requester: { controller: hook, tenant } }),
         recent: false,
         marks: options.marks(),
         policy,

@@ -3,9 +3,10 @@ import { findSecret } from "../kube/protocol.ts";
 import type { Progress } from "../ledger/draft.ts";
 import type { Mode } from "../ledger/input.ts";
 import type { Problem } from "../ledger/record.ts";
+import type { LedgerRecord } from "../ledger/states.ts";
 import { execute } from "./executor.ts";
 import { isRetained } from "./external.ts";
-import { leftoverIDs } from "./handover.ts";
+import { importObstacle, isCopied } from "./handover.ts";
 import type { Input, Kind, Ownership } from "./kind.ts";
 
 const NO_CONNECTION: Problem = { reason: "NoAccess", message: "Coder cannot be called now" };
@@ -30,7 +31,9 @@ export async function runLedger(
     secret: external.secret && ((name: string) => findSecret(secrets, parent, name)),
     consumers,
     retainsAll: external.retainsByDefault && isRetained(external, parent),
-    leftoverIDs: desired?.importID === undefined ? [] : leftoverIDs(related),
+    importObstacle: desired?.importID ? importObstacle(related, parent, desired.importID) : undefined,
+    awaitsCopy: (record: LedgerRecord) =>
+      Boolean(external.secret && record.controlPlaneNamespace) && !isCopied(related, parent, record),
     defers,
     isGone,
   };

@@ -28,6 +28,7 @@ export const WORKSPACE_PROXY = resourceType("CoderWorkspaceProxy", "coderworkspa
 export const GATEWAY_KEY = resourceType("CoderAIGatewayKey", "coderaigatewaykeys");
 export const CHAT_MODEL = resourceType("CoderChatModel", "coderchatmodels");
 export const CLEANUP = resourceType("CoderCleanup", "codercleanups");
+export const CLEANUP_TASK = resourceType("CoderCleanupTask", "codercleanuptasks");
 
 export const SECRETS = resourceType<core.Secret>("Secret", "secrets", "v1");
 export const CONFIG_MAPS = resourceType<core.ConfigMap>("ConfigMap", "configmaps", "v1");

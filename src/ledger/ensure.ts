@@ -10,7 +10,7 @@ import { intend, intendReissue, publishing } from "./intend.ts";
 import { giveUpValue } from "./observe-secret.ts";
 import { unsettledForMs } from "./record.ts";
 import { fieldsOfPlace, replacementReason, rotationDueInMs, sameSecret } from "./replacement.ts";
-import type { RecordIn } from "./states.ts";
+import type { LedgerRecord, RecordIn } from "./states.ts";
 
 const DELETION_LAG_MS = 30_000;
 
@@ -102,11 +102,20 @@ function awaitsDeletion(draft: Draft, desired: Desired, cause: Cause | undefined
   return lostAt !== undefined && now < Date.parse(lostAt) + DELETION_LAG_MS;
 }
 
+/** A tenant could drop its own record, so it gets no value, and loses no mark, until the record has a copy elsewhere. */
+function awaitCopy({ input }: Draft, record: LedgerRecord | undefined): Outcome | undefined {
+  if (!record || !input.awaitsCopy?.(record)) return undefined;
+  const message = `Waiting for CoderCleanup to put the ${input.rules.noun} on record outside this namespace.`;
+  return { state: "working", step: "cleanup", message };
+}
+
 export function ensure(draft: Draft, desired: Desired): Outcome {
   const { rules } = draft.input;
   const adoption = adoptSecret(draft, desired);
   if (adoption) return adoption;
   const [unpublished] = draft.inState("unpublished");
+  const uncopied = awaitCopy(draft, unpublished ?? (draft.applied?.unconfirmed ? draft.applied : undefined));
+  if (uncopied) return uncopied;
   if (unpublished) return awaitPublication(draft, desired, unpublished);
 
   const found = inspect(draft, desired);
@@ -121,7 +130,7 @@ export function ensure(draft: Draft, desired: Desired): Outcome {
     const signature = signatureOf(draft, intent);
     const imports = desired.importID !== undefined && cause === "first";
     const wanted = cause && !imports && !replacementReason(intent, desired, rules);
-    if (wanted && signature) return create(draft, desired, intent, signature);
+    if (wanted && signature) return awaitCopy(draft, intent) ?? create(draft, desired, intent, signature);
     draft.transition(intent, "abandon", { problem: undefined });
   }
 

@@ -153,8 +153,10 @@ export interface LedgerInput {
   consumers?: Consumers;
   /** Whatever would be replaced or retired stays in Coder instead, and only its record goes. */
   retainsAll?: boolean;
-  /** The IDs that CoderCleanup is to delete, which must not be imported. */
-  leftoverIDs?: readonly (string | undefined)[];
+  /** Why the desired ID cannot be imported now: CoderCleanup has not answered, or another object has it. */
+  importObstacle?: Outcome;
+  /** The record is a tenant's, and is not yet seen on record outside the tenant's namespace. */
+  awaitsCopy?: (record: LedgerRecord) => boolean;
   /** This record's resource is still needed to delete the others, so it is left alone for now. */
   defers?: (record: LedgerRecord) => boolean;
   /** Coder has said in another way than by its list that this record's resource is gone. */
@@ -165,7 +167,7 @@ export interface LedgerInput {
 export type Outcome<Remote = unknown> =
   /** The request showed this ID and Coder has just listed it, so it may be updated. `listed` is that whole list. */
   | { state: "current"; record: RecordIn<"applied">; observed: Observed<Remote>; listed: Observed<Remote>[] }
-  | { state: "working"; step: "creating" | "publishing" | "rollout" | "builds"; message: string }
+  | { state: "working"; step: "creating" | "publishing" | "rollout" | "builds" | "cleanup"; message: string }
   /** `wrote` is true if it was a write that failed. */
   | { state: "failed"; problem: Problem; retryAfterMs?: number; wrote?: boolean }
   | { state: "forbidden"; cause: Cause | "create" }

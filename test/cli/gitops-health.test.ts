@@ -62,7 +62,9 @@ test.each(hooks.flatMap((hook) => hook.resource ?? []))(
   "a $kind progresses until its spec is seen, and then follows its conditions",
   async ({ kind, spec, clusterScoped }) => {
     const world = await World.withControlPlane({ cleanup: false });
-    const manifest = clusterScoped ? { ...cleanup, kind } : coderObject(kind, "x", leastSpec(spec));
+    const manifest = clusterScoped
+      ? { ...cleanup, kind, spec: leastSpec(spec) }
+      : coderObject(kind, "x", leastSpec(spec));
     const stored = () => world.get(kind, manifest.metadata.name);
     world.store.apply(manifest);
     expect(stored().status.observedGeneration).toBe(-1);

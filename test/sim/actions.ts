@@ -4,16 +4,7 @@ import { coderObject, plainSecret } from "../support/manifests.ts";
 import { appliedEntry } from "./kinds/shared.ts";
 import { pickFrom } from "./people.ts";
 import { applyPlane, renewToken, sourceOf, urlOf, URLS } from "./planes.ts";
-import {
-  cleanupOf,
-  describe,
-  hasNoRoom,
-  isDeletePending,
-  isDeleting,
-  keyOf,
-  live,
-  recordsOf,
-} from "./records.ts";
+import { cleanupOf, describe, isDeletePending, isDeleting, keyOf, live, recordsOf } from "./records.ts";
 
 const PLANE = "CoderControlPlane";
 const PLANE_NAMES = ["main", "other"];
@@ -165,8 +156,7 @@ export const IN_CLUSTER = {
     5,
     (sim) => {
       const object = pickFrom(sim, owners(sim).filter(isDeleting));
-      if (object && (!isDeletePending(object) || hasNoRoom(sim)))
-        sim.ownership.stripped.add(object.metadata.uid);
+      if (object && !isDeletePending(object)) sim.ownership.stripped.add(object.metadata.uid);
       return object && patch(sim, object, { metadata: { finalizers: null } });
     },
   ],

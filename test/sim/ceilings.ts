@@ -9,7 +9,6 @@ const USUAL = new Map([
   [`limit: ${LIMITS.imitated}`, 190],
   [`limit: ${LIMITS.unnoted}`, 155],
   [`limit: ${LIMITS.copied}`, 120],
-  [`limit: ${LIMITS.released}`, 70],
   [`limit: ${LIMITS.swapped}`, 2],
   [`by design: ${NO_DRAIN}`, 1700],
 ]);

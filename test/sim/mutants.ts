@@ -238,9 +238,14 @@ export const MUTANTS = [
     { theme: "keys", variant: "provider", faults: [], actions: ["delete a namespace", "take Coder down"] },
     "cleanup: the sweep uses another namespace's token",
     [
-      "hooks/cleanup/sweep.ts",
-      "accessIn(related, namespace)",
-      '[namespace, "one", "two"].map((each) => accessIn(related, each)).find(({ tokens }) => tokens.length) ?? accessIn(related, namespace)',
+      "hooks/cleanup/task/records.ts",
+      "...controlPlaneRules(spec.controlPlaneNamespace)",
+      "...controlPlaneRules(undefined)",
+    ],
+    [
+      "hooks/cleanup/task/records.ts",
+      "accessIn(related, spec.owner.namespace, spec.controlPlaneNamespace)",
+      '[spec.owner.namespace, "one", "two"].map((each) => accessIn(related, each)).find(({ tokens }) => tokens.length) ?? accessIn(related, spec.owner.namespace)',
     ],
   ),
   mutant("reports: a kept record is not named", ["controller/results.ts", "kept.length === 0", "true"]),

@@ -2,17 +2,8 @@
 import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
 import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
-import {
-  loginAsPlane,
-  organizationIn,
-  planeOf,
-  sourceOf,
-  targetOf,
-  tokenIn,
-  troublesOf,
-  urlOf,
-} from "./planes.ts";
-import { describe, hasNoRoom, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
+import { loginAsPlane, organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
+import { describe, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
 import { isWithdrawn } from "./secrecy.ts";
 import { Violation } from "./sim.ts";
 
@@ -115,21 +106,6 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
   return ["OperatorAccessNotReady", "OperatorTokenSecretUnavailable"].includes(reason) && troubles.length > 0;
 }
 
-function unexplainedDeletion(sim, kind, object) {
-  const records = recordsOf(object);
-  const { namespace } = object.metadata;
-  const stays = (record) => {
-    const login = loginFor(namespace, record, object);
-    if (login) return sourceOf(sim, login) !== undefined;
-    return planesIn(sim, namespace).some(
-      (plane) => plane.metadata.uid === record.controlPlaneUID && !isDeleting(plane),
-    );
-  };
-  if (!hasNoRoom(sim) || verdictOf(object)?.reason !== "DeletePending" || !records.some(stays))
-    return "is still being deleted";
-  return unexplainedRecord(sim, kind, object.metadata.namespace, records, object);
-}
-
 /** A record that is kept for a problem must be named where a person looks. */
 function unreportedRecord(object) {
   const said = object.status.conditions.flatMap(({ status, message }) => (status === "True" ? message : []));
@@ -143,7 +119,7 @@ function unreportedRecord(object) {
 }
 
 function unexplainedOwner(sim, kind, object) {
-  if (isDeleting(object)) return unexplainedDeletion(sim, kind, object);
+  if (isDeleting(object)) return "is still being deleted";
   const { type, reason, message, observedGeneration } = verdictOf(object) ?? {};
   if (observedGeneration !== object.metadata.generation) return "has not seen its spec";
   const records = recordsOf(object);
@@ -181,14 +157,24 @@ function unexplainedPlane(sim, plane) {
     : "names another database";
 }
 
-function unexplainedCleanup(sim, cleanup) {
-  for (const { kind, namespace, uid, name, records } of cleanup.status?.leftovers ?? []) {
-    if (sim.store.get(kind, namespace, name)?.metadata.uid === uid) continue;
-    const owning = [...KINDS, operatorToken].find((each) => each.kind === kind);
-    const found = unexplainedRecord(sim, owning, namespace, records);
-    if (found) return found;
-  }
-  return undefined;
+function unexplainedTask(sim, task) {
+  const { owner, importID } = task.spec;
+  if (importID) return undefined;
+  if (task.status.finished) return "is finished, and still there";
+  const owning = [...KINDS, operatorToken].find((each) => each.kind === owner.kind);
+  const swept = (task.status.entries ?? []).flatMap(({ phase, record }) =>
+    phase === "Sweeping" ? record : [],
+  );
+  return unexplainedRecord(sim, owning, task.spec.controlPlaneNamespace, swept);
+}
+
+function unexplainedCleanup(sim, { metadata, status }) {
+  if (status.conditions?.some(({ reason }) => reason === "AwaitingReport")) return "awaits a report";
+  const left = sim.store
+    .list("CoderCleanupTask")
+    .filter(({ spec }) => ["cluster", `namespace.${spec.owner.namespace}`].includes(metadata.name))
+    .flatMap(({ status: { entries = [] } }) => entries.filter(({ phase }) => phase === "Sweeping"));
+  return status.records === left.length ? undefined : `counts ${status.records} of ${left.length} records`;
 }
 
 function* verdicts(sim) {
@@ -196,6 +182,7 @@ function* verdicts(sim) {
     for (const object of sim.store.list(kind.kind))
       yield [object, unexplainedOwner(sim, kind, object) ?? unreportedRecord(object)];
   for (const plane of planesIn(sim)) yield [plane, unexplainedPlane(sim, plane)];
+  for (const task of sim.store.list("CoderCleanupTask")) yield [task, unexplainedTask(sim, task)];
   for (const cleanup of sim.store.list("CoderCleanup")) yield [cleanup, unexplainedCleanup(sim, cleanup)];
   for (const namespace of sim.store.list("Namespace"))
     if (isDeleting(namespace)) yield [namespace, "is still being deleted"];

@@ -126,6 +126,8 @@ async function recover(sim) {
   sim.note("> the faults stop");
   sim.faults.choose = undefined;
   sim.pods.stall(false);
+  // Deleted objects wait for as long as CoderCleanup is missing or full.
+  sim.store.apply({ ...cleanup, spec: { maxRecordsPerNamespace: 2000 } });
   const mendSome = (chance) => {
     for (const breakage of sim.breakages.filter(() => random.chance(chance)))
       act(sim, "mend", () => (mend(sim, breakage) ? breakage.what : undefined));

@@ -15,8 +15,7 @@ export const ON_SCHEDULE = {
   "let a key grow old": [
     50,
     (sim) => {
-      // An object that is being deleted gives up on CoderCleanup after 10 minutes, as it should.
-      if (pools(sim).length === 0 || pools(sim).some(isDeleting)) return undefined;
+      if (pools(sim).length === 0) return undefined;
       sim.absenceMs = ROTATE_AFTER_MS - sim.random.pick([0, 3000, 20_000]);
       return `Metacontroller is away for ${sim.absenceMs} ms`;
     },

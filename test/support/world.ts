@@ -148,7 +148,11 @@ export class World {
   }
 
   get(kind, name, namespace = NAMESPACE) {
-    return this.store.get(kind, ["CoderCleanup", "Namespace"].includes(kind) ? undefined : namespace, name);
+    return this.store.get(
+      kind,
+      ["CoderCleanup", "CoderCleanupTask", "Namespace"].includes(kind) ? undefined : namespace,
+      name,
+    );
   }
 
   condition(kind, name, type = "Ready", namespace = NAMESPACE) {

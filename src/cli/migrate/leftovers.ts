@@ -1,5 +1,5 @@
 // Gives CoderCleanup the records that no object will be there to delete.
-import { CLEANUP_NAME, type Leftover } from "../../controller/handover.ts";
+import { CLEANUP_NAME, type Entry, type Leftover } from "../../controller/handover.ts";
 import { readableRecords } from "../../controller/stored-ledger.ts";
 import { CLEANUP } from "../../kube/kinds.ts";
 import { annotation, isDeleting, type KubeObject, nameOf } from "../../kube/objects.ts";
@@ -20,8 +20,16 @@ export interface Handover {
   afterwards: Step[];
 }
 
-export function leftoversOf(cleanup: KubeObject | undefined): Leftover[] {
+function leftoversOf(cleanup: KubeObject | undefined): Leftover[] {
   return (cleanup?.status as { leftovers?: Leftover[] } | undefined)?.leftovers ?? [];
+}
+
+/** A CoderCleanup only shows the leftovers that name a task. The task holds them. */
+export function recordsHeldBy(object: KubeObject): Leftover[] {
+  const { entries } = (object.status ?? {}) as { entries?: Entry[] };
+  if (!entries) return leftoversOf(object).filter(({ task }) => !task);
+  const left = entries.filter(({ phase }) => phase === "Sweeping").map(({ record }) => record);
+  return [{ ...(object.spec as { owner: Leftover }).owner, records: left }];
 }
 
 /** After a restore, a live object may manage the very resource that a deleted object's record names. */

@@ -6,7 +6,7 @@ import { annotation, controllerOf, isDeleting, type KubeObject, nameOf } from ".
 import { describeRecord, type StoredRecord } from "../../ledger/record.ts";
 import { OWNER_UID_MARK } from "../../workload/workspace-access.ts";
 import { CHILD_KINDS } from "./children.ts";
-import { leftoversOf } from "./leftovers.ts";
+import { recordsHeldBy } from "./leftovers.ts";
 import {
   DECORATOR_ANNOTATION,
   externalOf,
@@ -41,7 +41,7 @@ function whatStays(input: Input, object: KubeObject): string[] {
   const records = kind ? readableRecords(kind, object) : (tokens ?? []);
   return [
     ...records.map((record) => describe(object.kind, record, nameOf(object))),
-    ...leftoversOf(object).flatMap(({ kind, namespace, name, records }) =>
+    ...recordsHeldBy(object).flatMap(({ kind, namespace, name, records }) =>
       records.map((record) => describe(kind, record, `the deleted ${kind} ${namespace}/${name}`)),
     ),
   ];

@@ -119,11 +119,7 @@ export const ON_MANAGED_PLANE = {
   "let a token grow old": [
     25,
     (sim) => {
-      // Whatever is being deleted gives up on CoderCleanup after 10 minutes, as it should.
-      const deleting = [PLANE, ...sim.kinds.map(({ kind }) => kind)].some((kind) =>
-        sim.store.list(kind).some(isDeleting),
-      );
-      if (!managedPlane(sim) || deleting) return undefined;
+      if (!managedPlane(sim)) return undefined;
       const minutes = sim.random.pick([21, 21, 65]);
       sim.absenceMs = minutes * MINUTE;
       return `Metacontroller is away for ${minutes} minutes`;
