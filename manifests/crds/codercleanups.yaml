@@ -48,7 +48,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: Keeps the records of deleted objects until Coder confirms that their things are gone.
+          description: Reports what deleted objects left in Coder. The one named `cluster` makes another for each namespace that needs it.
           properties:
             apiVersion:
               type: string
@@ -61,10 +61,18 @@ spec:
               type: object
               properties:
                 maxRecordsPerNamespace:
-                  description: Keeps one namespace from crowding out the rest. Defaults to 250.
+                  description: Beyond this, a namespace's objects keep their records and wait. Defaults to 2000.
                   minimum: 0
                   maximum: 2147483647
                   type: integer
+                forget:
+                  description: "Set by coder-sync for a namespace: the cluster's `coder.com/forget-records`."
+                  type: string
+                inherited:
+                  description: "Set by coder-sync: records that are moving from the cluster's CoderCleanup to their tasks, by digest."
+                  type: object
+                  additionalProperties:
+                    type: string
             status:
               description: What deleted objects left in Coder.
               type: object
@@ -119,8 +127,13 @@ spec:
                   minimum: 0
                   maximum: 2147483647
                   type: integer
+                expiringRecords:
+                  description: How many of them name something that ends by itself.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
                 leftovers:
-                  description: The records, by the object that owned them.
+                  description: Up to 100 of the records, or 10 for a namespace, by the object that owned them.
                   type: array
                   items:
                     description: What one deleted object left in Coder.
@@ -136,13 +149,16 @@ spec:
                         description: The object's kind.
                         type: string
                       namespace:
-                        description: Its namespace. Only a control plane there is used for these records.
+                        description: Its namespace.
                         type: string
                       name:
                         description: Its name.
                         type: string
                       uid:
                         description: Its UID.
+                        type: string
+                      task:
+                        description: The CoderCleanupTask that holds these records. Without one, they are held here.
                         type: string
                       records:
                         description: Its records.
@@ -309,6 +325,39 @@ spec:
                                 message:
                                   description: The cause, for a person.
                                   type: string
+                tasks:
+                  description: How many CoderCleanupTasks a namespace has.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                attachments:
+                  description: The control planes of which a namespace is a tenant.
+                  type: array
+                  items:
+                    description: What this namespace has through one control plane of another.
+                    type: object
+                    required:
+                      - controlPlaneUID
+                      - kinds
+                    properties:
+                      controlPlaneUID:
+                        description: That control plane's UID.
+                        type: string
+                      kinds:
+                        description: The kinds of its objects.
+                        type: array
+                        items:
+                          description: A kind.
+                          type: string
+                      needsToken:
+                        description: Something is being deleted or revoked, for which the token is needed.
+                        type: boolean
+                inherited:
+                  description: The digests in `spec.inherited` that are stored.
+                  type: array
+                  items:
+                    description: A digest.
+                    type: string
                 fence:
                   description: Makes the API server refuse a ledger that was computed from a stale view.
                   default:
@@ -330,5 +379,5 @@ spec:
                       type: string
               default: {}
           x-kubernetes-validations:
-            - rule: self.metadata.name == 'cluster'
-              message: the one CoderCleanup is named cluster
+            - rule: self.metadata.name == 'cluster' || self.metadata.name.startsWith('namespace.')
+              message: the CoderCleanup that you create is named cluster

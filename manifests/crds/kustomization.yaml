@@ -10,3 +10,4 @@ resources:
   - coderaigatewaykeys.yaml
   - coderchatmodels.yaml
   - codercleanups.yaml
+  - codercleanuptasks.yaml

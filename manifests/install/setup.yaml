@@ -66,6 +66,7 @@ rules:
       - coderaigatewaykeys
       - coderchatmodels
       - codercleanups
+      - codercleanuptasks
     verbs:
       - get
       - create
@@ -78,6 +79,7 @@ rules:
       - decoratorcontrollers
     resourceNames:
       - coder-cleanup-label
+      - coder-cleanup-namespace
       - coder-token-hold
       - coder-orphan-claim
       - coder-orphan-secret

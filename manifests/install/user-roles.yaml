@@ -17,6 +17,7 @@ rules:
       - coderaigatewaykeys
       - coderchatmodels
       - codercleanups
+      - codercleanuptasks
     verbs:
       - get
       - list

@@ -88,7 +88,6 @@ rules:
       - coderaigatewaykeys
       - coderaiproviders
       - coderchatmodels
-      - codercleanups
       - codercontrolplanes
       - codermcpservers
       - coderprovisioners
@@ -105,7 +104,9 @@ rules:
       - coderaigatewaykeys/status
       - coderaiproviders/status
       - coderchatmodels/status
+      - codercleanups/finalizers
       - codercleanups/status
+      - codercleanuptasks/status
       - codercontrolplanes/finalizers
       - codercontrolplanes/status
       - codermcpservers/status
@@ -115,6 +116,18 @@ rules:
       - coderworkspaceproxies/status
     verbs:
       - update
+  - apiGroups:
+      - coder.com
+    resources:
+      - codercleanups
+      - codercleanuptasks
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
   - apiGroups:
       - gateway.networking.k8s.io
     resources:

@@ -1019,6 +1019,25 @@ spec:
                       uncertain:
                         description: The setting cannot be read from here, and may seed nothing.
                         type: boolean
+                tenants:
+                  description: The other namespaces that have something in Coder through this control plane.
+                  type: array
+                  items:
+                    description: One namespace.
+                    type: object
+                    required:
+                      - namespace
+                      - kinds
+                    properties:
+                      namespace:
+                        description: Its name.
+                        type: string
+                      kinds:
+                        description: The kinds of its objects.
+                        type: array
+                        items:
+                          description: A kind.
+                          type: string
                 phase:
                   description: "`Ready` with at least one ready pod, otherwise `Pending`."
                   type: string

@@ -12,6 +12,7 @@ rbac:
         - coderaigatewaykeys
         - coderchatmodels
         - codercleanups
+        - codercleanuptasks
       verbs:
         - list
         - watch
@@ -302,6 +303,45 @@ customResourceState:
           metricNamePrefix: coder_sync_object
           commonLabels:
             kind: CoderCleanup
+          labelsFromPath:
+            namespace:
+              - metadata
+              - namespace
+            name:
+              - metadata
+              - name
+          metrics:
+            - name: created
+              help: When the object was created, in Unix time.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - creationTimestamp
+            - name: condition
+              help: 1 while the condition is true.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                    reason:
+                      - reason
+                  valueFrom:
+                    - status
+        - groupVersionKind:
+            group: coder.com
+            version: v1alpha1
+            kind: CoderCleanupTask
+          resourcePlural: codercleanuptasks
+          metricNamePrefix: coder_sync_object
+          commonLabels:
+            kind: CoderCleanupTask
           labelsFromPath:
             namespace:
               - metadata

@@ -93,7 +93,6 @@ rules:
       - coderaigatewaykeys
       - coderaiproviders
       - coderchatmodels
-      - codercleanups
       - codercontrolplanes
       - codermcpservers
       - coderprovisioners
@@ -110,7 +109,9 @@ rules:
       - coderaigatewaykeys/status
       - coderaiproviders/status
       - coderchatmodels/status
+      - codercleanups/finalizers
       - codercleanups/status
+      - codercleanuptasks/status
       - codercontrolplanes/finalizers
       - codercontrolplanes/status
       - codermcpservers/status
@@ -120,6 +121,18 @@ rules:
       - coderworkspaceproxies/status
     verbs:
       - update
+  - apiGroups:
+      - coder.com
+    resources:
+      - codercleanups
+      - codercleanuptasks
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
   - apiGroups:
       - gateway.networking.k8s.io
     resources:

@@ -80,6 +80,7 @@ rules:
       - coderaigatewaykeys
       - coderchatmodels
       - codercleanups
+      - codercleanuptasks
     verbs:
       - get
       - create
@@ -92,6 +93,7 @@ rules:
       - decoratorcontrollers
     resourceNames:
       - coder-cleanup-label
+      - coder-cleanup-namespace
       - coder-token-hold
       - coder-orphan-claim
       - coder-orphan-secret

@@ -20,6 +20,7 @@ rules:
       - coderaigatewaykeys
       - coderchatmodels
       - codercleanups
+      - codercleanuptasks
     verbs:
       - get
       - list
