@@ -1,5 +1,6 @@
 // The gateway that `spec.gateway` asks for: its checks, its Deployment and its Service.
 import { checkPodsCanVerify, type ControlPlane } from "../../src/access/control-plane.ts";
+import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
 import { checkChildNames, type ChildName } from "../../src/controller/child-names.ts";
@@ -112,12 +113,14 @@ export function renderGateway(
 ): [Manifest, Manifest] {
   const { image, imagePullSecrets } = imageFor(gateway.image, plane);
   const { annotations, volumes, volumeMounts } = trustFor(plane);
+  const headers = inheritedHeaders(parent, plane, key.url ?? plane?.status?.url);
   const hasOwnPreStop = mainEntry(gateway)[1].lifecycle?.preStop;
   const probe = (path: string) => ({ httpGet: { path, port: PORT.name } });
   const workload = {
     replicas: gateway.replicas ?? 1,
     annotations: {
       ...annotations,
+      ...headers.annotations,
       ...inputs.podAnnotations,
       [WIRING.checksumAnnotation]: key.checksum,
       "checksum/coder-url": shortHash(key.url ?? ""),
@@ -128,7 +131,11 @@ export function renderGateway(
       // The image's own entrypoint would start a Coder server.
       command: ["/opt/coder"],
       args: ["ai-gateway", "start"],
-      env: [...keyEnv(WIRING, key), { name: ADDRESS, value: `0.0.0.0:${PORT.containerPort}` }],
+      env: [
+        ...keyEnv(WIRING, key),
+        { name: ADDRESS, value: `0.0.0.0:${PORT.containerPort}` },
+        ...headers.env,
+      ],
       ports: [PORT],
       // It is ready only once Coder has accepted its key, so a rollout keeps the old pods until then.
       readinessProbe: probe("/readyz"),

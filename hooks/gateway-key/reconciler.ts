@@ -28,7 +28,7 @@ import type { LedgerRecord } from "../../src/ledger/states.ts";
 import { rolloutResult } from "../../src/workload/deployment.ts";
 import { podConsumers } from "../../src/workload/key-pods.ts";
 import { childIdentity, secretManifest } from "../../src/workload/render.ts";
-import { checkGateway, gatewayChildren, gatewayName, gatewayURL, podsOf, STOP_SECONDS } from "./gateway.ts";
+import { checkGateway, gatewayChildren, gatewayName, podsOf, STOP_SECONDS } from "./gateway.ts";
 import { createKey, type Key, keyWithValue, listKeys } from "./keys.ts";
 import { checkRetirement } from "./retirement.ts";
 import { parseSpec, parseStatus, rotationOf, type Spec } from "./schema.ts";
@@ -184,8 +184,6 @@ function render({ input, checked, ownership, owned }: SyncState<CheckedKey, KeyO
     status: {
       ...status,
       killSwitchGeneration: killed ? parent.metadata.generation : earlier,
-      readyReplicas: gateway && (deployment?.status?.readyReplicas ?? 0),
-      gatewayURL: gateway && gatewayURL(parent, gateway),
     },
     conditions: conditionsFrom({ KeyReady: key }),
     results: [

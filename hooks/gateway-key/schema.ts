@@ -42,7 +42,8 @@ const Rotation = withRules(
     { default: {} },
   ),
   {
-    rule: `self.intervalSeconds == 0 || (self.intervalSeconds >= ${DAY} && self.gracePeriodSeconds < self.intervalSeconds)`,
+    // The API server also runs this on the block's default, whose fields have no defaults yet.
+    rule: `!has(self.intervalSeconds) || self.intervalSeconds == 0 || (self.intervalSeconds >= ${DAY} && self.gracePeriodSeconds < self.intervalSeconds)`,
     message: INTERVAL_RULE,
   },
 );

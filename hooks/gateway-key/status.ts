@@ -7,6 +7,7 @@ import { MalformedRequest } from "../../src/kube/parse.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
+import { gatewayURL, podsOf } from "./gateway.ts";
 import { parseSpec, parseStatus, rotationOf, type Spec, type Status } from "./schema.ts";
 
 export const DATA_KEY = "key";
@@ -75,6 +76,7 @@ export function replacedAt({ parent, context }: Input, record: LedgerRecord): st
 
 export function keyStatus(input: Input, { records }: Ledger): Status {
   const { spec } = parseSpec(input.parent);
+  const gateway = spec?.gateway;
   const before = parseStatus(input.parent);
   const applied = records.find(({ state }) => state === "applied");
   const dueAt =
@@ -88,5 +90,7 @@ export function keyStatus(input: Input, { records }: Ledger): Status {
     lastHandledTrigger: applied?.rotation,
     nextRotationTime: Number.isNaN(dueAt) ? undefined : timestamp(dueAt),
     killSwitchGeneration: before.killSwitchGeneration || undefined,
+    readyReplicas: gateway && (podsOf(input).deployment?.status?.readyReplicas ?? 0),
+    gatewayURL: gateway && gatewayURL(input.parent, gateway),
   };
 }

@@ -1,12 +1,12 @@
 // Whether a server's control plane lets it act in its organization.
-import type { CoderCheck, Obstacle } from "../../src/controller/update/declaration.ts";
+import type { CoderCheck, NotReady } from "../../src/controller/update/declaration.ts";
 import { findOrganization, organizationID } from "../../src/controller/update/organization.ts";
 import { stalled } from "../../src/kube/conditions.ts";
 import { sameName } from "../../src/ledger/evidence.ts";
 import type { Spec } from "./schema.ts";
 
 /** Coder is asked only if the names differ, since `default` and a real name can mean one organization. */
-async function checkListed(check: CoderCheck<Spec>, listed: readonly string[]): Promise<boolean | Obstacle> {
+async function checkListed(check: CoderCheck<Spec>, listed: readonly string[]): Promise<boolean | NotReady> {
   if (listed.some((name) => sameName(name, check.spec.organization))) return true;
   if (listed.length === 0) return false;
   const id = check.recordedOrganizationID ?? (await findOrganization(check, check.spec.organization));
@@ -14,7 +14,7 @@ async function checkListed(check: CoderCheck<Spec>, listed: readonly string[]): 
   return (await Promise.all(listed.map((name) => organizationID(check.coder, name)))).includes(id);
 }
 
-export async function checkOptIn(check: CoderCheck<Spec>): Promise<Obstacle | undefined> {
+export async function checkOptIn(check: CoderCheck<Spec>): Promise<NotReady | undefined> {
   const { spec, plane } = check;
   const { organizations = [], allowForceOn } = plane.spec?.mcpServers ?? {};
   const refuse = (reason: string, why: string) => ({

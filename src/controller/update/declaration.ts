@@ -100,7 +100,8 @@ export interface Surroundings {
   organizationID: string | undefined;
 }
 
-export interface Obstacle extends Result {
+/** Why the resource cannot be brought in line with the spec now. */
+export interface NotReady extends Result {
   /** The resource must be disabled in Coder until this is mended. */
   disables?: boolean;
 }
@@ -138,7 +139,7 @@ export interface Updatable<Spec, Remote>
   ): DesiredSettings<Remote> | Promise<DesiredSettings<Remote>>;
   observedSettings(remote: Remote): ObservedSettings;
   /** Whether the control plane lets this object act at all. */
-  checkOptIn?(check: CoderCheck<Spec>): Promise<Obstacle | undefined>;
+  checkOptIn?(check: CoderCheck<Spec>): Promise<NotReady | undefined>;
   checkNewName?(object: KubeObject, plane: ControlPlane): Result | undefined;
   /** The name is one of the settings, so a changed one is put back. */
   renamable?: boolean;

@@ -18,7 +18,7 @@ import {
   readCredentials,
   sourcesOf,
 } from "./credentials.ts";
-import type { Obstacle, Updatable } from "./declaration.ts";
+import type { NotReady, Updatable } from "./declaration.ts";
 import { disable, leftEnabled } from "./disable.ts";
 import { createRequest, whyForbidden } from "./forbid.ts";
 import { firstSight, keyedHashes } from "./last-applied.ts";
@@ -46,11 +46,11 @@ export interface CheckedSpec<Spec> extends Checked {
   target: PlaneConnection;
 }
 
-/** Either the resource is to be brought in line with `wanted`, or `obstacle` says why not. */
+/** Either the resource is to be brought in line with `wanted`, or `notReady` says why not. */
 type Resolved<Remote> = Ownership &
   (
-    | { wanted: DesiredState<Remote>; plane: ControlPlane; desired: DesiredResource; obstacle?: undefined }
-    | { obstacle: Obstacle }
+    | { wanted: DesiredState<Remote>; plane: ControlPlane; desired: DesiredResource; notReady?: undefined }
+    | { notReady: NotReady }
   );
 
 /** A failed check never pauses these kinds, since a resource whose Secret has withdrawn its consent must still be disabled. */
@@ -81,8 +81,8 @@ function check<S, R>(kind: Updatable<S, R>, input: Input): CheckedSpec<S> {
   };
 }
 
-/** A check that Coder fails to answer is an obstacle too. */
-function ask<T>({ reasons }: { reasons: Reasons }, answer: T | Promise<T>): Promise<T | Obstacle> {
+/** Turns a failed call to Coder into the result that reports it. */
+function ask<T>({ reasons }: { reasons: Reasons }, answer: T | Promise<T>): Promise<T | NotReady> {
   return Promise.resolve(answer).catch((error: unknown) => failureResult(asFailure(error), reasons));
 }
 
@@ -95,18 +95,18 @@ async function resolve<S, R>(
   const { spec, credentials, withdrawn, target } = checked;
   const connectionFor = byControlPlane(input, target.connection);
   // While the resource must be disabled, nothing else is sent. Otherwise earlier records are still cleaned up.
-  const halt = (obstacle: Obstacle) =>
-    withdrawn || obstacle.disables
-      ? { obstacle: { ...obstacle, disables: true } }
-      : { obstacle, connectionFor };
-  const refuse = (fault: Result, obstacle: Obstacle | undefined) => {
-    const first = obstacle && spec && !kind.credentialsFirst ? obstacle : fault;
-    return { obstacle: { ...first, disables: withdrawn || obstacle?.disables } };
+  const halt = (notReady: NotReady) =>
+    withdrawn || notReady.disables
+      ? { notReady: { ...notReady, disables: true } }
+      : { notReady, connectionFor };
+  const refuse = (fault: Result, notReady: NotReady | undefined) => {
+    const first = notReady && spec && !kind.credentialsFirst ? notReady : fault;
+    return { notReady: { ...first, disables: withdrawn || notReady?.disables } };
   };
   if (target.fault) {
     const disables = input.notAdmitted?.isWithdrawn;
-    const obstacle = { ...target.fault, requeueAfterMs: ACCESS_RECHECK_MS, disables };
-    return credentials.fault && !disables ? refuse(credentials.fault, obstacle) : halt(obstacle);
+    const notReady = { ...target.fault, requeueAfterMs: ACCESS_RECHECK_MS, disables };
+    return credentials.fault && !disables ? refuse(credentials.fault, notReady) : halt(notReady);
   }
 
   const { plane, connection } = target;
@@ -119,9 +119,9 @@ async function resolve<S, R>(
     coder: connection.coder,
     recordedOrganizationID: isHere ? live?.organizationID : undefined,
   };
-  const obstacle = await ask(kind, asked && kind.checkOptIn?.(asked));
-  if (credentials.fault) return refuse(credentials.fault, obstacle);
-  if (obstacle || !asked) return halt(obstacle ?? invalidSpec("spec: is required"));
+  const notReady = await ask(kind, asked && kind.checkOptIn?.(asked));
+  if (credentials.fault) return refuse(credentials.fault, notReady);
+  if (notReady || !asked) return halt(notReady ?? invalidSpec("spec: is required"));
   const identity = kind.identity(parent, asked.spec);
   const { organizationName } = identity;
   const organizationID = organizationName && (await ask(kind, findOrganization(asked, organizationName)));
@@ -187,11 +187,11 @@ async function converge<S, R>(
   const { ledger, outcome } = owned;
   const { parent } = input;
   const live = liveRecord(ledger, parent);
-  const stop = (obstacle: Obstacle, writes: WriteState) =>
-    live && obstacle.disables
-      ? disable(kind, input, writes, live, byControlPlane(input, checked.target.connection), obstacle)
-      : { writes, result: ownership.connectionFor ? obstacle : leftEnabled(kind, writes, obstacle) };
-  if (ownership.obstacle) return stop(ownership.obstacle, checked.writes);
+  const stop = (notReady: NotReady, writes: WriteState) =>
+    live && notReady.disables
+      ? disable(kind, input, writes, live, byControlPlane(input, checked.target.connection), notReady)
+      : { writes, result: ownership.connectionFor ? notReady : leftEnabled(kind, writes, notReady) };
+  if (ownership.notReady) return stop(ownership.notReady, checked.writes);
 
   const { wanted, plane, desired } = ownership;
   if (outcome.state === "current") {

@@ -67,8 +67,8 @@ export const gatewayKey = {
   stalls: {
     KeyDeletedExternally: (sim, object) => appliedEntry(sim, object)?.goneAt !== undefined,
     SecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
-    NoReplicasReady: (sim, object) => deploymentIsTaken(sim, object, deploymentOf(object)),
+    ChildNameInUse: (sim, object) => deploymentIsTaken(sim, object, deploymentOf(object)),
   },
-  freezes: (reason) => reason === "SecretNotOwned",
+  freezes: (reason) => reason === "SecretNotOwned" || reason === "ChildNameInUse",
   flawOfReady,
 };
