@@ -125,7 +125,7 @@ spec:
                       maxLength: 63
                       type: string
                   x-kubernetes-validations:
-                    - rule: self.intervalSeconds == 0 || (self.intervalSeconds >= 86400 && self.gracePeriodSeconds < self.intervalSeconds)
+                    - rule: "!has(self.intervalSeconds) || self.intervalSeconds == 0 || (self.intervalSeconds >= 86400 && self.gracePeriodSeconds < self.intervalSeconds)"
                       message: intervalSeconds must be 0, or at least 86400 and more than gracePeriodSeconds
                 gateway:
                   description: Runs a gateway on the key, and restarts it without a gap when the key changes.
