@@ -5,7 +5,6 @@ import { Value } from "@sinclair/typebox/value";
 import { afterAll, expect, test } from "vitest";
 import { LuaFactory } from "wasmoon";
 import { parseManifests } from "../../src/cli/manifest-files.ts";
-import * as kinds from "../../src/kube/kinds.ts";
 import { hooks } from "../../src/main.ts";
 import { cleanup, coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
@@ -51,9 +50,7 @@ const HEALTH = {
 };
 
 test("every kind has both checks", () => {
-  const all = Object.values<any>(kinds)
-    .filter(({ apiVersion }) => apiVersion === kinds.API_VERSION)
-    .map(({ kind }) => kind);
+  const all = hooks.flatMap((hook) => hook.resource?.kind ?? []);
   expect(new Set(Object.keys(scripts))).toEqual(new Set(all.map(scriptKey)));
   expect(new Set(expressions.map(({ kind }) => kind))).toEqual(new Set(all));
 });

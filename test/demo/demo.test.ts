@@ -9,8 +9,11 @@ const demo = (...files) =>
     env: { ...process.env, INIT_CWD: "." },
   });
 
-test("the demo shows a key, a refused clash, a replacement and the revocation", async () => {
+test("the demo shows a template's versions, a key, a refused clash, a replacement and the revocation", async () => {
   const { stdout } = await demo();
+  expect(stdout).toMatch(
+    /Coder serves (sync-\w+)[^]*Coder serves (?!\1)(sync-\w+)[^]*ImportFailed[^]*Coder serves \2[^]*Coder serves \1/,
+  );
   expect(stdout).toMatch(
     /Key in Coder +builders-[^]*KeyNameInUse[^]*is revoked[^]*Keys left in Coder: made-by-hand\n/,
   );

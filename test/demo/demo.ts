@@ -1,42 +1,20 @@
-// npm run demo [-- FILE…]: a provisioner's life, from its first key to its revocation.
+// npm run demo [-- FILE…]: a template's versions, and a provisioner's life from its first key to its revocation.
 import { resolve } from "node:path";
 import { readManifests } from "../../src/cli/manifest-files.ts";
 import { render } from "../../src/cli/render.ts";
 import { hooks } from "../../src/main.ts";
 import { secretValue } from "../stand-in/index.ts";
+import { current, DemoFailed, expect, heading, say, settle, summary } from "./narration.ts";
 import { withProps } from "./props.ts";
 import { openStage } from "./stage.ts";
+import { showTemplate } from "./template.ts";
 
-const EXAMPLES = ["control-plane", "provisioner"].map((name) =>
+const EXAMPLES = ["control-plane", "provisioner", "template"].map((name) =>
   resolve(import.meta.dirname, `../../manifests/examples/${name}.yaml`),
 );
 const KIND = "CoderProvisioner";
-const say = (line) => console.log(`   ${line}`);
-const heading = (title) => console.log(`\n${title}`);
 
-class DemoFailed extends Error {}
-
-const current = ({ store }, { kind, metadata }) => store.get(kind, metadata.namespace, metadata.name);
 const keysIn = ({ coders }) => [...coders.values()].flatMap((coder) => coder.keys);
-
-/** The one true summary condition, once it describes the current spec. */
-function summary(stage, object) {
-  const { metadata, status } = current(stage, object);
-  return status?.observedGeneration === metadata.generation
-    ? status.conditions.find((each) => each.status === "True")
-    : undefined;
-}
-
-async function settle(stage, object, withinMs = 20_000) {
-  await stage.until(() => ["Ready", "Stalled"].includes(summary(stage, object)?.type), withinMs);
-  const { type, reason, message } = summary(stage, object);
-  say(`${object.kind} ${object.metadata.name}: ${type} (${reason}). ${message}`);
-  return type === "Ready";
-}
-
-async function expect(stage, condition, what) {
-  if (!(await stage.until(condition))) throw new DemoFailed(`Expected ${what}.`);
-}
 
 function showPool(stage, pool) {
   const { status, metadata } = current(stage, pool);
@@ -79,17 +57,17 @@ async function showLife(stage, pool) {
   const { namespace, name } = pool.metadata;
   const first = showPool(stage, pool);
 
-  heading("2. Ask for a key name that someone else holds");
+  heading("Ask for a key name that someone else holds");
   await showClash(stage, pool, first);
 
-  heading("3. Change the tags");
+  heading("Change the tags");
   stage.store.patch(KIND, namespace, name, { spec: { tags: { demo: `changed-${Date.now()}` } } });
   await expect(stage, () => !keysIn(stage).includes(first), "the old key to be revoked");
   await settle(stage, pool);
   const second = showPool(stage, pool);
   say(`The old key, ${first.id}, is revoked.`);
 
-  heading("4. Delete the provisioner");
+  heading("Delete the provisioner");
   stage.store.delete(KIND, namespace, name);
   await expect(stage, () => !current(stage, pool), "the provisioner to go");
   const retained = pool.spec.deletionPolicy === "Retain";
@@ -114,14 +92,17 @@ async function play(stage, files) {
       ({ apiVersion, kind }) => apiVersion.startsWith("coder.com/") || ["Secret", "ConfigMap"].includes(kind),
     );
 
-  heading("1. Apply the manifests");
+  heading("Apply the manifests");
   const objects = withProps(stage, given, say).map((manifest) => stage.store.apply(manifest));
   let allReady = true;
   for (const object of objects.filter(({ kind }) => kind.startsWith("Coder")))
     allReady = (await settle(stage, object)) && allReady;
-  const pool = objects.find((object) => object.kind === KIND && summary(stage, object).type === "Ready");
+  const firstReady = (kind) =>
+    objects.find((object) => object.kind === kind && summary(stage, object).type === "Ready");
+  const [template, pool] = ["CoderTemplate", KIND].map(firstReady);
+  if (template) await showTemplate(stage, template);
   if (pool) await showLife(stage, { ...pool, status: undefined });
-  else say("No provisioner is ready, so there is no key to follow.");
+  else if (!template) say("No provisioner is ready, so there is no key to follow.");
   if (!allReady) throw new DemoFailed("\nNot every object became Ready; its message above says why.");
 }
 

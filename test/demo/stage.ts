@@ -66,7 +66,10 @@ export async function openStage() {
       const { origin, pathname } = new URL(url);
       const pathPrefix = pathname.replace(/\/+$/, "");
       if (!coders.has(origin))
-        coders.set(origin, new FakeCoder({ clock, random: Math.random, pathPrefix, ...options }));
+        coders.set(
+          origin,
+          new FakeCoder({ clock, random: Math.random, pathPrefix, settings: { importMs: 0 }, ...options }),
+        );
       return coders.get(origin);
     },
     /** False if it did not come true in time. */

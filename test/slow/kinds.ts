@@ -2,10 +2,12 @@
 import { keySecret, OPT_IN, SECOND_VALUE } from "../ai-provider/common/stage.ts";
 import { subject as provider } from "../ai-provider/subject.ts";
 import { emptyWorld, managed, PLANE } from "../control-plane/support.ts";
+import { activeVersionOf, pushVersion } from "../fake-coder/template-people.ts";
 import { subject as server } from "../mcp-server/subject.ts";
 import * as pool from "../provisioner/pool.ts";
 import { coderObject, credential, externalPlane, NAMESPACE, provisioner } from "../support/manifests.ts";
 import { World } from "../support/world.ts";
+import * as templates from "../template/support.ts";
 import * as proxy from "../workspace-proxy/support.ts";
 
 /** A world with everything that an object needs around it. `prepare` gets the Coder before its first request. */
@@ -92,10 +94,30 @@ const configured = (title, subject, nameField) => ({
   },
 });
 
+const aTemplate = {
+  title: "a template",
+  kind: templates.KIND,
+  manifest: (name = "it") =>
+    templates.template({ deletionPolicy: "Delete", access: { groups: ["Everyone"] } }, name),
+  create: { method: "POST", path: /\/templates$/ },
+  matchesSpec: (world, coder) =>
+    isOnly(coder.templates, (each) => {
+      const { source } = world.get(templates.KIND, "it").spec;
+      return String(activeVersionOf(coder, each).files["main.tf"]) === source.files["main.tf"];
+    }),
+  changes: {
+    "it is deleted in Coder": (_world, coder) =>
+      coder.person.call("DELETE", `/templates/${coder.templates[0].id}`),
+    "its source changes": editSpec(templates.KIND, { source: templates.sourceOf("# edited") }),
+    "a person pushes a version": (_world, coder) => pushVersion(coder, coder.templates[0], "theirs"),
+  },
+};
+
 /** The kinds that run against an external control plane. */
 export const DEPENDENTS = [
   poolWith("Unique"),
   poolWith("Exact"),
+  aTemplate,
   ...proxy.REGISTERING.map(proxyWith),
   configured("an AI provider", provider, "name"),
   configured("an MCP server", server, "slug"),

@@ -1,0 +1,40 @@
+import { dependentRelated, dependentRules } from "../../src/controller/control-plane-ref.ts";
+import type { Kind } from "../../src/controller/kind.ts";
+import { findCondition } from "../../src/kube/conditions.ts";
+import { CONFIG_MAPS } from "../../src/kube/kinds.ts";
+import { asGroups, findBeside, relatedByName } from "../../src/kube/protocol.ts";
+import { checkSource, parseSpec, secretsOf } from "./checks.ts";
+import { reconciler } from "./reconciler.ts";
+import { resource } from "./schema.ts";
+import { templateStatus } from "./status.ts";
+import { external } from "./templates.ts";
+
+const namesOf = (refs: { name: string }[] = []) => refs.map(({ name }) => name);
+
+export const template: Kind = {
+  resource,
+  related: [...dependentRelated(resource), CONFIG_MAPS],
+  watches(parent) {
+    const { spec } = parseSpec(parent);
+    return [
+      ...dependentRules(external, parent, namesOf(spec && secretsOf(spec))),
+      ...relatedByName(CONFIG_MAPS, parent, namesOf(spec?.source.configMaps)),
+    ];
+  },
+  external,
+  reconciler,
+  idleStatus: ({ parent }, ledger) => templateStatus(parent, ledger),
+  seemsAtRest(parent) {
+    const { status, observedGeneration } = findCondition(parent, "Ready") ?? {};
+    return status === "True" && observedGeneration === parent.metadata.generation;
+  },
+  preview(parent, neighbours) {
+    const { spec, fault: invalid } = parseSpec(parent);
+    if (invalid) return { fault: invalid };
+    const { fault } = checkSource(spec, (name) =>
+      findBeside(asGroups(neighbours), CONFIG_MAPS, parent, name),
+    );
+    // A ConfigMap that is not among the manifests may be in the cluster.
+    return fault?.state === "Stalled" ? { fault } : { children: [] };
+  },
+};

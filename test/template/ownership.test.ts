@@ -1,0 +1,159 @@
+import { describe, expect, test } from "vitest";
+import { createTemplate } from "../fake-coder/template-people.ts";
+import { externalPlane } from "../support/manifests.ts";
+import { MINUTE } from "../support/world.ts";
+import { BROKEN, KIND, sourceOf, stage, template } from "./support.ts";
+
+const DELETE = { deletionPolicy: "Delete" };
+const CREATE = { method: "POST", path: /\/templates$/ };
+const deletes = ({ coder }) => coder.requests.filter(({ method }) => method === "DELETE");
+
+describe("ownership", () => {
+  test("someone else's template of that name is left alone, until it is imported by its ID", async () => {
+    const s = await stage();
+    const theirs = createTemplate(s.coder, "dev", { display_name: "Theirs" });
+    const { sentWrites } = await s.world.during(() => s.world.apply(template()));
+    expect([s.state(), sentWrites]).toEqual(["Stalled: NameConflict", []]);
+    await s.world.patch(KIND, "dev", { metadata: { annotations: { "coder.com/import-id": theirs.id } } });
+    expect([s.state(), s.coder.templates, theirs.settings.display_name]).toEqual([
+      "Ready: Applied",
+      [theirs],
+      "Theirs",
+    ]);
+    expect([s.active().madeBy, s.status().overriddenVersion]).toEqual(["client", undefined]);
+  });
+
+  test("a create whose answer is lost leaves one template", async () => {
+    const s = await stage();
+    s.coder.inject(CREATE, { type: "lose-answer" }, { times: 1 });
+    await s.world.apply(template());
+    await s.notice();
+    expect([s.state(), s.coder.templates.length, s.coder.templateVersions.length]).toEqual([
+      "Ready: Applied",
+      1,
+      1,
+    ]);
+  });
+
+  test("one that is deleted in Coder is made again", async () => {
+    const s = await stage(template());
+    const [{ id }] = s.coder.templates;
+    s.coder.person.call("DELETE", `/templates/${id}`);
+    await s.notice();
+    expect([s.state(), s.status().templateID]).toEqual(["Ready: Applied", s.coder.templates[0].id]);
+  });
+
+  test("a deprecated one, which Coder's list hides, is still ours", async () => {
+    const s = await stage(template({ deprecationMessage: "Use another." }));
+    await s.notice();
+    expect([s.state(), s.status().attempts]).toEqual(["Ready: Applied", 1]);
+    expect(s.coder.templates[0].settings.deprecation_message).toBe("Use another.");
+  });
+
+  test("a first import follows its organization's name when that organization is made anew", async () => {
+    const s = await stage();
+    s.coder.person.createOrganization("red");
+    await s.world.apply(template({ organizationName: "red", source: sourceOf(BROKEN) }));
+    s.coder.person.deleteOrganization("red");
+    const { id } = s.coder.person.createOrganization("red");
+    await s.edit({ source: sourceOf("# good") });
+    await s.notice();
+    expect([s.state(), s.status().organizationID]).toEqual(["Ready: Applied", id]);
+  });
+});
+
+describe("changes of the spec", () => {
+  test("a new name renames the template, also under Delete", async () => {
+    const s = await stage(template(DELETE));
+    const [{ id }] = s.coder.templates;
+    await s.edit({ name: "other" });
+    expect([s.state(), deletes(s)]).toEqual(["Ready: Applied", []]);
+    expect([s.coder.templates, s.status().records]).toMatchObject([
+      [{ id, name: "other" }],
+      [{ id, name: "other" }],
+    ]);
+  });
+
+  test("a new name that is taken changes neither template", async () => {
+    const s = await stage(template(DELETE));
+    createTemplate(s.coder, "other");
+    await s.edit({ name: "other" });
+    expect([s.state(), s.coder.templates.map(({ name }) => name)]).toEqual([
+      "Stalled: NameConflict",
+      ["dev", "other"],
+    ]);
+  });
+
+  test.each([
+    [{}, 2],
+    [DELETE, 1],
+  ])("a move to another organization under %j leaves %d templates", async (policy, left) => {
+    const s = await stage(template(policy));
+    const { id } = s.coder.person.createOrganization("red");
+    await s.edit({ organizationName: "red" });
+    await s.notice();
+    expect([s.state(), s.status().organizationID, s.status().records.length]).toEqual([
+      "Ready: Applied",
+      id,
+      1,
+    ]);
+    expect(s.coder.templates).toHaveLength(left);
+  });
+
+  test("a move to another Coder keeps the earlier template by default", async () => {
+    const s = await stage(template());
+    const other = s.world.addCoder("https://other.test");
+    await s.world.apply(...externalPlane({ name: "other", url: "https://other.test", token: other.token }));
+    await s.edit({ controlPlaneRef: { name: "other" } });
+    await s.notice();
+    expect([s.state(), s.coder.templates.length, other.templates.length]).toEqual(["Ready: Applied", 1, 1]);
+  });
+
+  test("another name for the same organization keeps the template", async () => {
+    const s = await stage(template(DELETE));
+    await s.edit({ organizationName: "coder" });
+    expect([s.state(), s.status().attempts, s.coder.templateVersions.length]).toEqual([
+      "Ready: Applied",
+      1,
+      1,
+    ]);
+  });
+});
+
+describe("deletion", () => {
+  test.each([
+    [{}, 1],
+    [DELETE, 0],
+  ])("under %j leaves %d templates", async (policy, left) => {
+    const s = await stage(template(policy));
+    await s.world.delete(KIND, "dev");
+    expect([s.world.get(KIND, "dev"), s.coder.templates.length]).toEqual([undefined, left]);
+  });
+
+  test("retains the template when the CRD's default has not been applied", async () => {
+    const s = await stage(template());
+    const call = s.world.call.bind(s.world);
+    s.world.call = (path, body) => {
+      if (body.parent?.kind !== KIND) return call(path, body);
+      return call(path, {
+        ...body,
+        parent: { ...body.parent, spec: { ...body.parent.spec, deletionPolicy: undefined } },
+      });
+    };
+    await s.world.delete(KIND, "dev");
+    expect([s.world.get(KIND, "dev"), s.coder.templates.length]).toEqual([undefined, 1]);
+  });
+
+  test("waits in CoderCleanup for people to delete their workspaces", async () => {
+    const s = await stage(template(DELETE));
+    const [ours] = s.coder.templates;
+    ours.workspaces = 1;
+    await s.world.delete(KIND, "dev");
+    expect(s.message()).toContain("It still has workspaces");
+    await s.world.until(() => !s.world.get(KIND, "dev"), 4 * MINUTE);
+    expect(s.coder.templates).toEqual([ours]);
+    ours.workspaces = 0;
+    await s.world.until(() => ours.deleted, 10 * MINUTE);
+    expect(new Set(deletes(s).map(({ path }) => path))).toEqual(new Set([`/templates/${ours.id}`]));
+  });
+});
