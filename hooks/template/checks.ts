@@ -20,6 +20,10 @@ export function templateName(spec: Spec, object: KubeObject): string {
   return spec.name ?? object.metadata.name;
 }
 
+export function organizationName(spec: Partial<Spec> | undefined): string {
+  return spec?.organizationName ?? "default";
+}
+
 /** The rules that a schema cannot state. */
 function* flawsOf(spec: Spec, object: KubeObject): Generator<string> {
   const name = templateName(spec, object);

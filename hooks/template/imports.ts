@@ -58,7 +58,9 @@ function failed({ parent, template }: ImportInput, latestVersion: LatestVersion)
   const message = [
     `Version ${name} could not be imported. ${failure}.`,
     template ? "The last good version keeps serving." : "The template is created once an import succeeds.",
-    id ? `To see the log, run: ${log} .` : "`terraform validate` shows most such faults.",
+    id
+      ? `To see the log, run: ${log} .`
+      : "`coder templates push` with the same files shows Coder's details.",
     `Correct the source or the variables. To try the same again, run: ${retry}`,
   ].join(" ");
   const result = { ...stalled("ImportFailed", message), requeueAfterMs: STALLED_RECHECK_MS };

@@ -3,9 +3,9 @@ import type { Kind } from "../../src/controller/kind.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
 import { CONFIG_MAPS } from "../../src/kube/kinds.ts";
 import { asGroups, findBeside, relatedByName } from "../../src/kube/protocol.ts";
-import { checkSource, parseSpec, secretsOf } from "./checks.ts";
+import { checkSource, organizationName, parseSpec, secretsOf } from "./checks.ts";
 import { reconciler } from "./reconciler.ts";
-import { resource } from "./schema.ts";
+import { resource, type Spec } from "./schema.ts";
 import { templateStatus } from "./status.ts";
 import { external } from "./templates.ts";
 
@@ -22,6 +22,11 @@ export const template: Kind = {
     ];
   },
   external,
+  // A source can choose any provisioner by itself, so a tenant needs the right to every job.
+  claim: (parent) => ({
+    organizationName: organizationName(parent.spec as Partial<Spec> | undefined),
+    tags: {},
+  }),
   reconciler,
   idleStatus: ({ parent }, ledger) => templateStatus(parent, ledger),
   seemsAtRest(parent) {

@@ -2,7 +2,7 @@
 // settings and access list are brought in line side by side, so that trouble with one holds up none of the others.
 import { attempt, CoderError } from "../../src/coder/errors.ts";
 import { byControlPlane, type Connection, connectToPlane } from "../../src/controller/connections.ts";
-import { ACCESS_RECHECK_MS, importIDOf } from "../../src/controller/control-plane-ref.ts";
+import { ACCESS_RECHECK_MS, checkImport, importIDOf } from "../../src/controller/control-plane-ref.ts";
 import type { DesiredResource } from "../../src/controller/external.ts";
 import {
   type Checked,
@@ -17,7 +17,7 @@ import { ready, reconciling } from "../../src/kube/conditions.ts";
 import { activate, planActivation } from "./activation.ts";
 import { alignAccess, checkLicence, excludesEveryone } from "./access.ts";
 import { findVersion, getVersion, routes, type Template } from "./api.ts";
-import { parseSpec, templateName, type WantedVersion, wantedVersion } from "./checks.ts";
+import { organizationName, parseSpec, templateName, type WantedVersion, wantedVersion } from "./checks.ts";
 import { advanceImport, findFirstVersion } from "./imports.ts";
 import type { Spec, Versions } from "./schema.ts";
 import { alignSettings } from "./settings.ts";
@@ -44,6 +44,9 @@ function check(input: Input): CheckedTemplate | Paused {
   const target = connectToPlane(input);
   if (target.fault) return { spec, fault: target.fault };
   const { plane, connection } = target;
+  // The annotation stays on an object whose import is done, and then asks for nothing.
+  const refused = stored.records.some(({ id }) => id) ? undefined : checkImport(parent, plane);
+  if (refused) return { spec, fault: refused };
   const { version: wanted, fault } = wantedVersion(input, spec, connection.coderURL);
   const importID = plane.spec?.allowImports ? importIDOf(parent) : undefined;
   const isBehind = wanted?.name !== storedVersions(parent, stored).latestVersion?.name;
@@ -75,7 +78,7 @@ async function resolve(input: Input, checked: CheckedTemplate): Promise<Ownershi
   const desired: DesiredResource = {
     place: connection,
     name: templateName(spec, input.parent),
-    organizationName: spec.organizationName ?? "default",
+    organizationName: organizationName(spec),
     marked: true,
     renames: true,
     followsDeployment: true,

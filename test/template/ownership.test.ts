@@ -62,6 +62,32 @@ describe("ownership", () => {
   });
 });
 
+test("an import needs the control plane's consent", async () => {
+  const s = await stage();
+  await s.world.patch("CoderControlPlane", "main", { spec: { allowImports: false } });
+  const annotations = { "coder.com/import-id": createTemplate(s.coder, "dev").id };
+  const { sentWrites } = await s.world.during(() => s.world.apply(template({}, "dev", { annotations })));
+  expect([s.state(), sentWrites]).toEqual(["Stalled: ImportNotAllowed", []]);
+});
+
+test("a tenant's template needs anyTags, and stays in Coder when the admission is withdrawn", async () => {
+  const s = await stage();
+  const admit = (entry) =>
+    s.world.patch("CoderControlPlane", "main", {
+      spec: { tenants: [{ namespaces: ["pay"], kinds: [KIND], ...entry }] },
+    });
+  const state = () => s.world.state(KIND, "dev", "pay");
+  await admit({ tags: { team: ["pay"] } });
+  const spec = { ...DELETE, controlPlaneRef: { name: "main", namespace: "coder" } };
+  await s.world.apply(template(spec, "dev", { namespace: "pay" }));
+  expect([state(), s.coder.templateVersions]).toEqual(["Stalled: NotAdmitted", []]);
+  await admit({ anyTags: true });
+  expect(state()).toBe("Ready: Applied");
+  await admit({});
+  await s.notice();
+  expect([state(), s.coder.templates.length]).toEqual(["Stalled: NotAdmitted", 1]);
+});
+
 describe("changes of the spec", () => {
   test("a new name renames the template, also under Delete", async () => {
     const s = await stage(template(DELETE));

@@ -60,7 +60,7 @@ describe("versions", () => {
 
   test.each([
     ["fails its import", BROKEN, "Failed"],
-    ["Coder cannot parse", `${MAIN}x = = 1\n`, "Rejected"],
+    ["Coder refuses", 'data "coder_workspace_tags" "it" { tags = undeclared.x }', "Rejected"],
   ])("a first source that %s makes no template, is sent once, and can be mended", async (_, text, state) => {
     const s = await stage(template({ source: sourceOf(text) }));
     expect([s.state(), s.status().latestVersion.import, s.coder.templates]).toEqual([

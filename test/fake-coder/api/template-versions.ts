@@ -5,7 +5,7 @@ import { organizationOf } from "./organizations.ts";
 import { type Context, json, NOT_FOUND, readBody, required, type Routes, say, validate } from "./protocol.ts";
 import { may } from "./roles.ts";
 import { type FakeTemplateVersion, templateOf } from "./template-tables.ts";
-import { cannotBeParsed, failureOf, unpack, variablesOf } from "./terraform.ts";
+import { failureOf, hasUnknownTags, unpack, variablesOf } from "./terraform.ts";
 
 const NIL_UUID = "00000000-0000-0000-0000-000000000000";
 const PENDING_LIMIT_MS = 30 * 60_000;
@@ -87,7 +87,7 @@ function create(context: Context) {
   // A person has no archive, and pushes an empty source.
   const files = db.rows.file.find(({ id }) => id === body.file_id)?.files ?? (actor.by === "person" && {});
   if (!files) throw say(404, "File not found.");
-  if (cannotBeParsed(files)) throw say(400, "Unable to parse workspace tags");
+  if (hasUnknownTags(files)) throw say(400, "Unable to parse workspace tags");
   if (!may(context.user(), "create", "template", organization.id))
     throw say(500, "Internal error creating template version.");
   if (template && named(db, template.id, body.name))

@@ -22,9 +22,9 @@ export function unpack(archive: Buffer): FakeFile["files"] {
 const rootSources = (files: FakeFile["files"]) =>
   Object.entries(files).flatMap(([path, bytes]) => (/^[^/]+\.tf$/.test(path) ? [[path, String(bytes)]] : []));
 
-/** Coder evaluates a source before it accepts a version. Here `= =` stands for what it cannot parse. */
-export const cannotBeParsed = (files: FakeFile["files"]) =>
-  rootSources(files).some(([, text]) => text!.includes("= ="));
+/** Coder works a source's tags out before it accepts a version. */
+export const hasUnknownTags = (files: FakeFile["files"]) =>
+  rootSources(files).some(([, text]) => /coder_workspace_tags.*undeclared\./.test(text!));
 
 /** Knows only blocks without inner braces, whose defaults are JSON on one line. The first given value wins. */
 export function variablesOf(files: FakeFile["files"], given): FakeTemplateVersion["variables"] {
