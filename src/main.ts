@@ -12,6 +12,7 @@ import {
 import { gatewayKey } from "../hooks/gateway-key/index.ts";
 import { mcpServer } from "../hooks/mcp-server/index.ts";
 import { provisioner } from "../hooks/provisioner/index.ts";
+import { template } from "../hooks/template/index.ts";
 import { workspaceProxy } from "../hooks/workspace-proxy/index.ts";
 import { workspaceLabels, workspaceRbac } from "../hooks/workspace-rbac/index.ts";
 import { runCli } from "./cli/index.ts";
@@ -20,7 +21,15 @@ import type { Hook } from "./controller/hook.ts";
 import type { Kind } from "./controller/kind.ts";
 
 /** The kinds that depend on a control plane. A new kind is added here. */
-const dependents: Kind[] = [provisioner, workspaceProxy, aiProvider, mcpServer, gatewayKey, chatModel];
+const dependents: Kind[] = [
+  provisioner,
+  template,
+  workspaceProxy,
+  aiProvider,
+  mcpServer,
+  gatewayKey,
+  chatModel,
+];
 
 export const externals = dependents.flatMap(({ external }) => external ?? []);
 const plane = controlPlane(externals);

@@ -21,6 +21,7 @@ data:
     end
     return { status = "Progressing", message = deleting and "Being deleted" or "Waiting for coder-sync" }
   resource.customizations.health.coder.com_CoderProvisioner: *health
+  resource.customizations.health.coder.com_CoderTemplate: *health
   resource.customizations.health.coder.com_CoderAIProvider: *health
   resource.customizations.health.coder.com_CoderAIGatewayKey: *health
   resource.customizations.health.coder.com_CoderChatModel: *health

@@ -20,6 +20,11 @@ spec:
       failed: *failed
       current: *current
     - apiVersion: coder.com/v1alpha1
+      kind: CoderTemplate
+      inProgress: *inProgress
+      failed: *failed
+      current: *current
+    - apiVersion: coder.com/v1alpha1
       kind: CoderAIProvider
       inProgress: *inProgress
       failed: *failed

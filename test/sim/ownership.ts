@@ -180,6 +180,11 @@ export class Ownership {
       return id ? ["applied", "unpublished"].includes(state) : entry.published;
     };
     if (retains) this.#noteRetained(before, object, wasCurrent);
+    const { retainsReplaced } = KINDS.find(({ kind }) => kind === object.kind) ?? {};
+    const wasReplaced = ({ id, state, attempt }) =>
+      id && state !== "retired" && recordsOf(object).some((each) => each.attempt > attempt);
+    if (retainsReplaced && object.spec.deletionPolicy === "Retain")
+      this.#noteRetained(before, object, wasReplaced);
   }
 
   #checkPodsMayGo(deployment) {

@@ -23,6 +23,7 @@ const plainRecords = (status) => status.records ?? [];
 
 const READERS = new Map([
   ["CoderProvisioner", keysIn],
+  ["CoderTemplate", plainRecords],
   ["CoderWorkspaceProxy", plainRecords],
   ["CoderAIProvider", plainRecords],
   ["CoderAIGatewayKey", plainRecords],
