@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - codercontrolplanes.yaml
   - coderprovisioners.yaml
+  - codertemplates.yaml
   - coderworkspaceproxies.yaml
   - coderaiproviders.yaml
   - codermcpservers.yaml

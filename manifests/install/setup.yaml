@@ -60,6 +60,7 @@ rules:
     resourceNames:
       - codercontrolplanes
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers

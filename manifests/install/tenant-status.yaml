@@ -15,6 +15,7 @@ spec:
           - UPDATE
         resources:
           - coderprovisioners/status
+          - codertemplates/status
           - coderworkspaceproxies/status
           - coderaiproviders/status
           - codermcpservers/status

@@ -11,6 +11,7 @@ rules:
     resources:
       - codercontrolplanes
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
@@ -41,6 +42,7 @@ rules:
     resources:
       - codercontrolplanes
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers

@@ -91,6 +91,7 @@ rules:
       - codercontrolplanes
       - codermcpservers
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
     verbs:
       - get
@@ -112,6 +113,7 @@ rules:
       - codermcpservers/status
       - coderprovisioners/finalizers
       - coderprovisioners/status
+      - codertemplates/status
       - coderworkspaceproxies/finalizers
       - coderworkspaceproxies/status
     verbs:

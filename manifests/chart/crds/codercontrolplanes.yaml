@@ -185,6 +185,7 @@ spec:
                           type: string
                           enum:
                             - CoderProvisioner
+                            - CoderTemplate
                             - CoderWorkspaceProxy
                             - CoderAIProvider
                             - CoderMCPServer

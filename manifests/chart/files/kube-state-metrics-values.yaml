@@ -6,6 +6,7 @@ rbac:
       resources:
         - codercontrolplanes
         - coderprovisioners
+        - codertemplates
         - coderworkspaceproxies
         - coderaiproviders
         - codermcpservers
@@ -69,6 +70,45 @@ customResourceState:
           metricNamePrefix: coder_sync_object
           commonLabels:
             kind: CoderProvisioner
+          labelsFromPath:
+            namespace:
+              - metadata
+              - namespace
+            name:
+              - metadata
+              - name
+          metrics:
+            - name: created
+              help: When the object was created, in Unix time.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - creationTimestamp
+            - name: condition
+              help: 1 while the condition is true.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                    reason:
+                      - reason
+                  valueFrom:
+                    - status
+        - groupVersionKind:
+            group: coder.com
+            version: v1alpha1
+            kind: CoderTemplate
+          resourcePlural: codertemplates
+          metricNamePrefix: coder_sync_object
+          commonLabels:
+            kind: CoderTemplate
           labelsFromPath:
             namespace:
               - metadata

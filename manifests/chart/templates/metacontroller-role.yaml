@@ -96,6 +96,7 @@ rules:
       - codercontrolplanes
       - codermcpservers
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
     verbs:
       - get
@@ -117,6 +118,7 @@ rules:
       - codermcpservers/status
       - coderprovisioners/finalizers
       - coderprovisioners/status
+      - codertemplates/status
       - coderworkspaceproxies/finalizers
       - coderworkspaceproxies/status
     verbs:

@@ -74,6 +74,7 @@ rules:
     resourceNames:
       - codercontrolplanes
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers

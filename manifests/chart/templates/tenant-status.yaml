@@ -20,6 +20,7 @@ spec:
           - UPDATE
         resources:
           - coderprovisioners/status
+          - codertemplates/status
           - coderworkspaceproxies/status
           - coderaiproviders/status
           - codermcpservers/status

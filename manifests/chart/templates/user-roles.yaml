@@ -14,6 +14,7 @@ rules:
     resources:
       - codercontrolplanes
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
@@ -47,6 +48,7 @@ rules:
     resources:
       - codercontrolplanes
       - coderprovisioners
+      - codertemplates
       - coderworkspaceproxies
       - coderaiproviders
       - codermcpservers
