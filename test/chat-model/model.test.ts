@@ -153,12 +153,16 @@ describe("without unique names", () => {
     expect([world.get(KIND, "m"), world.coder.chatModels]).toEqual([undefined, []]);
   });
 
-  test("a model that a person has given our mark, and enabled, stays", async () => {
+  test.each([
+    ["is enabled", true],
+    ["takes the place of ours", false],
+  ])("a model that a person has given our mark stays if it %s", async (_, enabled) => {
     const world = await withModel();
     const { display_name } = JSON.parse(
       world.coder.requests.find(({ method, path }) => method === "POST" && path.endsWith("/models")).body,
     );
-    const theirs = byHand(world, { display_name });
+    if (!enabled) world.coder.person.call("DELETE", `${MODELS}/${world.coder.chatModels[0].id}`);
+    const theirs = byHand(world, { display_name, enabled });
     await world.run(2 * MINUTE);
     await world.delete(KIND, "m");
     expect(world.coder.chatModels).toEqual([theirs]);
