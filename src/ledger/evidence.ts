@@ -24,13 +24,15 @@ export interface Signature {
 export function signatureOf({ input }: Draft, record: LedgerRecord): Signature | undefined {
   const { name, markKey } = record;
   if (record.legacyLabel) return { name, displayName: record.legacyLabel, proves: true };
-  if (markKey === undefined || record.requestedName !== undefined) return { name, proves: false };
+  const { namesRepeat } = input.rules;
+  const proves = record.requestedName === undefined;
+  if (markKey === undefined || !(proves || namesRepeat)) return { name, proves: false };
   const mark = input.marks.mark(markKey, markScope(record), record.attempt);
   if (mark === undefined) return undefined;
   const markedName = input.rules.markName?.(name, mark);
   return markedName
     ? { name: markedName, proves: true }
-    : { name, displayName: MARK_LABEL_PREFIX + mark, proves: true, sharesName: input.rules.namesRepeat };
+    : { name, displayName: MARK_LABEL_PREFIX + mark, proves, sharesName: namesRepeat };
 }
 
 export function sameName(left: string, right: string): boolean {
@@ -184,15 +186,11 @@ export function identify(
  * refuses the second ID. Such a look-alike stays on record for a person to judge, and is never claimed.
  */
 export function settleGone(draft: Draft, record: Before<"loseID">, listed: Observed[]): void {
-  if (draft.input.rules.namesRepeat) {
-    // While a twin may still land, the record stays, since its mark is needed to find that twin.
-    if (!mayBeCreatedAgain(record, draft.input.now)) draft.drop(record);
-    else if (record.state === "applied") draft.transition(record, "retire");
-    return;
-  }
   const signature = record.unconfirmed ? signatureOf(draft, record) : undefined;
   const twin = signature && listed.find((each) => hasSignature(signature, each) && couldBe(record, each));
   if ((!twin || draft.withID(twin.id)) && !mayBeCreatedAgain(record, draft.input.now))
     return draft.drop(record);
-  draft.transition(record, "loseID", { markKey: undefined, retryAt: undefined, problem: undefined });
+  // Where names repeat, only the mark can point at the look-alike. With `requestedName`, it no longer proves anything.
+  const unproving = draft.input.rules.namesRepeat ? { requestedName: record.name } : { markKey: undefined };
+  draft.transition(record, "loseID", { ...unproving, retryAt: undefined, problem: undefined });
 }

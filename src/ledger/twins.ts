@@ -6,7 +6,8 @@ import type { Identified } from "./states.ts";
 
 /**
  * Records each twin as retired, so that it is deleted by its ID like anything else. A twin still looks as we create
- * it: disabled, and with `mark` as its display name. One that a person has enabled or renamed is theirs.
+ * it: disabled, and with `mark` as its display name. One that a person has enabled or renamed is theirs. So is one
+ * that stands in place of the recorded resource and not beside it, since anyone may have seen the mark by then.
  */
 export function retireTwins(
   draft: Draft,
@@ -14,11 +15,12 @@ export function retireTwins(
   mark: string | undefined,
   listed: Observed[],
 ): void {
+  if (mark === undefined || !listed.some(({ id }) => id === record.id)) return;
   const { stored } = draft.input;
   // This call may have deleted a twin, and dropped its record, after the list was read.
   const isKnown = (id: string) => draft.withID(id) ?? stored.records.some((each) => each.id === id);
   for (const { id, name, displayName, enabled } of listed) {
-    if (mark === undefined || displayName !== mark || enabled || isKnown(id)) continue;
+    if (displayName !== mark || enabled || isKnown(id)) continue;
     // CoderCleanup keeps an object's records, but not its count of attempts.
     draft.attempts = Math.max(draft.attempts, ...draft.records.map(({ attempt }) => attempt)) + 1;
     const { ownerUID, controlPlaneRefName, controlPlaneNamespace, controlPlaneUID } = record;
