@@ -76,7 +76,9 @@ export function deleteKey(coder: CoderClient, organization: string, name: string
 }
 
 /** The key that a secret belongs to, or undefined if Coder says there is none. Needs no token or licence. */
-export function lookupKey(coder: CoderClient, secret: string): Promise<Key | undefined> {
+export async function lookupKey(coder: CoderClient, secret: string): Promise<Key | undefined> {
+  // Anything else cannot be a key, and might not even be fit for a header.
+  if (!/^[A-Za-z0-9]{43}$/.test(secret)) return undefined;
   return coder.read({ ...routes.lookup, credential: { header: "Coder-Provisioner-Daemon-Key", secret } });
 }
 

@@ -1,6 +1,7 @@
 // What must hold before anything is sent to Coder. No check here does any I/O.
 import { tokenForNewWork } from "../../src/access/binding.ts";
 import { checkPodsCanVerify, type ControlPlane } from "../../src/access/control-plane.ts";
+import { readCredential } from "../../src/access/credential.ts";
 import type { OperatorToken } from "../../src/access/operator-token.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
@@ -10,6 +11,7 @@ import { type Checked, type Input, pause, type Paused } from "../../src/controll
 import { checkSecretName } from "../../src/controller/secret-names.ts";
 import {
   condition,
+  type Condition,
   conditionsFrom,
   firstUnready,
   ready,
@@ -30,8 +32,12 @@ export const RESERVED = { env: ["CODER_URL", "CODER_PROVISIONER_DAEMON_KEY"], fl
 
 export interface CheckedPool extends Checked {
   spec: Spec;
+  /** The conditions that the checks have settled. `render` decides whether they are worth their room. */
+  findings: Condition[];
   /** The control plane's token, if every check passed. */
   operatorToken?: OperatorToken;
+  /** The value of `spec.key.secretRef`, and the control plane at whose URL its owner allows it to be used. */
+  given?: { value: string; plane: ControlPlane; url: string };
 }
 
 export function checkPodSecrets({ parent, related, access }: Input, spec: Spec, url: string) {
@@ -55,17 +61,28 @@ export function checkPods(request: SyncRequest, spec: Spec): Result | undefined 
   return firstUnready(checkInputs(request, inputsOfSettings(spec)), checkDaemonStartup(request, spec));
 }
 
+function checkOwnSecret(request: SyncRequest, spec: Spec): Result | undefined {
+  const { parent } = request;
+  return checkSecretName(request, {
+    name: secretRefOf(parent, spec).name,
+    field: "spec.key.secretName",
+    reason: "KeySecretNotOwned",
+    labels: labelsOf(parent),
+    childTypes: "secret,serviceaccount,role,rolebinding,deployment",
+  });
+}
+
+/** Pods read the value as it is stored, so a final newline is a fault, and is not trimmed. */
+function readGivenKey({ parent, related, access }: Input, spec: Spec, url: string) {
+  const use = { ...secretRefOf(parent, spec), field: "spec.key.secretRef", destinations: [url] };
+  return readCredential(findSecret(related, parent, use.name), use, access.planes);
+}
+
 function checkCredentials(request: Input, spec: Spec, url: string | undefined) {
   const { parent } = request;
   return (
     checkReserved(spec, RESERVED) ??
-    checkSecretName(request, {
-      name: secretRefOf(parent, spec).name,
-      field: "spec.key.secretName",
-      reason: "KeySecretNotOwned",
-      labels: labelsOf(parent),
-      childTypes: "secret,serviceaccount,role,rolebinding,deployment",
-    }) ??
+    (spec.key?.secretRef ? undefined : checkOwnSecret(request, spec)) ??
     checkChildNames(request, rightsNames(parent, spec), labelsOf(parent)) ??
     checkDeploymentName(request) ??
     (url === undefined ? undefined : checkPodSecrets(request, spec, url))
@@ -77,7 +94,7 @@ function checkEntitlement({ metadata, status }: ControlPlane): Result {
   return status?.externalProvisionerDaemonsEntitlement === "not_entitled"
     ? stalled(
         "NotEntitled",
-        `The Coder of control plane ${metadata.name} is not licensed for external provisioners, so the key cannot change. Add a licence to it.`,
+        `The Coder of control plane ${metadata.name} is not licensed for external provisioners, so no daemon can connect and the key cannot change. Add a licence to it.`,
       )
     : ready("Entitled", "Coder is licensed for external provisioners.");
 }
@@ -89,9 +106,10 @@ export function check(input: Input): CheckedPool | Paused {
   const found = [condition("ControlPlaneReady", result)];
   const underPath = checkCoderAtRoot(url);
   if (underPath) return pause(underPath, found);
-  const refused = checkCredentials(input, spec, url);
+  const key = url !== undefined && spec.key?.secretRef ? readGivenKey(input, spec, url) : undefined;
+  const refused = key?.fault ?? checkCredentials(input, spec, url);
   if (refused) return pause(refused, [...found, condition("CredentialsReady", refused)]);
-  if (!plane) return { spec, conditions: found, fault: result };
+  if (!plane) return { spec, findings: found, fault: result };
   const unfit = checkPods(input, spec) ?? checkPodsCanVerify(plane);
   if (unfit) return pause(unfit, found);
 
@@ -103,10 +121,14 @@ export function check(input: Input): CheckedPool | Paused {
     OperatorAccessReady: token.fault ?? HAS_TOKEN,
     ExternalProvisionersEntitled: entitlement,
   });
+  const given = key?.value === undefined ? undefined : { value: key.value, plane, url };
+  // A given key works without a token, but the job queue cannot be read without one.
+  const needsToken = !given || spec.autoscaling;
   return {
     spec,
-    conditions: [...found, ...conditions],
-    fault: failed,
+    given,
+    findings: [...found, ...conditions],
+    fault: needsToken ? failed : firstUnready(entitlement),
     operatorToken: failed ? undefined : token.operatorToken,
   };
 }

@@ -68,7 +68,7 @@ function replacesPods({ deployment, workload }: DaemonFacts): boolean {
 }
 
 /** A name that the spec fixes passes from pod to pod, and Coder keeps one daemon for it, with its first date. */
-function hasFixedName(deployment: Deployment): boolean {
+export function hasFixedName(deployment: Deployment | undefined): boolean {
   const { env = [], args = [] } = findContainer(deployment, WIRING.container) ?? {};
   const variable = env.find(({ name }) => name === DAEMON_NAME.env);
   const perPod = variable?.value?.includes("$(") || "fieldRef" in (variable?.valueFrom ?? {});

@@ -4,7 +4,7 @@ import { type Deployment, TEMPLATE_ANNOTATION } from "../../src/workload/deploym
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, LONGEST_BUILD_SECONDS } from "./spec.ts";
 
-function podGraceSeconds(deployment: Deployment | undefined): number | undefined {
+export function podGraceSeconds(deployment: Deployment | undefined): number | undefined {
   return deployment?.spec?.template?.spec?.terminationGracePeriodSeconds;
 }
 

@@ -1,4 +1,4 @@
-// CoderProvisioner: a pool of provisioner daemons with a key of its own.
+// CoderProvisioner: a pool of provisioner daemons with a key of its own, or one that it is given.
 import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
 import { childNameRules } from "../../src/controller/child-names.ts";
@@ -25,6 +25,7 @@ import { RESERVED } from "./checks.ts";
 import { blankSecret, podsOf, renderPods, renderRights, rightsNames } from "./children.ts";
 import { claim } from "./claim.ts";
 import { idleChildren } from "./first-pods.ts";
+import { awaitsBuilds, givenKeyDrain } from "./given-key-drain.ts";
 import { provisionerKeys } from "./keys.ts";
 import { reconciler } from "./reconciler.ts";
 import { resource, type Spec, type Status } from "./schema.ts";
@@ -65,10 +66,14 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
     checkDaemonStartup({ parent, related: asGroups(neighbours) }, spec) ??
     checkExtraRules(spec.rbac, policy);
   if (unfit) return { fault: unfit };
-  const key = { secretRef: secretRefOf(parent, spec), checksum: "unknown", url: undefined };
+  const plane = planeAmong(neighbours, parent);
+  const given = spec.key?.secretRef && { annotations: {} };
+  const url = given && (plane?.status?.url ?? plane?.spec?.external?.url ?? "unknown");
+  const key = { secretRef: secretRefOf(parent, spec), checksum: "unknown", url, given };
+  const secrets = given ? [] : [blankSecret(parent, key.secretRef.name)];
   const replicas = spec.autoscaling ? withinBounds(0, spec.autoscaling) : (spec.replicas ?? 1);
-  const pods = renderPods(parent, spec, { key, plane: planeAmong(neighbours, parent), replicas });
-  return { children: [blankSecret(parent, key.secretRef.name), ...renderRights(parent, spec, policy), pods] };
+  const pods = renderPods(parent, spec, { key, plane, replicas });
+  return { children: [...secrets, ...renderRights(parent, spec, policy), pods] };
 }
 
 export const provisioner: Kind = {
@@ -78,10 +83,10 @@ export const provisioner: Kind = {
   watches,
   external: provisionerKeys,
   claim,
-  reconciler,
-  idleStatus: poolStatus,
+  reconciler: (input) => (awaitsBuilds(input) ? givenKeyDrain : reconciler),
+  idleStatus: (input) => poolStatus(input),
   idleChildren,
-  finalizer: { hasPods: true, resolve: stopPods },
+  finalizer: { hasPods: true, keepsSyncing: awaitsBuilds, resolve: stopPods },
   seemsAtRest,
   remoteStatus,
   preview,

@@ -12,7 +12,7 @@ import type { Observed } from "../../src/ledger/input.ts";
 import type { ResourceRef } from "../../src/ledger/steps.ts";
 import { createKey, deleteKey, type Key, listJobs, listKeyDaemons, listKeys, lookupKey } from "./api.ts";
 import type { Spec } from "./schema.ts";
-import { keyName, markedKeyName, secretRefOf, tagsHash } from "./spec.ts";
+import { keyName, markedKeyName, organizationOf, secretRefOf, tagsHash } from "./spec.ts";
 import { readLedger, writeRecords } from "./stored-ledger.ts";
 
 export const ROTATE_ANNOTATION = "coder.com/rotate";
@@ -49,7 +49,8 @@ async function inUse(coder: CoderClient, ref: ResourceRef): Promise<boolean> {
   return listed ? listed.daemons.length > 0 : !(await may(coder, permission, "read", ref.organization));
 }
 
-async function isBusy(coder: CoderClient, ref: ResourceRef): Promise<boolean> {
+/** Whether a daemon on the key may be in the middle of a job. */
+export async function isBusy(coder: CoderClient, ref: ResourceRef): Promise<boolean> {
   const daemons = (await withDaemons(coder, ref))?.daemons ?? [];
   if (daemons.length === 0) return inUse(coder, ref);
   // In this order, a job that is cancelled between the two reads is still seen.
@@ -84,8 +85,7 @@ export const provisionerKeys: ExternalResource<Key> = {
   delete: (coder, { name, organization = "" }) => deleteKey(coder, organization, name),
   secret: {
     async identify(coder, value) {
-      // Anything else cannot be a key, and might not even be fit for a header.
-      const key = /^[A-Za-z0-9]{43}$/.test(value) ? await lookupKey(coder, value) : undefined;
+      const key = await lookupKey(coder, value);
       return key && asObserved(key);
     },
     inUse,
@@ -100,7 +100,7 @@ export function desiredKey(parent: KubeObject, spec: Spec, place: Connection): D
   return {
     place,
     name: keyName(parent, spec),
-    organizationName: spec.organizationName || "default",
+    organizationName: organizationOf(spec),
     immutableFields: tagsHash(spec.tags),
     tags: spec.tags ?? {},
     marked: spec.key?.naming !== "Exact",

@@ -5,7 +5,6 @@ import { attempt, CoderError } from "../../src/coder/errors.ts";
 import { connectWith } from "../../src/controller/connections.ts";
 import { permanentFailure } from "../../src/controller/permanent-failures.ts";
 import { ready, type Result, stalled, unanswered } from "../../src/kube/conditions.ts";
-import type { Progress } from "../../src/ledger/draft.ts";
 import { refOf } from "../../src/ledger/evidence.ts";
 import type { Outcome } from "../../src/ledger/input.ts";
 import type { ResourceRef } from "../../src/ledger/steps.ts";
@@ -44,9 +43,10 @@ function isHeldUp(outcome: Outcome): boolean {
 
 /** The key that the pods run on. While its replacement is held up, the old key still takes jobs. */
 function liveKeyOf(
-  { outcome, published }: Progress,
+  { owned: { outcome, published }, ownership: { given } }: PoolState,
   { url, deploymentID }: OperatorToken,
 ): ResourceRef | undefined {
+  if (given?.key) return { id: given.key.id, organization: given.key.organizationID };
   if (outcome.state === "current") return refOf(outcome.record);
   const isHere = published?.record.coderURL === url && published.record.deploymentID === deploymentID;
   return isHere && isHeldUp(outcome) ? refOf(published.record) : undefined;
@@ -114,18 +114,19 @@ async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise
   };
 }
 
-async function listDaemons({ input, ownership }: PoolState, key: ResourceRef | undefined) {
-  if (!key || !ownership.desired) return undefined;
+async function listDaemons({ input, checked: { operatorToken } }: PoolState, key: ResourceRef | undefined) {
+  if (!key || !operatorToken) return undefined;
   const { connectedDaemons, formerDaemons } = parseStatus(input.parent);
   if (!podsOf(input).deployment?.status?.readyReplicas && !connectedDaemons && !formerDaemons) return [];
-  const listed = await attempt(withDaemons(ownership.desired.place.coder, key));
+  const listed = await attempt(withDaemons(connectWith(operatorToken, input.context).coder, key));
   return listed instanceof CoderError ? listed : listed?.daemons;
 }
 
 export async function observePool(state: PoolState): Promise<PoolActivity> {
   const { operatorToken } = state.checked;
-  const key = operatorToken && liveKeyOf(state.owned, operatorToken);
+  const { given } = state.ownership;
+  const key = operatorToken && liveKeyOf(state, operatorToken);
   const [listed, size] = await Promise.all([listDaemons(state, key), sizePool(state, key)]);
   if (listed instanceof CoderError) return { listed: undefined, readFailed: listed.kind === "unknown", size };
-  return { listed, readFailed: state.owned.result?.unanswered === true, size };
+  return { listed, readFailed: (given ?? state.owned).result?.unanswered === true, size };
 }

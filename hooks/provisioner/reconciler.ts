@@ -9,9 +9,10 @@ import { checkExtraRules, exposureConditions } from "../../src/workload/workspac
 import type { Key } from "./api.ts";
 import { check, type CheckedPool } from "./checks.ts";
 import { blankSecret, podsOf, workspaceAccessOf } from "./children.ts";
-import { nextFormerDaemons, presentDaemons } from "./daemons.ts";
+import { hasFixedName, nextFormerDaemons, presentDaemons } from "./daemons.ts";
 import { earlierKeyConditions } from "./earlier-keys.ts";
 import { firstKey, neverHadKey } from "./first-pods.ts";
+import { type GivenKeyState, releaseFor, resolveGivenKey } from "./given-key.ts";
 import { deferLongerGrace } from "./grace.ts";
 import { desiredKey } from "./keys.ts";
 import { observePool, type PoolActivity, QUEUE_POLL_MS } from "./observe.ts";
@@ -25,16 +26,25 @@ import { workloadChildren } from "./workload.ts";
 const AT_REST_MS = 25_000;
 const CONNECT_POLL_MS = 3000;
 
-export type PoolState = SyncState<CheckedPool, Ownership, Key>;
+interface PoolOwnership extends Ownership {
+  given?: GivenKeyState;
+}
 
-function resolve(input: Input, { spec, operatorToken }: CheckedPool): Ownership {
+export type PoolState = SyncState<CheckedPool, PoolOwnership, Key>;
+
+async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnership> {
+  const { spec, operatorToken } = checked;
   const connection = operatorToken && connectWith(operatorToken, input.context);
+  const given = checked.given && (await resolveGivenKey(input, checked, checked.given));
   const pods = podsOf(input);
   return {
+    given,
     connectionFor: byControlPlane(input, connection),
-    desired: connection && desiredKey(input.parent, spec, connection),
+    desired: connection && !given ? desiredKey(input.parent, spec, connection) : undefined,
+    release: given && releaseFor(input, spec, given),
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
+      shareName: hasFixedName(pods.deployment),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
     },
   };
@@ -42,40 +52,49 @@ function resolve(input: Input, { spec, operatorToken }: CheckedPool): Ownership 
 
 function render(state: PoolState, { listed, readFailed, size }: PoolActivity): Rendered {
   const { input, ownership, owned } = state;
-  const { spec } = state.checked;
+  const { spec, operatorToken, findings } = state.checked;
+  const { given } = ownership;
   const { parent, context, stored } = input;
   const pods = podsOf(input);
   const { deployment } = pods;
   const before = parseStatus(parent);
-  const key = neverHadKey(owned.ledger.records) ? firstKey(pods, spec, owned) : podKey(pods, owned);
+  const keyResult = given?.result ?? owned.result;
+  const key =
+    given?.podKey ?? (neverHadKey(owned.ledger.records) ? firstKey(pods, spec, owned) : podKey(pods, owned));
   const workload = deferLongerGrace(spec, deployment, size.idle, (wanted) =>
     workloadChildren(input, wanted, { key, replicas: size.replicas, deployment }),
   );
   const daemons = listed && presentDaemons(listed, before.formerDaemons, deployment).length;
-  const connected = daemonResult(deployment, daemons, readFailed);
+  // Listing daemons takes a token, and a pool on a given key may do without one.
+  const connected = given && !operatorToken ? undefined : daemonResult(deployment, daemons, readFailed);
   const rollout = rolloutResult(workloadName(parent), deployment, workload);
   const daemonFacts = listed &&
     deployment && { listed, deployment, workload, graceSeconds: graceSecondsOf(spec), now: context.now };
   const workspaceAccess = workspaceAccessOf(parent, spec, context.policy);
   const templateHasKey =
-    owned.published !== undefined && ownership.consumers?.rolledOutTo(owned.published.record) === true;
+    given?.isRolledOut ||
+    (owned.published !== undefined && ownership.consumers?.rolledOutTo(owned.published.record) === true);
+  // Metacontroller passes every status to the API server and back. The first two last a moment, so they say only what is under way.
+  const isBrief = !deployment && owned.outcome.state === "working" && neverHadKey(owned.ledger.records);
+  const ownSecret = spec.key?.secretRef ? "" : secretRefOf(parent, spec).name;
   return {
     children: [
-      ...keySecrets(pods, secretRefOf(parent, spec).name, (name) => blankSecret(parent, name), owned),
+      ...keySecrets(pods, ownSecret, (name) => blankSecret(parent, name), owned),
       ...pauseForKeys(workload, deployment, stored.records, templateHasKey),
     ],
     status: {
-      ...poolStatus(input).status,
+      ...poolStatus(input, given?.key).status,
       connectedDaemons: daemons,
       formerDaemons: daemonFacts ? nextFormerDaemons(before, daemonFacts) : before.formerDaemons,
       autoscaling: size.status,
       workspaceAccess,
     },
     conditions: [
+      ...(isBrief ? [] : findings),
       ...conditionsFrom({
-        ProvisionerKeyReady: owned.result,
+        ProvisionerKeyReady: keyResult,
         ProvisionerKeySecretReady: owned.published && ready("SecretReady", "The Secret holds the key."),
-        DeploymentReady: anyPodReady(deployment),
+        DeploymentReady: isBrief ? undefined : anyPodReady(deployment),
         DaemonsConnected: connected,
         Autoscaling: size.result,
       }),
@@ -86,18 +105,18 @@ function render(state: PoolState, { listed, readFailed, size }: PoolActivity): R
     ],
     results: [
       checkExtraRules(spec.rbac, context.policy),
-      owned.result,
-      ...poolResults(size, deployment, [rollout, connected], context.now),
+      keyResult,
+      ...poolResults(size, deployment, { rollout, connected }, context.now),
     ],
     requeueAfterMs: [
-      owned.result?.requeueAfterMs ?? AT_REST_MS,
+      keyResult?.requeueAfterMs ?? AT_REST_MS,
       size.result && QUEUE_POLL_MS,
       connected && awaitsDaemons(parent, context.now, connected) ? CONNECT_POLL_MS : undefined,
     ],
   };
 }
 
-export const reconciler: Reconciler<CheckedPool, Ownership, PoolActivity, Key> = {
+export const reconciler: Reconciler<CheckedPool, PoolOwnership, PoolActivity, Key> = {
   check,
   resolve,
   converge: observePool,

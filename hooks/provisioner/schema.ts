@@ -10,6 +10,7 @@ import {
   dataKey,
   deletionPolicy,
   flag,
+  keyRef,
   list,
   objectName,
   oneOf,
@@ -23,6 +24,13 @@ import { WorkspaceAccess } from "../../src/workload/workspace-access.ts";
 import { rbacFields } from "../../src/workload/workspace-rights.ts";
 
 const Key = block("The provisioner key in Coder, and its Secret.", {
+  secretRef: optional(
+    keyRef(
+      "A Secret with a key that exists already. The pool then creates and deletes nothing in Coder, and the other " +
+        "fields of `key` must be unset.",
+      "key",
+    ),
+  ),
   name: optional(text("The key's name in Coder. Defaults to this object's name.", { maxLength: 128 })),
   naming: optional(
     oneOf(
@@ -54,14 +62,19 @@ const Autoscaling = block("Sizes the pool from Coder's job queue. `replicas` is 
 });
 export type Autoscaling = Static<typeof Autoscaling>;
 
-export const Spec = block("A pool of provisioner daemons with a key of its own.", {
+export const Spec = block("A pool of provisioner daemons with a key of its own, or one that it is given.", {
   controlPlaneRef,
   organizationName: optional(
-    text("The Coder organization. Defaults to `default`, Coder's default one.", { maxLength: 128 }),
+    text(
+      "The Coder organization. Defaults to `default`, Coder's default one. A given key must be in it, if it is set.",
+      { maxLength: 128 },
+    ),
   ),
   key: optional(Key),
   tags: optional(
-    textMap("The key's tags, which decide the jobs that its daemons take. A change replaces the key."),
+    textMap(
+      "The key's tags, which decide the jobs that its daemons take. A change replaces the key. A given key must have exactly these, if they are set.",
+    ),
   ),
   replicas: optional(count("The number of daemons.", { default: 1 })),
   autoscaling: optional(Autoscaling),
@@ -88,7 +101,7 @@ const {
   controlPlaneRefName,
   controlPlaneUID,
   coderURL,
-  organizationName,
+  organizationName: _organization,
   organizationID,
   secretRef: _ref,
   ...appliedDetails
@@ -135,6 +148,18 @@ const FormerDaemons = block(
 );
 export type FormerDaemons = Static<typeof FormerDaemons>;
 
+const GivenKey = block("The key of `spec.key.secretRef`, as Coder last identified it.", {
+  id: text("Its ID."),
+  name: text("Its name."),
+  organizationID: text("Its organization's ID."),
+  organizationName: optional(
+    text("That organization's name, if the control plane's token could look it up."),
+  ),
+  stoppedAt: optional(text("When a deletion first saw that every pod had been told to stop.")),
+  unansweredSince: optional(text("Since when Coder has not told that deletion whether a build runs.")),
+});
+export type GivenKey = Static<typeof GivenKey>;
+
 export const Status = block("What Coder and the cluster hold for this pool.", {
   ...statusFields,
   phase: optional(text("`Ready` with at least one ready pod, otherwise `Pending`.")),
@@ -148,9 +173,12 @@ export const Status = block("What Coder and the cluster hold for this pool.", {
   autoscaling: optional(ScalingStatus),
   workspaceAccess: optional(WorkspaceAccess),
   provisionerKeyID: optional(text("The ID of the applied key: the one that the Secret holds.")),
-  provisionerKeyName: optional(text("Its name in Coder.")),
+  provisionerKeyName: optional(text("Its name in Coder, or that of the given key.")),
+  givenKey: optional(GivenKey),
   organizationID,
-  organizationName,
+  organizationName: optional(
+    text("The organization of the pool's key, or the one in which it is to be made."),
+  ),
   tagsHash: optional(text("A hash of its tags.")),
   controlPlaneRefName: optional(controlPlaneRefName),
   controlPlaneUID,
@@ -172,6 +200,7 @@ export const resource: ResourceDefinition = {
   columns: [
     { name: "Replicas", type: "integer", jsonPath: ".status.readyReplicas" },
     { name: "Daemons", type: "integer", jsonPath: ".status.connectedDaemons" },
+    { name: "Organization", type: "string", jsonPath: ".status.organizationName" },
     { name: "Key", type: "string", jsonPath: ".status.provisionerKeyName" },
     { name: "Phase", type: "string", jsonPath: ".status.phase", priority: 1 },
   ],

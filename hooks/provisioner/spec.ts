@@ -28,6 +28,9 @@ function checkKeyName({ key }: Spec, object: KubeObject): string | undefined {
 }
 
 export const parseSpec = specParser(Spec, (spec, object) => {
+  const { secretRef, ...ownKey } = spec.key ?? {};
+  const [unused] = secretRef ? Object.keys(ownKey) : [];
+  if (unused) return `spec.key.${unused}: is for a key that the pool makes; remove it, or spec.key.secretRef`;
   const badName = checkKeyName(spec, object);
   if (badName) return `spec.key.name: ${badName}`;
   if (spec.key?.rotateAfter && durationMs(spec.key.rotateAfter) < MIN_ROTATION_MS) {
@@ -63,9 +66,16 @@ export function markedKeyName(name: string, mark: string): string {
   return `${name.slice(0, MAX_KEY_NAME_BYTES - MARK_LENGTH - 1)}-${mark}`;
 }
 
+/** Where the pods find their key: the given Secret, or else the one that the pool makes. */
 export function secretRefOf({ metadata }: KubeObject, spec: Spec): { name: string; key: string } {
+  const given = spec.key?.secretRef;
+  if (given) return { name: given.name, key: given.key || "key" };
   const name = spec.key?.secretName || fitName(metadata.name, { suffix: "-provisioner-key", limit: 253 });
   return { name, key: spec.key?.secretKey || "key" };
+}
+
+export function organizationOf(spec: Spec | undefined): string {
+  return spec?.organizationName || "default";
 }
 
 export function minReplicasOf({ minReplicas = 1 }: Autoscaling): number {

@@ -16,8 +16,8 @@ import { isWakingOrDozing } from "./autoscale.ts";
 import { podsOf } from "./children.ts";
 import { EARLIER_KEYS } from "./earlier-keys.ts";
 import type { PoolSize } from "./observe.ts";
-import type { Status } from "./schema.ts";
-import { labelsOf } from "./spec.ts";
+import type { GivenKey, Spec, Status } from "./schema.ts";
+import { labelsOf, organizationOf } from "./spec.ts";
 import { parseStatus } from "./stored-ledger.ts";
 
 const CODER_CONDITIONS = [
@@ -56,9 +56,11 @@ export function daemonResult(
 export function poolResults(
   size: PoolSize,
   deployment: Deployment | undefined,
-  pods: (Result | undefined)[],
+  { rollout, connected }: { rollout: Result | undefined; connected: Result | undefined },
   now: number,
 ): Rendered["results"] {
+  const pods = [rollout, connected];
+  const running = connected ? "The daemons are connected." : "The pods run on a key that Coder accepts.";
   const isRoutine =
     firstUnready(...pods)?.state === "Reconciling" &&
     size.result?.state === "Ready" &&
@@ -71,7 +73,7 @@ export function poolResults(
     ];
   return isRoutine
     ? [ready("Waking", "A daemon is starting, so that Coder can run its scheduled builds.")]
-    : [...pods, size.result, ready("Running", "The daemons are connected.")];
+    : [...pods, size.result, ready("Running", running)];
 }
 
 /** `connected` is this sync's result, if that is newer than the status. */
@@ -86,8 +88,8 @@ export function seemsAtRest(parent: KubeObject, now: number): boolean {
   const status = parent.status as Status | undefined;
   return (
     status?.observedGeneration === parent.metadata.generation &&
-    status?.provisionerKeyID !== undefined &&
-    !status.pendingKeys?.some(({ unpublished }) => unpublished) &&
+    (status?.provisionerKeyID ?? status?.givenKey) !== undefined &&
+    !status?.pendingKeys?.some(({ unpublished }) => unpublished) &&
     findCondition(parent, "Stalled")?.status !== "True" &&
     !awaitsDaemons(parent, now)
   );
@@ -95,18 +97,33 @@ export function seemsAtRest(parent: KubeObject, now: number): boolean {
 
 /** The rest of the status follows from these and the request, so a change in pod counts needs no fresh read. */
 export function remoteStatus(parent: KubeObject): unknown {
-  const { fence, connectedDaemons, formerDaemons, autoscaling } = (parent.status ?? {}) as Status;
+  const { fence, connectedDaemons, formerDaemons, autoscaling, givenKey } = (parent.status ?? {}) as Status;
   const conditions = CODER_CONDITIONS.map((type) => findCondition(parent, type));
-  return { fence, connectedDaemons, formerDaemons, autoscaling, conditions };
+  return { fence, connectedDaemons, formerDaemons, autoscaling, givenKey, conditions };
 }
 
-/** What can be said of a pool without asking Coder. */
-export function poolStatus(input: Input): { status: Status; conditions: Condition[] } {
+/** The key and organization that `kubectl get` shows. The applied key's record, if there is one, is laid over these. */
+function keyStatus(parent: KubeObject, found: GivenKey | undefined): Status {
+  const spec = parent.spec as Spec | undefined;
+  if (!spec?.key?.secretRef) return { organizationName: organizationOf(spec) };
+  const givenKey = found ?? parseStatus(parent).givenKey;
+  const organizationName = givenKey?.organizationName ?? givenKey?.organizationID;
+  return { givenKey, provisionerKeyName: givenKey?.name, organizationName };
+}
+
+/** What can be said of a pool without asking Coder, apart from a given key that has just been identified. */
+export function poolStatus(input: Input, givenKey?: GivenKey): { status: Status; conditions: Condition[] } {
   const { deployment } = podsOf(input);
   const { workspaceAccess, formerDaemons } = parseStatus(input.parent);
   const pods = { ...podStatus(deployment), replicas: deployment && (deployment.status?.replicas ?? 0) };
   return {
-    status: { workspaceAccess, formerDaemons, selector: selectorText(labelsOf(input.parent)), ...pods },
+    status: {
+      workspaceAccess,
+      formerDaemons,
+      selector: selectorText(labelsOf(input.parent)),
+      ...pods,
+      ...keyStatus(input.parent, givenKey),
+    },
     conditions: [condition("DeploymentReady", anyPodReady(deployment))],
   };
 }

@@ -8,15 +8,20 @@ import { type Consumers, isPlace, type Place } from "./input.ts";
 import { CACHE_LAG_MS, type Problem } from "./record.ts";
 import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
 
-const LOOK_AGAIN_MS = 10_000;
+export const LOOK_AGAIN_MS = 10_000;
 /** Timestamps are cut to seconds, and replicas' clocks may differ. */
-const MARGIN_MS = 6000;
+export const MARGIN_MS = 6000;
 /** The pods of a deleted Deployment run on until the garbage collector has come to them. */
 const COLLECTOR_MS = 9000;
-/** How long the owner of a retained resource waits for a Coder that cannot say whether a build runs. */
-const UNANSWERED_MS = 10 * 60_000;
+/** How long a deletion that has nothing to revoke waits for a Coder that cannot say whether a build runs. */
+export const UNANSWERED_MS = 10 * 60_000;
 
 type Replaced = RecordIn<"replaced">;
+
+/** The pods have moved to a value that is not the ledger's. */
+function isReleased({ input: { mode } }: Draft): boolean {
+  return mode.type === "sync" && mode.release !== undefined && !mode.release.waits;
+}
 
 /** Whether every pod has been told to stop using the replaced resources. */
 function podsHaveLeft({ input: { consumers, mode } }: Draft, successor: LedgerRecord | undefined): boolean {
@@ -67,7 +72,14 @@ function countDown(draft: Draft, record: Identified): Countdown {
 /** Until the pods have had their signal, an idle daemon may take a job at any moment. */
 function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, signalled: boolean): boolean {
   if (!draft.input.rules.showsUse || !isPlace(place)) return true;
-  return draft.read({ type: signalled ? "isBusy" : "inUse", place, ...refOf(record) });
+  const isBeside = (other: LedgerRecord): other is Identified =>
+    other.id !== undefined &&
+    other.coderURL === record.coderURL &&
+    other.organizationID === record.organizationID;
+  // A value that was never applied is asked about while pods still run on the applied one, which would hold it for ever.
+  const holders =
+    draft.input.consumers?.shareName && !record.neverApplied ? draft.records.filter(isBeside) : [record];
+  return holders.some((each) => draft.read({ type: signalled ? "isBusy" : "inUse", place, ...refOf(each) }));
 }
 
 /** A resource whose replacement needs its name must go first, so its pods are stopped although it has no successor. */
@@ -85,10 +97,10 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   const deleting = mode.type === "finalize";
   if (record.holdsName && consumers && !deleting) return makeWay(draft, record, place, consumers);
   const successor = secret && draft.publishedValue === undefined ? undefined : draft.applied;
-  if (!successor && !deleting) return;
+  if (!successor && !deleting && !isReleased(draft)) return;
 
   const retire = () => void draft.transition(record, "retire");
-  if (podsHaveLeft(draft, successor)) {
+  if (isReleased(draft) || podsHaveLeft(draft, successor)) {
     if (graceSecondsOf(draft, record) === 0 && !consumers?.mayBeUnseen) return retire();
     const { signalled, over, lookAgainMs } = countDown(draft, record);
     if (over || !mayBeWorking(draft, record, place, signalled)) return retire();

@@ -3,14 +3,26 @@ import { arrivalBesideHang, baselineArrival, costOfArrival, largeArrival, ourArr
 import { callsAtRest, syncsAtRest, untilReady } from "./at-rest.ts";
 import { Stage } from "./stage.ts";
 
-export const ROWS = ["new", "scale", "syncs", "calls", "calls-pods", "rest", "memory", "hang"] as const;
+export const ROWS = [
+  "new",
+  "thousand",
+  "scale",
+  "syncs",
+  "calls",
+  "calls-pods",
+  "rest",
+  "memory",
+  "hang",
+] as const;
 /** It has no target, and runs only when named. */
 export const EXTRA_ROW = "scale-baseline";
 export type RowName = (typeof ROWS)[number] | typeof EXTRA_ROW;
 /** These do not depend on Metacontroller's own speed, so its stand-in will do. */
 export const WITH_STAND_IN: RowName[] = ["syncs", "rest"];
 
-const [FEW, MANY, LARGE] = [10, 200, 2000];
+const [FEW, MANY, THOUSAND, LARGE] = [10, 200, 1000, 2000];
+/** Both runs of 1,000 must finish to be compared, so the deadline of the run of 2,000 does not apply to them. */
+const THOUSAND_WITHIN_MS = 5 * 60_000;
 /** What the Go operator makes, by its source. */
 const GO_OPERATOR_CALLS = 6;
 
@@ -107,13 +119,31 @@ async function arrivalRows(stage: Stage, plan: Plan): Promise<number> {
   return seconds;
 }
 
-const largeWork = ({ arrived }: { arrived: number }, whose = "") =>
-  `${LARGE} new provisioners${whose}${arrived < LARGE ? ` (cut short with ${arrived} done)` : ""}`;
+const largeWork = ({ arrived }: { arrived: number }, whose = "", count = LARGE) =>
+  `${count} new provisioners${whose}${arrived < count ? ` (cut short with ${arrived} done)` : ""}`;
+
+async function thousandRow(stage: Stage): Promise<Row> {
+  const stopAt = () => performance.now() + THOUSAND_WITHIN_MS;
+  const baseline = await baselineArrival(stage, THOUSAND, stopAt());
+  const ours = await largeArrival(stage, THOUSAND, stopAt());
+  const verdict = atMost(2.2, ours.seconds, baseline.seconds);
+  const arrived = Math.min(ours.arrived, baseline.arrived);
+  // If only our run was cut short, and that was already over the target, it has missed.
+  const isDecided = arrived === THOUSAND || (baseline.arrived === THOUSAND && !verdict.met);
+  return {
+    row: "thousand",
+    work: largeWork({ arrived }, "", THOUSAND),
+    unit: "s",
+    ...verdict,
+    met: isDecided ? verdict.met : undefined,
+    detail: { ours, baseline },
+  };
+}
 
 export async function rowsWithoutPods(plan: Plan): Promise<void> {
   const { wanted, report, stopAt, profileTo } = plan;
   const needsOurs = (["new", "scale", "calls", "memory", "hang"] as const).some((row) => wanted.has(row));
-  if (!needsOurs && !wanted.has(EXTRA_ROW)) return;
+  if (!needsOurs && !wanted.has("thousand") && !wanted.has(EXTRA_ROW)) return;
   await Stage.open({ pods: false, profileTo }, async (stage) => {
     const seconds = needsOurs ? await arrivalRows(stage, plan) : 0;
     if (wanted.has("scale")) {
@@ -123,6 +153,7 @@ export async function rowsWithoutPods(plan: Plan): Promise<void> {
       const met = verdict.met && detail.arrived < LARGE ? undefined : verdict.met;
       report({ row: "scale", work: largeWork(detail), unit: "s", ...verdict, met, detail });
     }
+    if (wanted.has("thousand")) report(await thousandRow(stage));
     if (wanted.has(EXTRA_ROW)) {
       const small = await baselineArrival(stage, MANY);
       const large = await baselineArrival(stage, LARGE, stopAt);

@@ -109,3 +109,19 @@ test("a retained pool waits out a short outage of Coder, but not its whole grace
   await outage(11);
   expect(world.get(KIND, "p")).toBeUndefined();
 });
+
+test("a build keeps its key although Coder now lists its daemon's fixed name under the new key", async () => {
+  const { world, coder, first } = await running({ extraArgs: ["--name=builder"], replicas: 0 });
+  world.daemonsConnect = false;
+  const daemon = coder.person.connectDaemon(first.secret, { name: "builder" });
+  await edit(world, { replicas: 1 });
+  const job = coder.person.queueJob();
+  coder.person.startJob(job, daemon);
+  // Coder keeps one daemon for a name, and the new pod takes it over.
+  coder.onChange = () => (daemon.key = coder.keys.at(-1));
+  await edit(world, { tags: { a: "b" } });
+  await world.run(2 * MINUTE);
+  expect(keyIDs(coder)).toContain(first.id);
+  coder.person.finishJob(job);
+  await world.until(() => !keyIDs(coder).includes(first.id), 45 * SECOND);
+});

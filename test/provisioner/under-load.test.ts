@@ -74,3 +74,14 @@ test("a rollout for another reason brings the longer grace period, and the pool 
   await world.run(5 * MINUTE);
   expect([grace(world), size(world)]).toEqual([DAY_SECONDS, 6]);
 });
+
+test("a former ServiceAccount goes a grace period after the rollout, although the pool has grown since", async () => {
+  const { world, coder } = await running({ ...AUTOSCALING, terminationGracePeriodSeconds: 300 });
+  await edit(world, { serviceAccount: { name: "next" } });
+  await world.run(4 * MINUTE);
+  for (const _ of [1, 2]) coder.person.queueJob();
+  await world.run(30 * SECOND);
+  expect([size(world), world.store.list("ServiceAccount").length]).toEqual([2, 2]);
+  await world.run(MINUTE);
+  expect(world.store.list("ServiceAccount").map(({ metadata }) => metadata.name)).toEqual(["next"]);
+});

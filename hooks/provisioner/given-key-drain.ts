@@ -1,0 +1,81 @@
+// A pool on a given key has no record whose drain would hold up its deletion. It still waits for its builds, since the
+// pods' ServiceAccount and rights go with it.
+import { planeNamed, tokenForNewWork } from "../../src/access/binding.ts";
+import { attempt } from "../../src/coder/errors.ts";
+import { connectWith } from "../../src/controller/connections.ts";
+import { controlPlaneNameOf } from "../../src/controller/control-plane-ref.ts";
+import type { Checked, Input, Ownership, Reconciler } from "../../src/controller/kind.ts";
+import { findCondition, reconciling } from "../../src/kube/conditions.ts";
+import { isDeleting, timestamp } from "../../src/kube/objects.ts";
+import { hasOurFinalizer } from "../../src/kube/protocol.ts";
+import { LOOK_AGAIN_MS, MARGIN_MS, UNANSWERED_MS } from "../../src/ledger/drain.ts";
+import { isRolledOut } from "../../src/workload/deployment.ts";
+import { resized } from "../../src/workload/key-pods.ts";
+import { podsOf } from "./children.ts";
+import { podGraceSeconds } from "./grace.ts";
+import { isBusy } from "./keys.ts";
+import { type GivenKey, resource } from "./schema.ts";
+import { poolStatus } from "./status.ts";
+import { parseStatus } from "./stored-ledger.ts";
+
+const DRAINING = reconciling("Draining", "The pods keep their rights until they have finished their work.");
+const DRAINED = reconciling("Deleting", "The pods have finished their work.");
+
+/** Without a token nothing shows a build, and a control plane that is being deleted does not wait for one. */
+function tokenOf({ access, parent }: Input) {
+  const plane = planeNamed(access, controlPlaneNameOf(parent));
+  return plane && tokenForNewWork(access, plane).operatorToken;
+}
+
+export function awaitsBuilds(input: Input): boolean {
+  const { parent, stored, notAdmitted } = input;
+  if (!isDeleting(parent) || !hasOurFinalizer(parent, resource) || notAdmitted || stored.records.length > 0)
+    return false;
+  const { deployment } = podsOf(input);
+  // Orphaned pods go on running. After a foreground deletion, the rights are gone already.
+  if (!deployment || isDeleting(deployment) || parent.metadata.finalizers?.includes("orphan")) return false;
+  const isDrained = findCondition(parent, "Ready")?.reason === DRAINED.reason;
+  return !isDrained && parseStatus(parent).givenKey !== undefined && tokenOf(input) !== undefined;
+}
+
+interface Drain {
+  key: GivenKey | undefined;
+  isDone: boolean;
+}
+
+async function observeDrain(input: Input): Promise<Drain> {
+  const { parent, context } = input;
+  const { deployment } = podsOf(input);
+  const [before, token] = [parseStatus(parent).givenKey, tokenOf(input)];
+  const isStopped =
+    deployment?.spec?.replicas === 0 && !deployment.status?.replicas && isRolledOut(deployment);
+  if (!before || !token || !isStopped) return { key: before, isDone: false };
+  const key = { ...before, stoppedAt: before.stoppedAt ?? timestamp(context.now) };
+  const signalledForMs = context.now - Date.parse(key.stoppedAt) - MARGIN_MS;
+  if (signalledForMs < 0) return { key, isDone: false };
+  if (signalledForMs >= (podGraceSeconds(deployment) ?? 0) * 1000) return { key, isDone: true };
+  const { coder } = connectWith(token, context);
+  const busy = await attempt(isBusy(coder, { id: key.id, organization: key.organizationID }));
+  if (typeof busy === "boolean") return { key: { ...key, unansweredSince: undefined }, isDone: !busy };
+  const { unansweredSince = timestamp(context.now) } = key;
+  return {
+    key: { ...key, unansweredSince },
+    isDone: context.now - Date.parse(unansweredSince) >= UNANSWERED_MS,
+  };
+}
+
+/** The Deployment is scaled and not deleted: unlike a delete, that write fails if the Deployment has just been orphaned. */
+export const givenKeyDrain: Reconciler<Checked, Ownership, Drain> = {
+  check: () => ({}),
+  converge: ({ input }) => observeDrain(input),
+  render({ input }, { key, isDone }) {
+    const { status, conditions } = poolStatus(input);
+    return {
+      children: resized(input.children, podsOf(input).deployment, 0),
+      status: { ...status, givenKey: key },
+      conditions,
+      results: [isDone ? DRAINED : DRAINING],
+      requeueAfterMs: [LOOK_AGAIN_MS],
+    };
+  },
+};
