@@ -4,11 +4,11 @@ import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import { shortHash } from "../../src/kube/names.ts";
 import type { Manifest } from "../../src/kube/objects.ts";
-import { allObjects, findSecret } from "../../src/kube/protocol.ts";
-import { restate, withReplicas } from "../../src/kube/restate.ts";
+import { findSecret } from "../../src/kube/protocol.ts";
+import { restateAll } from "../../src/kube/restate.ts";
 import type { Progress } from "../../src/ledger/draft.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
-import { type KeyPods, type PodKey, wiredSecretRef } from "../../src/workload/key-pods.ts";
+import { type KeyPods, type PodKey, resized, wiredSecretRef } from "../../src/workload/key-pods.ts";
 import { podsOf } from "./children.ts";
 import type { Spec } from "./schema.ts";
 
@@ -34,8 +34,8 @@ export function idleChildren(input: Input): Manifest[] {
   const { parent, children, related, stored } = input;
   const pods = podsOf(input);
   const name = wiredSecretRef(pods)?.name ?? "";
-  const stops = neverHadKey(stored.records) && findSecret(related, parent, name) && !pods.secret(name);
-  return allObjects(children).map((child) =>
-    stops && child === pods.deployment ? withReplicas(restate(child), 0) : restate(child),
-  );
+  const isFirst =
+    neverHadKey(stored.records) && stored.records.some(({ secretRef }) => secretRef?.name === name);
+  const stops = isFirst && findSecret(related, parent, name) && !pods.secret(name);
+  return stops ? resized(children, pods.deployment, 0) : restateAll(children);
 }

@@ -1,11 +1,8 @@
 // Every child but the Secrets.
 import { planeNamed } from "../../src/access/binding.ts";
 import type { Input } from "../../src/controller/kind.ts";
-import { findCondition } from "../../src/kube/conditions.ts";
-import { SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
-import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
-import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
-import { restate } from "../../src/kube/restate.ts";
+import type { Manifest } from "../../src/kube/objects.ts";
+import { withAnnotations } from "../../src/kube/restate.ts";
 import { checksumOf } from "../../src/workload/checksum.ts";
 import type { Deployment } from "../../src/workload/deployment.ts";
 import { isDescribed } from "../../src/workload/image.ts";
@@ -14,18 +11,8 @@ import { inputsOfSettings } from "../../src/workload/pod-inputs.ts";
 import { nextUpdate } from "../../src/workload/staged-update.ts";
 import { checkPods, checkPodSecrets } from "./checks.ts";
 import { renderPods, renderRights, WIRING } from "./children.ts";
+import { formerAccounts } from "./former-accounts.ts";
 import type { Spec } from "./schema.ts";
-import { graceSecondsOf, serviceAccountName } from "./spec.ts";
-
-/** Our ServiceAccounts that the spec no longer makes, for as long as a pod may still run as one. */
-function formerAccounts({ parent, children }: SyncRequest, spec: Spec, now: number): KubeObject[] {
-  const ready = findCondition(parent, "Ready");
-  const rolledOut = ready?.status === "True" && ready.observedGeneration === parent.metadata.generation;
-  const oldPodsGone = rolledOut && now - Date.parse(ready.lastTransitionTime) > graceSecondsOf(spec) * 1000;
-  return objectsOf(children, SERVICE_ACCOUNTS).filter(({ metadata }) =>
-    metadata.name === serviceAccountName(parent, spec) ? spec.serviceAccount?.disableCreate : !oldPodsGone,
-  );
-}
 
 export interface Pods {
   key: PodKey | undefined;
@@ -46,20 +33,26 @@ export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manife
   const plane = [named, ...access.offered].find(
     (each) => each && each.status?.url === url && isDescribed(each),
   );
-  if (!key || !url || !plane || checkPodSecrets(request, spec, url) || checkPods(request, spec)) {
-    return onlyResized(children, deployment, replicas);
-  }
+  // This sync's checks have already passed the spec for its own control plane's URL.
+  const isUnfit =
+    url && url !== named?.status?.url && (checkPodSecrets(request, spec, url) ?? checkPods(request, spec));
+  if (!key || !url || !plane || isUnfit) return onlyResized(children, deployment, replicas);
   const former = formerAccounts(request, spec, now);
   const inputs = checksumOf(request, inputsOfSettings(spec), deployment, marks);
   const wanted = renderPods(parent, spec, { key, plane, replicas, inputs });
   return [
-    ...former.map(restate),
+    ...former,
     ...renderRights(
       parent,
       spec,
       policy,
       former.map(({ metadata }) => metadata.name),
     ),
-    nextUpdate(clearLiteralURL(WIRING, wanted, deployment), deployment),
+    nextUpdate(
+      key.given
+        ? withAnnotations(wanted, key.given.annotations)
+        : clearLiteralURL(WIRING, wanted, deployment),
+      deployment,
+    ),
   ];
 }

@@ -15,7 +15,7 @@ type Ref = { name?: string; key?: string };
 export type ControlPlane = KubeObject & {
   spec?: {
     image?: string;
-    external?: { tokenSecretRef?: Ref; headersSecretRef?: Ref };
+    external?: { url?: string; tokenSecretRef?: Ref; headersSecretRef?: Ref };
     allowImports?: boolean;
     tenants?: TenantEntry[];
     tenantRevocationLimit?: string;

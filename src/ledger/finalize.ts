@@ -50,11 +50,11 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
   setExpiry(draft);
 }
 
-/** This only retires. The deletes follow in a later sync, whose request shows that the retirement was stored. */
+/** What builds may be using drains first. The deletes follow in a later sync, whose request shows the retirement. */
 export function release(draft: Draft, { waits, keeps }: Release): void {
   abandonIntents(draft);
   for (const record of waits ? [] : draft.inState("unpublished", "applied", "replaced")) {
     if (keeps?.(record)) draft.drop(record, "retained");
-    else supersede(draft, record, "retire");
+    else supersede(draft, record, draft.input.rules.showsUse ? "replace" : "retire");
   }
 }

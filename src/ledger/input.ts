@@ -102,6 +102,8 @@ export interface Consumers {
   stopped: boolean;
   /** The last sync saw no Deployment either, so one that was made a moment ago may yet come into view. */
   mayBeUnseen?: boolean;
+  /** Old and new pods have one name in Coder, which lists it only under the resource that connected last. */
+  shareName?: boolean;
   graceSeconds: number;
 }
 

@@ -32,6 +32,8 @@ export interface PodKey {
   checksum: string;
   /** Undefined while the Secret is lost. */
   url: string | undefined;
+  /** The Secret is someone else's, and has no URL beside the value. These annotations are for the Deployment. */
+  given?: { annotations: Record<string, string> };
 }
 
 /** The pods of one object and its Secrets, as the request shows them. */
@@ -67,10 +69,10 @@ export function podKey(pods: KeyPods, { published }: Progress): PodKey | undefin
     : undefined;
 }
 
-/** Both come from the one Secret, so a restart in mid-move never sends one Coder's value to another. */
-export function keyEnv(wiring: Wiring, { secretRef: { name, key } }: PodKey): EnvVar[] {
+/** For a value of ours, both come from the one Secret, so a restart in mid-move never sends one Coder's value to another. */
+export function keyEnv(wiring: Wiring, { secretRef: { name, key }, url, given }: PodKey): EnvVar[] {
   return [
-    envFromSecret(wiring.urlVariable, name, urlKey(key)),
+    given ? { name: wiring.urlVariable, value: url } : envFromSecret(wiring.urlVariable, name, urlKey(key)),
     envFromSecret(wiring.valueVariable, name, key),
   ];
 }
@@ -118,13 +120,18 @@ export function keySecrets(
   return [...names].flatMap((name) => (name && renderSecret(blank(name), pods.secret(name), progress)) || []);
 }
 
-/** Every child but the Secrets as it is, with only the number of pods changed. */
+/** Every child as it is, with only the number of pods changed. */
+export function resized(children: Groups, deployment: Deployment | undefined, replicas: number): Manifest[] {
+  return allObjects(children).map((child) =>
+    child === deployment ? withReplicas(restate(child), replicas) : restate(child),
+  );
+}
+
+/** The same, without the Secrets. */
 export function onlyResized(
   children: Groups,
   deployment: Deployment | undefined,
   replicas: number,
 ): Manifest[] {
-  return allObjects(children)
-    .filter(({ kind }) => kind !== "Secret")
-    .map((child) => (child === deployment ? withReplicas(restate(child), replicas) : restate(child)));
+  return resized(children, deployment, replicas).filter(({ kind }) => kind !== "Secret");
 }
