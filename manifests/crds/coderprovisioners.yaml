@@ -42,6 +42,9 @@ spec:
         - name: Daemons
           type: integer
           jsonPath: .status.connectedDaemons
+        - name: Organization
+          type: string
+          jsonPath: .status.organizationName
         - name: Key
           type: string
           jsonPath: .status.provisionerKeyName
@@ -70,7 +73,7 @@ spec:
             metadata:
               type: object
             spec:
-              description: A pool of provisioner daemons with a key of its own.
+              description: A pool of provisioner daemons with a key of its own, or one that it is given.
               type: object
               required:
                 - controlPlaneRef
@@ -95,13 +98,29 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                 organizationName:
-                  description: The Coder organization. Defaults to `default`, Coder's default one.
+                  description: The Coder organization. Defaults to `default`, Coder's default one. A given key must be in it, if it is set.
                   maxLength: 128
                   type: string
                 key:
                   description: The provisioner key in Coder, and its Secret.
                   type: object
                   properties:
+                    secretRef:
+                      description: A Secret with a key that exists already. The pool then creates and deletes nothing in Coder, and the other fields of `key` must be unset.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          description: Its name, in this namespace.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
+                        key:
+                          description: The data key. Defaults to `key`.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]*$
+                          type: string
                     name:
                       description: The key's name in Coder. Defaults to this object's name.
                       maxLength: 128
@@ -127,7 +146,7 @@ spec:
                       pattern: ^([0-9]{1,9}[smhd]){1,4}$
                       type: string
                 tags:
-                  description: The key's tags, which decide the jobs that its daemons take. A change replaces the key.
+                  description: The key's tags, which decide the jobs that its daemons take. A change replaces the key. A given key must have exactly these, if they are set.
                   type: object
                   additionalProperties:
                     type: string
@@ -585,13 +604,39 @@ spec:
                   description: "The ID of the applied key: the one that the Secret holds."
                   type: string
                 provisionerKeyName:
-                  description: Its name in Coder.
+                  description: Its name in Coder, or that of the given key.
                   type: string
+                givenKey:
+                  description: The key of `spec.key.secretRef`, as Coder last identified it.
+                  type: object
+                  required:
+                    - id
+                    - name
+                    - organizationID
+                  properties:
+                    id:
+                      description: Its ID.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    organizationID:
+                      description: Its organization's ID.
+                      type: string
+                    organizationName:
+                      description: That organization's name, if the control plane's token could look it up.
+                      type: string
+                    stoppedAt:
+                      description: When a deletion first saw that every pod had been told to stop.
+                      type: string
+                    unansweredSince:
+                      description: Since when Coder has not told that deletion whether a build runs.
+                      type: string
                 organizationID:
                   description: The organization's ID.
                   type: string
                 organizationName:
-                  description: The organization, as the spec named it.
+                  description: The organization of the pool's key, or the one in which it is to be made.
                   type: string
                 tagsHash:
                   description: A hash of its tags.
