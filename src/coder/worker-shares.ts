@@ -2,6 +2,7 @@
 // So only a few calls at once may wait for slow Coders. The others are answered 429, which frees their workers.
 import { LRUCache } from "lru-cache";
 import type { Clock } from "./clock.ts";
+import { RetryQueue } from "./retry-queue.ts";
 
 /** A Coder is slow while its requests take this long on average. */
 const SLOW_MS = 250;
@@ -14,9 +15,8 @@ const SUSPECT_MS = 60_000;
 const CALLS_PER_SHARE = 2;
 const CALLS_ON_ALL_SLOW_CODERS = 4;
 
-/** Refused calls are asked back this far apart, so that a long backlog does not flood the controller's queue. */
 const RETRY_SPACING_MS = 250;
-const MAX_RETRY_MS = 30_000;
+const LONGEST_RETRY_MS = 30_000;
 
 /** Whose hook call this is. */
 export interface Requester {
@@ -49,15 +49,18 @@ interface Wait {
   readonly coder: string;
 }
 
-const numbers = () => new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
+const BOUNDED = { maxSize: 10_000, sizeCalculation: () => 1 };
 
 export class WorkerShares {
   readonly #clock: Clock;
   readonly #waits = new Set<Wait>();
   /** Each tenant measures for itself, so that none can make a Coder look slow to the others. */
-  readonly #averageMs = numbers();
-  readonly #lastSlowAt = numbers();
-  readonly #lastRetryAt = numbers();
+  readonly #averageMs = new LRUCache<string, number>(BOUNDED);
+  readonly #lastSlowAt = new LRUCache<string, number>(BOUNDED);
+  readonly #retries = new LRUCache<string, RetryQueue>({
+    ...BOUNDED,
+    memoMethod: () => new RetryQueue(LONGEST_RETRY_MS),
+  });
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -105,14 +108,8 @@ export class WorkerShares {
       calls(slow.filter(({ requester }) => requester.tenant === tenant)) >= CALLS_PER_SHARE ||
       calls(slow.filter(({ coder }) => coder === wanted.coder)) >= CALLS_PER_SHARE ||
       calls(slow) >= CALLS_ON_ALL_SLOW_CODERS;
-    return isFull ? new ShareExhausted(this.#nextRetrySeconds(`${controller} ${tenant}`)) : undefined;
-  }
-
-  #nextRetrySeconds(backlog: string): number {
-    const now = this.#clock.now();
-    const queuedMs = Math.max((this.#lastRetryAt.get(backlog) ?? now) - now, 0);
-    const delayMs = Math.min(queuedMs + RETRY_SPACING_MS, MAX_RETRY_MS);
-    this.#lastRetryAt.set(backlog, now + delayMs);
-    return Math.ceil(delayMs / 1000);
+    if (!isFull) return undefined;
+    const retries = this.#retries.memo(`${controller} ${tenant}`);
+    return new ShareExhausted(retries.nextTurn(this.#clock.now(), RETRY_SPACING_MS));
   }
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { BytesInFlight } from "../../src/server/in-flight.ts";
 import { parent, running, SYNC, TOKEN } from "./support.ts";
 
 const MIB = 1024 * 1024;
@@ -25,7 +26,7 @@ test("a large request past the bound is answered 429, and gets in once there is 
   await untilHeld(1);
   const refused = await server.sync(ofSize(5 * MIB));
   expect(refused.status).toBe(429);
-  expect(Number(refused.headers.get("retry-after"))).toBeGreaterThanOrEqual(10);
+  expect(refused.headers.get("retry-after")).toBe("1");
   expect(await server.metrics()).toContain('coder_sync_rejected_requests_total{code="429"} 1');
   finish();
   expect([(await first).status, (await server.sync(ofSize(5 * MIB))).status]).toEqual([200, 200]);
@@ -62,4 +63,12 @@ test("room comes back from a request that is malformed, and from one whose calle
   await expect(abandoned).rejects.toThrow("aborted");
   finish();
   await vi.waitFor(async () => expect((await server.sync(ofSize(5 * MIB))).status).toBe(200), 10_000);
+});
+
+test("refused requests are asked back one after another, at 8 MiB a second, and within a minute", () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const inFlight = new BytesInFlight(32 * MIB);
+  const waits = Array.from({ length: 20 }, () => inFlight.reserve(32 * MIB).retryAfterSeconds);
+  expect([...waits.slice(0, 4), waits.at(-1)]).toEqual([undefined, 4, 8, 12, 60]);
 });
