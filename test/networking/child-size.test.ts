@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { checkChildSizes, withinSizeLimit } from "../../src/controller/child-size.ts";
-import { coderObject, plainSecret, provisioner } from "../support/manifests.ts";
+import { coderObject, credential, plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
 
 const POOL = "CoderProvisioner";
@@ -60,4 +60,20 @@ test("a child is measured as Go writes it, and with its own annotations", () => 
 test("a Secret that is too large still gets its new token", () => {
   const { children, fault } = withinSizeLimit([plainSecret("s", { token: "new", ca: "x".repeat(3e5) })], {});
   expect([children, fault.reason]).toEqual([[plainSecret("s", { token: "new" })], "ChildTooLarge"]);
+});
+
+test("a change at the end of a long mounted value restarts the pods", async () => {
+  const world = await World.withControlPlane();
+  const long = (end) => credential("long", { value: "x".repeat(100_000) + end });
+  const checksum = () =>
+    world.get("Deployment", "provisioner-p").spec.template.metadata.annotations["checksum/secrets"];
+  await world.apply(
+    long("a"),
+    provisioner("p", { volumes: [{ name: "v", secret: { secretName: "long" } }] }),
+  );
+  const before = checksum();
+  await world.patch("Secret", "long", { metadata: { labels: { edited: "yes" } } });
+  expect(checksum()).toBe(before);
+  await world.apply(long("b"));
+  expect(checksum()).not.toBe(before);
 });

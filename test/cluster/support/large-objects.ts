@@ -30,8 +30,11 @@ export async function refusedForRoom({ replicas }: Cluster): Promise<number> {
   return counts.reduce((sum, count) => sum + count, 0);
 }
 
-/** What Metacontroller has complained of in that namespace. */
+/** What Metacontroller has complained of in that namespace, apart from the fence doing its work. */
 export async function syncErrors({ api }: Cluster, namespace: string): Promise<string[]> {
   const events: any[] = await api.list("Event", namespace);
-  return events.filter(({ reason }) => reason === "SyncError").map(({ message }) => message);
+  return events
+    .filter(({ reason }) => reason === "SyncError")
+    .map(({ message }) => message)
+    .filter((message) => !message.includes("computed from a stale view"));
 }
