@@ -15,7 +15,7 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-ENV NODE_ENV=production HOST=0.0.0.0
+ENV NODE_ENV=production HOST="*"
 # A number, so that Kubernetes can check runAsNonRoot. It is the image's `node`.
 USER 1000:1000
 EXPOSE 8080

@@ -62,7 +62,7 @@ const podFields = {
 };
 
 const serviceFields = {
-  listenAddress: name("Set `::` where pods have only IPv6.", "0.0.0.0"),
+  listenAddress: name("The address to listen on. `*` is every address, of both IPv4 and IPv6.", "*"),
   logLevel: oneOf(["debug", "info", "warn", "error"], "debug, info, warn or error.", { default: "info" }),
   allowedCoderOrigins: list(
     "The only origins that the service may call, such as https://coder.example.com. Empty allows all but link-local and cloud metadata addresses.",

@@ -1,5 +1,6 @@
 // Coder's programs read their Secrets and ConfigMaps once. A checksum in the pod template restarts them when a value
 // changes, and only then. It is a keyed hash, so a reader of the Deployment cannot test guesses at a value.
+import { createHash } from "node:crypto";
 import { canonicalJSON } from "../kube/canonical.ts";
 import { shortHash } from "../kube/names.ts";
 import { annotation } from "../kube/objects.ts";
@@ -39,6 +40,16 @@ export interface ChecksumOptions {
   values?: string;
 }
 
+const LONG_VALUE = 64 * 1024;
+
+/** Puts a digest in the place of each long value. Joining megabytes of Secrets into one text would copy them several times. */
+function abridged(value: unknown): unknown {
+  if (typeof value === "string")
+    return value.length > LONG_VALUE ? { sha256: createHash("sha256").update(value).digest("hex") } : value;
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, abridged(each)]));
+}
+
 export function checksumOf(
   request: SyncRequest,
   inputs: readonly PodInput[],
@@ -48,7 +59,7 @@ export function checksumOf(
 ): Checksum {
   if (inputs.length === 0 && !podAnnotation(deployment, keys.checksum)) return NO_CHECKSUM;
   const { uid } = request.parent.metadata;
-  const text = values ?? canonicalJSON(inputs.map((input) => readInput(request, input) ?? null));
+  const text = values ?? canonicalJSON(inputs.map((input) => abridged(readInput(request, input) ?? null)));
   const versionOf = ({ kind, name, key }: PodInput) => {
     const metadata = findSource(request, kind, name)?.metadata;
     return [metadata?.uid, metadata?.resourceVersion, key].join();
