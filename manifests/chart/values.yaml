@@ -58,8 +58,8 @@ extraEnvFrom: []
 extraVolumes: []
 # Where the service mounts them.
 extraVolumeMounts: []
-# Set `::` where pods have only IPv6.
-listenAddress: 0.0.0.0
+# The address to listen on. `*` is every address, of both IPv4 and IPv6.
+listenAddress: "*"
 # debug, info, warn or error.
 logLevel: info
 # The only origins that the service may call, such as https://coder.example.com. Empty allows all but link-local and cloud metadata addresses.

@@ -84,7 +84,7 @@ spec:
                 - ALL
           env:
             - name: HOST
-              value: 0.0.0.0
+              value: "*"
             - name: PORT
               value: "8080"
             - name: METRICS_PORT
