@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import type { KubeObject } from "../stand-in/index.ts";
 import type { RunningCoder } from "./support/cluster.ts";
-import { admitPod, connect, keyValue, provisioner, sampleFile } from "./support/objects.ts";
+import { admitPod, connect, credential, keyValue, provisioner, sampleFile } from "./support/objects.ts";
 import { cluster, describeCluster } from "./support/suite.ts";
 import { waitFor } from "./support/wait.ts";
 
@@ -160,11 +160,30 @@ describeCluster("A provisioner", {}, () => {
     expect(podKeys("tagged")).toEqual([keysNamed("tagged")[0]!.secret]);
   });
 
+  test("moves to a given key and back, and never deletes that key", async () => {
+    const given = coder.person.createKey("theirs");
+    await cluster.api.create(credential(TEAM, "given", { key: given.secret }, coder.url));
+    const pool = await ready("guest", { autoscaling: { maxReplicas: 2 } });
+    const setKey = async (key: object | null) =>
+      cluster.until(await cluster.api.patch(pool, { spec: { key } }), "Ready");
+
+    await setKey({ secretRef: { name: "given" } });
+    await waitFor("its own key to go", () => keysNamed("guest").length === 0);
+    expect(podKeys("guest")).toEqual([given.secret]);
+    expect(await kubectl("get", "coderprovisioner/guest")).toMatch(/ORGANIZATION +KEY.*\n.* coder +theirs /);
+
+    await setKey(null);
+    expect(podKeys("guest")).toEqual([keysNamed("guest")[0]!.secret]);
+    await setKey({ secretRef: { name: "given" } });
+    await waitFor("its second key to go", () => keysNamed("guest").length === 0);
+    await kubectl("delete", "--timeout=60s", "coderprovisioner/guest");
+    expect(keysNamed("theirs")).toEqual([given]);
+  });
+
   test.for(["background", "foreground"])(
     "leaves no key and no child when deleted in the %s",
     async (cascade) => {
-      // Coder lists a daemon for 3 minutes after it stops, so only a short grace period makes the drain quick.
-      const pool = await ready(cascade, { terminationGracePeriodSeconds: 1, rbac: { workspacePerms: true } });
+      const pool = await ready(cascade, { rbac: { workspacePerms: true } });
       expect(keysNamed(cascade)).toHaveLength(1);
 
       await kubectl("delete", `--cascade=${cascade}`, "--timeout=60s", `coderprovisioner/${cascade}`);
