@@ -3,14 +3,16 @@ import type { ControlPlane } from "../../src/access/control-plane.ts";
 import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
 import type { ChildName } from "../../src/controller/child-names.ts";
 import type { Policy } from "../../src/controller/hook.ts";
-import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
 import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
+import { gitTrustFor } from "../../src/workload/git-trust.ts";
 import { imageFor, trustFor } from "../../src/workload/image.ts";
 import { keyEnv, keyPods, type KeyPods, type PodKey, type Wiring } from "../../src/workload/key-pods.ts";
+import { metricsFor } from "../../src/workload/metrics.ts";
+import { mainSettings } from "../../src/workload/pod-template.ts";
 import {
   childIdentity,
   renderDeployment,
@@ -18,14 +20,15 @@ import {
   renderServiceAccount,
   secretManifest,
 } from "../../src/workload/render.ts";
+import { Settings } from "../../src/workload/startup/settings.ts";
 import { otherNamespaces, type WorkspaceAccess } from "../../src/workload/workspace-access.ts";
-import { roleRules } from "../../src/workload/workspace-rights.ts";
+import { rightsNames, roleRules } from "../../src/workload/workspace-rights.ts";
 import type { Spec } from "./schema.ts";
-import { graceSecondsOf, labelsOf, serviceAccountName, workloadName } from "./spec.ts";
+import { CONTAINER, graceSecondsOf, labelsOf, serviceAccountName, workloadName } from "./spec.ts";
 import { DAEMON_NAME } from "./startup.ts";
 
 export const WIRING: Wiring = {
-  container: "provisioner",
+  container: CONTAINER,
   valueVariable: "CODER_PROVISIONER_DAEMON_KEY",
   urlVariable: "CODER_URL",
   checksumAnnotation: "checksum/provisioner-key",
@@ -44,6 +47,7 @@ export interface Pool {
   /** The control plane of the Coder that the key belongs to. */
   plane: ControlPlane | undefined;
   replicas: number;
+  policy: Policy;
   /** Of the Secrets and ConfigMaps that the spec gives the pods. */
   inputs?: Checksum;
 }
@@ -61,10 +65,14 @@ function daemonNameEnv({ metadata: { name } }: KubeObject): EnvVar[] {
   ];
 }
 
-export function renderPods(parent: KubeObject, spec: Spec, pool: Pool): Manifest {
-  const { key, plane, replicas, inputs = NO_CHECKSUM } = pool;
+export function renderPods(request: SyncRequest, spec: Spec, pool: Pool): Manifest {
+  const { parent } = request;
+  const { key, plane, replicas, policy, inputs = NO_CHECKSUM } = pool;
   const { image, imagePullSecrets } = imageFor(spec.image, plane);
-  const { annotations, volumes, volumeMounts } = trustFor(plane);
+  const { annotations, volumes, volumeMounts, authorities } = trustFor(plane);
+  const settings = new Settings(request, mainSettings(spec));
+  const git = gitTrustFor(authorities, settings);
+  const metrics = metricsFor(settings);
   const headers = inheritedHeaders(parent, plane, key.url ?? plane?.status?.url);
   const workload = {
     replicas,
@@ -74,33 +82,32 @@ export function renderPods(parent: KubeObject, spec: Spec, pool: Pool): Manifest
       ...inputs.podAnnotations,
       [WIRING.checksumAnnotation]: key.checksum,
     },
+    init: git.init,
     container: {
       name: WIRING.container,
       image,
       command: ["coder"],
       args: ["provisioner", "start"],
-      env: [...keyEnv(WIRING, key), ...headers.env, ...daemonNameEnv(parent)],
-      volumeMounts,
+      env: [...keyEnv(WIRING, key), ...headers.env, ...daemonNameEnv(parent), ...git.env, ...metrics.env],
+      ports: metrics.ports,
+      volumeMounts: [...volumeMounts, ...git.volumeMounts],
     },
     pod: {
       serviceAccountName: serviceAccountName(parent, spec),
       terminationGracePeriodSeconds: graceSecondsOf(spec),
       imagePullSecrets,
-      volumes,
+      volumes: [...volumes, ...git.volumes],
     },
   };
   const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
-  return withAnnotations(renderDeployment(identity, workload, spec), inputs.annotations);
+  return withAnnotations(renderDeployment(identity, workload, spec, policy), inputs.annotations);
 }
 
-/** The children through which pods get rights. Another owner's object under one of these names would lend them its own. */
-export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
-  const account = { type: SERVICE_ACCOUNTS, name: serviceAccountName(parent, spec) };
-  const role = { type: ROLES, name: workloadName(parent) };
-  return [
-    ...(spec.serviceAccount?.disableCreate ? [] : [account]),
-    ...(spec.rbac?.workspacePerms ? [role, { ...role, type: ROLE_BINDINGS }] : []),
-  ];
+export function rightsOf(parent: KubeObject, spec: Spec): ChildName[] {
+  return rightsNames(spec, {
+    serviceAccountName: serviceAccountName(parent, spec),
+    roleName: workloadName(parent),
+  });
 }
 
 /** The ServiceAccount, Role and RoleBinding. Pods that still run as `formerAccounts` keep their rights. */

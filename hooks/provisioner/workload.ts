@@ -39,7 +39,7 @@ export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manife
   if (!key || !url || !plane || isUnfit) return onlyResized(children, deployment, replicas);
   const former = formerAccounts(request, spec, now);
   const inputs = checksumOf(request, inputsOfSettings(spec), deployment, marks);
-  const wanted = renderPods(parent, spec, { key, plane, replicas, inputs });
+  const wanted = renderPods(request, spec, { key, plane, replicas, policy, inputs });
   return [
     ...former,
     ...renderRights(

@@ -1,7 +1,8 @@
 // What must hold before anything is sent to Coder or handed to a pod. No check here does any I/O.
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { type Access, tokenForNewWork } from "../../src/access/binding.ts";
 import { checkPodsCanVerify, type ControlPlane, exposedURL } from "../../src/access/control-plane.ts";
-import { readCredential } from "../../src/access/credential.ts";
+import { checkConsent, readCredential } from "../../src/access/credential.ts";
 import type { OperatorToken } from "../../src/access/operator-token.ts";
 import { BAD_URL, originOf } from "../../src/access/origins.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
@@ -12,10 +13,13 @@ import { type Checked, type Input, pause, type Paused } from "../../src/controll
 import { checkSecretName } from "../../src/controller/secret-names.ts";
 import { condition, conditionsFrom, firstUnready, type Result, stalled } from "../../src/kube/conditions.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
-import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
+import { checkInputs } from "../../src/workload/pod-inputs.ts";
+import type { PodSettings } from "../../src/workload/pod-schema.ts";
+import { hasValidTemplate, mainSettings } from "../../src/workload/pod-template.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
+import { ownCertificates, tlsSecrets } from "../../src/workload/tls.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
-import { WIRING, workloadNames } from "./children.ts";
+import { podInputs, WIRING, workloadNames } from "./children.ts";
 import type { Spec } from "./schema.ts";
 import { givenTokenOf, type KeyRef, labelsOf, parseSpec, registrationOf } from "./spec.ts";
 import { checkProxyStartup } from "./startup.ts";
@@ -58,9 +62,15 @@ export function checkSettings(spec: Spec): Result | undefined {
     : undefined;
 }
 
+/** A dependent reads its control plane's spec unchecked. */
+function givenVariables(spec: ControlPlane["spec"]): EnvVar[] {
+  const settings = (spec ?? {}) as PodSettings;
+  return hasValidTemplate(settings) ? mainSettings(settings).env : (spec?.extraEnv ?? []);
+}
+
 /** A token that a control plane's token made goes only to the addresses that the control plane gives for itself. */
 function checkPrimaryURL({ metadata, spec, status }: ControlPlane, primaryURL: string): Result | undefined {
-  const accessURL = spec?.extraEnv?.findLast(({ name }) => name === "CODER_ACCESS_URL")?.value;
+  const accessURL = givenVariables(spec).findLast(({ name }) => name === "CODER_ACCESS_URL")?.value;
   const exposed = spec && !spec.external ? exposedURL(spec) : undefined;
   if ([status?.url, accessURL, exposed].some((own) => own && originOf(own) === originOf(primaryURL)))
     return undefined;
@@ -96,8 +106,19 @@ function readSource(
   if (!secretRef) return {};
   const use = { ...secretRef, field: "spec.proxySessionTokenSecretRef", destinations: [primaryURL] };
   const secret = findSecret(request.related, request.parent, secretRef.name);
-  const { value, fault } = readCredential(secret, use, request.access.planes);
+  const { value, fault } = readCredential(secret, { ...use, form: "token" }, request.access.planes);
   return fault ? { fault } : { source: { type: "given", secretRef, token: value } };
+}
+
+function checkTLSSecrets(
+  { parent, related, access }: Input,
+  spec: Spec,
+  primaryURL: string,
+): Result | undefined {
+  const use = { field: "spec.tls.secretNames", destinations: [primaryURL], as: "mount" } as const;
+  return tlsSecrets(spec)
+    .map((name) => checkConsent(findSecret(related, parent, name), { ...use, name }, access.planes))
+    .find(Boolean);
 }
 
 function checkPlane(access: Access, plane: ControlPlane): Omit<CheckedProxy, "spec"> {
@@ -120,7 +141,7 @@ export function check(request: Input): CheckedProxy | Paused {
   const refuse = (fault: Result) => pause(fault, [...conditions, condition("CredentialsReady", fault)]);
   const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
   if (unfit) return refuse(unfit);
-  const taken = checkChildNames(request, workloadNames(parent), labelsOf(parent));
+  const taken = checkChildNames(request, workloadNames(parent, spec), labelsOf(parent));
   if (taken) return pause(taken, conditions);
   if (found && !found.plane) return { spec, conditions, fault: found.result };
 
@@ -132,10 +153,12 @@ export function check(request: Input): CheckedProxy | Paused {
   const refused =
     fault ??
     (plane && !source ? checkPrimaryURL(plane, primaryURL) : undefined) ??
-    checkPodCredentials(spec, primaryURL, (name) => findSecret(related, parent, name), access.planes);
+    checkPodCredentials(spec, primaryURL, (name) => findSecret(related, parent, name), access.planes) ??
+    checkTLSSecrets(request, spec, primaryURL);
   if (refused) return refuse(refused);
   const unstartable = firstUnready(
-    checkInputs(request, inputsOfSettings(spec)),
+    checkInputs(request, podInputs(spec)),
+    ownCertificates(request, spec).fault,
     checkProxyStartup(request, spec),
     plane && originOf(primaryURL) === originOf(plane.status?.url ?? "")
       ? checkPodsCanVerify(plane)

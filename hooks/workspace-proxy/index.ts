@@ -2,16 +2,24 @@
 import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import { childNameRules } from "../../src/controller/child-names.ts";
 import { dependentRelated, dependentRules, planeAmong } from "../../src/controller/control-plane-ref.ts";
-import type { Preview } from "../../src/controller/hook.ts";
+import type { Policy, Preview } from "../../src/controller/hook.ts";
 import type { Kind } from "../../src/controller/kind.ts";
 import { readableRecords } from "../../src/controller/stored-ledger.ts";
-import { CONFIG_MAPS, DEPLOYMENTS, SECRETS, SERVICES } from "../../src/kube/kinds.ts";
+import {
+  CONFIG_MAPS,
+  DEPLOYMENTS,
+  INGRESSES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  SERVICES,
+} from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { asGroups, type RelatedRule } from "../../src/kube/protocol.ts";
 import { configMapRules } from "../../src/workload/pod-inputs.ts";
+import { tlsSecrets } from "../../src/workload/tls.ts";
 import { recordedLogin } from "./bootstrap.ts";
 import { checkSettings } from "./checks.ts";
-import { blankSecret, renderWorkload, workloadNames } from "./children.ts";
+import { blankSecret, renderBesidePods, renderPods, workloadNames } from "./children.ts";
 import { workspaceProxies } from "./proxies.ts";
 import { reconciler } from "./reconciler.ts";
 import { deregister } from "./register.ts";
@@ -35,28 +43,31 @@ function watches(parent: KubeObject): RelatedRule[] {
     ...dependentRules(workspaceProxies, parent, [
       ...refs.map((ref) => ref?.name ?? ""),
       ...podSecretNames(spec ?? {}),
+      ...tlsSecrets(spec ?? {}),
     ]),
     ...configMapRules(parent, spec),
-    ...childNameRules(parent, workloadNames(parent)),
+    ...childNameRules(parent, workloadNames(parent, spec)),
   ];
 }
 
-function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
+function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
   const { spec, fault } = parseSpec(parent);
   if (fault) return { fault };
-  const unfit = checkSettings(spec) ?? checkProxyStartup({ parent, related: asGroups(neighbours) }, spec);
+  const request = { parent, related: asGroups(neighbours) };
+  const unfit = checkSettings(spec) ?? checkProxyStartup(request, spec);
   if (unfit) return { fault: unfit };
   const generated = givenTokenOf(spec) === undefined;
   const secretRef = tokenRefOf(parent, spec);
   const token = { secretRef, generated, checksum: "unknown", primaryURL: spec.primaryAccessURL || "unknown" };
   const secrets = generated ? [blankSecret(parent, secretRef.name)] : [];
-  return { children: [...secrets, ...renderWorkload(parent, spec, token, planeAmong(neighbours, parent))] };
+  const pods = renderPods(request, spec, { token, plane: planeAmong(neighbours, parent), policy });
+  return { children: [...secrets, pods, ...renderBesidePods(parent, spec)] };
 }
 
 export const workspaceProxy: Kind = {
   resource,
-  children: [SECRETS, SERVICES, DEPLOYMENTS],
-  related: [...dependentRelated(resource), CONFIG_MAPS, SERVICES, DEPLOYMENTS],
+  children: [SECRETS, SERVICE_ACCOUNTS, SERVICES, DEPLOYMENTS, INGRESSES],
+  related: [...dependentRelated(resource), CONFIG_MAPS, SERVICE_ACCOUNTS, SERVICES, DEPLOYMENTS, INGRESSES],
   watches,
   external: workspaceProxies,
   claim: () => ({}),

@@ -1,23 +1,33 @@
 // The response for a proxy.
 import type { Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
-import type { Manifest } from "../../src/kube/objects.ts";
+import { SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
+import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
+import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
+import { restate } from "../../src/kube/restate.ts";
 import { checksumOf } from "../../src/workload/checksum.ts";
-import { rolloutResult } from "../../src/workload/deployment.ts";
+import { type Deployment, hasOnlyNewPods, rolloutResult } from "../../src/workload/deployment.ts";
 import { isDescribed } from "../../src/workload/image.ts";
 import { clearLiteralURL, onlyResized } from "../../src/workload/key-pods.ts";
-import { inputsOfSettings } from "../../src/workload/pod-inputs.ts";
 import { nextUpdate } from "../../src/workload/staged-update.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { check, type CheckedProxy } from "./checks.ts";
-import { podsOf, renderWorkload, WIRING } from "./children.ts";
+import { podInputs, podsOf, renderBesidePods, renderPods, WIRING } from "./children.ts";
 import { type ProxyOwnership, type ProxyState, resolve, updateRegistration } from "./register.ts";
-import { givenTokenOf, registrationOf, workloadName } from "./spec.ts";
+import { givenTokenOf, workloadName } from "./spec.ts";
 import { healthOf, proxyStatus, UNREGISTERED } from "./status.ts";
 import { podToken, tokenSecrets } from "./tokens.ts";
 
 /** With reads cached for 30 s, this notices a dead token within a minute. */
 const AT_REST_MS = 25_000;
+
+/** Our ServiceAccounts that a pod may still run as. */
+function accountsInUse({ children }: SyncRequest, deployment: Deployment | undefined): KubeObject[] {
+  const current = deployment?.spec?.template?.spec?.serviceAccountName;
+  return objectsOf(children, SERVICE_ACCOUNTS).filter(
+    ({ metadata }) => deployment && (metadata.name === current || !hasOnlyNewPods(deployment)),
+  );
+}
 
 function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
   const { spec, plane } = checked;
@@ -25,17 +35,24 @@ function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
   const token = podToken(input, checked, owned);
   const awaitsPlane = deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
   if (!token || awaitsPlane) return onlyResized(input.children, deployment, spec.replicas ?? 1);
-  const inputs = checksumOf(input, inputsOfSettings(spec), deployment, input.context.marks);
-  const [pods, service] = renderWorkload(input.parent, spec, token, plane, inputs);
+  const { marks, policy } = input.context;
+  const inputs = checksumOf(input, podInputs(spec), deployment, marks);
+  const pods = renderPods(input, spec, { token, plane, policy, inputs });
+  const others = renderBesidePods(input.parent, spec);
+  const isWanted = (account: KubeObject) =>
+    others.some(({ kind, metadata }) => kind === account.kind && metadata.name === account.metadata.name);
   return [
     nextUpdate(token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, deployment),
-    service,
+    ...others,
+    ...accountsInUse(input, deployment)
+      .filter((account) => !isWanted(account))
+      .map(restate),
   ];
 }
 
 function render(state: ProxyState, registration: Result | undefined): Rendered {
   const { input, owned } = state;
-  const { spec, primaryURL } = state.checked;
+  const { spec } = state.checked;
   const { parent } = input;
   const workload = workloadChildren(state);
   const generates = givenTokenOf(spec) === undefined;
@@ -43,10 +60,7 @@ function render(state: ProxyState, registration: Result | undefined): Rendered {
   const { status, conditions } = proxyStatus(input, owned.ledger, health);
   const isZero = spec.replicas === 0;
   return {
-    children: [
-      ...tokenSecrets(input, generates ? registrationOf(parent, spec).secretRef.name : "", primaryURL, owned),
-      ...workload,
-    ],
+    children: [...tokenSecrets(input, state.checked, owned), ...workload],
     status,
     conditions: [...conditionsFrom({ ProxyRegistered: registration }), ...conditions],
     results: [

@@ -33,8 +33,8 @@ import { givenToken, isForOtherURL } from "./tokens.ts";
 const ALLOW_IMPORTS_ANNOTATION = "coder.com/allow-imports";
 
 export interface ProxyOwnership extends Ownership {
-  /** Why nothing is desired, though every check passed. */
-  obstacle?: Result;
+  /** The result to report when nothing is desired, though every check passed. */
+  result?: Result;
 }
 
 export type ProxyState = SyncState<CheckedProxy, ProxyOwnership, WorkspaceProxy>;
@@ -51,7 +51,7 @@ function checkProxyImport({ parent, related }: Input, { source, plane }: Checked
 async function findDesired(
   input: Input,
   checked: CheckedProxy,
-): Promise<Pick<ProxyOwnership, "desired" | "obstacle">> {
+): Promise<Pick<ProxyOwnership, "desired" | "result">> {
   const { parent, children, related, context, stored } = input;
   const { source, spec } = checked;
   const { reasons } = workspaceProxies;
@@ -62,17 +62,17 @@ async function findDesired(
   const { name } = wanted.secretRef;
   if (adoptsUnstampedSecret && findSecret(related, parent, name) && !findSecret(children, parent, name))
     return {
-      obstacle: reconciling(reasons.creating, `Waiting for Secret ${name} to become this object's child.`),
+      result: reconciling(reasons.creating, `Waiting for Secret ${name} to become this object's child.`),
     };
   // The annotation stays after an import, and must not hold up the proxy if the permission is then taken back.
   const refusal = importIDOf(parent) === undefined ? undefined : checkProxyImport(input, checked);
-  if (refusal && !stored.records.some(({ id }) => id)) return { obstacle: refusal };
+  if (refusal && !stored.records.some(({ id }) => id)) return { result: refusal };
 
   const connection =
     source.type === "bootstrap"
       ? await attempt(connectToBootstrap(input, source))
       : connectWith(source.operatorToken, context);
-  if (connection instanceof CoderError) return { obstacle: failureResult(connection, reasons) };
+  if (connection instanceof CoderError) return { result: failureResult(connection, reasons) };
   const importID = refusal ? undefined : importIDOf(parent);
   return { desired: { ...desiredProxy(wanted, connection), adoptsUnstampedSecret, importID } };
 }
@@ -136,7 +136,7 @@ export async function updateRegistration({
   owned,
 }: ProxyState): Promise<Result | undefined> {
   const { outcome, result } = owned;
-  if (outcome.state !== "current" || !ownership.desired) return result ?? ownership.obstacle;
+  if (outcome.state !== "current" || !ownership.desired) return result ?? ownership.result;
   const { record } = outcome;
   const { id, remote } = outcome.observed;
   // A changed name is not put back, since Coder answers 500 if the name is taken, and that would pass for an outage.

@@ -14,8 +14,11 @@ import {
   text,
 } from "../../src/kube/schema.ts";
 import { ledgerFields, recordsField, SecretRef } from "../../src/ledger/record.ts";
-import { podFields } from "../../src/workload/pod-schema.ts";
-import { serviceFields } from "../../src/workload/service.ts";
+import { Ingress } from "../../src/workload/ingress.ts";
+import { podFields, serviceAccountFields } from "../../src/workload/pod-schema.ts";
+import { podIPFamily } from "../../src/workload/relay.ts";
+import { tlsServiceFields } from "../../src/workload/service.ts";
+import { tlsSecretNames } from "../../src/workload/tls.ts";
 
 const url = (description: string) => text(description, { maxLength: 2048 });
 
@@ -56,7 +59,7 @@ export const Spec = block(
       ),
     ),
     accessURL: optional(
-      url("Where users and Coder reach the proxy. Defaults to its Service, inside the cluster."),
+      url("Where users and Coder reach the proxy. Defaults to the host in `expose`, or else to its Service."),
     ),
     wildcardAccessURL: optional(
       text("The proxy's wildcard host for workspace apps, such as `*.eu.example.com`.", { maxLength: 253 }),
@@ -68,7 +71,21 @@ export const Spec = block(
       ),
     ),
     replicas: optional(count("The number of pods.", { default: 1 })),
-    service: optional(block("The proxy's Service.", serviceFields, { default: {} })),
+    service: optional(block("The proxy's Service.", tlsServiceFields, { default: {} })),
+    tls: optional(
+      block("The proxy's own TLS, on the Service's port 443. Each Secret must be opted in.", {
+        secretNames: optional(tlsSecretNames),
+      }),
+    ),
+    expose: optional(block("A way in from outside.", { ingress: optional(Ingress) })),
+    serviceAccount: optional(
+      block(
+        "The pods' ServiceAccount, named `wsproxy-<name>` by default. Without this block they use the namespace's.",
+        serviceAccountFields,
+      ),
+    ),
+    terminationGracePeriodSeconds: optional(count("How long a stopping pod may take. Defaults to 30.")),
+    podIPFamily: optional(podIPFamily),
     ...podFields,
     deletionPolicy: optional(deletionPolicy),
   },

@@ -5,8 +5,11 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { SecretRef } from "../../src/ledger/record.ts";
-import { checkPodSettings } from "../../src/workload/pod-checks.ts";
+import { checkIngress } from "../../src/workload/ingress.ts";
+import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
+import { checkService } from "../../src/workload/service.ts";
 import { isWildcardHost, WILDCARD_RULE } from "../../src/workload/startup/checks.ts";
+import { hasTLS } from "../../src/workload/tls.ts";
 import { Spec, Status } from "./schema.ts";
 
 export const CONTAINER = "workspace-proxy";
@@ -56,7 +59,11 @@ function checkRegistration({ name, displayName }: Registration): string | undefi
 
 export const parseSpec = specParser(Spec, (spec, object) => {
   const { accessURL, bootstrap } = spec;
-  const badPods = checkPodSettings(spec, CONTAINER);
+  const badPods =
+    checkPodSettings(spec, CONTAINER) ??
+    checkAccountLabels(spec) ??
+    checkService(spec.service, hasTLS(spec)) ??
+    checkIngress(spec.expose?.ingress);
   if (badPods) return badPods;
   if (bootstrap && spec.controlPlaneRef)
     return "spec.bootstrap: cannot be used together with spec.controlPlaneRef";

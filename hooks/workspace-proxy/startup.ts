@@ -2,8 +2,15 @@
 import type { Result } from "../../src/kube/conditions.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { mainSettings } from "../../src/workload/pod-template.ts";
-import { about, checkStartup, DERP_ENABLE, listenerChecks } from "../../src/workload/startup/checks.ts";
+import {
+  about,
+  checkStartup,
+  DERP_ENABLE,
+  listenerChecks,
+  servesTLS,
+} from "../../src/workload/startup/checks.ts";
 import { Settings, switchOption } from "../../src/workload/startup/settings.ts";
+import { hasTLS, tlsVariables } from "../../src/workload/tls.ts";
 import { PORT } from "./children.ts";
 import type { Spec } from "./schema.ts";
 
@@ -11,18 +18,19 @@ const DERP_ONLY = switchOption("derp-only", { env: "CODER_PROXY_DERP_ONLY" });
 
 export function checkProxyStartup(request: SyncRequest, spec: Spec): Result | undefined {
   const args = [...(spec.derpOnly ? ["--derp-only"] : []), ...(spec.extraArgs ?? [])];
-  return checkStartup(
-    new Settings(request, {
-      ...mainSettings(spec),
-      args: [`--http-address=:${PORT.containerPort}`, ...args],
-    }),
-    [
-      ...listenerChecks(PORT.containerPort),
-      (settings) =>
-        about(
-          settings.on(DERP_ONLY) && settings.off(DERP_ENABLE),
-          "turns off the relay, which is all that a proxy with derpOnly runs. Remove one of the two.",
-        ),
-    ],
-  );
+  const given = mainSettings(spec);
+  const container = {
+    ...given,
+    env: [...tlsVariables(spec), ...given.env],
+    args: [`--http-address=:${PORT.containerPort}`, ...args],
+  };
+  return checkStartup(new Settings(request, container), [
+    ...listenerChecks(PORT.containerPort),
+    ...(hasTLS(spec) ? [servesTLS] : []),
+    (settings) =>
+      about(
+        settings.on(DERP_ONLY) && settings.off(DERP_ENABLE),
+        "turns off the relay, which is all that a proxy with derpOnly runs. Remove one of the two.",
+      ),
+  ]);
 }

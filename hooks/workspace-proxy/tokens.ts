@@ -1,11 +1,17 @@
 // Which token the pods are to have, and the Secrets that hold the generated ones.
+import { hash } from "node:crypto";
 import type { Input } from "../../src/controller/kind.ts";
+import { fitName } from "../../src/kube/names.ts";
 import { type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
+import { findSecret } from "../../src/kube/protocol.ts";
 import type { Progress } from "../../src/ledger/draft.ts";
 import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
 import { keySecrets, podKey } from "../../src/workload/key-pods.ts";
 import type { CheckedProxy, ProxyTokenSource } from "./checks.ts";
 import { blankSecret, podsOf, type PodToken, PRIMARY_URL_KEY, WIRING } from "./children.ts";
+import { givenTokenOf, registrationOf } from "./spec.ts";
+
+type GivenSource = ProxyTokenSource & { type: "given" };
 
 const TOKEN_KEYS: ChecksumKeys = {
   checksum: WIRING.checksumAnnotation,
@@ -18,7 +24,7 @@ export function isForOtherURL(tokenSecret: Secret | undefined, primaryURL: strin
   return secretText(tokenSecret, PRIMARY_URL_KEY) !== primaryURL;
 }
 
-export function givenToken(input: Input, { secretRef, token }: ProxyTokenSource & { type: "given" }) {
+export function givenToken(input: Input, { secretRef, token }: GivenSource) {
   const options = { keys: TOKEN_KEYS, values: token };
   const { podAnnotations, annotations } = checksumOf(
     input,
@@ -30,6 +36,24 @@ export function givenToken(input: Input, { secretRef, token }: ProxyTokenSource 
   return { secretRef, checksum: podAnnotations[TOKEN_KEYS.checksum] ?? "", annotations, generated: false };
 }
 
+/**
+ * A proxy cannot send a token that ends in a newline, so the pods read such a token from a copy without it. Each source
+ * and URL has its own copy, so a pod that restarts never sends one Coder's token to another. Undefined if none is needed.
+ */
+function cleanCopyOf(input: Input, { secretRef, token }: GivenSource, primaryURL: string) {
+  const { parent, related, children } = input;
+  if (secretText(findSecret(related, parent, secretRef.name), secretRef.key) === token) return undefined;
+  const suffix = `-proxy-token-${hash("sha256", JSON.stringify([secretRef, primaryURL])).slice(0, 16)}`;
+  const name = fitName(parent.metadata.name, { suffix, limit: 253 });
+  const blank = blankSecret(parent, name);
+  const isStored = secretText(findSecret(children, parent, name), "token") === token;
+  return {
+    secretRef: { name, key: "token" },
+    isStored,
+    manifest: isStored ? blank : { ...blank, stringData: { token } },
+  };
+}
+
 /** Undefined if the pod template is to stay as it is. */
 export function podToken(
   input: Input,
@@ -37,25 +61,34 @@ export function podToken(
   progress: Progress,
 ): PodToken | undefined {
   if (primaryURL === undefined) return undefined;
-  if (source?.type === "given") return { ...givenToken(input, source), primaryURL };
   const pods = podsOf(input);
+  if (source?.type === "given") {
+    const copy = cleanCopyOf(input, source, primaryURL);
+    if (copy && !copy.isStored) return undefined;
+    return { ...givenToken(input, source), primaryURL, ...(copy && { secretRef: copy.secretRef }) };
+  }
   const key = podKey(pods, progress);
   if (!key || isForOtherURL(pods.secret(key.secretRef.name), primaryURL)) return undefined;
   return { secretRef: key.secretRef, checksum: key.checksum, primaryURL, generated: true };
 }
 
 /** The primary URL is written together with a new token, or later for a token that the spec's Coder has just accepted. */
-export function tokenSecrets(
-  input: Input,
-  wanted: string,
-  primaryURL: string | undefined,
-  progress: Progress,
-): Manifest[] {
+function generatedSecrets(input: Input, { spec, primaryURL }: CheckedProxy, progress: Progress): Manifest[] {
   const pods = podsOf(input);
+  const wanted = givenTokenOf(spec) ? "" : registrationOf(input.parent, spec).secretRef.name;
   const isStale = progress.outcome.state === "current" && isForOtherURL(pods.secret(wanted), primaryURL);
   return keySecrets(pods, wanted, (name) => blankSecret(input.parent, name), progress).map((manifest) =>
     manifest.metadata.name === wanted && (progress.issued || isStale)
       ? { ...manifest, stringData: { ...(manifest.stringData as object), [PRIMARY_URL_KEY]: primaryURL } }
       : manifest,
   );
+}
+
+export function tokenSecrets(input: Input, checked: CheckedProxy, progress: Progress): Manifest[] {
+  const { source, primaryURL = "" } = checked;
+  const secrets = generatedSecrets(input, checked, progress);
+  const copy = source?.type === "given" ? cleanCopyOf(input, source, primaryURL) : undefined;
+  return copy
+    ? [...secrets.filter(({ metadata }) => metadata.name !== copy.secretRef.name), copy.manifest]
+    : secrets;
 }

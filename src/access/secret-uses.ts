@@ -1,8 +1,14 @@
 // Which Secrets a spec names.
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { PodSettings } from "../workload/pod-schema.ts";
-import { givenEnv, givenEnvFrom, givenVolumes, templateOf, valuesOf } from "../workload/pod-template.ts";
-import { typeFaults } from "../workload/type-check.ts";
+import {
+  givenEnv,
+  givenEnvFrom,
+  givenVolumes,
+  hasValidTemplate,
+  templateOf,
+  valuesOf,
+} from "../workload/pod-template.ts";
 import { type ControlPlane, tokenSecretName } from "./control-plane.ts";
 
 type Named = { name?: string } | undefined;
@@ -38,9 +44,9 @@ export function podSecretNames(settings: PodSettings): string[] {
   ];
 }
 
-/** A dependent reads its control plane's template unchecked, and one with a mistake has never been rendered. */
+/** A dependent reads its control plane's template unchecked. */
 function secretsOfTemplate({ podTemplate }: PodSettings): (string | undefined)[] {
-  if (!podTemplate || !typeFaults("PodTemplateSpec", podTemplate, "").next().done) return [];
+  if (!hasValidTemplate({ podTemplate })) return [];
   const pullSecrets = templateOf({ podTemplate }).spec.imagePullSecrets ?? [];
   return [...podSecretNames({ podTemplate }), ...pullSecrets.map(({ name }) => name)];
 }
@@ -50,7 +56,7 @@ export function tokenSources({ spec }: ControlPlane): (string | undefined)[] {
   return [spec?.external?.tokenSecretRef?.name, spec?.operatorAccess?.tokenSecretRef?.name];
 }
 
-/** Every other Secret that a control plane uses. */
+/** Every other Secret that a control plane uses, but for those of `certs`: a CA is there to be shared. */
 export function ownSecrets(plane: ControlPlane): (string | undefined)[] {
   const { spec = {}, status } = plane;
   const ingress = spec.expose?.ingress?.tls;
@@ -61,7 +67,7 @@ export function ownSecrets(plane: ControlPlane): (string | undefined)[] {
     spec.database?.connectionSecretRef?.name,
     ...secretsOfEnv(spec.extraEnv),
     ...(spec.envFrom ?? []).map((source) => source.secretRef?.name),
-    ...[...(spec.imagePullSecrets ?? []), ...(spec.certs?.secrets ?? [])].map(({ name }) => name),
+    ...(spec.imagePullSecrets ?? []).map(({ name }) => name),
     ...(spec.tls?.secretNames ?? []),
     ingress?.secretName,
     ingress?.wildcardSecretName,

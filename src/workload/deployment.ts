@@ -78,7 +78,14 @@ export function rolloutResult(
     return reconciling("RolloutInProgress", `Deployment ${name} is being updated. ${hint}`);
   }
   if (isRolledOut(deployment)) return undefined;
-  const look = `Run: kubectl -n ${deployment.metadata.namespace} describe deployment ${name}`;
+  // Such as a priority class that does not exist, a quota, or Pod Security. It names a new pod each time, so it is not quoted.
+  const isRefused = deployment.status?.conditions?.some(
+    ({ type, status }) => type === "ReplicaFailure" && status === "True",
+  );
+  const { namespace } = deployment.metadata;
+  const look = isRefused
+    ? `The API server refuses its pods. Run: kubectl -n ${namespace} get events --field-selector reason=FailedCreate`
+    : `Run: kubectl -n ${namespace} describe deployment ${name}`;
   if (deployment.status?.conditions?.some(({ reason }) => reason === "ProgressDeadlineExceeded")) {
     return stalled("RolloutStalled", `The new pods of Deployment ${name} do not become ready. ${look}`);
   }

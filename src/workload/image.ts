@@ -4,6 +4,7 @@ import type { ControlPlane } from "../access/control-plane.ts";
 import { CA_VOLUME } from "./pod-checks.ts";
 import type { PodSettings } from "./pod-schema.ts";
 import { DEFAULT_RELEASE, LATEST_IMAGE, releaseIn, stockImage } from "./release.ts";
+import { CERTS } from "./tls.ts";
 
 /** Until a control plane has reached its Coder, its status would give pods the wrong image and no CA. */
 export function isDescribed(plane: ControlPlane): boolean {
@@ -21,24 +22,45 @@ export function imageFor(
   return { image: stockImage(releaseIn(plane?.status?.coderVersion) ?? DEFAULT_RELEASE), imagePullSecrets };
 }
 
-/** What a pod needs to trust its Coder's private CA. Go reads every file in /etc/ssl/certs. */
-export function trustFor(plane: ControlPlane | undefined): {
+interface Trust {
   annotations: Record<string, string>;
   volumes: Volume[];
   volumeMounts: VolumeMount[];
-} {
-  const bundle = plane?.status?.caBundle;
-  if (!bundle) return { annotations: {}, volumes: [], volumeMounts: [] };
-  const { key } = bundle;
-  // A TLS Secret also holds the private key, so the volume takes only the certificates from it.
-  const source =
-    bundle.kind === "Secret"
-      ? { secret: { secretName: bundle.name, items: [{ key, path: key }] } }
-      : { configMap: { name: bundle.name } };
-  const name = CA_VOLUME;
+  /** Those of the mounts that may be the CA of other servers than Coder. */
+  authorities: VolumeMount[];
+}
+
+/** A Secret may also hold a private key, so the volume takes only the certificates from it. */
+const oneKeyOf = ({ name, key }: { name: string; key: string }) => ({
+  secret: { secretName: name, items: [{ key, path: key }] },
+});
+const mountOf = (name: string, key: string) => ({
+  name,
+  mountPath: `${CERTS}/${name}.crt`,
+  subPath: key,
+  readOnly: true,
+});
+
+/** What a pod needs to trust its Coder's private CA, and the CAs that its Coder trusts. Go reads every file in /etc/ssl/certs. */
+export function trustFor(plane: ControlPlane | undefined): Trust {
+  const { caBundle, companyCAs = [] } = plane?.status ?? {};
+  const company = companyCAs.map((file, index) => ({ ...file, volume: `${CA_VOLUME}-company-${index}` }));
+  const trust: Trust = {
+    annotations:
+      company.length > 0 ? { "checksum/company-cas": company.map(({ checksum }) => checksum).join() } : {},
+    volumes: company.map((file) => ({ name: file.volume, ...oneKeyOf(file) })),
+    volumeMounts: company.map(({ volume, key }) => mountOf(volume, key)),
+    authorities: company.map(({ volume, key }) => mountOf(volume, key)),
+  };
+  if (!caBundle) return trust;
+  const source = caBundle.kind === "Secret" ? oneKeyOf(caBundle) : { configMap: { name: caBundle.name } };
+  const mount = mountOf(CA_VOLUME, caBundle.key);
+  // Unless a person named it, the bundle is only the certificate of a managed Coder.
+  const isNamed = plane?.spec?.external || caBundle.kind !== "Secret";
   return {
-    annotations: { "checksum/coder-ca": bundle.checksum },
-    volumes: [{ name, ...source }],
-    volumeMounts: [{ name, mountPath: "/etc/ssl/certs/coder-ca.crt", subPath: key, readOnly: true }],
+    annotations: { "checksum/coder-ca": caBundle.checksum, ...trust.annotations },
+    volumes: [{ name: CA_VOLUME, ...source }, ...trust.volumes],
+    volumeMounts: [mount, ...trust.volumeMounts],
+    authorities: [...(isNamed ? [mount] : []), ...trust.authorities],
   };
 }

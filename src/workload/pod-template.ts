@@ -9,6 +9,7 @@ import type {
 } from "kubernetes-types/core/v1.js";
 import { normalize } from "./normalize.ts";
 import type { PodSettings } from "./pod-schema.ts";
+import { typeFaults } from "./type-check.ts";
 
 export const TEMPLATE_FIELD = "spec.podTemplate.spec";
 
@@ -17,6 +18,11 @@ export type Located<T> = [field: string, value: T];
 
 export function located<T>(field: string, items: readonly T[] = []): Located<T>[] {
   return items.map((item, index) => [`${field}[${index}]`, item]);
+}
+
+/** For a spec that has not been parsed. A template with a mistake is never rendered. */
+export function hasValidTemplate({ podTemplate }: PodSettings): boolean {
+  return Boolean(podTemplate && typeFaults("PodTemplateSpec", podTemplate, "").next().done);
 }
 
 /** Without the nulls and empty values that mean "not set". The settings must have passed `checkPodSettings`. */

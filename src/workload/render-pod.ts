@@ -1,7 +1,9 @@
 // Renders a pod template in three layers: what the kind asks for, the spec's single fields, and its `podTemplate`.
 import type { Container, PodSpec, PodTemplateSpec } from "kubernetes-types/core/v1.js";
+import type { Policy } from "../controller/hook.ts";
 import { normalize } from "./normalize.ts";
 import { overlay } from "./overlay.ts";
+import { forPlatformUser } from "./platform-user.ts";
 import type { PodSettings } from "./pod-schema.ts";
 import { mainEntry, templateOf } from "./pod-template.ts";
 import { uniqueEnv } from "./unique-env.ts";
@@ -46,14 +48,18 @@ function addedContainers(given: readonly Container[] = []): Container[] {
 
 export function renderPod(
   selector: Record<string, string>,
-  ours: OurPod,
+  wanted: OurPod,
   settings: PodSettings,
+  policy: Policy,
 ): PodTemplateSpec {
+  const ours = policy.platformUserIDs ? forPlatformUser(wanted, settings) : wanted;
   const { init = [], pod } = ours;
   const { metadata, spec } = templateOf(settings);
   const { containers, initContainers, ...podOverlay } = spec;
   const main = mainContainer(ours.container, settings);
-  const { image, imagePullPolicy, resources, securityContext, volumeMounts } = main;
+  const { image, imagePullPolicy, resources, securityContext } = main;
+  // Such a path needs variables that our init containers do not have.
+  const volumeMounts = main.volumeMounts?.filter(({ subPathExpr }) => !subPathExpr);
   // `checkPodSettings` has checked these against Kubernetes' types.
   const given = settings as Partial<PodSpec>;
   const pullSecrets = [...(pod?.imagePullSecrets ?? []), ...(settings.imagePullSecrets ?? [])];

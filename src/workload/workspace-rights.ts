@@ -1,9 +1,12 @@
 // What templates may do in Kubernetes through the ServiceAccount of a provisioner or of a managed Coder.
 import type { Static, TObject } from "@sinclair/typebox";
+import type { ChildName } from "../controller/child-names.ts";
 import type { Policy } from "../controller/hook.ts";
 import { type Condition, type Result, stalled } from "../kube/conditions.ts";
+import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { flag, list, optional } from "../kube/schema.ts";
+import type { ServiceAccountSettings } from "./pod-schema.ts";
 import { Rule, type WorkspaceAccess, workspaceNamespaces } from "./workspace-access.ts";
 
 export const rbacFields = {
@@ -29,6 +32,22 @@ export function roleRules(rbac: RBAC | undefined, policy: Policy): WorkspaceAcce
     { apiGroups: [""], resources: ["pods", "persistentvolumeclaims"], verbs },
     ...(enableDeployments ? [{ apiGroups: ["apps"], resources: ["deployments"], verbs }] : []),
     ...(policy.allowExtraRules ? extraRules : []),
+  ];
+}
+
+/** The children through which pods get rights. Another owner's object under one of these names would lend them its own. */
+export function rightsNames(
+  { serviceAccount, rbac }: { serviceAccount?: ServiceAccountSettings; rbac?: RBAC },
+  names: { serviceAccountName: string; roleName?: string; roleBindingName?: string },
+): ChildName[] {
+  const { serviceAccountName, roleName = "", roleBindingName = roleName } = names;
+  const role = [
+    { type: ROLES, name: roleName },
+    { type: ROLE_BINDINGS, name: roleBindingName },
+  ];
+  return [
+    ...(serviceAccount?.disableCreate ? [] : [{ type: SERVICE_ACCOUNTS, name: serviceAccountName }]),
+    ...(rbac?.workspacePerms ? role : []),
   ];
 }
 

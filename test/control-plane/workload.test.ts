@@ -183,8 +183,8 @@ test("children have the Go operator's names, files and ports, and a changed cert
   });
   expect(pod.template.spec.containers[0]).toMatchObject({
     livenessProbe: { httpGet: { path: "/healthz", port: "http" } },
-    volumeMounts: ["coder/cert", "cas-a.crt", "cas-b.crt"].map((file) => ({
-      mountPath: `/etc/ssl/certs/${file}`,
+    volumeMounts: ["certs/coder/cert", "certs/cas-a.crt", "certs/cas-b.crt", "git"].map((file) => ({
+      mountPath: `/etc/ssl/${file}`,
     })),
   });
   expect(world.get("Service", "main").spec.ports).toMatchObject([

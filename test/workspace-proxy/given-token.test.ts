@@ -133,3 +133,19 @@ test("the Go operator's sample applies unchanged", async ({ skip }) => {
   expect(world.state(KIND, "coderworkspaceproxy-sample")).toBe("Ready: Running");
   expect(world.get("Service", "wsproxy-coderworkspaceproxy-sample").spec.ports[0].port).toBe(80);
 });
+
+test("a given token that ends in a newline reaches the pods without it, from a copy that goes when it is not needed", async () => {
+  const world = await World.start();
+  const [first, second] = ["eu", "us"].map((name) => world.coder.person.createProxy(name).secret);
+  const copies = () => world.store.list("Secret", "coder").filter(({ metadata }) => metadata.ownerReferences);
+  for (const [token, ending, count] of [
+    [first, "\n", 1],
+    [second, "\r\n", 1],
+    [second, "", 0],
+  ]) {
+    await world.apply(credential("given", { token: token + ending }), proxy(BY_TOKEN));
+    expect([stateOf(world), podTokens(world), copies().length]).toEqual(["Ready: Running", [token], count]);
+    expect(JSON.stringify(copies())).not.toContain(token);
+    expect((await world.during(() => world.run(120_000))).writes).toEqual([]);
+  }
+});

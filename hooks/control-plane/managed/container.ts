@@ -1,32 +1,22 @@
 // What Coder's container starts with: arguments, variables, and certificates under the Go operator's file names.
 import type { EnvVar, Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import { exposedURL } from "../../../src/access/control-plane.ts";
-import { shortHash } from "../../../src/kube/names.ts";
 import { resolveEnvironment } from "../../../src/workload/environment.ts";
+import { gitTrustFor } from "../../../src/workload/git-trust.ts";
 import { inputsOfSettings, type PodInput } from "../../../src/workload/pod-inputs.ts";
 import { mainSettings } from "../../../src/workload/pod-template.ts";
+import { relayURLVariable } from "../../../src/workload/relay.ts";
 import { envFromSecret } from "../../../src/workload/render.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../../src/workload/startup/checks.ts";
 import { Settings } from "../../../src/workload/startup/settings.ts";
+import { CERTS, tlsFiles, tlsInputs, tlsVariables, volumeName } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
-import { hasTLS, type ManagedRequest, serviceURL, tlsSecrets } from "./endpoint.ts";
+import { type ManagedRequest, serviceURL } from "./endpoint.ts";
 import { DATABASE_VARIABLE } from "./schema.ts";
 
 export const CONTAINER = "coder";
 export const HTTP_LISTENER = 8080;
-export const HTTPS_LISTENER = 8443;
-const CERTS = "/etc/ssl/certs";
-
-function tlsVariables(spec: Spec): EnvVar[] {
-  const directories = tlsSecrets(spec).map(tlsDirectory);
-  const files = (file: string) => directories.map((directory) => `${directory}/${file}`).join(",");
-  return [
-    { name: "CODER_TLS_ENABLE", value: "true" },
-    { name: "CODER_TLS_ADDRESS", value: `0.0.0.0:${HTTPS_LISTENER}` },
-    { name: "CODER_TLS_CERT_FILE", value: files("tls.crt") },
-    { name: "CODER_TLS_KEY_FILE", value: files("tls.key") },
-  ];
-}
+const RELAY = { container: CONTAINER, port: HTTP_LISTENER, variable: "KUBE_POD_IP" };
 
 /** A variable of ours would win over one from `envFrom`, so it is left out where the spec sets it in any way. */
 function urlVariables(request: ManagedRequest, spec: Spec): EnvVar[] {
@@ -45,10 +35,10 @@ export function coderContainer(request: ManagedRequest, spec: Spec) {
   const ours = {
     args: [`--http-address=0.0.0.0:${HTTP_LISTENER}`],
     env: [
-      { name: "KUBE_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
-      { name: "CODER_DERP_SERVER_RELAY_URL", value: `http://$(KUBE_POD_IP):${HTTP_LISTENER}` },
+      { name: RELAY.variable, valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
+      relayURLVariable(request, { ...RELAY, name: request.parent.metadata.name, family: spec.podIPFamily }),
       ...urlVariables(request, spec),
-      ...(hasTLS(spec) ? tlsVariables(spec) : []),
+      ...tlsVariables(spec),
       ...(database ? [envFromSecret(DATABASE_VARIABLE, database.name, database.key)] : []),
     ],
     envFrom: spec.envFrom,
@@ -64,26 +54,17 @@ export function coderSettings(request: ManagedRequest, spec: Spec): Settings {
 
 /** The Secrets and ConfigMaps that the pods read. The order goes into the checksum, so changing it restarts every Coder. */
 export function podInputs(spec: Spec): PodInput[] {
-  const secretKeys = [
-    spec.database?.connectionSecretRef ?? [],
-    ...tlsSecrets(spec).flatMap((name) => ["tls.crt", "tls.key"].map((key) => ({ name, key }))),
-    ...(spec.certs?.secrets ?? []),
-  ].flat();
+  const secretKey = ({ name, key }: { name: string; key: string }): PodInput => ({
+    kind: "Secret",
+    name,
+    key,
+  });
   return [
-    ...secretKeys.map(({ name, key }): PodInput => ({ kind: "Secret", name, key })),
+    ...(spec.database ? [secretKey(spec.database.connectionSecretRef)] : []),
+    ...tlsInputs(spec),
+    ...(spec.certs?.secrets ?? []).map(secretKey),
     ...inputsOfSettings(spec),
   ];
-}
-
-function tlsDirectory(secret: string): string {
-  return `${CERTS}/coder/${secret}`;
-}
-
-function volumeName(prefix: string, secret: string): string {
-  const plain = `${prefix}-${secret}`;
-  if (plain.length <= 63 && !secret.includes(".")) return plain;
-  const stem = plain.replaceAll(".", "-").slice(0, 54).replace(/-+$/, "");
-  return `${stem}-${shortHash(`${prefix}\0${secret}`)}`;
 }
 
 function caMounts(listed: readonly { name: string; key: string }[]): VolumeMount[] {
@@ -104,22 +85,19 @@ function caMounts(listed: readonly { name: string; key: string }[]): VolumeMount
   });
 }
 
-export function certificateFiles(spec: Spec): { volumes: Volume[]; volumeMounts: VolumeMount[] } {
+/** Coder's own certificates, the CAs that it trusts, and git's bundle of those. */
+export function certificateFiles(request: ManagedRequest, spec: Spec) {
+  const own = tlsFiles(spec);
   const authorities = spec.certs?.secrets ?? [];
-  const volumesOf = (prefix: string, secrets: string[]) =>
-    [...new Set(secrets)].map((secretName) => ({
-      name: volumeName(prefix, secretName),
-      secret: { secretName },
-    }));
-  const tlsVolumes = volumesOf("tls", tlsSecrets(spec));
-  const tlsMounts = tlsVolumes.map(({ name, secret }) => ({
-    name,
-    mountPath: tlsDirectory(secret.secretName),
-    readOnly: true,
+  const mounts = caMounts(authorities);
+  const volumes = [...new Set(authorities.map(({ name }) => name))].map((secretName): Volume => ({
+    name: volumeName("ca-cert", secretName),
+    secret: { secretName },
   }));
-  const caSecrets = authorities.map(({ name }) => name);
+  const git = gitTrustFor(mounts, new Settings(request, mainSettings(spec)));
   return {
-    volumes: [...tlsVolumes, ...volumesOf("ca-cert", caSecrets)],
-    volumeMounts: [...tlsMounts, ...caMounts(authorities)],
+    ...git,
+    volumes: [...own.volumes, ...volumes, ...git.volumes],
+    volumeMounts: [...own.volumeMounts, ...mounts, ...git.volumeMounts],
   };
 }

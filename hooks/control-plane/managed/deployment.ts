@@ -2,22 +2,23 @@
 import { posix } from "node:path";
 import type { Manifest } from "../../../src/kube/objects.ts";
 import type { Deployment } from "../../../src/workload/deployment.ts";
+import { metricsFor } from "../../../src/workload/metrics.ts";
 import { renderDeployment } from "../../../src/workload/render.ts";
+import { hasTLS, HTTPS_LISTENER } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
 import { identityOf } from "../spec.ts";
-import { certificateFiles, coderContainer, CONTAINER, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
+import { spreading } from "./availability.ts";
+import { certificateFiles, coderContainer, coderSettings, CONTAINER, HTTP_LISTENER } from "./container.ts";
 import { dataClaimName } from "./data-claim.ts";
-import { hasTLS, type ManagedRequest } from "./endpoint.ts";
+import type { ManagedRequest } from "./endpoint.ts";
 import { serviceAccountName } from "./rights.ts";
 import { DATA_VOLUME } from "./schema.ts";
 import { isOnVolume, type Storage } from "./storage.ts";
 import { imageOf } from "./version.ts";
 
-/** The API server drops or replaces a zero, so none is sent. */
 function probe(settings: Spec["readinessProbe"], byDefault: boolean) {
   const { enabled = byDefault, ...timing } = settings ?? {};
-  const given = Object.entries(timing).filter(([, value]) => value);
-  return enabled ? { httpGet: { path: "/healthz", port: "http" }, ...Object.fromEntries(given) } : undefined;
+  return enabled ? { httpGet: { path: "/healthz", port: "http" }, ...timing } : undefined;
 }
 
 /** Without a group, a new volume belongs to root and Coder cannot write to it. */
@@ -42,7 +43,9 @@ interface PodChoices {
 export function renderPods(request: ManagedRequest, spec: Spec, choices: PodChoices): Manifest {
   const { parent } = request;
   const { deployment, storage, onePod, annotations } = choices;
-  const { volumes, volumeMounts } = certificateFiles(spec);
+  const { volumes, volumeMounts, init, env } = certificateFiles(request, spec);
+  const { ours } = coderContainer(request, spec);
+  const metrics = metricsFor(coderSettings(request, spec));
   if (storage.type === "claim") {
     volumes.push({ name: DATA_VOLUME, persistentVolumeClaim: { claimName: dataClaimName(parent) } });
     volumeMounts.push({ name: DATA_VOLUME, mountPath: storage.directory });
@@ -53,12 +56,17 @@ export function renderPods(request: ManagedRequest, spec: Spec, choices: PodChoi
     replicas: Math.min(spec.replicas ?? 1, onePod ? 1 : Infinity),
     recreate: onePod,
     annotations,
-    init: onVolume ? [restoreDataMode(storage.directory)] : [],
+    init: [...(onVolume ? [restoreDataMode(storage.directory)] : []), ...init],
     container: {
       name: CONTAINER,
       image: imageOf(request, spec, deployment),
-      ...coderContainer(request, spec).ours,
-      ports: [port("http", HTTP_LISTENER), ...(hasTLS(spec) ? [port("https", HTTPS_LISTENER)] : [])],
+      ...ours,
+      env: [...ours.env, ...env, ...metrics.env],
+      ports: [
+        port("http", HTTP_LISTENER),
+        ...(hasTLS(spec) ? [port("https", HTTPS_LISTENER)] : []),
+        ...metrics.ports,
+      ],
       readinessProbe: probe(spec.readinessProbe, true),
       livenessProbe: probe(spec.livenessProbe, false),
       volumeMounts,
@@ -67,7 +75,8 @@ export function renderPods(request: ManagedRequest, spec: Spec, choices: PodChoi
       serviceAccountName: serviceAccountName(parent, spec),
       securityContext: onVolume ? WRITABLE_VOLUMES : undefined,
       volumes,
+      affinity: spreading(parent, spec),
     },
   };
-  return renderDeployment(identityOf(parent), workload, spec);
+  return renderDeployment(identityOf(parent), workload, spec, request.context.policy);
 }

@@ -4,11 +4,9 @@ import type { CoderClient } from "../../../src/coder/client.ts";
 import type { Policy } from "../../../src/controller/hook.ts";
 import type { Input } from "../../../src/controller/kind.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
-import { servicePort } from "../../../src/workload/service.ts";
+import { hasTLS, httpPort, HTTPS_PORT } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
 import type { Trust } from "./trust.ts";
-
-export const HTTPS_PORT = 443;
 
 /** As much of a hook call as `render` can supply too. */
 export type ManagedRequest = SyncRequest & { context: { policy: Policy } };
@@ -22,19 +20,6 @@ export interface ManagedCoder {
   input: Input;
   endpoint: Endpoint;
   deploymentID: string;
-}
-
-export function tlsSecrets(spec: Spec): string[] {
-  return [...new Set(spec.tls?.secretNames)];
-}
-
-export function hasTLS(spec: Spec): boolean {
-  return tlsSecrets(spec).length > 0;
-}
-
-export function httpPort(spec: Spec): number {
-  const port = servicePort(spec.service);
-  return hasTLS(spec) && port === HTTPS_PORT ? 80 : port;
 }
 
 export function serviceHost({ parent: { metadata }, context }: ManagedRequest): string {

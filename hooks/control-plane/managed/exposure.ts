@@ -1,18 +1,18 @@
 // The Service and the Ingress. Whoever first reaches a Coder without users becomes its owner, so nothing leads to it
 // from outside until it has one.
-import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
+import { checkChildNames } from "../../../src/controller/child-names.ts";
 import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { INGRESSES, SERVICES } from "../../../src/kube/kinds.ts";
-import { annotation, type KubeObject, type Manifest, manifestOf } from "../../../src/kube/objects.ts";
+import { annotation, type Manifest } from "../../../src/kube/objects.ts";
 import { findBeside, type SyncRequest } from "../../../src/kube/protocol.ts";
 import type { Marks } from "../../../src/ledger/marks.ts";
 import { type Deployment, hasOnlyNewPods } from "../../../src/workload/deployment.ts";
-import { normalize } from "../../../src/workload/normalize.ts";
-import { renderService } from "../../../src/workload/service.ts";
+import { ingressNames, renderIngress } from "../../../src/workload/ingress.ts";
+import { internalOnly, renderService } from "../../../src/workload/service.ts";
+import { httpPort, servicePorts } from "../../../src/workload/tls.ts";
 import type { Spec, Status } from "../schema.ts";
 import { identityOf, labelsOf } from "../spec.ts";
-import { HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
-import { hasTLS, httpPort, HTTPS_PORT } from "./endpoint.ts";
+import { HTTP_LISTENER } from "./container.ts";
 import { BUILT_IN } from "./storage.ts";
 
 /** On the Deployment: a keyed hash of the address of the database that its template leads to. */
@@ -67,44 +67,21 @@ function hasIngress({ parent, children }: SyncRequest): boolean {
   return findBeside(children, INGRESSES, parent, parent.metadata.name) !== undefined;
 }
 
-export function ingressNames({ metadata: { name } }: KubeObject, spec: Spec): ChildName[] {
-  return spec.expose?.ingress ? [{ type: INGRESSES, name }] : [];
-}
-
 function isPublic(service: { type?: string } | undefined): boolean {
   return (service?.type ?? "ClusterIP") !== "ClusterIP";
 }
 
-function renderIngress(parent: KubeObject, spec: Spec): Manifest[] {
-  if (!spec.expose?.ingress) return [];
-  const { name } = parent.metadata;
-  const { host, wildcardHost, tls, annotations, className } = spec.expose.ingress;
-  const hosts = [
-    { host, secretName: tls?.secretName },
-    { host: wildcardHost, secretName: tls?.wildcardSecretName },
-  ].filter((each) => each.host);
-  const backend = { service: { name, port: { number: httpPort(spec) } } };
-  const http = { paths: [{ path: "/", pathType: "Prefix", backend }] };
-  const ingress = {
-    ingressClassName: className,
-    rules: hosts.map((each) => ({ host: each.host, http })),
-    tls: hosts.flatMap(({ secretName, host = "" }) => (secretName ? { hosts: [host], secretName } : [])),
-  };
-  return [normalize(manifestOf(INGRESSES, { ...identityOf(parent), annotations }, { spec: ingress }))];
-}
-
 export function renderExposure(request: SyncRequest, spec: Spec, claim: Claim): Manifest[] {
-  const { parent } = request;
-  const ports = [
-    { name: "http", port: httpPort(spec), targetPort: HTTP_LISTENER },
-    ...(hasTLS(spec) ? [{ name: "https", port: HTTPS_PORT, targetPort: HTTPS_LISTENER }] : []),
-  ];
+  const identity = identityOf(request.parent);
   const open = mayExpose(claim, isPublic(findService(request)?.spec));
-  const settings = open ? spec.service : { ...spec.service, type: undefined };
-
+  const ingress = mayExpose(claim, hasIngress(request)) ? spec.expose?.ingress : undefined;
   return [
-    renderService(identityOf(parent), settings, ports),
-    ...(mayExpose(claim, hasIngress(request)) ? renderIngress(parent, spec) : []),
+    renderService(
+      identity,
+      open ? spec.service : internalOnly(spec.service),
+      servicePorts(spec, HTTP_LISTENER),
+    ),
+    ...renderIngress(identity, ingress, httpPort(spec)),
   ];
 }
 
@@ -123,7 +100,11 @@ export function exposureResult(
       "Coder is not exposed: its next pod may start without users, and a stranger could become its owner. " +
         "Set spec.database, or keep the data on a PersistentVolumeClaim.",
     );
-  const taken = checkChildNames(request, ingressNames(request.parent, spec), labelsOf(request.parent));
+  const taken = checkChildNames(
+    request,
+    ingressNames(request.parent.metadata.name, ingress),
+    labelsOf(request.parent),
+  );
   if (taken) return taken;
   if (!claimed) {
     const message = "Nothing new leads to Coder until all its pods are on a database that has a user.";

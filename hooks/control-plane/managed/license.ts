@@ -3,11 +3,21 @@ import type { CoderClient } from "../../../src/coder/client.ts";
 import { attempt, CoderError } from "../../../src/coder/errors.ts";
 import type { Input } from "../../../src/controller/kind.ts";
 import { sameJSON } from "../../../src/kube/canonical.ts";
-import { ready, reconciling, type Result, stalled, unanswered } from "../../../src/kube/conditions.ts";
+import {
+  findCondition,
+  ready,
+  reconciling,
+  type Result,
+  stalled,
+  unanswered,
+} from "../../../src/kube/conditions.ts";
 import { secretText, timestamp } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { addLicense, type License, listLicenses } from "../api.ts";
 import type { Spec } from "../schema.ts";
+import { parseStatus } from "../spec.ts";
+
+const APPLIED = ready("Applied", "Coder has the licence.");
 
 function claimsOf(license: string): { jti?: unknown } | undefined {
   try {
@@ -38,10 +48,7 @@ function judgeFailure({ kind, detail, message }: CoderError): Result {
 }
 
 /** The spec's licence, and the result until it is uploaded. Both are undefined without `licenseSecretRef`. */
-export function checkLicense(
-  { parent, related }: SyncRequest,
-  { licenseSecretRef: ref, operatorAccess }: Spec,
-) {
+function checkLicense({ parent, related }: SyncRequest, { licenseSecretRef: ref, operatorAccess }: Spec) {
   if (!ref) return {};
   const key = ref.key || "license";
   const license = secretText(findSecret(related, parent, ref.name), key)?.trim();
@@ -57,6 +64,21 @@ export function checkLicense(
   return { license, result: reconciling("Pending", "Waiting for Coder and the operator token.") };
 }
 
+/** The spec's licence is not the one that Coder was last seen to have. */
+export function hasNewLicense(input: Input, spec: Spec): boolean {
+  const { parent, context } = input;
+  const { license } = checkLicense(input, spec);
+  const applied = parseStatus(parent).licenseLastAppliedHash;
+  return license !== undefined && !context.marks.matches(applied, parent.metadata.uid, license);
+}
+
+/** For a sync that did not get as far as the licence. A failed call says nothing against one that was applied. */
+export function licenseResult(input: Input, spec: Spec, callFailed: boolean): Result | undefined {
+  const { license, result } = checkLicense(input, spec);
+  const wasApplied = findCondition(input.parent, "LicenseApplied")?.status === "True";
+  return license && callFailed && wasApplied && !hasNewLicense(input, spec) ? APPLIED : result;
+}
+
 /** Undefined if there is no licence to upload. */
 export async function applyLicense(input: Input, spec: Spec, coder: CoderClient) {
   const { parent, context } = input;
@@ -66,7 +88,7 @@ export async function applyLicense(input: Input, spec: Spec, coder: CoderClient)
   if (applied instanceof CoderError) return { result: judgeFailure(applied) };
   const uploadedAt = Date.parse(applied.uploaded_at);
   return {
-    result: ready("Applied", "Coder has the licence."),
+    result: APPLIED,
     facts: {
       licenseLastApplied: Number.isNaN(uploadedAt) ? undefined : timestamp(uploadedAt),
       licenseLastAppliedHash: context.marks.hash(parent.metadata.uid, license),

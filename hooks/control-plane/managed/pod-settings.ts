@@ -1,13 +1,19 @@
-// Mistakes in the pod settings of a managed control plane.
+// Mistakes in the settings for the pods, the Service and the Ingress of a managed control plane.
+import { checkIngress } from "../../../src/workload/ingress.ts";
 import { checkPodSettings } from "../../../src/workload/pod-checks.ts";
 import { givenVolumes, mainSettings } from "../../../src/workload/pod-template.ts";
+import { checkService } from "../../../src/workload/service.ts";
+import { hasTLS } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
 import { CONTAINER } from "./container.ts";
 import { DATA_VOLUME, DATABASE_VARIABLE } from "./schema.ts";
 
 /** As `field: complaint`. */
-export function checkServerPod(spec: Spec): string | undefined {
-  const fault = checkPodSettings(spec, CONTAINER);
+export function checkWorkloadSettings(spec: Spec): string | undefined {
+  const fault =
+    checkPodSettings(spec, CONTAINER) ??
+    checkService(spec.service, hasTLS(spec)) ??
+    checkIngress(spec.expose?.ingress);
   if (fault) return fault;
   if (spec.database && mainSettings(spec).env.some(({ name }) => name === DATABASE_VARIABLE))
     return `spec.database: extraEnv or podTemplate sets ${DATABASE_VARIABLE} too; give only one of them`;

@@ -9,6 +9,7 @@ import { checksumOf } from "../../../src/workload/checksum.ts";
 import { type Deployment, findDeployment, rolloutResult } from "../../../src/workload/deployment.ts";
 import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import { nextUpdate } from "../../../src/workload/staged-update.ts";
+import { ownCertificates } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
 import { labelsOf } from "../spec.ts";
 import { podInputs } from "./container.ts";
@@ -16,7 +17,7 @@ import { checkDataClaim, dataClaimChildren, findDataClaim } from "./data-claim.t
 import { renderPods } from "./deployment.ts";
 import type { ManagedRequest } from "./endpoint.ts";
 import { type Database, DATABASE_ANNOTATION, databaseAt } from "./exposure.ts";
-import { rightsNames } from "./rights.ts";
+import { rightsOf } from "./rights.ts";
 import {
   checkDatabaseStays,
   checkDataInPod,
@@ -26,7 +27,6 @@ import {
 } from "./running-storage.ts";
 import { checkServerStartup } from "./startup.ts";
 import { BUILT_IN, checkDatabase, isOnVolume, type Storage, wantedStorage } from "./storage.ts";
-import { ownCertificates } from "./trust.ts";
 import { checkVersionKnown } from "./version.ts";
 
 export interface PodPlan {
@@ -46,7 +46,7 @@ export interface PodPlan {
 
 export function workloadNames(parent: KubeObject, spec: Spec): ChildName[] {
   const { name } = parent.metadata;
-  return [{ type: DEPLOYMENTS, name }, { type: SERVICES, name }, ...rightsNames(parent, spec)];
+  return [{ type: DEPLOYMENTS, name }, { type: SERVICES, name }, ...rightsOf(parent, spec)];
 }
 
 export function checkScratchVolume(storage: Storage): Result | undefined {
@@ -130,7 +130,12 @@ export function planPods(request: ManagedRequest, spec: Spec, marks: Marks): Pod
   const databaseHash = database.hash ?? annotation(deployment, DATABASE_ANNOTATION);
   // Two PostgreSQL servers on one data directory would corrupt it, and Kubernetes scales an old template's pods too.
   const onePod = running.types.includes("volume") || isOnVolume(storage);
-  const pods = renderPods(request, spec, { deployment, storage, onePod, annotations: podAnnotations });
+  const pods = renderPods(request, spec, {
+    deployment,
+    storage,
+    onePod,
+    annotations: podAnnotations,
+  });
   const wanted = withAnnotations(pods, {
     ...annotations,
     ...storageAnnotation(running, storage),

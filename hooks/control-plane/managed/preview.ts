@@ -5,6 +5,7 @@ import { asGroups } from "../../../src/kube/protocol.ts";
 import { checkExtraRules } from "../../../src/workload/workspace-rights.ts";
 import { parseSpec } from "../spec.ts";
 import { blankTokenSecret } from "../token-secret.ts";
+import { renderBudget } from "./availability.ts";
 import { renderDataClaim } from "./data-claim.ts";
 import { renderPods } from "./deployment.ts";
 import { renderExposure } from "./exposure.ts";
@@ -33,6 +34,7 @@ export function preview(parent: KubeObject, neighbours: KubeObject[], policy: Po
       ...renderRights(request, spec, policy),
       ...(storage.type === "claim" ? [renderDataClaim(parent, spec)] : []),
       renderPods(request, spec, { storage, onePod: isOnVolume(storage) }),
+      ...renderBudget(request, spec),
       ...renderExposure(request, spec, { claimed: true }),
       ...renderRoute(parent, spec),
     ],

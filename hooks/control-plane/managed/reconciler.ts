@@ -14,6 +14,7 @@ import {
 import { anyPodReady, podStatus } from "../../../src/workload/deployment.ts";
 import { checkInputs } from "../../../src/workload/pod-inputs.ts";
 import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
+import { hasTLS } from "../../../src/workload/tls.ts";
 import { workspaceConditions } from "../../../src/workload/workspace-access.ts";
 import { checkExtraRules, exposureConditions } from "../../../src/workload/workspace-rights.ts";
 import type { ApiToken } from "../api.ts";
@@ -21,10 +22,12 @@ import { knownLicense, licenseConditions, PROBE_EVERY_MS } from "../probe.ts";
 import type { Spec, Status } from "../schema.ts";
 import { parseStatus } from "../spec.ts";
 import { checkAccess, restateTokenSecrets } from "./access.ts";
+import { renderBudget } from "./availability.ts";
+import { companyCAs } from "./company-cas.ts";
 import { coderSettings, podInputs } from "./container.ts";
-import { type Endpoint, endpointOf, hasTLS } from "./endpoint.ts";
+import { type Endpoint, endpointOf } from "./endpoint.ts";
 import { exposureResult, findService, nextClaim, renderExposure } from "./exposure.ts";
-import { checkLicense } from "./license.ts";
+import { hasNewLicense, licenseResult } from "./license.ts";
 import { type Contact, type Findings, makeContact, NO_ACCESS, operate } from "./operate.ts";
 import { keepOwnerSecret } from "./owner.ts";
 import { planPods, type PodPlan } from "./pods.ts";
@@ -78,7 +81,17 @@ function check(input: Input, spec: Spec): CheckedPlane {
     ...knownFacts(parseStatus(parent)),
     ...((accessFault || trust.fault || spec.operatorAccess?.disabled) && NO_ACCESS),
   };
-  return { spec, pods, trust, endpoint, accessFault, unserved, known, conditions };
+  return {
+    spec,
+    pods,
+    trust,
+    endpoint,
+    accessFault,
+    unserved,
+    known,
+    conditions,
+    isBehind: hasNewLicense(input, spec),
+  };
 }
 
 function tlsCondition(trustFault: Result | undefined, reach: Result | undefined): Condition {
@@ -102,7 +115,9 @@ function render({ input, checked, ownership: contact, owned }: ManagedState, fin
   const { now, policy } = input.context;
   const { spec, pods, trust, endpoint } = checked;
   const { reach, firstUser, plan } = contact;
-  const { facts, access, license = checkLicense(input, spec).result } = findings;
+  const { facts, access } = findings;
+  const hasFailed = [reach, firstUser?.result, access?.result].some((each) => each?.unanswered);
+  const license = findings.license ?? licenseResult(input, spec, hasFailed);
   const before = parseStatus(parent);
   const { deployment } = pods;
   const claim = nextClaim(before, firstUser?.exists, pods.database, deployment);
@@ -137,6 +152,7 @@ function render({ input, checked, ownership: contact, owned }: ManagedState, fin
       ...(access?.secrets ?? restateTokenSecrets(input, spec, endpoint)),
       ...renderRights(input, spec, policy, pods.paused),
       ...pods.children,
+      ...renderBudget(input, spec),
       ...renderExposure(input, spec, claim),
     ],
     status: {
@@ -144,6 +160,7 @@ function render({ input, checked, ownership: contact, owned }: ManagedState, fin
       ...podStatus(deployment),
       url: endpoint.url,
       caBundle: trust.published ?? (trust.caBundle || trust.fault ? before.caBundle : undefined),
+      companyCAs: companyCAs(input, spec, before),
       claimed: claim.claimed,
       claimedDatabase: claim.claimedDatabase,
       signIn: plan?.signIn ? plan.signIn() : before.signIn,

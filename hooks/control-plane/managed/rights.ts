@@ -1,7 +1,7 @@
 // The ServiceAccount of Coder's pods, and what its built-in provisioners may do with it.
 import { checkChildNames, type ChildName } from "../../../src/controller/child-names.ts";
 import type { Policy } from "../../../src/controller/hook.ts";
-import { ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from "../../../src/kube/kinds.ts";
+import { SERVICE_ACCOUNTS } from "../../../src/kube/kinds.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../../src/kube/objects.ts";
 import { objectsOf, type SyncRequest } from "../../../src/kube/protocol.ts";
@@ -12,7 +12,7 @@ import {
   OWNER_UID_MARK,
   type WorkspaceAccess,
 } from "../../../src/workload/workspace-access.ts";
-import { roleRules } from "../../../src/workload/workspace-rights.ts";
+import { rightsNames, roleRules } from "../../../src/workload/workspace-rights.ts";
 import type { Spec } from "../schema.ts";
 import { identityOf, labelsOf } from "../spec.ts";
 
@@ -30,15 +30,8 @@ function accessNames(parent: KubeObject, spec: Spec): Omit<WorkspaceAccess, "nam
   return { serviceAccountName: account, roleName: named("-workspace-perms"), roleBindingName: named("") };
 }
 
-export function rightsNames(parent: KubeObject, spec: Spec): ChildName[] {
-  const names = accessNames(parent, spec);
-  const account = { type: SERVICE_ACCOUNTS, name: names.serviceAccountName };
-  const role = { type: ROLES, name: names.roleName };
-  const binding = { type: ROLE_BINDINGS, name: names.roleBindingName };
-  return [
-    ...(spec.serviceAccount?.disableCreate ? [] : [account]),
-    ...(spec.rbac?.workspacePerms ? [role, binding] : []),
-  ];
+export function rightsOf(parent: KubeObject, spec: Spec): ChildName[] {
+  return rightsNames(spec, accessNames(parent, spec));
 }
 
 export function workspaceAccessOf(parent: KubeObject, spec: Spec, policy: Policy) {
@@ -75,7 +68,7 @@ export function renderRights(
     metadata.name === name ? spec.serviceAccount?.disableCreate : podsPaused,
   );
   // A binding of someone else's account or Role would lend rights, so none is made or changed.
-  const role = checkChildNames(request, rightsNames(parent, spec), labelsOf(parent))
+  const role = checkChildNames(request, rightsOf(parent, spec), labelsOf(parent))
     ? restateAll(children).filter(({ kind }) => kind === "Role" || kind === "RoleBinding")
     : renderWorkspaceRole(parent, spec, policy);
   return [

@@ -12,9 +12,9 @@ import {
 import { allObjects, type DecoratorRequest } from "../../../src/kube/protocol.ts";
 import { restateAll } from "../../../src/kube/restate.ts";
 import { normalize } from "../../../src/workload/normalize.ts";
+import { httpPort } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
 import { identityOf, parseSpec, parseStatus } from "../spec.ts";
-import { httpPort } from "./endpoint.ts";
 import { mayExpose } from "./exposure.ts";
 
 const GROUP = "gateway.networking.k8s.io";

@@ -10,12 +10,14 @@ import {
   objectName,
   optional,
   text,
-  textMap,
 } from "../../../src/kube/schema.ts";
 import { ledgerFields, recordsField } from "../../../src/ledger/record.ts";
+import { hostFields, Ingress } from "../../../src/workload/ingress.ts";
 import { podFields, Quantity, serviceAccountFields } from "../../../src/workload/pod-schema.ts";
+import { podIPFamily } from "../../../src/workload/relay.ts";
 import { DEFAULT_RELEASE } from "../../../src/workload/release.ts";
-import { serviceFields } from "../../../src/workload/service.ts";
+import { tlsServiceFields } from "../../../src/workload/service.ts";
+import { tlsSecretNames } from "../../../src/workload/tls.ts";
 import { WorkspaceAccess } from "../../../src/workload/workspace-access.ts";
 import { rbacFields } from "../../../src/workload/workspace-rights.ts";
 
@@ -33,7 +35,7 @@ const secretKey = (description: string) =>
 
 const Service = block(
   "The Service in front of Coder. Its type is `ClusterIP` until Coder has its first user.",
-  serviceFields,
+  tlsServiceFields,
   { default: {} },
 );
 
@@ -84,7 +86,7 @@ const Trust = partial(
 const TLS = partial(
   "Coder's own TLS.",
   {
-    secretNames: list("TLS Secrets. One or more turn TLS on.", required("A Secret's name.")),
+    secretNames: tlsSecretNames,
     operatorAccess: Trust,
   },
   {
@@ -110,25 +112,8 @@ const probe = (description: string, enabled: boolean) =>
     { default: { enabled } },
   );
 
-const hosts = {
-  host: text("Coder's host name.", { minLength: 1, maxLength: 253 }),
-  wildcardHost: optional(text("The wildcard host name of workspace apps.", { maxLength: 253 })),
-};
-
-const Ingress = block("An Ingress to the plain HTTP port.", {
-  ...hosts,
-  className: optional(text("Its class.")),
-  annotations: optional(textMap("Its annotations.")),
-  tls: optional(
-    partial("Its certificates.", {
-      secretName: objectName("The TLS Secret for `host`."),
-      wildcardSecretName: objectName("The TLS Secret for `wildcardHost`."),
-    }),
-  ),
-});
-
 const Gateway = block("An HTTPRoute to the plain HTTP port. It needs the Gateway API's CRDs.", {
-  ...hosts,
+  ...hostFields,
   parentRefs: list(
     "The Gateways to attach to.",
     block("A Gateway.", {
@@ -172,13 +157,14 @@ export const managedFields = {
   rbac: RBAC,
   tls: TLS,
   certs: partial(
-    "Further CAs for Coder to trust.",
+    "Further CAs that Coder and its git trust. The pods of dependents in this namespace inherit them.",
     { secrets: list("The files.", secretKey("A PEM file in a Secret.")) },
     { default: {} },
   ),
   readinessProbe: probe("The readiness probe, on `/healthz`.", true),
   livenessProbe: probe("The liveness probe, on `/healthz`.", false),
   expose: Expose,
+  podIPFamily,
   ...podFields,
 };
 
@@ -217,6 +203,14 @@ export const managedStatusFields = {
   ),
   claimedDatabase: text("A keyed hash of the address of the database where that was seen."),
   signIn: SignIn,
+  companyCAs: list(
+    "The CAs of `spec.certs` that dependents inherit.",
+    block("A PEM file in a Secret.", {
+      name: text("The Secret's name."),
+      key: text("The data key."),
+      checksum: text("Changes when the certificates do."),
+    }),
+  ),
   workspaceAccess: WorkspaceAccess,
   records: recordsField,
   ...ledgerFields,

@@ -11,8 +11,8 @@ import {
   DERP_ENABLE,
   eachItem,
   listenerChecks,
-  listensOn,
   oneOfValues,
+  servesTLS,
   type StartupCheck,
   TLS_CLIENT_AUTH,
   TLS_ENABLE,
@@ -20,9 +20,10 @@ import {
 } from "../../../src/workload/startup/checks.ts";
 import { seededProviders } from "../../../src/workload/startup/seeded-providers.ts";
 import { type Option, option, switchOption } from "../../../src/workload/startup/settings.ts";
+import { hasTLS } from "../../../src/workload/tls.ts";
 import type { Spec } from "../schema.ts";
-import { coderSettings, HTTP_LISTENER, HTTPS_LISTENER } from "./container.ts";
-import { hasTLS, type ManagedRequest, serviceURL } from "./endpoint.ts";
+import { coderSettings, HTTP_LISTENER } from "./container.ts";
+import { type ManagedRequest, serviceURL } from "./endpoint.ts";
 import { DATABASE_URL } from "./storage.ts";
 
 const REDIRECT = switchOption("redirect-to-access-url");
@@ -52,11 +53,7 @@ function answersAt(url: string): StartupCheck {
   };
 }
 
-const servesTLS: StartupCheck = (settings) =>
-  about(
-    settings.off(TLS_ENABLE) ?? settings.failing(option("tls-address"), listensOn(HTTPS_LISTENER)),
-    `moves Coder's TLS away from port ${HTTPS_LISTENER}, to which spec.tls makes its Service lead. Remove it.`,
-  ) ??
+const asksNoClientCertificate: StartupCheck = (settings) =>
   about(
     settings.failing(TLS_CLIENT_AUTH, (mode) => !mode.startsWith("require-")),
     "makes Coder demand a client certificate, which this service does not have. Use verify-if-given.",
@@ -183,7 +180,7 @@ export function checkServerStartup(request: ManagedRequest, spec: Spec): Result 
     checkCommand(spec) ??
     checkStartup(coderSettings(request, spec), [
       ...listenerChecks(HTTP_LISTENER),
-      ...(hasTLS(spec) ? [servesTLS] : []),
+      ...(hasTLS(spec) ? [servesTLS, asksNoClientCertificate] : []),
       validSwitches(SWITCHES),
       validValues,
       answersAt(serviceURL(request, spec)),

@@ -1,42 +1,14 @@
 // How this service, and the pods of dependents, verify a managed Coder that has TLS.
-import { createPrivateKey, X509Certificate } from "node:crypto";
+import type { X509Certificate } from "node:crypto";
 import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { shortHash } from "../../../src/kube/names.ts";
-import { type Secret, secretText } from "../../../src/kube/objects.ts";
-import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
+import { secretText } from "../../../src/kube/objects.ts";
+import type { SyncRequest } from "../../../src/kube/protocol.ts";
+import { hasTLS, type OwnCertificate, ownCertificates } from "../../../src/workload/tls.ts";
 import { readCABundle } from "../ca-bundle.ts";
 import type { Spec, Status } from "../schema.ts";
-import { hasTLS, type ManagedRequest, serviceHost, tlsSecrets } from "./endpoint.ts";
+import { type ManagedRequest, serviceHost } from "./endpoint.ts";
 import { publishedToken } from "./token-secrets.ts";
-
-interface OwnCertificate {
-  secret: Secret;
-  certificate: X509Certificate;
-}
-
-/** Undefined unless the Secret holds a certificate and the key that belongs to it. */
-function readCertificate(secret: Secret): X509Certificate | undefined {
-  try {
-    const certificate = new X509Certificate(secretText(secret, "tls.crt") ?? "");
-    const key = createPrivateKey(secretText(secret, "tls.key") ?? "");
-    return certificate.checkPrivateKey(key) ? certificate : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** In the spec's order. `fault` is for a Secret on which Coder would exit; a missing one is a missing input. */
-export function ownCertificates({ parent, related }: SyncRequest, spec: Spec) {
-  const secrets = tlsSecrets(spec).flatMap((name) => findSecret(related, parent, name) ?? []);
-  const read = secrets.map((secret) => ({ secret, certificate: readCertificate(secret) }));
-  const broken = read.find(({ certificate }) => !certificate)?.secret.metadata.name;
-  const rule = "must hold a PEM certificate under tls.crt, and its unencrypted key under tls.key";
-  const message = `Secret ${broken} (spec.tls.secretNames) ${rule}. Running pods stay as they are.`;
-  return {
-    certificates: read.filter((each): each is OwnCertificate => each.certificate !== undefined),
-    fault: broken ? stalled("TLSSecretInvalid", message) : undefined,
-  };
-}
 
 /** A host name that the certificate is valid for. Only an old certificate without other names has it in its subject. */
 function nameOn({ subjectAltName, subject }: X509Certificate): string | undefined {

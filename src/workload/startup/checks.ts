@@ -1,5 +1,6 @@
 // Settings on which more than one of Coder's commands exits, or stops answering where we and its Service call it.
 import { type Result, stalled } from "../../kube/conditions.ts";
+import { HTTPS_LISTENER } from "../tls.ts";
 import { option, type Option, parseSwitch, type Setting, type Settings, switchOption } from "./settings.ts";
 
 /** Returns what is wrong and how to mend it, in words. */
@@ -104,6 +105,13 @@ function keepsPlainPort(port: number): StartupCheck {
       `moves Coder away from port ${port}, where its probes and Service reach it. Remove it, and use spec.service.port.`,
     );
 }
+
+/** For a spec with `tls`. */
+export const servesTLS: StartupCheck = (settings) =>
+  about(
+    settings.off(TLS_ENABLE) ?? settings.failing(option("tls-address"), listensOn(HTTPS_LISTENER)),
+    `moves Coder's TLS away from port ${HTTPS_LISTENER}, to which spec.tls makes its Service lead. Remove it.`,
+  );
 
 function whenTLSIsOn(check: StartupCheck): StartupCheck {
   return (settings) => (settings.on(TLS_ENABLE) ? check(settings) : undefined);
