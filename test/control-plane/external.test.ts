@@ -93,6 +93,7 @@ test("a private CA is checked, and given to provisioner pods", async () => {
   );
   expect(world.get("Deployment", "provisioner-p").spec.template.spec.volumes).toMatchObject([
     { configMap: { name: "ca" } },
+    { name: "git-ca-bundle" },
   ]);
 });
 

@@ -3,7 +3,6 @@ import type { X509Certificate } from "node:crypto";
 import { ready, reconciling, type Result, stalled } from "../../../src/kube/conditions.ts";
 import { shortHash } from "../../../src/kube/names.ts";
 import { secretText } from "../../../src/kube/objects.ts";
-import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { hasTLS, type OwnCertificate, ownCertificates } from "../../../src/workload/tls.ts";
 import { readCABundle } from "../ca-bundle.ts";
 import type { Spec, Status } from "../schema.ts";
