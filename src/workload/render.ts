@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
-import { DEFAULT_POLICY } from "../controller/hook.ts";
+import type { Policy } from "../controller/hook.ts";
 import { DEPLOYMENTS, RBAC_GROUP, ROLE_BINDINGS, ROLES, SECRETS, SERVICE_ACCOUNTS } from "../kube/kinds.ts";
 import { type KubeObject, type Manifest, manifestOf } from "../kube/objects.ts";
 import { TEMPLATE_ANNOTATION } from "./deployment.ts";
@@ -27,7 +27,7 @@ export function renderDeployment(
   identity: ChildIdentity,
   workload: Workload,
   settings: PodSettings,
-  policy = DEFAULT_POLICY,
+  policy: Policy,
 ): Manifest {
   const template = renderPod(identity.labels, workload, settings, policy);
   const annotations = { [TEMPLATE_ANNOTATION]: hash("sha256", JSON.stringify(template)).slice(0, 16) };
