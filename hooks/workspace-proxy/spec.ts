@@ -72,6 +72,9 @@ export const parseSpec = specParser(Spec, (spec, object) => {
     return "spec.accessURL: must have no path";
   if (spec.wildcardAccessURL && !isWildcardHost(spec.wildcardAccessURL))
     return `spec.wildcardAccessURL: ${WILDCARD_RULE}`;
+  const wildcardHost = spec.expose?.ingress?.wildcardHost;
+  if (wildcardHost && !isWildcardHost(wildcardHost))
+    return `spec.expose.ingress.wildcardHost: ${WILDCARD_RULE}`;
   const fault = givenTokenOf(spec) ? undefined : checkRegistration(registrationOf(object, spec));
   return fault && `spec.${bootstrap ? "bootstrap." : ""}${fault}`;
 });

@@ -45,6 +45,10 @@ test("an Ingress gives the proxy its URLs, and goes with the field", async () =>
     CODER_ACCESS_URL: "https://eu.test",
     CODER_WILDCARD_ACCESS_URL: "*.eu.test",
   });
+  await world.apply(
+    proxy({ ...BY_PLANE, expose: { ingress: { ...ingress, wildcardHost: "apps.eu.test" } } }),
+  );
+  expect(stateOf(world)).toBe("Stalled: InvalidSpec");
   await world.apply(proxy(BY_PLANE));
   expect(world.get("Ingress", "wsproxy-eu")).toBeUndefined();
 });
