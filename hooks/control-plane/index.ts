@@ -11,6 +11,7 @@ import {
   CONFIG_MAPS,
   CONTROL_PLANE,
   DEPLOYMENTS,
+  DISRUPTION_BUDGETS,
   INGRESSES,
   ROLE_BINDINGS,
   ROLES,
@@ -20,13 +21,14 @@ import {
 } from "../../src/kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { relatedByName, type RelatedRule } from "../../src/kube/protocol.ts";
+import { ingressNames } from "../../src/workload/ingress.ts";
 import { namesOf } from "../../src/workload/pod-inputs.ts";
 import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-access.ts";
 import { externalReconciler } from "./external.ts";
 import { finalizer } from "./finalizer.ts";
+import { budgetRules } from "./managed/availability.ts";
 import { podInputs } from "./managed/container.ts";
 import { dataClaimName } from "./managed/data-claim.ts";
-import { ingressNames } from "./managed/exposure.ts";
 import { workloadNames } from "./managed/pods.ts";
 import { preview } from "./managed/preview.ts";
 import { managedReconciler } from "./managed/reconciler.ts";
@@ -51,6 +53,7 @@ const CHILD_RESOURCES = [
   DEPLOYMENTS,
   INGRESSES,
   CLAIMS,
+  DISRUPTION_BUDGETS,
 ];
 
 function inputRules(parent: KubeObject): RelatedRule[] {
@@ -75,7 +78,11 @@ function inputRules(parent: KubeObject): RelatedRule[] {
       [ownerSecretName(parent), ...refs, ...namesOf("Secret", inputs)],
       [tls?.operatorAccess?.caBundleRef?.name ?? "", ...namesOf("ConfigMap", inputs)],
     ),
-    ...childNameRules(parent, [...workloadNames(parent, spec), ...ingressNames(parent, spec)]),
+    ...childNameRules(parent, [
+      ...workloadNames(parent, spec),
+      ...ingressNames(parent.metadata.name, spec.expose?.ingress),
+    ]),
+    ...budgetRules(parent, spec),
     // One of Coder's settings could seed a provider with the same name as one of these.
     { ...AI_PROVIDER, namespace },
     ...relatedByName(CLAIMS, parent, [dataClaimName(parent)]),

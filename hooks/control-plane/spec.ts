@@ -5,8 +5,8 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { checkAccountLabels } from "../../src/workload/pod-checks.ts";
 import { childIdentity, type ChildIdentity } from "../../src/workload/render.ts";
-import { hasTLS } from "./managed/endpoint.ts";
-import { checkServerPod } from "./managed/pod-settings.ts";
+import { hasTLS } from "../../src/workload/tls.ts";
+import { checkWorkloadSettings } from "./managed/pod-settings.ts";
 import { type External, Spec, Status } from "./schema.ts";
 
 const SERVICE_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
@@ -33,15 +33,11 @@ function checkManaged(spec: Spec, parent: KubeObject): string | undefined {
     ],
     [ingress && gateway, "spec.expose: give ingress or gateway, not both"],
     [
-      ingress?.tls?.wildcardSecretName && !ingress.wildcardHost,
-      "spec.expose.ingress.tls.wildcardSecretName: needs wildcardHost",
-    ],
-    [
       spec.operatorAccess?.generatedTokenSecretName === ownerSecretName(parent),
       "spec.operatorAccess.generatedTokenSecretName: is the name of the owner's Secret",
     ],
   ];
-  return rules.find(([broken]) => broken)?.[1] ?? checkAccountLabels(spec) ?? checkServerPod(spec);
+  return rules.find(([broken]) => broken)?.[1] ?? checkAccountLabels(spec) ?? checkWorkloadSettings(spec);
 }
 
 function checkExternal({ url }: External): string | undefined {

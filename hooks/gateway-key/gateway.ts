@@ -4,6 +4,7 @@ import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
 import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
 import { checkChildNames, type ChildName } from "../../src/controller/child-names.ts";
+import type { Policy } from "../../src/controller/hook.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import { firstUnready, type Result } from "../../src/kube/conditions.ts";
 import { DEPLOYMENTS, SERVICES } from "../../src/kube/kinds.ts";
@@ -109,6 +110,7 @@ export function renderGateway(
   gateway: Gateway,
   key: PodKey,
   plane: ControlPlane | undefined,
+  policy: Policy,
   inputs = NO_CHECKSUM,
 ): [Manifest, Manifest] {
   const { image, imagePullSecrets } = imageFor(gateway.image, plane);
@@ -154,7 +156,7 @@ export function renderGateway(
   const identity = childIdentity(parent, gatewayName(parent), labelsOf(parent));
   const port = { name: PORT.name, port: servicePort(gateway.service), targetPort: PORT.containerPort };
   return [
-    withAnnotations(renderDeployment(identity, workload, gateway), inputs.annotations),
+    withAnnotations(renderDeployment(identity, workload, gateway, policy), inputs.annotations),
     renderService(identity, gateway.service, [port]),
   ];
 }
@@ -172,6 +174,6 @@ export function gatewayChildren(
   if (!key?.url || !plane || key.url !== plane.status?.url || !isDescribed(plane))
     return onlyResized(input.children, deployment, gateway.replicas ?? 1);
   const inputs = checksumOf(input, inputsOfSettings(gateway), deployment, input.context.marks);
-  const [wanted, service] = renderGateway(input.parent, gateway, key, plane, inputs);
+  const [wanted, service] = renderGateway(input.parent, gateway, key, plane, input.context.policy, inputs);
   return [nextUpdate(wanted, deployment), service];
 }

@@ -2,7 +2,7 @@
 import { podSecretNames } from "../../src/access/pod-credentials.ts";
 import { childNameRules } from "../../src/controller/child-names.ts";
 import { dependentRelated, dependentRules, planeAmong } from "../../src/controller/control-plane-ref.ts";
-import type { Preview } from "../../src/controller/hook.ts";
+import type { Policy, Preview } from "../../src/controller/hook.ts";
 import type { Kind } from "../../src/controller/kind.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
 import { CONFIG_MAPS, DEPLOYMENTS, SECRETS, SERVICES } from "../../src/kube/kinds.ts";
@@ -24,7 +24,7 @@ function watches(parent: KubeObject): RelatedRule[] {
   ];
 }
 
-function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
+function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
   const { spec, fault } = parseSpec(parent);
   if (fault) return { fault };
   const { gateway, secretName: name } = spec;
@@ -35,7 +35,10 @@ function preview(parent: KubeObject, neighbours: KubeObject[]): Preview {
   if (unfit) return { fault: unfit };
   const key = { secretRef: { name, key: DATA_KEY }, checksum: "unknown", url: undefined };
   return {
-    children: [blankSecret(parent, spec), ...(gateway ? renderGateway(parent, gateway, key, plane) : [])],
+    children: [
+      blankSecret(parent, spec),
+      ...(gateway ? renderGateway(parent, gateway, key, plane, policy) : []),
+    ],
   };
 }
 

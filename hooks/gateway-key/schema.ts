@@ -8,7 +8,7 @@ import { block, count, deletionPolicy, list, objectName, optional, text } from "
 import { ledgerFields, recordsField } from "../../src/ledger/record.ts";
 import { checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { podFields } from "../../src/workload/pod-schema.ts";
-import { serviceFields } from "../../src/workload/service.ts";
+import { checkService, serviceFields } from "../../src/workload/service.ts";
 
 const DAY = 86_400;
 const DEFAULTS = { intervalSeconds: 30 * DAY, gracePeriodSeconds: 3600, consumerWaitSeconds: DAY };
@@ -84,7 +84,8 @@ export function inGateway(message: string): string {
 export const parseSpec = specParser(Spec, (spec) => {
   const { intervalSeconds: interval, gracePeriodSeconds: grace } = rotationOf(spec);
   if (interval !== 0 && (interval < DAY || grace >= interval)) return `spec.rotation: ${INTERVAL_RULE}`;
-  const fault = spec.gateway && checkPodSettings(spec.gateway, CONTAINER);
+  const fault =
+    spec.gateway && (checkPodSettings(spec.gateway, CONTAINER) ?? checkService(spec.gateway.service));
   return fault && inGateway(fault);
 });
 

@@ -23,7 +23,7 @@ import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { findDeployment } from "../../src/workload/deployment.ts";
 import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
-import { rightsNames } from "./children.ts";
+import { rightsOf } from "./children.ts";
 import type { Spec } from "./schema.ts";
 import { labelsOf, parseSpec, secretRefOf, workloadName } from "./spec.ts";
 import { checkDaemonStartup } from "./startup.ts";
@@ -83,7 +83,7 @@ function checkCredentials(request: Input, spec: Spec, url: string | undefined) {
   return (
     checkReserved(spec, RESERVED) ??
     (spec.key?.secretRef ? undefined : checkOwnSecret(request, spec)) ??
-    checkChildNames(request, rightsNames(parent, spec), labelsOf(parent)) ??
+    checkChildNames(request, rightsOf(parent, spec), labelsOf(parent)) ??
     checkDeploymentName(request) ??
     (url === undefined ? undefined : checkPodSecrets(request, spec, url))
   );

@@ -22,7 +22,7 @@ import { WORKSPACE_RELATED, workspaceRules } from "../../src/workload/workspace-
 import { checkExtraRules } from "../../src/workload/workspace-rights.ts";
 import { withinBounds } from "./autoscale.ts";
 import { RESERVED } from "./checks.ts";
-import { blankSecret, podsOf, renderPods, renderRights, rightsNames } from "./children.ts";
+import { blankSecret, podsOf, renderPods, renderRights, rightsOf } from "./children.ts";
 import { claim } from "./claim.ts";
 import { idleChildren } from "./first-pods.ts";
 import { awaitsBuilds, givenKeyDrain } from "./given-key-drain.ts";
@@ -39,7 +39,7 @@ function watches(parent: KubeObject): RelatedRule[] {
   return [
     ...dependentRules(provisionerKeys, parent, secrets, { imports: false }),
     ...configMapRules(parent, spec),
-    ...childNameRules(parent, spec ? rightsNames(parent, spec) : []),
+    ...childNameRules(parent, spec ? rightsOf(parent, spec) : []),
     ...workspaceRules(parent, spec?.rbac?.workspaceNamespaces),
   ];
 }
@@ -61,10 +61,9 @@ function stopPods(input: Input): Finalization {
 function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): Preview {
   const { spec, fault } = parseSpec(parent);
   if (fault) return { fault };
+  const request = { parent, related: asGroups(neighbours) };
   const unfit =
-    checkReserved(spec, RESERVED) ??
-    checkDaemonStartup({ parent, related: asGroups(neighbours) }, spec) ??
-    checkExtraRules(spec.rbac, policy);
+    checkReserved(spec, RESERVED) ?? checkDaemonStartup(request, spec) ?? checkExtraRules(spec.rbac, policy);
   if (unfit) return { fault: unfit };
   const plane = planeAmong(neighbours, parent);
   const given = spec.key?.secretRef && { annotations: {} };
@@ -72,7 +71,7 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
   const key = { secretRef: secretRefOf(parent, spec), checksum: "unknown", url, given };
   const secrets = given ? [] : [blankSecret(parent, key.secretRef.name)];
   const replicas = spec.autoscaling ? withinBounds(0, spec.autoscaling) : (spec.replicas ?? 1);
-  const pods = renderPods(parent, spec, { key, plane, replicas });
+  const pods = renderPods(request, spec, { key, plane, replicas, policy });
   return { children: [...secrets, ...renderRights(parent, spec, policy), pods] };
 }
 

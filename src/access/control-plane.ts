@@ -50,6 +50,8 @@ export type ControlPlane = KubeObject & {
     caBundle?: { kind?: string; name: string; key: string; checksum: string };
     /** The Secret with the headers that pods need to pass a gateway at `url`. */
     headers?: { name: string; key: string; version: string };
+    /** The Secrets with further CAs that pods in its namespace inherit. */
+    companyCAs?: { name: string; key: string; checksum: string }[];
   };
 };
 

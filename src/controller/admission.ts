@@ -54,7 +54,7 @@ function asSeenBy(parent: KubeObject, plane: ControlPlane, claim: Claim): Contro
   return {
     ...plane,
     spec: { ...plane.spec, imagePullSecrets: undefined, allowImports },
-    status: { ...plane.status, caBundle: tenantCABundle(parent, plane) },
+    status: { ...plane.status, caBundle: tenantCABundle(parent, plane), companyCAs: undefined },
   };
 }
 

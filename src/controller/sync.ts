@@ -11,6 +11,7 @@ import { outcomeResult } from "./results.ts";
 import { revoke } from "./revoke.ts";
 import { runLedger } from "./run-ledger.ts";
 import { withTenantCA } from "./tenant-ca.ts";
+import { withUnapplied } from "./unapplied.ts";
 
 /** A person's `forget-records` and `adopt-records` are obeyed even now. */
 async function respondPaused(
@@ -53,7 +54,7 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
     );
 
   const state = { input, checked, ownership, owned: { ...progress, result } };
-  const rendered = reconciler.render(state, await reconciler.converge?.(state));
+  const rendered = withUnapplied(input, reconciler.render(state, await reconciler.converge?.(state)));
   const sized = withinSizeLimit(withTenantCA(input, rendered.children), input.children);
   const results: Rendered["results"] = [checked.fault, sized.fault, ...rendered.results];
   const applied = ledger.records.find(({ state }) => state === "applied")?.secretRef;

@@ -2,6 +2,7 @@
 import type * as apps from "kubernetes-types/apps/v1.js";
 import type * as core from "kubernetes-types/core/v1.js";
 import type { Ingress } from "kubernetes-types/networking/v1.js";
+import type { PodDisruptionBudget } from "kubernetes-types/policy/v1.js";
 import type { Role, RoleBinding } from "kubernetes-types/rbac/v1.js";
 
 export const API_GROUP = "coder.com";
@@ -42,5 +43,10 @@ export const CLAIMS = resourceType<core.PersistentVolumeClaim>(
 );
 export const DEPLOYMENTS = resourceType<apps.Deployment>("Deployment", "deployments", "apps/v1");
 export const INGRESSES = resourceType<Ingress>("Ingress", "ingresses", "networking.k8s.io/v1");
+export const DISRUPTION_BUDGETS = resourceType<PodDisruptionBudget>(
+  "PodDisruptionBudget",
+  "poddisruptionbudgets",
+  "policy/v1",
+);
 export const ROLES = resourceType<Role>("Role", "roles", `${RBAC_GROUP}/v1`);
 export const ROLE_BINDINGS = resourceType<RoleBinding>("RoleBinding", "rolebindings", `${RBAC_GROUP}/v1`);

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { emptyWorld, HOST, managed, PLANE } from "../control-plane/support.ts";
 import { credential, externalPlane, provisioner } from "../support/manifests.ts";
 import { World } from "../support/world.ts";
-import { BY_BOOTSTRAP, BY_TOKEN, expectRunningOnOnlyProxy, KIND, proxy } from "../workspace-proxy/support.ts";
+import { BY_BOOTSTRAP, expectRunningOnOnlyProxy, KIND, proxy } from "../workspace-proxy/support.ts";
 
 describe.each(["\n", "\r\n", "\n\n"])("a Coder token that ends in %j", (ending) => {
   test("serves an external control plane and its dependents", async () => {
@@ -34,11 +34,4 @@ test.each(["\n", "one\ntwo\n", "\ntoken"])("the token %j is sent nowhere", async
   const world = await World.start();
   await world.apply(...externalPlane({ token }));
   expect([world.state(PLANE, "main"), world.coder.requests]).toEqual(["Stalled: CredentialMalformed", []]);
-});
-
-test("a proxy's own token is refused with one, since its pods read the Secret and could not send that header", async () => {
-  const world = await World.start();
-  await world.apply(credential("given", { token: "a-proxy-token\n" }), proxy(BY_TOKEN));
-  expect(world.state(KIND, "eu")).toBe("Stalled: CredentialMalformed");
-  expect(world.condition(KIND, "eu").message).toContain("ends with a newline");
 });

@@ -142,6 +142,10 @@ export const BUILT_IN_KINDS: readonly Kind[] = [
     hasGeneration: true,
     admit: admitDeployment,
   }),
+  kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", {
+    ...withStatus({}),
+    hasGeneration: true,
+  }),
   kind("networking.k8s.io/v1", "Ingress", "ingresses", {
     ...withStatus({ loadBalancer: {} }),
     hasGeneration: true,
