@@ -164,6 +164,41 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                        nodePort:
+                          description: The node port of the plain HTTP port. By default Kubernetes chooses one.
+                          minimum: 0
+                          maximum: 65535
+                          type: integer
+                        externalTrafficPolicy:
+                          description: "`Local` keeps the addresses of clients outside."
+                          type: string
+                          enum:
+                            - Cluster
+                            - Local
+                        loadBalancerClass:
+                          description: The kind of load balancer. Kubernetes does not let it change.
+                          type: string
+                        loadBalancerIP:
+                          description: The address to ask the load balancer for.
+                          type: string
+                        loadBalancerSourceRanges:
+                          description: The address ranges that the load balancer lets in.
+                          type: array
+                          items:
+                            type: string
+                        sessionAffinity:
+                          description: "`ClientIP` sends each client to one pod."
+                          type: string
+                          enum:
+                            - None
+                            - ClientIP
+                        ipFamilyPolicy:
+                          description: Whether it has an address of both IP families.
+                          type: string
+                          enum:
+                            - SingleStack
+                            - PreferDualStack
+                            - RequireDualStack
                     extraArgs:
                       description: Arguments added after ours.
                       type: array

@@ -172,7 +172,7 @@ spec:
                   maxLength: 2048
                   type: string
                 accessURL:
-                  description: Where users and Coder reach the proxy. Defaults to its Service, inside the cluster.
+                  description: Where users and Coder reach the proxy. Defaults to the host in `expose`, or else to its Service.
                   maxLength: 2048
                   type: string
                 wildcardAccessURL:
@@ -215,6 +215,133 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
+                    nodePort:
+                      description: The node port of the plain HTTP port. By default Kubernetes chooses one.
+                      minimum: 0
+                      maximum: 65535
+                      type: integer
+                    externalTrafficPolicy:
+                      description: "`Local` keeps the addresses of clients outside."
+                      type: string
+                      enum:
+                        - Cluster
+                        - Local
+                    loadBalancerClass:
+                      description: The kind of load balancer. Kubernetes does not let it change.
+                      type: string
+                    loadBalancerIP:
+                      description: The address to ask the load balancer for.
+                      type: string
+                    loadBalancerSourceRanges:
+                      description: The address ranges that the load balancer lets in.
+                      type: array
+                      items:
+                        type: string
+                    sessionAffinity:
+                      description: "`ClientIP` sends each client to one pod."
+                      type: string
+                      enum:
+                        - None
+                        - ClientIP
+                    ipFamilyPolicy:
+                      description: Whether it has an address of both IP families.
+                      type: string
+                      enum:
+                        - SingleStack
+                        - PreferDualStack
+                        - RequireDualStack
+                    httpsNodePort:
+                      description: The node port of the TLS port. By default Kubernetes chooses one.
+                      minimum: 0
+                      maximum: 65535
+                      type: integer
+                tls:
+                  description: The proxy's own TLS, on the Service's port 443. Each Secret must be opted in.
+                  type: object
+                  properties:
+                    secretNames:
+                      description: TLS Secrets. One or more turn TLS on.
+                      type: array
+                      items:
+                        description: A Secret's name.
+                        maxLength: 253
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                        type: string
+                        minLength: 1
+                expose:
+                  description: A way in from outside.
+                  type: object
+                  properties:
+                    ingress:
+                      description: An Ingress to the plain HTTP port.
+                      type: object
+                      required:
+                        - host
+                      properties:
+                        host:
+                          description: The host name.
+                          minLength: 1
+                          maxLength: 253
+                          type: string
+                        wildcardHost:
+                          description: The wildcard host name of workspace apps.
+                          maxLength: 253
+                          type: string
+                        className:
+                          description: Its class.
+                          type: string
+                        annotations:
+                          description: Its annotations.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        tls:
+                          description: Its certificates.
+                          type: object
+                          properties:
+                            secretName:
+                              description: The TLS Secret for `host`.
+                              maxLength: 253
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                            wildcardSecretName:
+                              description: The TLS Secret for `wildcardHost`.
+                              maxLength: 253
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                serviceAccount:
+                  description: The pods' ServiceAccount, named `wsproxy-<name>` by default. Without this block they use the namespace's.
+                  type: object
+                  properties:
+                    name:
+                      description: The ServiceAccount that the pods run as.
+                      maxLength: 253
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    disableCreate:
+                      description: Uses a ServiceAccount that exists already.
+                      type: boolean
+                    labels:
+                      description: Labels for the ServiceAccount.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    annotations:
+                      description: Annotations for the ServiceAccount, such as a cloud identity.
+                      type: object
+                      additionalProperties:
+                        type: string
+                terminationGracePeriodSeconds:
+                  description: How long a stopping pod may take. Defaults to 30.
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                podIPFamily:
+                  description: The family of the pods' first IP address, on which replicas reach each other. Defaults to that of the Service.
+                  type: string
+                  enum:
+                    - IPv4
+                    - IPv6
                 extraArgs:
                   description: Arguments added after ours.
                   type: array

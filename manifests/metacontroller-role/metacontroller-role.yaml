@@ -163,6 +163,17 @@ rules:
       - update
       - delete
   - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
+  - apiGroups:
       - rbac.authorization.k8s.io
     resources:
       - rolebindings

@@ -332,6 +332,46 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
+                    nodePort:
+                      description: The node port of the plain HTTP port. By default Kubernetes chooses one.
+                      minimum: 0
+                      maximum: 65535
+                      type: integer
+                    externalTrafficPolicy:
+                      description: "`Local` keeps the addresses of clients outside."
+                      type: string
+                      enum:
+                        - Cluster
+                        - Local
+                    loadBalancerClass:
+                      description: The kind of load balancer. Kubernetes does not let it change.
+                      type: string
+                    loadBalancerIP:
+                      description: The address to ask the load balancer for.
+                      type: string
+                    loadBalancerSourceRanges:
+                      description: The address ranges that the load balancer lets in.
+                      type: array
+                      items:
+                        type: string
+                    sessionAffinity:
+                      description: "`ClientIP` sends each client to one pod."
+                      type: string
+                      enum:
+                        - None
+                        - ClientIP
+                    ipFamilyPolicy:
+                      description: Whether it has an address of both IP families.
+                      type: string
+                      enum:
+                        - SingleStack
+                        - PreferDualStack
+                        - RequireDualStack
+                    httpsNodePort:
+                      description: The node port of the TLS port. By default Kubernetes chooses one.
+                      minimum: 0
+                      maximum: 65535
+                      type: integer
                 envFrom:
                   description: ConfigMaps and Secrets whose keys become variables.
                   type: array
@@ -544,7 +584,7 @@ spec:
                           type: string
                           minLength: 1
                 certs:
-                  description: Further CAs for Coder to trust.
+                  description: Further CAs that Coder and its git trust. The pods of dependents in this namespace inherit them.
                   default: {}
                   type: object
                   properties:
@@ -654,7 +694,7 @@ spec:
                         - host
                       properties:
                         host:
-                          description: Coder's host name.
+                          description: The host name.
                           minLength: 1
                           maxLength: 253
                           type: string
@@ -692,7 +732,7 @@ spec:
                         - parentRefs
                       properties:
                         host:
-                          description: Coder's host name.
+                          description: The host name.
                           minLength: 1
                           maxLength: 253
                           type: string
@@ -722,6 +762,12 @@ spec:
                               sectionName:
                                 description: One of its listeners.
                                 type: string
+                podIPFamily:
+                  description: The family of the pods' first IP address, on which replicas reach each other. Defaults to that of the Service.
+                  type: string
+                  enum:
+                    - IPv4
+                    - IPv6
                 extraArgs:
                   description: Arguments added after ours.
                   type: array
@@ -1084,6 +1130,26 @@ spec:
                     subject:
                       description: The database that they were for, and a keyed hash of the owner's sign-in.
                       type: string
+                companyCAs:
+                  description: The CAs of `spec.certs` that dependents inherit.
+                  type: array
+                  items:
+                    description: A PEM file in a Secret.
+                    type: object
+                    required:
+                      - name
+                      - key
+                      - checksum
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        type: string
+                      key:
+                        description: The data key.
+                        type: string
+                      checksum:
+                        description: Changes when the certificates do.
+                        type: string
                 workspaceAccess:
                   description: The rights that its pods are to have in other namespaces.
                   type: object
