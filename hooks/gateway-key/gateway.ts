@@ -13,6 +13,7 @@ import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
 import type { Progress } from "../../src/ledger/draft.ts";
+import { accountsStillInUse } from "../../src/workload/accounts-in-use.ts";
 import { checksumOf, NO_CHECKSUM } from "../../src/workload/checksum.ts";
 import { imageFor, isDescribed, trustFor } from "../../src/workload/image.ts";
 import {
@@ -25,12 +26,13 @@ import {
 } from "../../src/workload/key-pods.ts";
 import { checkInputs, inputsOfSettings } from "../../src/workload/pod-inputs.ts";
 import { mainEntry, mainSettings } from "../../src/workload/pod-template.ts";
-import { childIdentity, renderDeployment } from "../../src/workload/render.ts";
+import { childIdentity, renderDeployment, renderServiceAccount } from "../../src/workload/render.ts";
 import { renderService, servicePort } from "../../src/workload/service.ts";
 import { nextUpdate } from "../../src/workload/staged-update.ts";
 import { about, checkStartup, flagWithItsValue, onlyFlags } from "../../src/workload/startup/checks.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { option, Settings } from "../../src/workload/startup/settings.ts";
+import { rightsNames } from "../../src/workload/workspace-rights.ts";
 import { CONTAINER, type Gateway, inGateway } from "./schema.ts";
 
 /** A gateway that is told to stop gives its open requests five minutes. */
@@ -56,8 +58,16 @@ export const gatewayName = ({ metadata }: KubeObject) =>
 const labelsOf = ({ metadata }: KubeObject) => standardLabels("coder-ai-gateway", metadata.name);
 export const podsOf = (request: SyncRequest) => keyPods(WIRING, request, gatewayName(request.parent));
 
-export function gatewayNames(parent: KubeObject): ChildName[] {
-  return [DEPLOYMENTS, SERVICES].map((type) => ({ type, name: gatewayName(parent) }));
+function accountName(parent: KubeObject, { serviceAccount }: Gateway): string | undefined {
+  return serviceAccount && (serviceAccount.name || gatewayName(parent));
+}
+
+export function gatewayNames(parent: KubeObject, gateway: Gateway): ChildName[] {
+  const serviceAccountName = accountName(parent, gateway);
+  return [
+    ...[DEPLOYMENTS, SERVICES].map((type) => ({ type, name: gatewayName(parent) })),
+    ...(serviceAccountName ? rightsNames(gateway, { serviceAccountName }) : []),
+  ];
 }
 
 export function gatewayURL(parent: KubeObject, { service }: Gateway): string {
@@ -90,7 +100,7 @@ export function checkGateway(
   plane: ControlPlane | undefined,
 ): Result | undefined {
   const { parent, related, access } = input;
-  const taken = checkChildNames(input, gatewayNames(parent), labelsOf(parent));
+  const taken = checkChildNames(input, gatewayNames(parent, gateway), labelsOf(parent));
   const url = plane?.status?.url;
   if (taken || !plane || !url) return taken;
   return firstUnready(
@@ -104,7 +114,7 @@ export function checkGateway(
   );
 }
 
-/** The Deployment and the Service, in that order. */
+/** The Deployment comes first. */
 export function renderGateway(
   parent: KubeObject,
   gateway: Gateway,
@@ -112,10 +122,11 @@ export function renderGateway(
   plane: ControlPlane | undefined,
   policy: Policy,
   inputs = NO_CHECKSUM,
-): [Manifest, Manifest] {
+): [Manifest, ...Manifest[]] {
   const { image, imagePullSecrets } = imageFor(gateway.image, plane);
   const { annotations, volumes, volumeMounts } = trustFor(plane);
   const headers = inheritedHeaders(parent, plane, key.url ?? plane?.status?.url);
+  const account = accountName(parent, gateway);
   const hasOwnPreStop = mainEntry(gateway)[1].lifecycle?.preStop;
   const probe = (path: string) => ({ httpGet: { path, port: PORT.name } });
   const workload = {
@@ -149,6 +160,9 @@ export function renderGateway(
     pod: {
       automountServiceAccountToken: false,
       terminationGracePeriodSeconds: STOP_SECONDS,
+      serviceAccountName: account,
+      // The API server copies the name to this older field, and back from it if we removed only the newer one.
+      serviceAccount: account,
       imagePullSecrets,
       volumes,
     },
@@ -158,6 +172,7 @@ export function renderGateway(
   return [
     withAnnotations(renderDeployment(identity, workload, gateway, policy), inputs.annotations),
     renderService(identity, gateway.service, [port]),
+    ...(account ? renderServiceAccount({ ...identity, name: account }, gateway.serviceAccount) : []),
   ];
 }
 
@@ -174,6 +189,6 @@ export function gatewayChildren(
   if (!key?.url || !plane || key.url !== plane.status?.url || !isDescribed(plane))
     return onlyResized(input.children, deployment, gateway.replicas ?? 1);
   const inputs = checksumOf(input, inputsOfSettings(gateway), deployment, input.context.marks);
-  const [wanted, service] = renderGateway(input.parent, gateway, key, plane, input.context.policy, inputs);
-  return [nextUpdate(wanted, deployment), service];
+  const [wanted, ...others] = renderGateway(input.parent, gateway, key, plane, input.context.policy, inputs);
+  return [nextUpdate(wanted, deployment), ...others, ...accountsStillInUse(input, deployment, others)];
 }

@@ -5,7 +5,7 @@ import { dependentRelated, dependentRules, planeAmong } from "../../src/controll
 import type { Policy, Preview } from "../../src/controller/hook.ts";
 import type { Kind } from "../../src/controller/kind.ts";
 import { findCondition } from "../../src/kube/conditions.ts";
-import { CONFIG_MAPS, DEPLOYMENTS, SECRETS, SERVICES } from "../../src/kube/kinds.ts";
+import { CONFIG_MAPS, DEPLOYMENTS, SECRETS, SERVICE_ACCOUNTS, SERVICES } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { asGroups, type RelatedRule } from "../../src/kube/protocol.ts";
 import { configMapRules } from "../../src/workload/pod-inputs.ts";
@@ -20,7 +20,7 @@ function watches(parent: KubeObject): RelatedRule[] {
   return [
     ...dependentRules(gatewayKeys, parent, [secretName, ...podSecretNames(gateway ?? {})]),
     ...configMapRules(parent, gateway),
-    ...childNameRules(parent, gateway ? gatewayNames(parent) : []),
+    ...childNameRules(parent, gateway ? gatewayNames(parent, gateway) : []),
   ];
 }
 
@@ -44,8 +44,8 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
 
 export const gatewayKey: Kind = {
   resource,
-  children: [SECRETS, SERVICES, DEPLOYMENTS],
-  related: [...dependentRelated(resource), CONFIG_MAPS, SERVICES, DEPLOYMENTS],
+  children: [SECRETS, SERVICE_ACCOUNTS, SERVICES, DEPLOYMENTS],
+  related: [...dependentRelated(resource), CONFIG_MAPS, SERVICE_ACCOUNTS, SERVICES, DEPLOYMENTS],
   watches,
   external: gatewayKeys,
   claim: () => ({}),

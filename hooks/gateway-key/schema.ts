@@ -6,8 +6,8 @@ import { GATEWAY_KEY } from "../../src/kube/kinds.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { block, count, deletionPolicy, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { ledgerFields, recordsField } from "../../src/ledger/record.ts";
-import { checkPodSettings } from "../../src/workload/pod-checks.ts";
-import { podFields } from "../../src/workload/pod-schema.ts";
+import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
+import { podFields, serviceAccountFields } from "../../src/workload/pod-schema.ts";
 import { checkService, serviceFields } from "../../src/workload/service.ts";
 
 const DAY = 86_400;
@@ -52,6 +52,12 @@ const Gateway = block("Runs a gateway on the key, and restarts it without a gap 
   image: optional(text("Defaults to the control plane's own image, or the stock image at its version.")),
   replicas: optional(count("The number of pods.", { default: 1 })),
   service: optional(block("The gateway's Service.", serviceFields, { default: {} })),
+  serviceAccount: optional(
+    block(
+      "The pods' ServiceAccount, named `ai-gateway-<name>` by default. Without this block they use the namespace's.",
+      serviceAccountFields,
+    ),
+  ),
   ...podFields,
 });
 export type Gateway = Static<typeof Gateway>;
@@ -85,7 +91,10 @@ export const parseSpec = specParser(Spec, (spec) => {
   const { intervalSeconds: interval, gracePeriodSeconds: grace } = rotationOf(spec);
   if (interval !== 0 && (interval < DAY || grace >= interval)) return `spec.rotation: ${INTERVAL_RULE}`;
   const fault =
-    spec.gateway && (checkPodSettings(spec.gateway, CONTAINER) ?? checkService(spec.gateway.service));
+    spec.gateway &&
+    (checkPodSettings(spec.gateway, CONTAINER) ??
+      checkAccountLabels(spec.gateway) ??
+      checkService(spec.gateway.service));
   return fault && inGateway(fault);
 });
 

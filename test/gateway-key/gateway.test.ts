@@ -120,3 +120,16 @@ test("a changed Secret of the spec restarts the pods", async () => {
   await world.apply(credential("extra", { value: "two" }));
   expect(podsOf(world).map(({ env }) => env.EXTRA)).toEqual(["two"]);
 });
+
+test("a ServiceAccount for a cloud identity stays until no pod runs as it", async () => {
+  const annotations = { "eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/bedrock" };
+  const world = await withKey({ gateway: { serviceAccount: { annotations } } });
+  expect(world.get("Deployment", "ai-gateway-edge").spec.template.spec.serviceAccountName).toBe(
+    "ai-gateway-edge",
+  );
+  world.pods.stall(true);
+  await world.patch(KIND, "edge", { spec: { gateway: { serviceAccount: null } } });
+  expect(world.get("ServiceAccount", "ai-gateway-edge").metadata.annotations).toMatchObject(annotations);
+  world.pods.stall(false);
+  await world.until(() => !world.get("ServiceAccount", "ai-gateway-edge"), MINUTE);
+});
