@@ -1,12 +1,10 @@
 // The response for a proxy.
 import type { Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
-import { SERVICE_ACCOUNTS } from "../../src/kube/kinds.ts";
-import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
-import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
-import { restate } from "../../src/kube/restate.ts";
+import type { Manifest } from "../../src/kube/objects.ts";
+import { accountsStillInUse } from "../../src/workload/accounts-in-use.ts";
 import { checksumOf } from "../../src/workload/checksum.ts";
-import { type Deployment, hasOnlyNewPods, rolloutResult } from "../../src/workload/deployment.ts";
+import { rolloutResult } from "../../src/workload/deployment.ts";
 import { isDescribed } from "../../src/workload/image.ts";
 import { clearLiteralURL, onlyResized } from "../../src/workload/key-pods.ts";
 import { nextUpdate } from "../../src/workload/staged-update.ts";
@@ -21,14 +19,6 @@ import { podToken, tokenSecrets } from "./tokens.ts";
 /** With reads cached for 30 s, this notices a dead token within a minute. */
 const AT_REST_MS = 25_000;
 
-/** Our ServiceAccounts that a pod may still run as. */
-function accountsInUse({ children }: SyncRequest, deployment: Deployment | undefined): KubeObject[] {
-  const current = deployment?.spec?.template?.spec?.serviceAccountName;
-  return objectsOf(children, SERVICE_ACCOUNTS).filter(
-    ({ metadata }) => deployment && (metadata.name === current || !hasOnlyNewPods(deployment)),
-  );
-}
-
 function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
   const { spec, plane } = checked;
   const { deployment } = podsOf(input);
@@ -39,14 +29,10 @@ function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
   const inputs = checksumOf(input, podInputs(spec), deployment, marks);
   const pods = renderPods(input, spec, { token, plane, policy, inputs });
   const others = renderBesidePods(input.parent, spec);
-  const isWanted = (account: KubeObject) =>
-    others.some(({ kind, metadata }) => kind === account.kind && metadata.name === account.metadata.name);
   return [
     nextUpdate(token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, deployment),
     ...others,
-    ...accountsInUse(input, deployment)
-      .filter((account) => !isWanted(account))
-      .map(restate),
+    ...accountsStillInUse(input, deployment, others),
   ];
 }
 
