@@ -199,6 +199,28 @@ spec:
                             - SingleStack
                             - PreferDualStack
                             - RequireDualStack
+                    serviceAccount:
+                      description: The pods' ServiceAccount, named `ai-gateway-<name>` by default. Without this block they use the namespace's.
+                      type: object
+                      properties:
+                        name:
+                          description: The ServiceAccount that the pods run as.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
+                        disableCreate:
+                          description: Uses a ServiceAccount that exists already.
+                          type: boolean
+                        labels:
+                          description: Labels for the ServiceAccount.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          description: Annotations for the ServiceAccount, such as a cloud identity.
+                          type: object
+                          additionalProperties:
+                            type: string
                     extraArgs:
                       description: Arguments added after ours.
                       type: array
