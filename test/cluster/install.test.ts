@@ -67,6 +67,29 @@ describeCluster("The Helm install", { helm: { namespace: NAMESPACE, values } }, 
     expect(pod.spec.volumes.map(({ name }) => name)).toEqual(["secret", "tls"]);
   });
 
+  test("lets a name that has a default be left out or spelt out, but not changed", async () => {
+    const create = (kind: string, name: string, spec: object) =>
+      cluster.api.create(coderObject(kind, "team", name, { controlPlaneRef: { name: "absent" }, ...spec }));
+    const server = await create("CoderMCPServer", "tickets", { url: "https://mcp.test" });
+    const key = await create("CoderAIGatewayKey", "edge", {});
+    for (const [object, field, value] of [
+      [server, "slug", "tickets"],
+      [key, "secretName", "edge-gateway-key"],
+    ] as const) {
+      await expect(cluster.api.patch(object, { spec: { [field]: "other" } })).rejects.toThrow(
+        "cannot change",
+      );
+      await cluster.api.patch(object, { spec: { [field]: value } });
+    }
+    await expect(create("CoderMCPServer", "a.b", { url: "https://mcp.test" })).rejects.toThrow(
+      "give spec.slug",
+    );
+    await expect(create("CoderAIProvider", "azure", { type: "azure" })).rejects.toThrow(
+      "baseURL is required",
+    );
+    await create("CoderAIProvider", "openai", { type: "openai" });
+  });
+
   test("lets editors change a spec but not a status, and viewers neither", async () => {
     for (const role of ["edit", "view"])
       await cluster.kubectl(
