@@ -10,7 +10,9 @@ import {
   withRules,
 } from "../../src/controller/update/spec-fields.ts";
 import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
+import { mayOmit, withDefaults } from "../../src/kube/defaults.ts";
 import { AI_PROVIDER } from "../../src/kube/kinds.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { block, deletionPolicy, flag, oneOf, optional, text } from "../../src/kube/schema.ts";
 
@@ -18,6 +20,10 @@ const MAX_NAME_LENGTH = 63;
 /** Coder looks such a name up as an ID. */
 const UUID_LIKE = "^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$";
 const KEYLESS_TYPES = ["bedrock", "copilot"];
+const DEFAULT_URLS = new Map([
+  ["openai", "https://api.openai.com/v1"],
+  ["anthropic", "https://api.anthropic.com"],
+]);
 const REGION = "[a-z]{2,4}(-[a-z]+)+-[0-9]+";
 const AWS_ENDPOINT = `^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.]${REGION}[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)`;
 
@@ -78,7 +84,9 @@ export const Spec = withRules(
   block("An AI provider in Coder, under this object's name.", {
     controlPlaneRef: fixedControlPlaneRef,
     type: immutable(oneOf([...TYPES], "The provider's API. It cannot change.")),
-    baseURL: httpURL("Where Coder sends requests, and so the key."),
+    baseURL: httpURL(
+      "Where Coder sends requests, and so the key. Types `openai` and `anthropic` default to their own APIs, and the others need it.",
+    ),
     displayName: optional(
       text("The name that Coder shows. Defaults to this object's name.", { maxLength: 128 }),
     ),
@@ -97,20 +105,24 @@ export const Spec = withRules(
     ),
     deletionPolicy: optional(deletionPolicy),
   }),
+  {
+    rule: `has(self.baseURL) || self.type in ${JSON.stringify([...DEFAULT_URLS.keys()])}`,
+    message: "baseURL is required for this type",
+  },
   { rule: "has(self.bedrock) == (self.type == 'bedrock')", message: `bedrock ${COMPLAINTS.bedrock}` },
   {
     rule: `!has(self.apiKeySecretRef) || !(self.type in ${JSON.stringify(KEYLESS_TYPES)})`,
     message: `apiKeySecretRef ${COMPLAINTS.apiKey}`,
   },
   {
-    rule: `!has(self.bedrock) || has(self.bedrock.accessKey) || self.baseURL.matches('${AWS_ENDPOINT}')`,
+    rule: `!has(self.bedrock) || has(self.bedrock.accessKey) || !has(self.baseURL) || self.baseURL.matches('${AWS_ENDPOINT}')`,
     message: `baseURL ${COMPLAINTS.ambient}`,
   },
 );
 export type Spec = Static<typeof Spec>;
 
 /** Repeats the CEL rules, in case the API server did not apply them. */
-export const parseSpec = specParser(Spec, (spec, { metadata: { name } }) => {
+const parse = specParser(Spec, (spec, { metadata: { name } }) => {
   const { type, baseURL, bedrock, apiKeySecretRef } = spec;
   if (name.length > MAX_NAME_LENGTH || !name.match(LOWER_NAME)) return `metadata.name: ${COMPLAINTS.name}`;
   if (name.match(UUID_LIKE)) return `metadata.name: ${COMPLAINTS.uuid}`;
@@ -121,6 +133,11 @@ export const parseSpec = specParser(Spec, (spec, { metadata: { name } }) => {
   if (protocol !== "mantle" && !(model && smallFastModel)) return `spec.bedrock: ${COMPLAINTS.models}`;
   return accessKey || baseURL.match(AWS_ENDPOINT) ? undefined : `spec.baseURL: ${COMPLAINTS.ambient}`;
 });
+
+export function parseSpec(object: KubeObject) {
+  const baseURL = DEFAULT_URLS.get((object.spec as Partial<Spec> | undefined)?.type ?? "");
+  return parse(withDefaults(object, baseURL ? { baseURL } : {}));
+}
 
 export const Status = block("What Coder holds for this provider.", {
   providerID: optional(text("The provider's ID in Coder.")),
@@ -138,7 +155,7 @@ export const Status = block("What Coder holds for this provider.", {
 export const resource: ResourceDefinition = {
   ...AI_PROVIDER,
   description: "Manages an AI provider in Coder, with its key from a Secret.",
-  spec: Spec,
+  spec: mayOmit(Spec, "baseURL"),
   status: Status,
   rules: [
     {

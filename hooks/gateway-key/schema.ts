@@ -1,8 +1,10 @@
 import type { Static } from "@sinclair/typebox";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
-import { fixedControlPlaneRef, immutable, withRules } from "../../src/controller/update/spec-fields.ts";
+import { fixedControlPlaneRef, withRules } from "../../src/controller/update/spec-fields.ts";
 import { statusFields } from "../../src/kube/conditions.ts";
+import { fixedField, mayOmit, withDefaults } from "../../src/kube/defaults.ts";
 import { GATEWAY_KEY } from "../../src/kube/kinds.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { block, count, deletionPolicy, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { ledgerFields, recordsField } from "../../src/ledger/record.ts";
@@ -64,10 +66,12 @@ export type Gateway = Static<typeof Gateway>;
 
 export const Spec = block("A key with which a standalone AI Gateway signs in to Coder.", {
   controlPlaneRef: fixedControlPlaneRef,
-  secretName: immutable({
-    ...objectName("The Secret to create, with the key under `key`. It cannot change."),
+  secretName: {
+    ...objectName(
+      "The Secret to create, with the key under `key`. Defaults to `<name>-gateway-key`. It cannot change.",
+    ),
     minLength: 1,
-  }),
+  },
   rotation: optional(Rotation),
   gateway: optional(Gateway),
   deletionPolicy: optional(deletionPolicy),
@@ -87,7 +91,7 @@ export function inGateway(message: string): string {
   return message.replaceAll(POD_FIELD, "spec.gateway.");
 }
 
-export const parseSpec = specParser(Spec, (spec) => {
+const parse = specParser(Spec, (spec) => {
   const { intervalSeconds: interval, gracePeriodSeconds: grace } = rotationOf(spec);
   if (interval !== 0 && (interval < DAY || grace >= interval)) return `spec.rotation: ${INTERVAL_RULE}`;
   const fault =
@@ -97,6 +101,11 @@ export const parseSpec = specParser(Spec, (spec) => {
       checkService(spec.gateway.service));
   return fault && inGateway(fault);
 });
+
+const SECRET_SUFFIX = "-gateway-key";
+export const defaulted = (object: KubeObject) =>
+  withDefaults(object, { secretName: object.metadata.name + SECRET_SUFFIX });
+export const parseSpec = (object: KubeObject) => parse(defaulted(object));
 
 const keyFields = {
   id: optional(text("Its ID in Coder.")),
@@ -142,7 +151,8 @@ export const parseStatus = statusParser(Status);
 export const resource: ResourceDefinition = {
   ...GATEWAY_KEY,
   description: "Keeps an AI Gateway key in a Secret and rotates it, and can run the gateway.",
-  spec: Spec,
+  spec: mayOmit(Spec, "secretName"),
+  rules: [fixedField("secretName", SECRET_SUFFIX)],
   status: Status,
   columns: [
     { name: "Secret", type: "string", jsonPath: ".spec.secretName" },

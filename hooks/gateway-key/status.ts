@@ -8,7 +8,7 @@ import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
 import { gatewayURL, podsOf } from "./gateway.ts";
-import { parseSpec, parseStatus, rotationOf, type Spec, type Status } from "./schema.ts";
+import { defaulted, parseSpec, parseStatus, rotationOf, type Spec, type Status } from "./schema.ts";
 
 export const DATA_KEY = "key";
 const MAX_NAME_LENGTH = 64;
@@ -55,7 +55,7 @@ function goRecords(object: KubeObject, status: Status): StoredRecord[] {
       coderURL: "",
       deploymentID,
       requestedName: keyName(object),
-      secretRef: { name: (object.spec as Partial<Spec> | undefined)?.secretName ?? "", key: DATA_KEY },
+      secretRef: { name: (defaulted(object).spec as Spec).secretName, key: DATA_KEY },
     };
   });
 }

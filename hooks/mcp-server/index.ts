@@ -4,14 +4,14 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import { deleteMCPServer, getMCPServer, listMCPServers, type MCPServer, updateMCPServer } from "./api.ts";
 import { checkOptIn } from "./organization.ts";
-import { parseSpec, resource, type Spec, Status } from "./schema.ts";
+import { defaulted, parseSpec, resource, type Spec, Status } from "./schema.ts";
 import { asObserved, desiredSettings, observedSettings, urls, uses } from "./settings.ts";
 
 const parseStatus = statusParser(Status);
 
 function goStatus(object: KubeObject): GoStatus {
   const { configID, organizationID, credentials = [] } = parseStatus(object);
-  const { slug = "", organization, auth } = (object.spec ?? {}) as Partial<Spec>;
+  const { slug = "", organization, auth } = defaulted(object).spec as Partial<Spec>;
   return {
     id: configID,
     name: slug,
@@ -43,7 +43,7 @@ export const mcpServer = updatableKind<Spec, MCPServer>({
   },
   renamable: true,
   parseSpec,
-  identity: (_object, { slug, organization }) => ({ name: slug, organizationName: organization }),
+  identity: (_object, { slug, organization = "default" }) => ({ name: slug, organizationName: organization }),
   urls,
   uses,
   desiredSettings,

@@ -13,7 +13,9 @@ import {
   withRules,
 } from "../../src/controller/update/spec-fields.ts";
 import { changeTokenFields, updatableStatusFields } from "../../src/controller/update/status-fields.ts";
+import { fixedField, mayOmit, withDefaults } from "../../src/kube/defaults.ts";
 import { MCP_SERVER } from "../../src/kube/kinds.ts";
+import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser } from "../../src/kube/parse.ts";
 import { block, deletionPolicy, flag, list, oneOf, optional, text } from "../../src/kube/schema.ts";
 
@@ -82,7 +84,7 @@ const OAuth2 = block("For type `oauth2`: a client that is already registered.", 
 });
 
 const Auth = withRules(
-  block("How Coder authenticates to the server.", {
+  block("How Coder authenticates to the server. Defaults to type `none`.", {
     type: oneOf(["none", "api_key", "custom_headers", "oauth2"], "Says which of the other fields is given."),
     apiKey: optional(block("For type `api_key`.", { header: headerName, secretRef: headerValue })),
     customHeaders: optional(
@@ -118,15 +120,19 @@ const tools = (description: string) =>
 
 export const Spec = block("An MCP server that Coder's agents may use.", {
   controlPlaneRef: fixedControlPlaneRef,
-  organization: immutable(coderName("The Coder organization. It cannot change.", 32)),
-  slug: immutable(
-    text("Its name in that organization; the model sees `<slug>__<tool>`. It cannot change.", {
+  organization: immutable({
+    ...coderName("The Coder organization. It cannot change.", 32),
+    default: "default",
+  }),
+  slug: text(
+    "Its name in that organization; the model sees `<slug>__<tool>`. Defaults to this object's name. It cannot change.",
+    {
       maxLength: 32,
       pattern: LOWER_NAME,
       hint: LOWER_NAME_HINT,
-    }),
+    },
   ),
-  displayName: trimmed("The name that Coder shows.", 128),
+  displayName: trimmed("The name that Coder shows. Defaults to this object's name.", 128),
   description: optional(trimmed("What Coder says about it.", 512)),
   iconURL: optional(unspaced("The URL or path of an icon, or an emoji.", 2048)),
   url: httpURL("The server's endpoint."),
@@ -144,7 +150,7 @@ export const Spec = block("An MCP server that Coder's agents may use.", {
   allowInPlanMode: optional(flag("Offers its tools in plan mode too.")),
   modelIntent: optional(flag("Has the model state its intent with each tool call.")),
   forwardCoderHeaders: optional(flag("Sends Coder's identity headers to the server.")),
-  auth: Auth,
+  auth: { ...Auth, default: { type: "none" } },
   toolAllowList: tools("The only tools that are offered; an empty list sets no limit."),
   toolDenyList: tools("Tools that are never offered."),
   access: optional(groupAccess),
@@ -167,9 +173,22 @@ function checkAuth(auth: Auth): string | undefined {
 }
 
 /** Repeats the CEL rules, in case the API server did not apply them. */
-export const parseSpec = specParser(Spec, ({ organization, auth }) =>
+const parse = specParser(Spec, ({ organization, auth }) =>
   RESERVED_NAMES.includes(organization) ? `spec.organization: ${COMPLAINTS.name}` : checkAuth(auth),
 );
+
+export function defaulted(object: KubeObject): KubeObject {
+  const { name } = object.metadata;
+  const { organization, auth } = Spec.properties;
+  return withDefaults(object, {
+    organization: organization.default,
+    slug: name,
+    displayName: name,
+    auth: auth.default,
+  });
+}
+
+export const parseSpec = (object: KubeObject) => parse(defaulted(object));
 
 export const Status = block("What Coder holds for this server.", {
   configID: optional(text("The config's ID in Coder.")),
@@ -186,8 +205,15 @@ export const Status = block("What Coder holds for this server.", {
 export const resource: ResourceDefinition = {
   ...MCP_SERVER,
   description: "Manages an MCP server config in a Coder organization, with its credentials from Secrets.",
-  spec: Spec,
+  spec: mayOmit(Spec, "organization", "slug", "displayName", "auth"),
   status: Status,
+  rules: [
+    fixedField("slug"),
+    {
+      rule: `has(self.spec.slug) || (size(self.metadata.name) <= 32 && self.metadata.name.matches('${LOWER_NAME}'))`,
+      message: `give spec.slug, because a slug ${LOWER_NAME_HINT}, and at most 32 long`,
+    },
+  ],
   columns: [
     { name: "Organization", type: "string", jsonPath: ".spec.organization" },
     { name: "Slug", type: "string", jsonPath: ".spec.slug" },
