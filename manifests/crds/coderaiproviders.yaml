@@ -64,7 +64,6 @@ spec:
               required:
                 - controlPlaneRef
                 - type
-                - baseURL
               properties:
                 controlPlaneRef:
                   description: The control plane whose Coder this is for. It cannot change.
@@ -103,7 +102,7 @@ spec:
                     - rule: self == oldSelf
                       message: cannot change; create another object
                 baseURL:
-                  description: Where Coder sends requests, and so the key.
+                  description: Where Coder sends requests, and so the key. Types `openai` and `anthropic` default to their own APIs, and the others need it.
                   minLength: 1
                   maxLength: 2048
                   type: string
@@ -228,11 +227,13 @@ spec:
                     - Delete
                     - Retain
               x-kubernetes-validations:
+                - rule: has(self.baseURL) || self.type in ["openai","anthropic"]
+                  message: baseURL is required for this type
                 - rule: has(self.bedrock) == (self.type == 'bedrock')
                   message: bedrock is required for type bedrock, and allowed for no other
                 - rule: '!has(self.apiKeySecretRef) || !(self.type in ["bedrock","copilot"])'
                   message: apiKeySecretRef is not allowed for types bedrock and copilot, which take no API key
-                - rule: "!has(self.bedrock) || has(self.bedrock.accessKey) || self.baseURL.matches('^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.][a-z]{2,4}(-[a-z]+)+-[0-9]+[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)')"
+                - rule: "!has(self.bedrock) || has(self.bedrock.accessKey) || !has(self.baseURL) || self.baseURL.matches('^https://(vpce-[a-z0-9-]+[.])?bedrock-(runtime|runtime-fips|mantle)[.][a-z]{2,4}(-[a-z]+)+-[0-9]+[.]((vpce[.])?amazonaws[.]com([.]cn)?|api[.]aws)(/|$)')"
                   message: baseURL must be a Bedrock endpoint of AWS, since without bedrock.accessKey Coder signs with its own AWS identity
             status:
               description: What Coder holds for this provider.

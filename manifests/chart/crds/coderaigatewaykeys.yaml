@@ -66,7 +66,6 @@ spec:
               type: object
               required:
                 - controlPlaneRef
-                - secretName
               properties:
                 controlPlaneRef:
                   description: The control plane whose Coder this is for. It cannot change.
@@ -89,14 +88,11 @@ spec:
                     - rule: self == oldSelf
                       message: cannot change; create another object
                 secretName:
-                  description: The Secret to create, with the key under `key`. It cannot change.
+                  description: The Secret to create, with the key under `key`. Defaults to `<name>-gateway-key`. It cannot change.
                   maxLength: 253
                   pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                   type: string
                   minLength: 1
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change; create another object
                 rotation:
                   description: When the key is replaced, and how long the old one goes on working.
                   default: {}
@@ -704,3 +700,6 @@ spec:
                   description: "From the Go operator: Coder's deployment ID, copied from its cleanup record. Read once, then dropped."
                   type: string
               default: {}
+          x-kubernetes-validations:
+            - rule: "(has(self.spec.secretName) ? self.spec.secretName : self.metadata.name + '-gateway-key') == (has(oldSelf.spec.secretName) ? oldSelf.spec.secretName : self.metadata.name + '-gateway-key')"
+              message: spec.secretName cannot change; create another object

@@ -69,11 +69,7 @@ spec:
               type: object
               required:
                 - controlPlaneRef
-                - organization
-                - slug
-                - displayName
                 - url
-                - auth
               properties:
                 controlPlaneRef:
                   description: The control plane whose Coder this is for. It cannot change.
@@ -105,16 +101,14 @@ spec:
                       message: must not be new or create, which Coder reserves
                     - rule: self == oldSelf
                       message: cannot change; create another object
+                  default: default
                 slug:
-                  description: Its name in that organization; the model sees `<slug>__<tool>`. It cannot change.
+                  description: Its name in that organization; the model sees `<slug>__<tool>`. Defaults to this object's name. It cannot change.
                   maxLength: 32
                   pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
                   type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change; create another object
                 displayName:
-                  description: The name that Coder shows.
+                  description: The name that Coder shows. Defaults to this object's name.
                   maxLength: 128
                   pattern: ^[^\s\v\x85\xA0]([\s\S]*[^\s\v\x85\xA0])?$
                   type: string
@@ -165,7 +159,7 @@ spec:
                   description: Sends Coder's identity headers to the server.
                   type: boolean
                 auth:
-                  description: How Coder authenticates to the server.
+                  description: How Coder authenticates to the server. Defaults to type `none`.
                   type: object
                   required:
                     - type
@@ -333,6 +327,8 @@ spec:
                       message: customHeaders is required for auth type custom_headers, and allowed for no other
                     - rule: has(self.oauth2) == (self.type == 'oauth2')
                       message: oauth2 is required for auth type oauth2, and allowed for no other
+                  default:
+                    type: none
                 toolAllowList:
                   description: The only tools that are offered; an empty list sets no limit. Without this field, Coder's list is left alone.
                   maxItems: 256
@@ -803,3 +799,8 @@ spec:
                         description: "From the Go operator: the Secret's version. Read once, then dropped."
                         type: string
               default: {}
+          x-kubernetes-validations:
+            - rule: "(has(self.spec.slug) ? self.spec.slug : self.metadata.name + '') == (has(oldSelf.spec.slug) ? oldSelf.spec.slug : self.metadata.name + '')"
+              message: spec.slug cannot change; create another object
+            - rule: has(self.spec.slug) || (size(self.metadata.name) <= 32 && self.metadata.name.matches('^[a-z0-9]+(-[a-z0-9]+)*$'))
+              message: give spec.slug, because a slug must be lower-case letters and digits, with single hyphens between them, and at most 32 long
