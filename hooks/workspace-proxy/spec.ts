@@ -6,7 +6,7 @@ import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { SecretRef } from "../../src/ledger/record.ts";
 import { checkIngress } from "../../src/workload/ingress.ts";
-import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
+import { checkAccountLabels, checkPodSettings, PROBES } from "../../src/workload/pod-checks.ts";
 import { checkService } from "../../src/workload/service.ts";
 import { isWildcardHost, WILDCARD_RULE } from "../../src/workload/startup/checks.ts";
 import { hasTLS } from "../../src/workload/tls.ts";
@@ -60,7 +60,7 @@ function checkRegistration({ name, displayName }: Registration): string | undefi
 export const parseSpec = specParser(Spec, (spec, object) => {
   const { accessURL, bootstrap } = spec;
   const badPods =
-    checkPodSettings(spec, CONTAINER) ??
+    checkPodSettings(spec, CONTAINER, PROBES) ??
     checkAccountLabels(spec) ??
     checkService(spec.service, hasTLS(spec)) ??
     checkIngress(spec.expose?.ingress);

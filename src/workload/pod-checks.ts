@@ -18,7 +18,7 @@ import { annotations, type Fields, labels } from "./type-rules.ts";
 /** The volume with the control plane's CA. */
 export const CA_VOLUME = "coder-ca";
 const MAX_FAULTS = 5;
-const PROBES = ["livenessProbe", "readinessProbe", "startupProbe"] as const;
+export const PROBES = ["livenessProbe", "readinessProbe", "startupProbe"] as const;
 
 /** The Kubernetes type of each field that the CRDs pass on. */
 const FIELD_TYPES = {
@@ -34,7 +34,7 @@ const FIELD_TYPES = {
   podTemplate: "PodTemplateSpec",
 } satisfies Partial<Record<keyof PodSettings, string>>;
 
-type Check = (settings: PodSettings, container: string | undefined) => string | undefined;
+type Check = (settings: PodSettings, container: string, ownProbes: readonly string[]) => string | undefined;
 
 function checkTypes(settings: PodSettings): string | undefined {
   const faults: string[] = [];
@@ -71,17 +71,17 @@ const checkContainers: Check = (settings, container) => {
     if (name === container && isInit) return `${field}.name: is the name of the main container`;
     if (name === container && image) return `${field}.image: set the main container's image in spec.image`;
     if (name !== container && !image)
-      return `${field}.image: is required${container && !isInit ? `, unless the name is ${container}, the main container's` : ""}`;
+      return `${field}.image: is required${!isInit ? `, unless the name is ${container}, the main container's` : ""}`;
   }
   return undefined;
 };
 
 /** Our container may have a probe already, and then the template needs to give only the timings that change. */
-const checkProbes: Check = (settings) => {
+const checkProbes: Check = (settings, _container, ownProbes) => {
   for (const [field, container] of templateContainers(settings)) {
     for (const probe of PROBES.filter((each) => container[each])) {
       const handlers = PROBE_HANDLERS.filter((each) => (container[probe] as Fields)[each]).length;
-      if (handlers > 1 || (handlers === 0 && container.image))
+      if (handlers > 1 || (handlers === 0 && (container.image || !ownProbes.includes(probe))))
         return `${field}.${probe}: needs exactly one of ${PROBE_HANDLERS.join(", ")}`;
     }
     const needsSidecar = [...PROBES, "lifecycle" as const].find((each) => container[each]);
@@ -131,11 +131,15 @@ const CHECKS = [
   checkAccount,
 ];
 
-/** As `field: complaint`. `container` is the name by which `podTemplate` refers to the kind's own container. */
-export function checkPodSettings(settings: PodSettings, container?: string): string | undefined {
+/** As `field: complaint`. `container` is the name by which `podTemplate` refers to the kind's own container, which has `ownProbes`. */
+export function checkPodSettings(
+  settings: PodSettings,
+  container: string,
+  ownProbes: readonly string[] = [],
+): string | undefined {
   // Each check relies on the earlier ones.
   for (const check of CHECKS) {
-    const fault = check(settings, container);
+    const fault = check(settings, container, ownProbes);
     if (fault) return fault;
   }
   return undefined;

@@ -103,6 +103,24 @@ test("a pool does not inherit a file that also holds a private key", async () =>
   ]);
 });
 
+test("a tenant's pool mounts no Secret that has the name of the CA in its own namespace", async () => {
+  const world = await licensedWorld();
+  const tenants = [{ namespaces: ["team"], organizations: ["default"], anyTags: true }];
+  const pool = provisioner(
+    "p",
+    { controlPlaneRef: { name: "main", namespace: "coder" } },
+    { namespace: "team" },
+  );
+  await world.apply(
+    plainSecret("company", { "ca.crt": "pem" }),
+    managed({ ...lasting, certs, tenants }),
+    pool,
+  );
+  await world.run(MINUTE);
+  expect(world.state("CoderProvisioner", "p", "team")).toBe("Ready: Running");
+  expect(secretsOf(world.get("Deployment", "provisioner-p", "team").spec.template.spec)).toEqual([]);
+});
+
 sampleTest("company-ca-for-a-pool", "the CA can be shared, and is inherited", async (sample) => {
   const world = await licensedWorld();
   await world.apply(...sample(), provisioner("plain"));

@@ -186,3 +186,12 @@ sampleTest("database-sidecar", "the tunnel is declared through podTemplate", asy
   expect(world.state("CoderControlPlane", "main")).toBe("Ready: Running");
   expect(world.get("Deployment", "main").spec.template.spec.initContainers).toMatchObject(initContainers);
 });
+
+test.each(["pool", "server"])(
+  "a timing alone is refused for a probe that a %s does not have",
+  async (which) => {
+    const own = { name: POD_KINDS[which].container, livenessProbe: { timeoutSeconds: 9 } };
+    const { message } = await subject(which, template({ containers: [own] }));
+    expect(message()).toContain("containers[0].livenessProbe: needs exactly one of");
+  },
+);

@@ -10,8 +10,12 @@ import { DATA_VOLUME, DATABASE_VARIABLE } from "./schema.ts";
 
 /** As `field: complaint`. */
 export function checkWorkloadSettings(spec: Spec): string | undefined {
+  const probes = [
+    ...(spec.readinessProbe?.enabled === false ? [] : ["readinessProbe"]),
+    ...(spec.livenessProbe?.enabled ? ["livenessProbe"] : []),
+  ];
   const fault =
-    checkPodSettings(spec, CONTAINER) ??
+    checkPodSettings(spec, CONTAINER, probes) ??
     checkService(spec.service, hasTLS(spec)) ??
     checkIngress(spec.expose?.ingress);
   if (fault) return fault;
