@@ -57,7 +57,7 @@ export function causeOf(
   if (status !== "failed") return "Someone cancelled it";
   const stage = STAGES.find(([pattern]) => pattern.test(error))?.[1] ?? "The provisioner reported an error";
   // Terraform's errors are in the log. Coder's own parser puts its errors into the job.
-  const [, firstError = ""] = [...log, error].join("\n").split(/^Error: /im, 2);
+  const [, firstError = ""] = [...log, error].join("\n").split(/^Error: |\sERROR: /m, 2);
   const summary = TERRAFORM_ERRORS.find((known) => firstError.startsWith(known));
   const [, path = "", line] = /(?:\bon |\()([^\s(]{1,255})(?: line |:)(\d{1,6})\b/.exec(firstError) ?? [];
   const place = files.has(path) ? ` in ${path}, line ${line}` : "";

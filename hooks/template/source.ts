@@ -64,27 +64,30 @@ function foldersOf(paths: Iterable<string>): Set<string> {
   );
 }
 
-function flawOfWhole(files: Files): string | undefined {
-  const paths = [...files.keys()];
+/** Each file and folder has a header, each file is padded to whole blocks, and two blocks end the archive. */
+function flawOfSize(entries: Entry[], folders = 0): string | undefined {
+  const blocks = entries.reduce(
+    (sum, { bytes }) => sum + 1 + Math.ceil(bytes.length / BLOCK_BYTES),
+    folders + 2,
+  );
+  if (blocks * BLOCK_BYTES <= MAX_ARCHIVE_BYTES) return undefined;
+  const { path, bytes } = entries.reduce((largest, each) =>
+    each.bytes.length > largest.bytes.length ? each : largest,
+  );
+  return (
+    `The source's archive would be over Coder's limit of ${MAX_ARCHIVE_BYTES} bytes. Its largest file is ` +
+    `${quoted(path)}, with ${bytes.length} bytes. Leave files out, or fetch them while the workspace builds.`
+  );
+}
+
+function flawOfWhole(byPath: ReadonlyMap<string, Entry>): string | undefined {
+  const paths = [...byPath.keys()];
   const folders = foldersOf(paths);
   const clash = paths.find((path) => folders.has(`${path}/`));
   if (clash) return `The path ${quoted(clash)} is both a file and a folder. Rename one of them.`;
   if (!paths.some(isRootModule))
     return "spec.source has no .tf file in its top folder. Add one, such as main.tf.";
-  // Each entry has a header, each file is padded to whole blocks, and two blocks end the archive.
-  const headers = files.size + folders.size + 2;
-  const blocks = [...files.values()].reduce(
-    (sum, { length }) => sum + Math.ceil(length / BLOCK_BYTES),
-    headers,
-  );
-  if (blocks * BLOCK_BYTES <= MAX_ARCHIVE_BYTES) return undefined;
-  const [path, { length }] = [...files].reduce((largest, each) =>
-    each[1].length > largest[1].length ? each : largest,
-  );
-  return (
-    `The source's archive would have ${blocks * BLOCK_BYTES} bytes, and Coder's limit is ${MAX_ARCHIVE_BYTES}. ` +
-    `Its largest file is ${quoted(path)}, with ${length} bytes. Leave files out, or fetch them while the workspace builds.`
-  );
+  return flawOfSize([...byPath.values()], folders.size);
 }
 
 /** Terraform reads the top folder's files, except hidden ones. */
@@ -96,6 +99,8 @@ export function gatherSource({ files, configMaps = [] }: Spec["source"], find: F
   const refuse = (message: string) => ({ fault: invalidSource(message) });
   const given = [entriesOf(files, "utf8", "spec.source.files")];
   for (const { name, path } of configMaps) {
+    // A source that is too large already is not read any further.
+    if (flawOfSize(given.flat())) break;
     const found = find(name);
     // It is usually applied together with the object, and may be a moment behind it.
     if (!found) {
@@ -108,6 +113,8 @@ export function gatherSource({ files, configMaps = [] }: Spec["source"], find: F
       entriesOf(found.binaryData, "base64", origin, path),
     );
   }
+  const tooLarge = flawOfSize(given.flat());
+  if (tooLarge) return refuse(tooLarge);
 
   const byPath = new Map<string, Entry>();
   for (const entry of given.flat()) {
@@ -121,10 +128,10 @@ export function gatherSource({ files, configMaps = [] }: Spec["source"], find: F
       );
     byPath.set(path, entry);
   }
+  const flaw = flawOfWhole(byPath);
+  if (flaw) return refuse(flaw);
   const sorted = [...byPath].sort(([left], [right]) => (left < right ? -1 : 1));
-  const gathered = new Map(sorted.map(([path, { bytes }]) => [path, bytes]));
-  const flaw = flawOfWhole(gathered);
-  return flaw ? refuse(flaw) : { files: gathered };
+  return { files: new Map(sorted.map(([path, { bytes }]) => [path, bytes])) };
 }
 
 export function digestOf(files: Files): string {

@@ -1,4 +1,5 @@
 // Matches the spec's variables with those that the source declares.
+import { canonicalJSON } from "../../src/kube/canonical.ts";
 import { type Result, stalled } from "../../src/kube/conditions.ts";
 import { HCLError, literalOf, split, tokenize } from "./hcl.ts";
 import type { Spec } from "./schema.ts";
@@ -94,7 +95,7 @@ export function defaultsFor(given: NonNullable<Spec["variables"]>, files: Files)
         name,
         "has a default that must be computed. Write the result out, or give it in spec.variables",
       );
-    const text = typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
+    const text = typeof value === "string" ? value : value === null ? "" : canonicalJSON(value);
     defaults.push({ name, value: text, isCollection: typeof value === "object" && value !== null });
   }
   return defaults;

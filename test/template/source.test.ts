@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
+import { causeOf } from "../../hooks/template/import-failure.ts";
 import { template as kind } from "../../hooks/template/index.ts";
 import { archiveOf, gatherSource, MAX_ARCHIVE_BYTES } from "../../hooks/template/source.ts";
 import { defaultsFor } from "../../hooks/template/variables.ts";
@@ -101,6 +102,22 @@ test.each([
   expect(faultOf(spec, name)).toContain(words),
 );
 
+test.each([
+  [
+    "run parse: parse error: load module:  ERROR: Invalid expression (main.tf:4)\n> Expected the start",
+    [],
+    'Coder could not parse the source with "Invalid expression" in main.tf, line 4',
+  ],
+  [
+    "template import provision for start: initialize terraform: exit status 1",
+    ["Initializing modules...", "Error: Unreadable module directory"],
+    '`terraform init` failed with "Unreadable module directory"',
+  ],
+  ["hunter2", ["Error: hunter2", "on hunter2 line 1"], "The provisioner reported an error"],
+])("a failed import is told in known phrases only (%#)", (error, log, cause) =>
+  expect(causeOf({ status: "failed", error }, log, gathered({ "main.tf": MAIN }))).toBe(cause),
+);
+
 describe("the variables that a source declares", () => {
   const defaultsIn = (files) => defaultsFor([], gathered(files)).map(({ name, value }) => [name, value]);
 
@@ -111,7 +128,7 @@ describe("the variables that a source declares", () => {
     ["(true)", "true"],
     ["null", ""],
     ['[\n "a", # one\n 2,\n]', '["a",2]'],
-    ['{\n a = [1]\n "b c" : { d = null }, e = 1\n}', '{"a":[1],"b c":{"d":null},"e":1}'],
+    ['{\n e = 1\n "b c" : { d = null }, a = [1]\n}', '{"a":[1],"b c":{"d":null},"e":1}'],
     ['<<EOT\n a "\\ }\nEOT', ' a "\\ }\n'],
     ["<<-EOT\n    a\n\n      b\n  EOT", "a\n\n  b\n"],
   ])("have the default %j", (text, value) =>
