@@ -25,17 +25,11 @@ export function hasValidTemplate({ podTemplate }: PodSettings): boolean {
   return Boolean(podTemplate && typeFaults("PodTemplateSpec", podTemplate, "").next().done);
 }
 
-type Template = Pick<PodTemplateSpec, "metadata"> & { spec: Partial<PodSpec> };
-
-/** One sync reads a template dozens of times, and it can be as large as an object. */
-const templates = new WeakMap<object, Template>();
-
 /** Without the nulls and empty values that mean "not set". The settings must have passed `checkPodSettings`. */
-export function templateOf({ podTemplate }: PodSettings): Template {
-  if (!podTemplate) return { spec: {} };
-  const template = templates.get(podTemplate) ?? { spec: {}, ...normalize(podTemplate) };
-  templates.set(podTemplate, template);
-  return template;
+export function templateOf({
+  podTemplate,
+}: PodSettings): Pick<PodTemplateSpec, "metadata"> & { spec: Partial<PodSpec> } {
+  return { spec: {}, ...normalize(podTemplate) };
 }
 
 /** The template's containers and init containers. */
