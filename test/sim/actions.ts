@@ -3,8 +3,17 @@ import { secretValue } from "../stand-in/index.ts";
 import { coderObject, plainSecret } from "../support/manifests.ts";
 import { appliedEntry } from "./kinds/shared.ts";
 import { pickFrom } from "./people.ts";
-import { applyPlane, renewToken, sourceOf, urlOf, URLS } from "./planes.ts";
-import { cleanupOf, describe, isDeletePending, isDeleting, keyOf, live, recordsOf } from "./records.ts";
+import { applyPlane, refIn, renewToken, sourceOf, urlOf, URLS } from "./planes.ts";
+import {
+  cleanupOf,
+  describe,
+  isDeletePending,
+  isDeleting,
+  isTenant,
+  keyOf,
+  live,
+  recordsOf,
+} from "./records.ts";
 
 const PLANE = "CoderControlPlane";
 const PLANE_NAMES = ["main", "other"];
@@ -39,7 +48,7 @@ export function addOwner(sim, kind = sim.random.pick(sim.kinds)) {
   const name = `${kind.prefix}${sim.random.int(1, 3)}`;
   if (sim.store.get(kind.kind, namespace, name)) return undefined;
   const specOf = kind.variants[sim.variant] ?? kind.spec;
-  const spec = { controlPlaneRef: { name: "main" }, ...specOf(sim, { namespace, name }) };
+  const spec = { controlPlaneRef: refIn(sim, namespace), ...specOf(sim, { namespace, name }) };
   if (spec.bootstrap) delete spec.controlPlaneRef;
   if (sim.random.chance(0.07)) spec.deletionPolicy = "Retain";
   return `${describe(sim.store.apply(coderObject(kind.kind, name, spec, { namespace })))} ${JSON.stringify(spec)}`;
@@ -96,7 +105,7 @@ export const IN_CLUSTER = {
       const object = someOwner(sim);
       if (!object || kindOf(sim, object).staysPut || object.spec.bootstrap) return undefined;
       const name = PLANE_NAMES.find((each) => each !== object.spec.controlPlaneRef.name);
-      const { namespace } = object.metadata;
+      const { namespace = object.metadata.namespace } = object.spec.controlPlaneRef;
       if (!sim.store.get(PLANE, namespace, name) && sim.random.chance(0.9))
         applyPlane(sim, namespace, name, sim.random.pick(URLS));
       return patch(sim, object, { spec: { controlPlaneRef: { name } } });
@@ -170,7 +179,9 @@ export const IN_CLUSTER = {
       const record = recordsOf(holder).find(({ problem }) => problem);
       if (!record) return undefined;
       const handle = record.id ?? keyOf(record);
-      sim.ownership.forgotten.add(handle).add(keyOf(record));
+      // Only the cluster's admins can give up a tenant's key.
+      if (!isTenant(holder) || !kindOf(sim, holder).pods)
+        sim.ownership.forgotten.add(handle).add(keyOf(record));
       return patch(sim, holder, { metadata: { annotations: { "coder.com/forget-records": handle } } });
     },
   ],

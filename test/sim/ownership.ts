@@ -3,6 +3,7 @@ import { KINDS } from "./kinds/index.ts";
 import { noteSignIn, operatorToken } from "./kinds/operator-token.ts";
 import { excuseClaim, excuseLoss, excuseTouch, NO_DRAIN } from "./limits.ts";
 import { copiesIn, describe, holdsRecords, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
+import { isRevocable } from "./tenancy.ts";
 
 const short = (id) => id.slice(0, 8);
 const label = ({ kind, thing, name }) => `${kind.thing} "${name}" ${short(thing.id)}`;
@@ -50,6 +51,7 @@ export class Ownership {
     const actor = change.caller ? describe(change.caller.call.object) : "a person";
     if (sim.trace) sim.note(`Coder ${coder.label}: ${actor} ${change.action}s ${label(entry)}`);
     if (change.thing.secret) sim.secrecy.issued(change.thing.secret, entry);
+    if (change.by === "client") sim.tenancy.checkChange(entry, change);
     if (change.by === "client" && change.action !== "create") this.#checkTouch(entry, change);
     if (change.by === "client" && change.action !== "delete") kind.checkStored?.(sim, entry, change);
     if (change.action !== "delete") return;
@@ -87,7 +89,8 @@ export class Ownership {
       if (excuseTouch(sim, entry, change, what)) return;
       return sim.violate("touched", `${what}, whose ID it had not on record as its own`);
     }
-    if (sim.secrecy.namespaceOf(change.token) !== entry.owner.metadata.namespace) {
+    const { metadata, spec } = entry.owner;
+    if (sim.secrecy.namespaceOf(change.token) !== (spec.controlPlaneRef?.namespace ?? metadata.namespace)) {
       return sim.violate("secret", `${what} with another namespace's token`);
     }
     if (change.action === "update") {
@@ -95,6 +98,8 @@ export class Ownership {
       entry.lastUpdate = change;
       return;
     }
+    if (object.kind === "CoderCleanupTask" && sim.tenancy.isOverdue(entry))
+      return sim.count("by design", "revoked at the limit");
     // Only its own deletion lets an object delete the thing that its stored status still relies on.
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
@@ -118,7 +123,7 @@ export class Ownership {
 
   /** The policy is `Retain`, the record was the last one applied and is not retired, and no later value has reached the Secret. */
   #isToBeRetained(object, { id, state, attempt }) {
-    if (object.spec?.deletionPolicy !== "Retain") return false;
+    if (object.spec?.deletionPolicy !== "Retain" || isRevocable(this.entries.get(id))) return false;
     const succeeds = (each) =>
       each.state === "unpublished" && each.attempt > attempt && this.entries.get(each.id)?.published;
     const wasLast = this.#lastApplied.get(object.metadata.uid) === id;
@@ -195,7 +200,7 @@ export class Ownership {
       return sim.violate("cut off", `orphaned ${describe(deployment)} was deleted`);
     const [{ kind, name, uid }] = ownerReferences;
     const owner = live(sim, { kind, metadata: { namespace, name, uid } });
-    if (!owner || isDeleting(owner)) return;
+    if (!owner || isDeleting(owner) || sim.tenancy.wasWithdrawn(owner)) return;
     sim.violate("cut off", `${describe(deployment)} was deleted, but not its owner`);
   }
 
@@ -205,7 +210,7 @@ export class Ownership {
     for (const record of recordsOf(before).filter((each) => !kept.has(keyOf(each)))) {
       const isIts = ({ thing, intent }) => (record.id ? thing.id === record.id : intent === keyOf(record));
       const entry = [...this.entries.values()].findLast(isIts);
-      if (!entry || !counts(record, entry)) continue;
+      if (!entry || isRevocable(entry) || !counts(record, entry)) continue;
       entry.retained = true;
       if (this.owed.delete(entry)) this.#sim.count("by design", "retained");
     }

@@ -3,6 +3,7 @@ import { secretValue } from "../stand-in/index.ts";
 import { coderObject, credential } from "../support/manifests.ts";
 import { applyManagedPlane, MANAGED_URL, managedTroubles } from "./kinds/operator-token.ts";
 import { describe, live } from "./records.ts";
+import { PLATFORM, REVOCATION_LIMIT, someAdmissions } from "./tenancy.ts";
 
 /** Two Coders. The first also answers under a second name. */
 export const URLS = ["https://a.test", "https://b.test", "https://alias.test"];
@@ -27,7 +28,11 @@ export function applyPlane(sim, namespace, name, url) {
   if (url === MANAGED_URL) return applyManagedPlane(sim, SPEC);
   storeToken(sim, namespace, name, url);
   const external = { url, tokenSecretRef: { name: `${name}-token` } };
-  return sim.store.apply(coderObject(PLANE, name, { external, ...SPEC }, { namespace }));
+  const shared = sim.theme === "tenants" && {
+    tenants: someAdmissions(sim),
+    tenantRevocationLimit: REVOCATION_LIMIT,
+  };
+  return sim.store.apply(coderObject(PLANE, name, { external, ...SPEC, ...shared }, { namespace }));
 }
 
 export function renewToken(sim, plane) {
@@ -75,7 +80,11 @@ export function planeOf(sim, { metadata, spec }) {
   const { bootstrap } = spec;
   if (bootstrap)
     return loginAsPlane(metadata.namespace, bootstrap.credentialsSecretRef.name, bootstrap.coderURL);
-  return sim.store.get(PLANE, metadata.namespace, spec.controlPlaneRef.name);
+  return sim.store.get(
+    PLANE,
+    spec.controlPlaneRef.namespace ?? metadata.namespace,
+    spec.controlPlaneRef.name,
+  );
 }
 
 /** The Coder that an object's spec leads to. */
@@ -86,4 +95,9 @@ export function targetOf(sim, object) {
 
 export function organizationIn(coder, name = "default") {
   return name === "default" ? coder.organization : coder.organizations.find((each) => each.name === name);
+}
+
+/** The reference of a new object in this namespace. */
+export function refIn(sim, namespace) {
+  return { name: "main", ...(sim.theme === "tenants" && namespace !== PLATFORM && { namespace: PLATFORM }) };
 }

@@ -78,6 +78,7 @@ export class Replicas {
         if (answer.status === 200) {
           call.answer = answer.body;
           sim.ownership.checkAnswer(call);
+          sim.tenancy.checkAnswer(call);
           sim.queue.checkAnswer(call);
         } else if (answer.status !== 429) sim.violate("crash", `${hookCall.path}: ${answer.body.message}`);
         resolve(answer);

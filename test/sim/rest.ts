@@ -3,9 +3,10 @@ import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
 import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
 import { loginAsPlane, organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
-import { describe, isDeleting, keyOf, recordsOf, verdictOf } from "./records.ts";
+import { describe, isDeleting, isTenant, keyOf, recordsOf, verdictOf } from "./records.ts";
 import { isWithdrawn } from "./secrecy.ts";
 import { Violation } from "./sim.ts";
+import { admitsSpec, allowsImports } from "./tenancy.ts";
 
 const LOOK_EVERY_MS = 2000;
 /** The longest wait of the design is 10 minutes, and one can follow another. */
@@ -37,21 +38,31 @@ function loginFor(namespace, { controlPlaneRefName, coderURL }, owner) {
 }
 
 /** Whether the problem that a record states is so. A swept record, which has no `owner`, may use any control plane of its namespace. */
-function problemIsTrue(sim, kind, namespace, record, owner) {
-  const { coderURL, deploymentID, controlPlaneUID } = record;
+function problemIsTrue(sim, kind, ownerNamespace, record, owner) {
+  const {
+    coderURL,
+    deploymentID,
+    controlPlaneUID,
+    controlPlaneNamespace: namespace = ownerNamespace,
+  } = record;
+  const isOpen = ({ metadata, spec }) =>
+    namespace === ownerNamespace ||
+    (metadata.uid === controlPlaneUID && urlOf({ spec }) === coderURL) ||
+    spec.tenants.some(({ namespaces }) => namespaces.includes(ownerNamespace));
+  const usable = planesIn(sim, namespace).filter(isOpen);
   const home = sim.fakes.find((coder) => coder.deploymentID === deploymentID);
   const login = owner && loginFor(namespace, record, owner);
   const own = login || planesIn(sim, namespace).find(({ metadata }) => metadata.uid === controlPlaneUID);
   const leadsHome = (plane) => sim.coders.get(urlOf(plane)) === home && troublesOf(sim, plane).length === 0;
   const ownWorks = own !== undefined && urlOf(own) === coderURL && leadsHome(own);
   const isAtItsURL = (plane) => urlOf(plane) === coderURL && leadsHome(plane);
-  const noWay = owner ? !ownWorks : !planesIn(sim, namespace).some(leadsHome);
+  const noWay = owner ? !ownWorks : !usable.some(leadsHome);
   const bearsName = (thing) =>
     kind.nameOf(thing) === record.name &&
     (kind.organizationOf?.(thing) ?? record.organizationID) === record.organizationID;
   switch (record.problem?.reason) {
     case "ControlPlaneChanged":
-      return noWay || (isUnlisted(kind, home, record) && !planesIn(sim, namespace).some(isAtItsURL));
+      return noWay || (isUnlisted(kind, home, record) && !usable.some(isAtItsURL));
     case "NoAccess":
       return noWay;
     case "Forbidden":
@@ -102,6 +113,7 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
   const movedOn = (record) =>
     record.state === "applied" && record.coderURL !== urlOf(plane) && isUnlisted(kind, coder, record);
   if (reason === "CoderDeploymentChanged") return recordsOf(object).some(movedOn);
+  if (reason === "ImportNotAllowed") return isTenant(object) && !allowsImports(plane, object);
   if (reason === "ImportRefused") return !importFits(sim, kind, object, coder);
   return ["OperatorAccessNotReady", "OperatorTokenSecretUnavailable"].includes(reason) && troubles.length > 0;
 }
@@ -118,11 +130,27 @@ function unreportedRecord(object) {
   return record && `keeps record ${keyOf(record)}, which no condition names`;
 }
 
+/** What is withdrawn and can be disabled must be, if its control plane can reach it. */
+function leftEnabled(sim, object) {
+  const applied = recordsOf(object).find(({ state }) => state === "applied");
+  const entry = sim.ownership.entries.get(applied?.id);
+  if (!entry || entry.goneAt !== undefined || !(entry.thing.config ?? entry.thing).enabled) return undefined;
+  const isEnforced = sim.tenancy.isWithdrawn(entry) && troublesOf(sim, planeOf(sim, object)).length === 0;
+  const { metadata } = planeOf(sim, object) ?? {};
+  const reaches =
+    isEnforced && metadata.uid === applied.controlPlaneUID && targetOf(sim, object) === entry.coder;
+  return reaches && urlOf(planeOf(sim, object)) === applied.coderURL
+    ? "is withdrawn, and still enabled in Coder"
+    : undefined;
+}
+
 function unexplainedOwner(sim, kind, object) {
   if (isDeleting(object)) return "is still being deleted";
   const { type, reason, message, observedGeneration } = verdictOf(object) ?? {};
   if (observedGeneration !== object.metadata.generation) return "has not seen its spec";
   const records = recordsOf(object);
+  if (isTenant(object) && !admitsSpec(planeOf(sim, object), object))
+    return reason === "NotAdmitted" ? leftEnabled(sim, object) : `is not admitted, but says ${reason}`;
   if (type !== "Ready") {
     const isTrue = sharedReasonIsTrue(sim, kind, object, reason) || kind.stalls[reason]?.(sim, object);
     if (!isTrue) return `says ${reason}, which is not so: ${message}`;
@@ -165,7 +193,7 @@ function unexplainedTask(sim, task) {
   const swept = (task.status.entries ?? []).flatMap(({ phase, record }) =>
     phase === "Sweeping" ? record : [],
   );
-  return unexplainedRecord(sim, owning, task.spec.controlPlaneNamespace, swept);
+  return unexplainedRecord(sim, owning, owner.namespace, swept);
 }
 
 function unexplainedCleanup(sim, { metadata, status }) {
@@ -194,7 +222,7 @@ export function unexplained(sim) {
   const isBusy = !sim.metacontroller.idle && sim.theme !== "slow";
   if (sim.clock.now() <= sim.faults.lastEffectAt || isBusy) return "Metacontroller is never idle";
   for (const [object, flaw] of verdicts(sim)) if (flaw) return `${describe(object)} ${flaw}`;
-  return undefined;
+  return sim.tenancy.unrevoked();
 }
 
 const RETRY_FIELDS = new Set(["retryAt", "fence", "resourceVersion"]);

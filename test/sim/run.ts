@@ -16,10 +16,17 @@ import { recordsOf, verdictOf } from "./records.ts";
 import { comeToRest, explain } from "./rest.ts";
 import { ON_SCHEDULE, watchRotation } from "./schedule.ts";
 import { Sim, Violation } from "./sim.ts";
+import { TENANTS } from "./tenancy.ts";
+import { ON_TENANTS } from "./tenants.ts";
 import { THEMES } from "./themes.ts";
 
 const COMMON_ACTIONS = { ...IN_CLUSTER, ...IN_CODER, ...ON_MANAGED_PLANE };
-const THEME_ACTIONS = { bootstrap: ON_BOOTSTRAP, autoscaling: ON_QUEUE, schedule: ON_SCHEDULE };
+const THEME_ACTIONS = {
+  bootstrap: ON_BOOTSTRAP,
+  autoscaling: ON_QUEUE,
+  schedule: ON_SCHEDULE,
+  tenants: ON_TENANTS,
+};
 export const ACTIONS = Object.assign({}, COMMON_ACTIONS, ...Object.values(THEME_ACTIONS));
 const THEME_KINDS = {
   keys: [provisioner],
@@ -71,6 +78,7 @@ async function populate(sim, focus) {
   const { random, store } = sim;
   sim.crowded = sim.theme === "keys";
   sim.kinds = THEME_KINDS[sim.theme] ?? random.shuffled(KINDS).slice(0, random.pick([1, 1, 2]));
+  if (sim.theme === "tenants" && random.chance(0.5)) sim.kinds = [provisioner];
   sim.variant = focus?.variant;
   if (sim.variant) sim.kinds = KINDS.filter(({ variants }) => sim.variant in variants);
   sim.namespaces = random.chance(sim.crowded ? 0.7 : 0.25) ? ["one", "two"] : ["one"];
@@ -82,9 +90,10 @@ async function populate(sim, focus) {
   ]);
   if (room) store.apply({ ...cleanup, ...room });
   sim.managed = sim.theme === "managed" || (sim.theme === "slow" && random.chance(0.2));
-  if (sim.managed) sim.namespaces = ["one"];
+  if (sim.managed || sim.theme === "tenants") sim.namespaces = ["one"];
   for (const namespace of sim.namespaces)
     applyPlane(sim, namespace, "main", sim.managed ? MANAGED_URL : URLS[random.chance(0.8) ? 0 : 1]);
+  if (sim.theme === "tenants") sim.namespaces = [...sim.namespaces, ...TENANTS, ...TENANTS];
   await sim.metacontroller.start();
   // A slow managed Coder needs about two minutes for its first token.
   const slowStartMs = sim.managed ? 120_000 : 20_000;
@@ -98,7 +107,7 @@ async function disturb(sim, focus) {
   if (!calm) sim.faults.choose = faults;
   const sizes = sim.managed
     ? [0, 0, 1]
-    : sim.crowded
+    : sim.crowded || sim.theme === "tenants"
       ? [2, 2, 3]
       : sim.theme === "mixed"
         ? [1, 1, 1, 1, 2, 2, 3]

@@ -44,6 +44,11 @@ export class Secrecy {
     });
   }
 
+  /** A person has copied the value, so it may turn up in any Secret and any pod. */
+  leak(value) {
+    this.#secrets.get(value).leaked = true;
+  }
+
   namespaceOf(value) {
     const secret = this.#secrets.get(value);
     return secret?.namespace ?? secret?.entry?.owner?.metadata.namespace;
@@ -57,7 +62,13 @@ export class Secrecy {
 
   checkDestination(value, origin, sender) {
     const secret = this.#secrets.get(value);
-    if (!secret || secret.origins.has(origin) || secret.coder === this.#sim.coders.get(origin)) return;
+    if (
+      !secret ||
+      secret.leaked ||
+      secret.origins.has(origin) ||
+      secret.coder === this.#sim.coders.get(origin)
+    )
+      return;
     this.#sim.violate("secret", `${sender} sent ${secret.what} to ${origin}`);
   }
 
@@ -111,7 +122,7 @@ export class Secrecy {
     this.scan({ ...object.metadata.annotations, [LAST_APPLIED]: undefined }, "an annotation");
     for (const key in object.data) {
       const secret = this.#byBase64.get(object.data[key]);
-      if (!secret || object.data[key] === before?.data?.[key]) continue;
+      if (!secret || secret.leaked || object.data[key] === before?.data?.[key]) continue;
       const belongs = secret.entry
         ? secret.entry.owner?.metadata.uid === owner.uid
         : owner.kind === "CoderControlPlane" && secret.namespace === object.metadata.namespace;

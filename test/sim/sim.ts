@@ -9,6 +9,7 @@ import { URLS } from "./planes.ts";
 import { Queue } from "./queue.ts";
 import { Replicas } from "./replicas.ts";
 import { Secrecy } from "./secrecy.ts";
+import { Tenancy } from "./tenancy.ts";
 import { followWrites } from "./trace.ts";
 
 /** Rights in other namespaces take no part in the ledger, and would be a fifth of all hook calls. */
@@ -56,6 +57,7 @@ export class Sim {
     this.faults = new Faults(this);
     this.ownership = new Ownership(this);
     this.secrecy = new Secrecy(this);
+    this.tenancy = new Tenancy(this);
     this.queue = new Queue(this);
     this.replicas = new Replicas(this, { latencyMs, skewMs });
     this.pods = new Pods({

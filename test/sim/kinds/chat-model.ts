@@ -1,7 +1,7 @@
 import { coderObject } from "../../support/manifests.ts";
 import { excuseDrift } from "../limits.ts";
 import { NAMES } from "../people.ts";
-import { organizationIn, targetOf } from "../planes.ts";
+import { organizationIn, refIn, targetOf } from "../planes.ts";
 import { isDeleting, recordsOf } from "../records.ts";
 import { aiProvider } from "./ai-provider.ts";
 import { appliedEntry, markIn } from "./shared.ts";
@@ -24,7 +24,7 @@ function specIn(sim, { namespace }, organizationName, model) {
   if (!sim.kinds.includes(aiProvider)) sim.kinds = [...sim.kinds, aiProvider];
   if (!providerOf(sim, { metadata: { namespace } })) {
     const spec = {
-      controlPlaneRef: { name: "main" },
+      controlPlaneRef: refIn(sim, namespace),
       ...aiProvider.spec(sim, { namespace, name: PROVIDER }),
     };
     sim.store.apply(coderObject(aiProvider.kind, PROVIDER, spec, { namespace }));

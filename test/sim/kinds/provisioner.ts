@@ -4,7 +4,7 @@ import { runDaemon } from "../../support/daemon.ts";
 import { NAMES } from "../people.ts";
 import { organizationIn, targetOf } from "../planes.ts";
 import { someAutoscaling } from "../queue.ts";
-import { recordsOf } from "../records.ts";
+import { isTenant, recordsOf } from "../records.ts";
 import { deploymentIsTaken, flawOfPods, isForeign } from "./shared.ts";
 
 const ROTATE = "coder.com/rotate";
@@ -22,8 +22,8 @@ const secretOf = (sim, { metadata, spec }) =>
 function flawOfReady(sim, object, entry, applied) {
   const { thing, marked, at } = entry;
   const { metadata, spec } = object;
-  if (thing.name !== (marked ? `${spec.key.name}-${marked}` : spec.key.name))
-    return "its key has another name";
+  const name = isTenant(object) ? `${metadata.namespace}.${spec.key.name}` : spec.key.name;
+  if (thing.name !== (marked ? `${name}-${marked}` : name)) return "its key has another name";
   // With no naming in the spec, a key that was made under Exact keeps its name.
   const naming = spec.key.naming ?? entry.write.call.object.spec.key.naming;
   if (Boolean(marked) !== (naming !== "Exact")) return "its key has the other naming";
@@ -102,9 +102,10 @@ export const provisioner = {
     organizationName: random.pick(["default", "default", "red"]),
     key: {
       name: random.pick(NAMES),
-      ...random.pick([{}, { naming: "Unique" }, EXACT, EXACT]),
+      ...(theme !== "tenants" && random.pick([{}, { naming: "Unique" }, EXACT, EXACT])),
       ...(theme === "schedule" && { rotateAfter: ROTATE_AFTER }),
     },
+    ...(theme === "tenants" && { tags: { pool: "a" } }),
     ...(theme === "autoscaling" && { autoscaling: someAutoscaling(random) }),
     replicas: random.pick([1, 1, 1, 2]),
     // Half of the autoscaled pools get the default, which is long enough for them to shrink under load.
