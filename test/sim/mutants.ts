@@ -192,7 +192,7 @@ export const MUTANTS = [
   focused(
     { theme: "keys", faults: [], actions: ["delete an object", "set Retain during a deletion"] },
     "finalize: Retain is ignored",
-    ["controller/finalize.ts", 'deletionPolicy === "Retain"', "deletionPolicy === null"],
+    ["controller/external.ts", 'policy === "Retain"', "policy === null"],
   ),
   focused({ theme: "keys", from: 56 }, "create before revoke: a key gives up its name under a build", [
     "ledger/drain.ts",
@@ -364,4 +364,54 @@ export const MUTANTS = [
     "bootstrap: an earlier proxy is sought with the spec's credential",
     ["hooks/workspace-proxy/bootstrap.ts", "current?.coderURL === record.coderURL", "current"],
   ),
+  focused({ theme: "tenants" }, "admission: any namespace is admitted", [
+    "access/tenants.ts",
+    "namespaces.includes(namespace)",
+    "true",
+  ]),
+  focused({ theme: "tenants" }, "admission: any kind is admitted", [
+    "access/tenants.ts",
+    "return kinds.includes(kind);",
+    "return true;",
+  ]),
+  focused({ theme: "tenants" }, "admission: any organization is admitted", [
+    "access/tenants.ts",
+    "sameOrganization(each, organizationName)",
+    "true",
+  ]),
+  focused({ theme: "tenants" }, "admission: one listed tag is enough", [
+    "access/tenants.ts",
+    "if (name !== undefined) return",
+    "if (applied.some(([tag, its]) => listed[tag]?.includes(its))) return undefined;\n  if (name !== undefined) return",
+  ]),
+  focused({ theme: "tenants" }, "admission: an untagged pool needs no anyTags", [
+    "access/tenants.ts",
+    "return isTagged ?",
+    "return true ?",
+  ]),
+  focused(
+    { theme: "tenants", variant: "provider", actions: ["take a name", "import a thing", "add an object"] },
+    "admission: the control plane's allowImports reaches tenants",
+    ["controller/admission.ts", "entries.some((entry) => entry.allowImports)", "plane.spec?.allowImports"],
+  ),
+  focused(
+    { theme: "tenants", actions: ["a tenant plants another's value", "add an object"] },
+    "admission: a tenant adopts what its Secret holds",
+    ["ledger/annotations.ts", "if (place.controlPlaneNamespace) return undefined;", ""],
+  ),
+  focused({ theme: "tenants", variant: "provider" }, "admission: a withdrawn provider stays enabled", [
+    "controller/update/kind.ts",
+    "input.notAdmitted?.isWithdrawn",
+    "false",
+  ]),
+  focused({ theme: "tenants" }, "admission: a tenant has the last word on its records", [
+    "hooks/cleanup/task/follow.ts",
+    "...dropped.map((entry) => takeOver(entry, now)),",
+    "",
+  ]),
+  focused({ theme: "tenants" }, "admission: a key is revoked without draining", [
+    "controller/revoke.ts",
+    "() => !given?.consumers",
+    "() => true",
+  ]),
 ];

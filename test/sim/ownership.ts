@@ -98,8 +98,8 @@ export class Ownership {
       entry.lastUpdate = change;
       return;
     }
-    if (object.kind === "CoderCleanupTask" && sim.tenancy.isOverdue(entry))
-      return sim.count("by design", "revoked at the limit");
+    if (object.kind === "CoderCleanupTask" && sim.tenancy.mayRevoke(entry))
+      return sim.count("by design", "revoked for a tenant");
     // Only its own deletion lets an object delete the thing that its stored status still relies on.
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");

@@ -1,6 +1,6 @@
 // The fourth check: a namespace gets nothing in Coder beyond what was admitted, and keeps no key once that is over.
 // It reads `spec.tenants` by rules of its own, so a fault in the product's rules cannot hide.
-import { copiesIn, describe, isDeleting, isTenant, live, recordsOf } from "./records.ts";
+import { copiesIn, describe, isDeleting, isTenant, keyOf, live, recordsOf } from "./records.ts";
 
 export const PLATFORM = "one";
 export const REVOCATION_LIMIT = "3m";
@@ -101,16 +101,24 @@ export class Tenancy {
     return plane !== undefined && admitting(plane, object, [name], entry.thing.tags).length === 0;
   }
 
-  #isUnwanted(entry) {
-    const owner = live(this.#sim, entry.owner);
-    const isItsRecord = ({ id, ownerUID, attempt }) =>
-      id === entry.thing.id || (!id && `${ownerUID}/${attempt}` === entry.intent);
-    return !owner || isDeleting(owner) || !recordsOf(owner).some(isItsRecord) || this.isWithdrawn(entry);
+  #isOnItsRecord(entry) {
+    const isIts = (record) => (record.id ? record.id === entry.thing.id : keyOf(record) === entry.intent);
+    return recordsOf(live(this.#sim, entry.owner)).some(isIts);
   }
 
-  /** Whether cleanup may revoke it now, although it is applied or in use. */
-  isOverdue(entry) {
-    return this.#sim.clock.now() - entry.unwantedAt >= EARLIEST_CUT_MS;
+  #isUnwanted(entry) {
+    return !this.#isOnItsRecord(entry) || isDeleting(live(this.#sim, entry.owner)) || this.isWithdrawn(entry);
+  }
+
+  /** Cleanup may revoke what is unwanted at the limit, and sooner if its object has let go of it and no build runs on it. */
+  mayRevoke(entry) {
+    const sim = this.#sim;
+    if (sim.clock.now() - entry.unwantedAt >= EARLIEST_CUT_MS) return true;
+    const { kind, owner, thing } = entry;
+    const isBusy = ({ phase, env }) =>
+      phase === "terminating" && env[kind.pods.valueVariable] === thing.secret;
+    if (!isRevocable(entry) || this.#isOnItsRecord(entry)) return false;
+    return !kind.pods.drains || !sim.pods.list(owner.metadata.namespace).some(isBusy);
   }
 
   /** A write is judged by the control plane as its own request showed it, since caches lag. */
@@ -163,8 +171,8 @@ export class Tenancy {
     for (const entry of sim.ownership.owed) {
       if (!isRevocable(entry) || !this.#isUnwanted(entry)) continue;
       const records = [...copiesIn(sim), ...recordsOf(live(sim, entry.owner))];
-      const isHeldUp = ({ id, ownerUID, attempt, problem }) =>
-        problem && (id === entry.thing.id || `${ownerUID}/${attempt}` === entry.intent);
+      const isHeldUp = (record) =>
+        record.problem && (record.id === entry.thing.id || keyOf(record) === entry.intent);
       if (!records.some(isHeldUp))
         return `${describe(entry.owner)} still has ${entry.name}, which should be revoked`;
     }
