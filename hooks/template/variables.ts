@@ -18,7 +18,7 @@ export interface Default extends VariableValue {
   isCollection: boolean;
 }
 
-export function declarationsInHCL(text: string): Declaration[] {
+function declarationsInHCL(text: string): Declaration[] {
   return split(tokenize(text)).flatMap(([keyword, label, body]): Declaration[] => {
     if (keyword?.text !== "variable" || !label || body?.type !== "group") return [];
     const attributes = split(body.tokens).filter(([, mark]) => mark?.text === "=");
