@@ -4,6 +4,7 @@ import { subject as provider } from "../ai-provider/subject.ts";
 import { subject as server } from "../mcp-server/subject.ts";
 import { coderObject, credential, provisioner } from "../support/manifests.ts";
 import { World } from "../support/world.ts";
+import { template } from "../template/support.ts";
 import { BY_BOOTSTRAP, BY_PLANE } from "../workspace-proxy/support.ts";
 
 const proxy = (spec) => coderObject("CoderWorkspaceProxy", "it", spec);
@@ -13,6 +14,7 @@ export const EVERY_KIND = [
   ["a pool", provisioner("it"), "/provisionerkeys"],
   ["a proxy", proxy(BY_PLANE), "/workspaceproxies"],
   ["a bootstrap proxy", proxy(BY_BOOTSTRAP), "/workspaceproxies"],
+  ["a template", template({ deletionPolicy: "Delete" }, "it"), "/templates"],
   ["an AI provider", provider.manifest(), "/ai/providers"],
   ["an MCP server", server.manifest(), "/mcp-servers"],
 ];
@@ -23,4 +25,10 @@ export async function worldForEveryKind() {
   return world;
 }
 
-export const madeIn = (coder) => [...coder.keys, ...coder.proxies, ...coder.providers, ...coder.mcpServers];
+export const madeIn = (coder) => [
+  ...coder.keys,
+  ...coder.proxies,
+  ...coder.providers,
+  ...coder.mcpServers,
+  ...coder.templates,
+];
