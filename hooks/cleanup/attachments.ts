@@ -5,8 +5,10 @@ import { isAtWork, type Owner } from "./owners.ts";
 import type { Task } from "./task/schema.ts";
 
 export function attachmentsOf(owners: Owner[], tasks: Task[]): Attachment[] {
+  // A task knows better than its object, which may still list a key that the task has revoked.
+  const guarded = new Set(tasks.filter(({ spec }) => spec.revokes).map(({ spec }) => spec.owner.uid));
   const ofOwners = owners
-    .filter(isAtWork)
+    .filter((owner) => isAtWork(owner) && !guarded.has(owner.object.metadata.uid))
     .flatMap(({ object, records }) =>
       records.map((record) => ({ record, kind: object.kind, needsToken: isDeleting(object) })),
     );

@@ -44,12 +44,6 @@ function survey(input: Input) {
   return { parts, held, reported, summary: addUp([summarize(held), reported]) };
 }
 
-/** An uninstall waits for every record but those that expire by themselves. */
-export function hasLastingRecords(input: Input): boolean {
-  const { held, reported } = survey(input);
-  return held.length > 0 || reported.records > reported.expiringRecords;
-}
-
 function render(input: Input): Rendered {
   const { parent, related } = input;
   const { parts, held, reported, summary } = survey(input);

@@ -6,12 +6,12 @@
 import { namespaceOfCleanup } from "../../src/controller/attachment.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { CLEANUP_NAME } from "../../src/controller/handover.ts";
-import { type Kind, pause } from "../../src/controller/kind.ts";
+import { type Input, type Kind, pause } from "../../src/controller/kind.ts";
 import type { Result } from "../../src/kube/conditions.ts";
 import { CLEANUP, CLEANUP_TASK, NAMESPACES } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { invalidSpec } from "../../src/kube/parse.ts";
-import { clusterReconciler, clusterRules, hasLastingRecords } from "./cluster.ts";
+import { clusterReconciler, clusterRules } from "./cluster.ts";
 import { namespaceReconciler, namespaceRules } from "./namespace.ts";
 import { parseSpec, parseStatus, resource } from "./schema.ts";
 
@@ -22,6 +22,12 @@ const isCluster = ({ metadata }: KubeObject) => metadata.name === CLEANUP_NAME;
 
 function checkName(parent: KubeObject): Result | undefined {
   return isCluster(parent) ? undefined : invalidSpec(`metadata.name: must be ${CLEANUP_NAME}`);
+}
+
+/** Its deletion waits for every record but those that expire by themselves. A live tenant's task stays without it. */
+function hasLastingRecords({ parent }: Input): boolean {
+  const { records = 0, expiringRecords = 0, leftovers = [] } = parseStatus(parent);
+  return records > expiringRecords || leftovers.some(({ task }) => !task);
 }
 
 export function cleanup(externals: readonly ExternalResource[]): Kind {
@@ -40,8 +46,7 @@ export function cleanup(externals: readonly ExternalResource[]): Kind {
       return misnamed ? pause(misnamed) : clusterReconciler;
     },
     idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),
-    // A namespace's CoderCleanup may go at any time: each task has a finalizer, and sweeps without it.
-    finalizer: { keepsSyncing: (input) => isCluster(input.parent) && hasLastingRecords(input) },
+    finalizer: { keepsSyncing: hasLastingRecords },
     preview(parent) {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };

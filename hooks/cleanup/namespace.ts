@@ -1,13 +1,14 @@
 // A namespace's CoderCleanup makes a task for each object there that needs one, and sums the tasks up.
 import { type ExternalResource, UUID } from "../../src/controller/external.ts";
-import { NAMESPACE_LABEL } from "../../src/controller/handover.ts";
+import { CLEANUP_NAME, NAMESPACE_LABEL } from "../../src/controller/handover.ts";
 import type { Input, Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { CLEANUP_TASK } from "../../src/kube/kinds.ts";
-import { annotation, type KubeObject, type Manifest, manifestOf } from "../../src/kube/objects.ts";
+import { type KubeObject, type Manifest, manifestOf } from "../../src/kube/objects.ts";
 import type { RelatedRule } from "../../src/kube/protocol.ts";
 import { FORGET_ANNOTATION, isForgotten } from "../../src/ledger/annotations.ts";
 import { recordKey } from "../../src/ledger/record.ts";
 import { attachmentsOf } from "./attachments.ts";
+import { forgetRules, forgottenIn } from "./forget.ts";
 import { unpack } from "./inherited.ts";
 import { idLabel, ownerRules } from "./labels.ts";
 import { ownersIn } from "./owners.ts";
@@ -25,14 +26,18 @@ export function namespaceRules(
   parent: KubeObject,
   namespace: string,
 ): RelatedRule[] {
-  return [...ownerRules(externals, namespace), straysRule(CLEANUP_TASK, parent, namespace)];
+  return [
+    ...ownerRules(externals, namespace),
+    straysRule(CLEANUP_TASK, parent, namespace),
+    ...forgetRules(parent, [CLEANUP_NAME]),
+  ];
 }
 
 /** A task is told only of its own records, so that forgetting one record wakes one task. */
 function renderTask({ name, spec, records }: WantedTask, forgotten: string): Manifest {
   const forget = records
     .filter((record) => isForgotten(record, { [FORGET_ANNOTATION]: forgotten }))
-    .map(recordKey);
+    .map((record) => record.id ?? recordKey(record));
   const ids = records.flatMap(({ id }) => (id && UUID.test(id) ? [[idLabel(id), "true"]] : []));
   const labels = { [NAMESPACE_LABEL]: spec.owner.namespace, ...Object.fromEntries(ids) };
   return manifestOf(
@@ -56,7 +61,7 @@ function render(externals: readonly ExternalResource[], namespace: string, input
     a.object.metadata.uid.localeCompare(b.object.metadata.uid),
   );
   const { wanted, isFull } = wantedTasks(tasks, owners, unpack(inherited), maxRecordsPerNamespace);
-  const forgotten = [forget, annotation(parent, FORGET_ANNOTATION)].join(",");
+  const forgotten = forgottenIn(input, forget);
 
   const summary = summarize(tasks.map(leftoverOf));
   const answering = new Set(tasks.filter((task) => isAnswering(task, context.now)).map(({ name }) => name));

@@ -7,6 +7,8 @@ import type { KubeObject } from "../../src/kube/objects.ts";
 import { describeRecord, type StoredRecord } from "../../src/ledger/record.ts";
 
 export const MAX_NAMED = 10;
+/** A usual record has a quarter of this. One that a tenant has blown up must not fill the status that all share. */
+const MAX_SHOWN_BYTES = 4000;
 export const QUOTA_REACHED = "QuotaReached";
 export const AWAITING_REPORT = "AwaitingReport";
 /** Alerts count calls by their reason, so whatever is not `Ready` is synced this often. */
@@ -56,7 +58,9 @@ export function addUp(parts: Partial<Summary>[]): Summary {
 
 /** At most `limit` records, with those first that need a person. Retry times are left out, since they keep changing. */
 export function excerpt(leftovers: Leftover[], limit: number): Leftover[] {
-  const all = leftovers.flatMap(({ records }) => records);
+  const all = leftovers
+    .flatMap(({ records }) => records)
+    .filter((record) => JSON.stringify(record).length <= MAX_SHOWN_BYTES);
   const shown = new Set([...new Set([...all.filter(needsAPerson), ...all])].slice(0, limit));
   return leftovers.flatMap((leftover) => {
     const records = leftover.records

@@ -1,7 +1,7 @@
 // `format-1.jsonl` is what release 0.1.0 (commit 9c15643) stored, with the fake Coders that it stored it for.
 // It was dumped from a World at that commit, and must never be edited or made again with newer code.
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { tlsSecret } from "../control-plane/support.ts";
 import { testCertificate } from "../fake-coder/index.ts";
 import { externalPlane } from "../support/manifests.ts";
@@ -110,4 +110,56 @@ test("what it recorded is still deleted, by its owners and by CoderCleanup", asy
   await world.run(15 * MINUTE);
   const left = [main.keys, main.proxies, main.providers, main.mcpServers, gone.keys].flat();
   expect(left.map(({ name }) => name)).toEqual(["given"]);
+});
+
+describe("the records that its CoderCleanup held", () => {
+  const held = (world) => world.get("CoderCleanup", "cluster").status.leftovers.filter(({ task }) => !task);
+  const inTasks = (world) =>
+    world.store
+      .list("CoderCleanupTask")
+      .flatMap(({ status }) => (status.entries ?? []).map(({ record }) => record));
+
+  /** A full quota of the stored leftover, two to a name, which is more than one spec can pass down. */
+  async function withFullQuota() {
+    const world = await beforeUpgrade();
+    const cleanup = world.get("CoderCleanup", "cluster");
+    const [stored] = cleanup.status.leftovers;
+    const gone = world.coders.get("https://gone.test");
+    const more = Array.from({ length: 249 }, (_, index) => {
+      const { id, name } = gone.person.createKey(`left-${index}`);
+      const uid = `00000000-0000-4000-8000-${String(index).padStart(12, "0")}`;
+      return {
+        ...stored,
+        name: `left-${index >> 1}`,
+        uid,
+        records: [{ ...stored.records[0], ownerUID: uid, id, name }],
+      };
+    });
+    const fence = { revision: cleanup.status.fence.revision + 1 };
+    world.store.setStatus(cleanup, { ...cleanup.status, fence, leftovers: [stored, ...more] });
+    return { world, gone };
+  }
+
+  test("move to tasks whole, are on record at every moment, and are swept", async () => {
+    const { world, gone } = await withFullQuota();
+    const before = held(world).flatMap(({ records }) => records);
+    world.store.onWrite(({ verb, object }) => {
+      if (verb !== "status" || object.metadata.name !== "cluster") return;
+      const records = [...held(world).flatMap((each) => each.records), ...inTasks(world)];
+      if (gone.keys.length === 250) expect(new Set(records.map(({ id }) => id)).size).toBe(250);
+    });
+    await world.metacontroller.start();
+    await world.run(MINUTE);
+    const byID = (a, b) => a.id.localeCompare(b.id);
+    expect([held(world), inTasks(world).sort(byID)]).toEqual([[], before.sort(byID)]);
+    expect(world.get("CoderCleanup", "cluster").status).toMatchObject({ records: 250, manualRecords: 250 });
+
+    const [forgotten] = gone.keys;
+    const annotations = { "coder.com/forget-records": forgotten.id };
+    world.store.patch("CoderCleanup", undefined, "cluster", { metadata: { annotations } });
+    await world.run(30_000);
+    await world.apply(...externalPlane({ url: "https://gone.test", token: gone.token, namespace: "gone" }));
+    await world.run(MINUTE);
+    expect([gone.keys, world.store.list("CoderCleanupTask")]).toEqual([[forgotten], []]);
+  });
 });

@@ -9,9 +9,12 @@ function isSame(left: StoredRecord, right: StoredRecord): boolean {
   return recordKey(left) === recordKey(right) || (left.id !== undefined && left.id === right.id);
 }
 
-/** The object's retry times change all the time, and each change of a task wakes its namespace's CoderCleanup. */
+/**
+ * The object's retry times change all the time, and each change of a task wakes its namespace's CoderCleanup.
+ * With enough tags, a tenant could make the task too large to store.
+ */
 function copyOf(record: StoredRecord): StoredRecord {
-  return { ...record, retryAt: undefined, unanswered: undefined };
+  return { ...record, retryAt: undefined, unanswered: undefined, tags: undefined };
 }
 
 function takeOver(entry: Entry, now: number): Entry {

@@ -7,11 +7,10 @@ import type { ExternalResource } from "../../../src/controller/external.ts";
 import { CLEANUP_NAME, type Entry } from "../../../src/controller/handover.ts";
 import type { Checked, Input, Ownership, Reconciler, Rendered } from "../../../src/controller/kind.ts";
 import { ready } from "../../../src/kube/conditions.ts";
-import { CLEANUP } from "../../../src/kube/kinds.ts";
-import { isDeleting } from "../../../src/kube/objects.ts";
 import type { RelatedRule } from "../../../src/kube/protocol.ts";
 import { nextFence } from "../../../src/ledger/fence.ts";
 import { recordKey, type StoredRecord } from "../../../src/ledger/record.ts";
+import { forgetRules } from "../forget.ts";
 import { digestOf, unpack } from "../inherited.ts";
 import { isAtWork, offersRecords, type Owner, ownersIn } from "../owners.ts";
 import { judge, summarize } from "../status.ts";
@@ -28,8 +27,7 @@ export function recordRules({ object, spec }: Task, external: ExternalResource):
   return [
     { ...external.owner, namespace, names: [name] },
     ...controlPlaneRules(spec.controlPlaneNamespace),
-    // Metacontroller does not update a child that is being deleted, so `spec.forget` cannot reach it.
-    ...(isDeleting(object) ? [{ ...CLEANUP, names: [CLEANUP_NAME, cleanupNameFor(namespace)] }] : []),
+    ...forgetRules(object, [CLEANUP_NAME, cleanupNameFor(namespace)]),
   ];
 }
 

@@ -10,12 +10,11 @@ import type { ExternalResource } from "../../../src/controller/external.ts";
 import type { ReconcileContext } from "../../../src/controller/hook.ts";
 import type { Input } from "../../../src/controller/kind.ts";
 import { loadLedger } from "../../../src/controller/stored-ledger.ts";
-import { CLEANUP } from "../../../src/kube/kinds.ts";
-import { annotation, isDeleting } from "../../../src/kube/objects.ts";
-import { objectsOf } from "../../../src/kube/protocol.ts";
+import { isDeleting } from "../../../src/kube/objects.ts";
 import { FORGET_ANNOTATION } from "../../../src/ledger/annotations.ts";
 import type { Consumers } from "../../../src/ledger/input.ts";
 import { describeRecord, type StoredRecord } from "../../../src/ledger/record.ts";
+import { forgottenIn } from "../forget.ts";
 import type { TaskSpec } from "./schema.ts";
 
 const RETRY_MS = 60_000;
@@ -55,15 +54,12 @@ export interface Sweep {
 }
 
 export async function sweep({ external, spec, access, records, isOverdue }: Sweep, input: Input) {
-  const { parent, related, context } = input;
-  const annotated = [parent, ...objectsOf(related, CLEANUP)].map((each) =>
-    annotation(each, FORGET_ANNOTATION),
-  );
+  const { parent, context } = input;
   const job: Job = {
     stored: loadLedger({ records }),
     mode: { type: "finalize", retryMs: RETRY_MS, skipsDrain: isOverdue },
     ownerUID: spec.owner.uid,
-    annotations: { [FORGET_ANNOTATION]: [spec.forget, ...annotated].join(",") },
+    annotations: { [FORGET_ANNOTATION]: forgottenIn(input, spec.forget) },
     connectionFor: connectionsIn(access, spec.controlPlaneNamespace, context),
     consumers: NO_PODS,
   };
