@@ -143,13 +143,14 @@ describe("the records that its CoderCleanup held", () => {
   test("move to tasks whole, are on record at every moment, and are swept", async () => {
     const { world, gone } = await withFullQuota();
     const before = held(world).flatMap(({ records }) => records);
-    world.store.onWrite(({ verb, object }) => {
+    const stopWatching = world.store.onWrite(({ verb, object }) => {
       if (verb !== "status" || object.metadata.name !== "cluster") return;
       const records = [...held(world).flatMap((each) => each.records), ...inTasks(world)];
-      if (gone.keys.length === 250) expect(new Set(records.map(({ id }) => id)).size).toBe(250);
+      expect(new Set(records.map(({ id }) => id)).size).toBe(250);
     });
     await world.metacontroller.start();
     await world.run(MINUTE);
+    stopWatching();
     const byID = (a, b) => a.id.localeCompare(b.id);
     expect([held(world), inTasks(world).sort(byID)]).toEqual([[], before.sort(byID)]);
     expect(world.get("CoderCleanup", "cluster").status).toMatchObject({ records: 250, manualRecords: 250 });
