@@ -10,6 +10,10 @@ tests:
       - { series: 'coder_sync_hook_calls_total{kind="K",reason="Ready"}', values: 0+9x90 }
       - { series: 'coder_sync_hook_calls_total{kind="K",reason="InternalError"}', values: 0x90 }
       - { series: 'coder_sync_hook_calls_total{kind="K",reason="DeletePending"}', values: 0x30 1 2 3x60 }
+      - {
+          series: 'coder_sync_hook_calls_total{kind="K",reason="AwaitingReport"}',
+          values: 0x15 1x15 2x15 3x15 4x26,
+        }
       - { series: 'coder_sync_hook_duration_seconds_bucket{kind="K",le="1"}', values: 0+9x90 }
       - { series: 'coder_sync_hook_duration_seconds_bucket{kind="K",le="+Inf"}', values: 0+9x90 }
       - { series: 'coder_sync_rejected_requests_total{code="401"}', values: 0x30 5x60 }
@@ -29,6 +33,7 @@ tests:
     input_series:
       - { series: 'coder_sync_hook_calls_total{kind="K",reason="InternalError"}', values: 0x50 1x10 }
       - { series: 'coder_sync_hook_calls_total{kind="K",reason="DeletePending"}', values: 0+1x60 }
+      - { series: 'coder_sync_hook_calls_total{kind="K",reason="AwaitingReport"}', values: 0+1x60 }
       - { series: 'coder_sync_hook_duration_seconds_bucket{kind="K",le="2.5"}', values: 0+8x60 }
       - { series: 'coder_sync_hook_duration_seconds_bucket{kind="K",le="5"}', values: 0+10x60 }
       - { series: 'coder_sync_hook_duration_seconds_bucket{kind="K",le="+Inf"}', values: 0+10x60 }
@@ -47,6 +52,7 @@ tests:
           - { labels: '{alertname="CoderSyncHooksSlow"}', value: 1 }
           - { labels: '{alertname="CoderSyncCoderFailing"}', value: 1 }
           - { labels: '{alertname="CoderSyncCleanupStuck"}', value: 1 }
+          - { labels: '{alertname="CoderSyncCleanupBlocked"}', value: 1 }
           - { labels: '{alertname="CoderSyncLeftover"}', value: 1 }
           - { labels: '{alertname="CoderSyncFileUnusable"}', value: 1 }
 

@@ -55,10 +55,10 @@ export class World {
   #daemons = new Map();
   #calls = 0;
 
-  constructor({ seed = 1, httpRoutes = false } = {}) {
+  constructor({ seed = 1, httpRoutes = false, strict = true } = {}) {
     const { clock } = this;
     this.random = new Random(seed);
-    this.store = new MemoryStore({ clock, random: this.random.fork(), crds: CRDS, strict: true, httpRoutes });
+    this.store = new MemoryStore({ clock, random: this.random.fork(), crds: CRDS, strict, httpRoutes });
     this.coder = this.addCoder(CODER_URL);
     this.restartReplicas();
     this.pods = new Pods({
