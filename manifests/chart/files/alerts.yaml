@@ -39,10 +39,11 @@ groups:
         annotations:
           summary: Calls for {{ $labels.kind }} end in {{ $labels.reason }}. The log names the object.
 
+      # A CoderCleanup with many tasks answers late on purpose.
       - alert: CoderSyncHooksSlow
         expr: |
           histogram_quantile(0.9, sum by (kind, le) (
-            rate(coder_sync_hook_duration_seconds_bucket{action!="customize"}[10m])
+            rate(coder_sync_hook_duration_seconds_bucket{action!="customize",kind!="CoderCleanup"}[10m])
           )) > 2.5
         for: 15m
         labels:
@@ -70,6 +71,18 @@ groups:
           severity: warning
         annotations:
           summary: A {{ $labels.kind }} keeps reporting {{ $labels.reason }}. Its conditions name the records.
+
+      # These reasons show for a moment in normal work. While one lasts, it is reported every minute.
+      - alert: CoderSyncCleanupBlocked
+        expr: |
+          sum by (kind, reason) (
+            increase(coder_sync_hook_calls_total{reason=~"AwaitingReport|QuotaReached|WaitingForCleanup"}[3m])
+          ) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Cleanup cannot work, and a {{ $labels.kind }} keeps reporting {{ $labels.reason }}. Run kubectl get codercleanups.
 
       - alert: CoderSyncLeftover
         expr: sum by (kind) (increase(coder_sync_ledger_events_total{type="leftover"}[1h])) > 0
