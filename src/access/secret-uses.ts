@@ -17,15 +17,27 @@ interface VolumeSource {
   secretRef?: Named;
   nodePublishSecretRef?: Named;
   sources?: { secret?: Named }[];
+  driver?: string;
+  volumeAttributes?: Record<string, string>;
 }
 
-/** Every kind of volume names its Secret in one of these four ways. */
+/** These CSI drivers read the Secret that an attribute names, in any letter case. To others the attribute may mean something else. */
+const SECRET_READING_DRIVERS = ["file.csi.azure.com", "blob.csi.azure.com", "smb.csi.k8s.io"];
+
+function secretsOfAttributes({ driver = "", volumeAttributes }: VolumeSource): string[] {
+  if (!SECRET_READING_DRIVERS.includes(driver)) return [];
+  return Object.entries(volumeAttributes ?? {}).flatMap(([key, name]) =>
+    /^secretName$/i.test(key) ? name : [],
+  );
+}
+
 export function secretsOfVolume(volume: object): string[] {
   return (Object.values(volume) as (VolumeSource | null)[])
     .flatMap((source) => [
       source?.secretName,
       source?.secretRef?.name,
       source?.nodePublishSecretRef?.name,
+      ...secretsOfAttributes(source ?? {}),
       ...(Array.isArray(source?.sources) ? source.sources.map((each) => each?.secret?.name) : []),
     ])
     .filter((name) => typeof name === "string");

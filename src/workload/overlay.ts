@@ -7,11 +7,18 @@ const APPENDED = new Set(["env", "envFrom", "tolerations"]);
 /** A probe has one of these, so the template's takes the place of ours. */
 export const PROBE_HANDLERS = ["exec", "grpc", "httpGet", "tcpSocket"];
 
-/** In a list of named things, the template's item takes the place of ours with the same name, port or path. */
+/**
+ * In a list of named things, the template's item takes the place of ours with the same name or path. A port is merged
+ * with ours of the same number, since the probes call it by its name.
+ */
 function overlayList(ours: unknown[], given: unknown[]): unknown[] {
   const all = [...ours, ...given];
   const key = MERGE_KEYS.find((each) => all.every((item) => isObject(item) && item[each]));
-  return key ? [...new Map((all as Fields[]).map((item) => [item[key], item])).values()] : given;
+  if (!key) return given;
+  const items = new Map<unknown, Fields>();
+  for (const item of all as Fields[])
+    items.set(item[key], key === "containerPort" ? { ...items.get(item[key]), ...item } : item);
+  return [...items.values()];
 }
 
 function overlayField(name: string, ours: unknown, given: unknown): unknown {

@@ -2,12 +2,14 @@
 import type { Container, SecurityContext } from "kubernetes-types/core/v1.js";
 import { standardLabels } from "../kube/names.ts";
 import { PROBE_HANDLERS } from "./overlay.ts";
-import type { PodSettings } from "./pod-schema.ts";
+import { podFields, type PodSettings } from "./pod-schema.ts";
 import {
+  bytesOf,
   givenVolumes,
   type Located,
   located,
   mainEntry,
+  MAX_SETTINGS_BYTES,
   TEMPLATE_FIELD,
   templateContainers,
   templateOf,
@@ -35,6 +37,17 @@ const FIELD_TYPES = {
 } satisfies Partial<Record<keyof PodSettings, string>>;
 
 type Check = (settings: PodSettings, container: string, ownProbes: readonly string[]) => string | undefined;
+
+function checkSize(settings: PodSettings): string | undefined {
+  const sizes = Object.keys(podFields).map((field) => ({
+    field,
+    bytes: bytesOf(settings[field as keyof PodSettings]),
+  }));
+  const total = sizes.reduce((sum, { bytes }) => sum + bytes, 0);
+  if (total <= MAX_SETTINGS_BYTES) return undefined;
+  const { field } = sizes.reduce((largest, each) => (each.bytes > largest.bytes ? each : largest));
+  return `spec.${field}: the pod settings take ${total} bytes, and may take at most ${MAX_SETTINGS_BYTES}; move long values into a ConfigMap`;
+}
 
 function checkTypes(settings: PodSettings): string | undefined {
   const faults: string[] = [];
@@ -122,6 +135,7 @@ const checkAccount: Check = (settings) => {
 };
 
 const CHECKS = [
+  checkSize,
   checkTypes,
   checkMetadata,
   checkContainers,

@@ -13,6 +13,10 @@ import { typeFaults } from "./type-check.ts";
 
 export const TEMPLATE_FIELD = "spec.podTemplate.spec";
 
+/** More than fits into a Deployment that Metacontroller can store. Checking a larger input would only waste time. */
+export const MAX_SETTINGS_BYTES = 300_000;
+export const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value) ?? "");
+
 /** A part of the spec, with its path for messages. */
 export type Located<T> = [field: string, value: T];
 
@@ -22,7 +26,8 @@ export function located<T>(field: string, items: readonly T[] = []): Located<T>[
 
 /** For a spec that has not been parsed. A template with a mistake is never rendered. */
 export function hasValidTemplate({ podTemplate }: PodSettings): boolean {
-  return Boolean(podTemplate && typeFaults("PodTemplateSpec", podTemplate, "").next().done);
+  if (!podTemplate || bytesOf(podTemplate) > MAX_SETTINGS_BYTES) return false;
+  return Boolean(typeFaults("PodTemplateSpec", podTemplate, "").next().done);
 }
 
 /** Without the nulls and empty values that mean "not set". The settings must have passed `checkPodSettings`. */

@@ -1,5 +1,5 @@
 // Renders a pod template in three layers: what the kind asks for, the spec's single fields, and its `podTemplate`.
-import type { Container, PodSpec, PodTemplateSpec } from "kubernetes-types/core/v1.js";
+import type { Container, PodSpec, PodTemplateSpec, SecurityContext } from "kubernetes-types/core/v1.js";
 import type { Policy } from "../controller/hook.ts";
 import { normalize } from "./normalize.ts";
 import { overlay } from "./overlay.ts";
@@ -39,11 +39,32 @@ function mainContainer(ours: Container, settings: PodSettings): Container {
   return { ...container, env: uniqueEnv(container.env ?? []) };
 }
 
-/** One that has security settings of its own gets none of ours, which would contradict those of a privileged one. */
+/** A container that asks for privileges gets none of our settings, which would take them away again. */
+function restricted(own: SecurityContext = {}): SecurityContext {
+  const wantsMore =
+    own.privileged || own.capabilities?.add || own.runAsUser === 0 || own.runAsNonRoot === false;
+  return wantsMore ? own : overlay<SecurityContext>(RESTRICTED_CONTAINER, own);
+}
+
 function addedContainers(given: readonly Container[] = []): Container[] {
   return given
     .filter(({ image }) => image)
-    .map((each) => ({ securityContext: RESTRICTED_CONTAINER, ...each, env: uniqueEnv(each.env ?? []) }));
+    .map((each) => ({
+      ...each,
+      securityContext: restricted(each.securityContext),
+      env: uniqueEnv(each.env ?? []),
+    }));
+}
+
+/** The kubelet does not start a container as user 0 under `runAsNonRoot`, which is our default for the pod. */
+function allowingRoot(pod: PodSpec): PodSpec {
+  const allow = (container: Container): Container => {
+    const { runAsUser, runAsNonRoot } = { ...pod.securityContext, ...container.securityContext };
+    return runAsUser === 0 && runAsNonRoot
+      ? { ...container, securityContext: { runAsNonRoot: false, ...container.securityContext } }
+      : container;
+  };
+  return { ...pod, initContainers: pod.initContainers?.map(allow), containers: pod.containers.map(allow) };
 }
 
 export function renderPod(
@@ -83,6 +104,6 @@ export function renderPod(
       labels: { ...settings.podLabels, ...metadata?.labels, ...selector },
       annotations: { ...settings.podAnnotations, ...metadata?.annotations, ...ours.annotations },
     },
-    spec: overlay(withFields, podOverlay),
+    spec: allowingRoot(overlay(withFields, podOverlay)),
   });
 }

@@ -22,6 +22,9 @@ const secretUses = (main, name) =>
     "a volume": { volumes: [{ name: "v", secret: { secretName: name } }] },
     "a projected volume": { volumes: [{ name: "v", projected: { sources: [{ secret: { name } }] } }] },
     "a CSI volume": { volumes: [{ name: "v", csi: { driver: "d", nodePublishSecretRef: { name } } }] },
+    "a CSI volume's attribute": {
+      volumes: [{ name: "v", csi: { driver: "file.csi.azure.com", volumeAttributes: { secretname: name } } }],
+    },
   });
 
 describe.each(Object.keys(POD_KINDS))("the podTemplate of a %s", (which) => {
@@ -169,6 +172,55 @@ test("a probe of another type takes the place of ours, and a timing alone change
   const [{ readinessProbe, livenessProbe }] = deployment().spec.template.spec.containers;
   expect(readinessProbe).toEqual(own.readinessProbe);
   expect(livenessProbe).toMatchObject({ httpGet: { path: "/healthz" }, timeoutSeconds: 9 });
+});
+
+test("a port keeps the name by which the probes call it", async () => {
+  const own = { name: "workspace-proxy", ports: [{ containerPort: 3001, hostPort: 80 }] };
+  const { deployment } = await subject("proxy", template({ containers: [own] }));
+  expect(deployment().spec.template.spec.containers[0].ports).toEqual([
+    { name: "http", containerPort: 3001, hostPort: 80, protocol: "TCP" },
+  ]);
+});
+
+test("an added container stays restricted beside its own security settings, unless they ask for privileges", async () => {
+  const restricted = { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
+  const cases = [
+    [{ runAsNonRoot: true }, restricted],
+    [{ runAsUser: 65_532, capabilities: {} }, restricted],
+    [{ privileged: true }, {}],
+    [{ capabilities: { add: ["SYS_ADMIN"] } }, {}],
+    [{ runAsUser: 0 }, { runAsNonRoot: false }],
+  ];
+  const initContainers = cases.map(([securityContext], index) =>
+    sidecar({ name: `c${index}`, securityContext }),
+  );
+  const { deployment } = await subject("pool", template({ initContainers }));
+  expect(deployment().spec.template.spec.initContainers.map((each) => each.securityContext)).toEqual(
+    cases.map(([own, added]) => ({ ...own, ...added })),
+  );
+});
+
+test.each([
+  [{ securityContext: { runAsUser: 0 } }, false],
+  [{ podSecurityContext: { runAsUser: 0 } }, false],
+  [{ podSecurityContext: { runAsUser: 0 }, securityContext: { runAsUser: 7 } }, undefined],
+  [{ podSecurityContext: { runAsNonRoot: false }, securityContext: { runAsUser: 0 } }, undefined],
+])("with %j the main container's runAsNonRoot is %s", async (spec, runAsNonRoot) => {
+  const { deployment } = await subject("pool", spec);
+  expect(deployment().spec.template.spec.containers[0].securityContext.runAsNonRoot).toBe(runAsNonRoot);
+});
+
+test("pod settings past the size limit are refused before they are checked", async () => {
+  const env = [{ name: "A", valeu: "v".repeat(200_000) }];
+  const extraArgs = [`--a=${"v".repeat(100_000)}`];
+  const { state, message } = await subject("pool", {
+    extraArgs,
+    ...template({ containers: [sidecar({ env })] }),
+  });
+  expect(state()).toBe("Stalled: InvalidSpec");
+  expect(message()).toMatch(
+    /^spec.podTemplate: the pod settings take 300\d+ bytes, and may take at most 300000/,
+  );
 });
 
 test("a pool gets no Secret that its control plane's template names", async () => {
