@@ -1,11 +1,9 @@
 // Which token the pods are to have, and the Secrets that hold the generated ones.
-import { hash } from "node:crypto";
 import type { Input } from "../../src/controller/kind.ts";
-import { fitName } from "../../src/kube/names.ts";
 import { type Manifest, type Secret, secretText } from "../../src/kube/objects.ts";
-import { findSecret } from "../../src/kube/protocol.ts";
 import type { Progress } from "../../src/ledger/draft.ts";
 import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
+import { cleanCopyOf, withCopy } from "../../src/workload/clean-copy.ts";
 import { keySecrets, podKey } from "../../src/workload/key-pods.ts";
 import type { CheckedProxy, ProxyTokenSource } from "./checks.ts";
 import { blankSecret, podsOf, type PodToken, PRIMARY_URL_KEY, WIRING } from "./children.ts";
@@ -36,22 +34,8 @@ export function givenToken(input: Input, { secretRef, token }: GivenSource) {
   return { secretRef, checksum: podAnnotations[TOKEN_KEYS.checksum] ?? "", annotations, generated: false };
 }
 
-/**
- * A proxy cannot send a token that ends in a newline, so the pods read such a token from a copy without it. Each source
- * and URL has its own copy, so a pod that restarts never sends one Coder's token to another. Undefined if none is needed.
- */
-function cleanCopyOf(input: Input, { secretRef, token }: GivenSource, primaryURL: string) {
-  const { parent, related, children } = input;
-  if (secretText(findSecret(related, parent, secretRef.name), secretRef.key) === token) return undefined;
-  const suffix = `-proxy-token-${hash("sha256", JSON.stringify([secretRef, primaryURL])).slice(0, 16)}`;
-  const name = fitName(parent.metadata.name, { suffix, limit: 253 });
-  const blank = blankSecret(parent, name);
-  const isStored = secretText(findSecret(children, parent, name), "token") === token;
-  return {
-    secretRef: { name, key: "token" },
-    isStored,
-    manifest: isStored ? blank : { ...blank, stringData: { token } },
-  };
+function copyOf(input: Input, { secretRef, token }: GivenSource, url: string) {
+  return cleanCopyOf(input, { secretRef, value: token, url }, "proxy-token", blankSecret);
 }
 
 /** Undefined if the pod template is to stay as it is. */
@@ -63,7 +47,7 @@ export function podToken(
   if (primaryURL === undefined) return undefined;
   const pods = podsOf(input);
   if (source?.type === "given") {
-    const copy = cleanCopyOf(input, source, primaryURL);
+    const copy = copyOf(input, source, primaryURL);
     if (copy && !copy.isStored) return undefined;
     return { ...givenToken(input, source), primaryURL, ...(copy && { secretRef: copy.secretRef }) };
   }
@@ -86,9 +70,6 @@ function generatedSecrets(input: Input, { spec, primaryURL }: CheckedProxy, prog
 
 export function tokenSecrets(input: Input, checked: CheckedProxy, progress: Progress): Manifest[] {
   const { source, primaryURL = "" } = checked;
-  const secrets = generatedSecrets(input, checked, progress);
-  const copy = source?.type === "given" ? cleanCopyOf(input, source, primaryURL) : undefined;
-  return copy
-    ? [...secrets.filter(({ metadata }) => metadata.name !== copy.secretRef.name), copy.manifest]
-    : secrets;
+  const copy = source?.type === "given" ? copyOf(input, source, primaryURL) : undefined;
+  return withCopy(generatedSecrets(input, checked, progress), copy);
 }
