@@ -72,10 +72,9 @@ function checkOwnSecret(request: SyncRequest, spec: Spec): Result | undefined {
   });
 }
 
-/** Pods read the value as it is stored, so a final newline is a fault, and is not trimmed. */
 function readGivenKey({ parent, related, access }: Input, spec: Spec, url: string) {
   const use = { ...secretRefOf(parent, spec), field: "spec.key.secretRef", destinations: [url] };
-  return readCredential(findSecret(related, parent, use.name), use, access.planes);
+  return readCredential(findSecret(related, parent, use.name), { ...use, form: "token" }, access.planes);
 }
 
 function checkCredentials(request: Input, spec: Spec, url: string | undefined) {

@@ -8,14 +8,15 @@ import { connectWith } from "../../src/controller/connections.ts";
 import { isTenant } from "../../src/controller/control-plane-ref.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import { failureResult } from "../../src/controller/results.ts";
-import { ready, type Result, stalled } from "../../src/kube/conditions.ts";
+import { ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import type { Release } from "../../src/ledger/input.ts";
 import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
+import { type CleanCopy, cleanCopyOf } from "../../src/workload/clean-copy.ts";
 import { envVar, isRolledOut, podAnnotation } from "../../src/workload/deployment.ts";
 import type { PodKey } from "../../src/workload/key-pods.ts";
 import { type Key, lookupKey } from "./api.ts";
 import type { CheckedPool } from "./checks.ts";
-import { podsOf, WIRING } from "./children.ts";
+import { blankSecret, podsOf, WIRING } from "./children.ts";
 import { provisionerKeys } from "./keys.ts";
 import type { GivenKey, Spec } from "./schema.ts";
 import { secretRefOf, tagsHash } from "./spec.ts";
@@ -34,6 +35,8 @@ export interface GivenKeyState {
   result: Result;
   /** Undefined if the pod template is to stay as it is. */
   podKey?: PodKey;
+  /** For a value that ends in a newline, if the pods are to have it. */
+  copy?: CleanCopy;
   /** The key that the pods are to run on, or else the one that they last ran on. */
   key: GivenKey | undefined;
   /** Every pod has the value, or has been told to stop. */
@@ -110,11 +113,7 @@ function podKeyOf(input: Input, spec: Spec, { value, url }: Given): PodKey {
   return { secretRef, url, checksum: podAnnotations[CHECKSUM_KEYS.checksum] ?? "", given: { annotations } };
 }
 
-export async function resolveGivenKey(
-  input: Input,
-  checked: CheckedPool,
-  given: Given,
-): Promise<GivenKeyState> {
+async function confirmGivenKey(input: Input, checked: CheckedPool, given: Given): Promise<GivenKeyState> {
   const { deployment } = podsOf(input);
   const podKey = podKeyOf(input, checked.spec, given);
   const isInTemplate =
@@ -135,6 +134,21 @@ export async function resolveGivenKey(
     key: answer,
     isRolledOut: isInTemplate && deployment !== undefined && isRolledOut(deployment),
   };
+}
+
+export async function resolveGivenKey(
+  input: Input,
+  checked: CheckedPool,
+  given: Given,
+): Promise<GivenKeyState> {
+  const state = await confirmGivenKey(input, checked, given);
+  const { podKey } = state;
+  const copy =
+    podKey && cleanCopyOf(input, { ...given, secretRef: podKey.secretRef }, "provisioner-key", blankSecret);
+  if (!copy) return state;
+  if (copy.isStored) return { ...state, copy, podKey: { ...podKey, secretRef: copy.secretRef } };
+  const message = `Waiting for Secret ${copy.secretRef.name}, which holds the given key without its newline.`;
+  return { key: state.key, isRolledOut: false, copy, result: reconciling("RolloutInProgress", message) };
 }
 
 /** What becomes of the keys that the pool made before it was given one. The given key may be one of them. */

@@ -2,6 +2,7 @@
 import { byControlPlane, connectWith } from "../../src/controller/connections.ts";
 import type { Input, Ownership, Reconciler, Rendered, SyncState } from "../../src/controller/kind.ts";
 import { conditionsFrom, ready } from "../../src/kube/conditions.ts";
+import { withCopy } from "../../src/workload/clean-copy.ts";
 import { anyPodReady, rolloutResult } from "../../src/workload/deployment.ts";
 import { keySecrets, podConsumers, podKey } from "../../src/workload/key-pods.ts";
 import { workspaceConditions } from "../../src/workload/workspace-access.ts";
@@ -79,7 +80,10 @@ function render(state: PoolState, { listed, readFailed, size }: PoolActivity): R
   const ownSecret = spec.key?.secretRef ? "" : secretRefOf(parent, spec).name;
   return {
     children: [
-      ...keySecrets(pods, ownSecret, (name) => blankSecret(parent, name), owned),
+      ...withCopy(
+        keySecrets(pods, ownSecret, (name) => blankSecret(parent, name), owned),
+        given?.copy,
+      ),
       ...pauseForKeys(workload, deployment, stored.records, templateHasKey),
     ],
     status: {

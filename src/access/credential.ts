@@ -25,8 +25,8 @@ interface SecretUse {
 export interface ValueUse extends SecretUse {
   key: string | undefined;
   /**
-   * `text` must be UTF-8; `header` must also be free of control characters. `token` is a header that only this service
-   * sends, so it can drop the final newline that `coder tokens create > file` leaves, as Coder's command line does.
+   * `text` must be UTF-8; `header` must also be free of control characters. `token` is a header that no pod reads as
+   * it is stored, so it can drop the final newline that `coder tokens create > file` leaves, as Coder's command line does.
    */
   form?: "text" | "header" | "token";
 }

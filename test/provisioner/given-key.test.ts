@@ -59,7 +59,7 @@ test.each([
   ["CredentialNotOptedIn", (key) => plainSecret("given", { key })],
   ["CredentialDestinationNotAllowed", (key) => credential("given", { key }, "https://other.test")],
   ["CredentialKeyMissing", (key) => credential("given", { token: key })],
-  ["CredentialMalformed", (key) => credential("given", { key: `${key}\n` })],
+  ["CredentialMalformed", (key) => credential("given", { key: ` ${key}` })],
   ["KeyRejected", () => credential("given", { key: "not a key" })],
 ])("under %s the value reaches neither Coder nor a pod", async (reason, secret) => {
   const world = await World.withControlPlane();
@@ -78,6 +78,26 @@ test.each([
 ])("beside a given key, %j is %s", async (spec, state) => {
   const { world } = await onGivenKey(spec, { organization: "red", tags: { gpu: "yes" } });
   expect([world.state(KIND, "p"), podKeys(world).length]).toEqual([state, state.startsWith("Ready") ? 1 : 0]);
+});
+
+test("a key that ends in a newline reaches the pods from a copy without it, which gets no value that Coder rejects", async () => {
+  const world = await World.withControlPlane();
+  const [first, second] = ["first", "second"].map((name) => world.coder.person.createKey(name).secret);
+  const copies = () =>
+    world.store
+      .list("Secret", "coder")
+      .filter(({ metadata }) => metadata.ownerReferences?.[0].kind === KIND)
+      .map(({ metadata }) => world.secretValue(metadata.name, "key"));
+  for (const [stored, state, key, copied] of [
+    [`${first}\n`, "Ready: Running", first, [first]],
+    [`${"a".repeat(43)}\n`, "Stalled: KeyRejected", first, [first]],
+    [`${second}\r\n`, "Ready: Running", second, [second]],
+    [second, "Ready: Running", second, []],
+  ]) {
+    await world.apply(credential("given", { key: stored }), provisioner("p", GIVEN));
+    expect([world.state(KIND, "p"), podKeys(world), copies()]).toEqual([state, [key], copied]);
+    expect((await world.during(() => world.run(2 * MINUTE))).writes).toEqual([]);
+  }
 });
 
 test("a new value rolls the pods, and a change of the Secret's labels does not", async () => {
