@@ -4,7 +4,7 @@ import { updatableKind } from "../../src/controller/update/kind.ts";
 import { AI_PROVIDER, CHAT_MODEL } from "../../src/kube/kinds.ts";
 import { asObserved, listModels, type Model, routes, updateModel } from "./api.ts";
 import { claimsDefault, defaultStatus } from "./default-model.ts";
-import { providerRule } from "./provider.ts";
+import { checkShared, providerRule } from "./provider.ts";
 import { parseSpec, parseStatus, resource, type Spec } from "./schema.ts";
 import { desiredSettings, observedSettings } from "./settings.ts";
 
@@ -30,6 +30,7 @@ const updatable = updatableKind<Spec, Model>({
   identity: (_object, { model, organizationName = "default" }) => ({ name: model, organizationName }),
   urls: () => ({}),
   uses: () => [],
+  checkOptIn: async (check) => checkShared(check),
   desiredSettings,
   observedSettings,
   get: async (coder, { id, organization = "" }) =>

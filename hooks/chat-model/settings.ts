@@ -13,19 +13,10 @@ import { findProvider } from "./provider.ts";
 import type { Spec } from "./schema.ts";
 
 export function observedSettings(remote: Model): ObservedSettings {
-  const {
-    ai_provider_id = "",
-    model,
-    display_name,
-    is_default,
-    context_limit,
-    compression_threshold,
-  } = remote;
-  const limits = {
-    context_limit,
-    compression_threshold,
-    max_output_tokens: remote.model_config?.max_output_tokens ?? 0,
-  };
+  const { ai_provider_id = "", model, display_name, is_default } = remote;
+  const { context_limit, compression_threshold, model_config } = remote;
+  const max_output_tokens = model_config?.max_output_tokens ?? 0;
+  const limits = { context_limit, compression_threshold, max_output_tokens };
   return {
     enabled: remote.enabled,
     updatedAt: remote.updated_at,

@@ -4,12 +4,13 @@ import { childNameRules } from "../../src/controller/child-names.ts";
 import { dependentRelated, dependentRules, planeAmong } from "../../src/controller/control-plane-ref.ts";
 import type { Policy, Preview } from "../../src/controller/hook.ts";
 import type { Kind } from "../../src/controller/kind.ts";
-import { findCondition } from "../../src/kube/conditions.ts";
+import { isCurrentlyTrue } from "../../src/kube/conditions.ts";
 import { CONFIG_MAPS, DEPLOYMENTS, SECRETS, SERVICE_ACCOUNTS, SERVICES } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { asGroups, type RelatedRule } from "../../src/kube/protocol.ts";
 import { configMapRules } from "../../src/workload/pod-inputs.ts";
-import { checkSettings, gatewayNames, renderGateway } from "./gateway.ts";
+import { serverNames } from "../../src/workload/server.ts";
+import { checkSettings, identityOf, renderGateway } from "./gateway.ts";
 import { gatewayKeys } from "./keys.ts";
 import { blankSecret, checkAllowed, reconciler } from "./reconciler.ts";
 import { parseSpec, resource } from "./schema.ts";
@@ -20,7 +21,7 @@ function watches(parent: KubeObject): RelatedRule[] {
   return [
     ...dependentRules(gatewayKeys, parent, [secretName, ...podSecretNames(gateway ?? {})]),
     ...configMapRules(parent, gateway),
-    ...childNameRules(parent, gateway ? gatewayNames(parent, gateway) : []),
+    ...childNameRules(parent, gateway ? serverNames(identityOf(parent), gateway) : []),
   ];
 }
 
@@ -29,17 +30,12 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
   if (fault) return { fault };
   const { gateway, secretName: name } = spec;
   const plane = planeAmong(neighbours, parent);
-  const unfit =
-    (plane && checkAllowed(plane)) ??
-    (gateway && checkSettings({ parent, related: asGroups(neighbours) }, gateway));
+  const request = { parent, related: asGroups(neighbours) };
+  const unfit = (plane && checkAllowed(plane)) ?? (gateway && checkSettings(request, gateway));
   if (unfit) return { fault: unfit };
   const key = { secretRef: { name, key: DATA_KEY }, checksum: "unknown", url: undefined };
-  return {
-    children: [
-      blankSecret(parent, spec),
-      ...(gateway ? renderGateway(parent, gateway, key, plane, policy) : []),
-    ],
-  };
+  const workload = gateway ? renderGateway(request, gateway, key, { plane, policy }) : [];
+  return { children: [blankSecret(parent, spec), ...workload] };
 }
 
 export const gatewayKey: Kind = {
@@ -53,9 +49,6 @@ export const gatewayKey: Kind = {
   idleStatus: (input, ledger) => ({ status: keyStatus(input, ledger) }),
   // Deleting the object revokes the key, so nothing waits for the gateways that use it.
   finalizer: { hasPods: true },
-  seemsAtRest(parent) {
-    const { status, observedGeneration } = findCondition(parent, "KeyReady") ?? {};
-    return status === "True" && observedGeneration === parent.metadata.generation;
-  },
+  seemsAtRest: (parent) => isCurrentlyTrue(parent, "KeyReady"),
   preview,
 };

@@ -28,7 +28,7 @@ import type { LedgerRecord } from "../../src/ledger/states.ts";
 import { rolloutResult } from "../../src/workload/deployment.ts";
 import { podConsumers } from "../../src/workload/key-pods.ts";
 import { childIdentity, secretManifest } from "../../src/workload/render.ts";
-import { checkGateway, gatewayChildren, gatewayName, podsOf, STOP_SECONDS } from "./gateway.ts";
+import { checkGateway, gatewayChildren, identityOf, podsOf, STOP_SECONDS } from "./gateway.ts";
 import { createKey, type Key, keyWithValue, listKeys } from "./keys.ts";
 import { checkRetirement } from "./retirement.ts";
 import { parseSpec, parseStatus, rotationOf, type Spec } from "./schema.ts";
@@ -64,38 +64,40 @@ export function checkAllowed({ metadata, spec }: ControlPlane): Result | undefin
     : stalled("NotAllowed", `Control plane ${metadata.name} allows no gateway keys. ${advice}`);
 }
 
-function checkSecret(input: Input, { secretName: name }: Spec): Result | undefined {
-  const { namespace, uid } = input.parent.metadata;
+/** The annotation stays after an import, and must not hold up a later key. */
+const awaitsImport = (parent: KubeObject) =>
+  importIDOf(parent) !== undefined && !parseStatus(parent).attempts;
+
+function checkSecret(input: Input, { secretName: name }: Spec, plane: ControlPlane | undefined) {
+  const { parent } = input;
   // The Go operator's Secret has all of our labels but this one.
-  const { [MANAGED_BY_LABEL]: _ours, ...labels } = labelsOf(input.parent);
+  const { [MANAGED_BY_LABEL]: _ours, ...labels } = labelsOf(parent);
   const field = "the spec.secretName of a new object";
-  const taken = checkSecretName(input, {
-    name,
-    field,
-    reason: "SecretNotOwned",
-    labels,
-    childTypes: "secret",
-  });
-  if (!taken || importIDOf(input.parent) === undefined) return taken;
-  const label = `kubectl -n ${namespace} label secret ${name} controller-uid=${uid} --overwrite`;
-  return { ...taken, message: `To import the key in Secret ${name}, give this object that Secret: ${label}` };
+  const wanted = { name, field, reason: "SecretNotOwned", labels, childTypes: "secret" };
+  const taken = checkSecretName(input, { ...wanted, imports: importIDOf(parent) !== undefined });
+  // A Secret that is handed over goes with the object, so nobody is asked for one that cannot be imported.
+  return taken && ((plane && awaitsImport(parent) && checkImport(parent, plane)) || taken);
 }
 
 function check(input: Input): CheckedKey | Paused {
   const { spec, fault: invalid } = parseSpec(input.parent);
   if (invalid) return pause(invalid);
   const { plane } = findPlane(input);
-  const unfit = checkSecret(input, spec) ?? (spec.gateway && checkGateway(input, spec.gateway, plane));
+  const unfit = checkSecret(input, spec, plane) ?? (spec.gateway && checkGateway(input, spec.gateway, plane));
   if (unfit) return pause(unfit);
   const { connection, fault } = connectToPlane(input);
   return { spec, plane, connection, fault: (plane && checkAllowed(plane)) ?? fault };
 }
 
 /** An admin who deletes the key may be stopping a leak, and a new key would go to the same Secret. */
-function isKilled(parent: KubeObject, cause: Cause | "create"): boolean {
-  const { killSwitchGeneration } = parseStatus(parent);
-  if (cause === "gone" && !killSwitchGeneration) return true;
-  return (cause === "gone" || cause === "first") && killSwitchGeneration === parent.metadata.generation;
+function isKilled(parent: KubeObject, { rotation }: Spec, cause: Cause | "create"): boolean {
+  const { generation } = parent.metadata;
+  const { killSwitchGeneration, observedGeneration, lastHandledTrigger } = parseStatus(parent);
+  // Whoever deletes a leaked key often sets a new trigger before we have noticed the deletion.
+  const isAskedFor =
+    observedGeneration !== generation && rotation?.trigger && rotation.trigger !== lastHandledTrigger;
+  if (cause === "gone" && !killSwitchGeneration) return !isAskedFor;
+  return (cause === "gone" || cause === "first") && killSwitchGeneration === generation;
 }
 
 function desiredKey(
@@ -108,8 +110,7 @@ function desiredKey(
   const inSecret = keyWithValue(keys, secretText(findSecret(children, parent, spec.secretName), DATA_KEY));
   // The schedule waits for the last rotation to end, so that keys do not pile up behind a gateway that never restarts.
   const isScheduled = intervalSeconds > 0 && !records.some(({ state }) => state === "replaced");
-  // The annotation stays after an import, and must not hold up a later key.
-  const imports = importIDOf(parent) !== undefined && !parseStatus(parent).attempts;
+  const imports = awaitsImport(parent);
   const refused = fault ?? (imports ? checkImport(parent, plane) : undefined);
   return {
     place,
@@ -126,7 +127,7 @@ function desiredKey(
     adoptsUnstampedSecret: records.some(
       ({ state, name }) => state === "abandoned" && name === inSecret?.name,
     ),
-    forbids: (cause) => refused !== undefined || isKilled(parent, cause),
+    forbids: (cause) => refused !== undefined || isKilled(parent, spec, cause),
     create: ({ name }) => createKey(place.coder, name),
   };
 }
@@ -168,7 +169,7 @@ function render({ input, checked, ownership, owned }: SyncState<CheckedKey, KeyO
   const { gateway } = spec;
   const { outcome, ledger } = owned;
   const status = keyStatus(input, ledger);
-  const killed = outcome.state === "forbidden" && isKilled(parent, outcome.cause);
+  const killed = outcome.state === "forbidden" && isKilled(parent, spec, outcome.cause);
   const forbidden = killed ? DELETED : (checked.fault ?? checkImport(parent, plane));
   const key = outcome.state === "forbidden" ? forbidden : owned.result;
   // The switch is off again once the key works, or once an edit has let the ledger drop the deleted key's record.
@@ -181,14 +182,11 @@ function render({ input, checked, ownership, owned }: SyncState<CheckedKey, KeyO
   const waits = ledger.records.flatMap((record) => ownership.waitsFor(record) ?? []);
   return {
     children: [...keySecret(input, spec, owned), ...workload],
-    status: {
-      ...status,
-      killSwitchGeneration: killed ? parent.metadata.generation : earlier,
-    },
+    status: { ...status, killSwitchGeneration: killed ? parent.metadata.generation : earlier },
     conditions: conditionsFrom({ KeyReady: key }),
     results: [
       key,
-      gateway && rolloutResult(gatewayName(parent), deployment, workload),
+      gateway && rolloutResult(identityOf(parent).name, deployment, workload),
       waits[0] ?? ready("Ready", "Coder lists the key that the Secret holds."),
     ],
     requeueAfterMs: [key?.requeueAfterMs ?? AT_REST_MS, ...waits.map((wait) => wait.requeueAfterMs)],

@@ -96,7 +96,7 @@ const parse = specParser(Spec, (spec) => {
   if (interval !== 0 && (interval < DAY || grace >= interval)) return `spec.rotation: ${INTERVAL_RULE}`;
   const fault =
     spec.gateway &&
-    (checkPodSettings(spec.gateway, CONTAINER) ??
+    (checkPodSettings(spec.gateway, CONTAINER, ["livenessProbe", "readinessProbe"]) ??
       checkAccountLabels(spec.gateway) ??
       checkService(spec.gateway.service));
   return fault && inGateway(fault);

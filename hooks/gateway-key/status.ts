@@ -7,7 +7,8 @@ import { MalformedRequest } from "../../src/kube/parse.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
-import { gatewayURL, podsOf } from "./gateway.ts";
+import { serviceURL } from "../../src/workload/server.ts";
+import { identityOf, podsOf } from "./gateway.ts";
 import { defaulted, parseSpec, parseStatus, rotationOf, type Spec, type Status } from "./schema.ts";
 
 export const DATA_KEY = "key";
@@ -25,19 +26,10 @@ export function keyName({ metadata: { namespace, name } }: KubeObject): string {
 function goRecords(object: KubeObject, status: Status): StoredRecord[] {
   const { currentKey: current, retiringKeys = [], pendingKey, deploymentID, lastHandledTrigger } = status;
   const rotation = lastHandledTrigger || undefined;
+  const { id, name = "", issuedAt: intendedAt } = current ?? {};
   const keys: Pick<StoredRecord, "state" | "id" | "name" | "intendedAt" | "rotation">[] = [
     ...retiringKeys.map(({ id, name }) => ({ state: "replaced" as const, id, name })),
-    ...(current
-      ? [
-          {
-            state: "applied" as const,
-            id: current.id,
-            name: current.name,
-            intendedAt: current.issuedAt,
-            rotation,
-          },
-        ]
-      : []),
+    ...(current ? [{ state: "applied" as const, id, name, intendedAt, rotation }] : []),
     ...(pendingKey ? [{ state: "abandoned" as const, name: pendingKey.name }] : []),
   ];
   return keys.map((key, index) => {
@@ -91,6 +83,6 @@ export function keyStatus(input: Input, { records }: Ledger): Status {
     nextRotationTime: Number.isNaN(dueAt) ? undefined : timestamp(dueAt),
     killSwitchGeneration: before.killSwitchGeneration || undefined,
     readyReplicas: gateway && (podsOf(input).deployment?.status?.readyReplicas ?? 0),
-    gatewayURL: gateway && gatewayURL(input.parent, gateway),
+    gatewayURL: gateway && serviceURL(identityOf(input.parent), gateway),
   };
 }

@@ -23,6 +23,13 @@ const model = (name = "m", spec = {}, metadata = {}) =>
     metadata,
   );
 
+const TEAM = { namespace: "team" };
+const SHARED = {
+  controlPlaneRef: { name: "main", namespace: "coder" },
+  providerRef: { name: "anthropic", namespace: "coder" },
+};
+const admitting = (entry) => ({ tenants: [{ namespaces: ["team"], kinds: [KIND], ...entry }] });
+
 async function withProvider(spec = {}) {
   const world = await World.withControlPlane({ spec });
   await world.apply(...providerManifests());
@@ -211,13 +218,9 @@ describe("the default", () => {
   });
 
   test("is not fought over by two namespaces", async () => {
-    const world = await withProvider({ tenants: [{ namespaces: ["team"], kinds: [KIND] }] });
-    const refs = {
-      controlPlaneRef: { name: "main", namespace: "coder" },
-      providerRef: { name: "anthropic", namespace: "coder" },
-    };
+    const world = await withProvider(admitting({ aiProviders: ["anthropic"] }));
     await world.apply(model("a", { default: true }));
-    await world.apply(model("b", { default: true, ...refs }, { namespace: "team" }));
+    await world.apply(model("b", { default: true, ...SHARED }, TEAM));
     await expectRest(world);
     expect([defaultOf(world), world.state(KIND, "a")]).toEqual(["b", "Stalled: DefaultTaken"]);
     await edit(world, { displayName: "Mine" }, "a");
@@ -265,5 +268,50 @@ describe("the provider", () => {
   test("cannot be in a third namespace", async () => {
     const world = await withModel({ providerRef: { name: "anthropic", namespace: "elsewhere" } });
     expect([world.state(KIND, "m"), world.coder.chatModels]).toEqual(["Stalled: InvalidSpec", []]);
+  });
+});
+
+describe("a tenant's model", () => {
+  const stateOf = (world) => [
+    world.state(KIND, "m", "team"),
+    world.coder.chatModels.map(({ enabled }) => enabled),
+  ];
+
+  test("is on the platform's provider only while its entry names that", async () => {
+    const world = await withProvider(admitting({}));
+    const share = (...aiProviders) =>
+      world.patch("CoderControlPlane", "main", { spec: admitting({ aiProviders }) });
+    await world.apply(model("m", SHARED, TEAM));
+    expect(stateOf(world)).toEqual(["Stalled: NotAdmitted", []]);
+    await share("anthropic");
+    expect(stateOf(world)).toEqual(["Ready: Applied", [true]]);
+    await share("another");
+    expect(stateOf(world)).toEqual(["Stalled: NotAdmitted", [false]]);
+    await share("anthropic");
+    expect(stateOf(world)).toEqual(["Ready: Applied", [true]]);
+  });
+
+  test("is not made in an organization that its entry leaves out", async () => {
+    const world = await withProvider(admitting({ aiProviders: ["anthropic"], organizations: ["research"] }));
+    await world.apply(model("m", SHARED, TEAM));
+    expect(stateOf(world)).toEqual(["Stalled: NotAdmitted", []]);
+  });
+
+  test.each([
+    ["the platform's control plane", SHARED.controlPlaneRef, ["Ready: Applied", [true]]],
+    ["its own control plane", { name: "main" }, ["Stalled: ProviderInOtherCoder", []]],
+  ])("with its own provider on %s", async (_, controlPlaneRef, expected) => {
+    const world = await World.withControlPlane({ spec: admitting({ kinds: [KIND, PROVIDER] }) });
+    const manifests = [...externalPlane({ token: world.coder.token }), ...providerManifests()];
+    await world.apply(
+      ...manifests.map((each) => ({
+        ...each,
+        metadata: { ...each.metadata, ...TEAM },
+        ...(each.kind === PROVIDER && { spec: { ...each.spec, controlPlaneRef } }),
+      })),
+      model("m", { controlPlaneRef: SHARED.controlPlaneRef }, TEAM),
+    );
+    await world.run(MINUTE);
+    expect(stateOf(world)).toEqual(expected);
   });
 });

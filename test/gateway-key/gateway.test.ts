@@ -133,3 +133,24 @@ test("a ServiceAccount for a cloud identity stays until no pod runs as it", asyn
   world.pods.stall(false);
   await world.until(() => !world.get("ServiceAccount", "ai-gateway-edge"), MINUTE);
 });
+
+test("takes a probe's timings and serves metrics, as a proxy does", async () => {
+  const probe = { name: "ai-gateway", readinessProbe: { periodSeconds: 2 } };
+  const extraEnv = [{ name: "CODER_PROMETHEUS_ENABLE", value: "true" }];
+  const world = await withKey({ gateway: { ...withContainer(probe), extraEnv } });
+  expect(stateOf(world)).toBe("Ready: Ready");
+  expect(podsOf(world)[0].env.CODER_PROMETHEUS_ADDRESS).toBe("0.0.0.0:2112");
+  expect(world.get("Deployment", "ai-gateway-edge").spec.template.spec.containers[0]).toMatchObject({
+    readinessProbe: { periodSeconds: 2, httpGet: { path: "/readyz" } },
+    ports: [{ name: "http" }, { name: "prometheus-http", containerPort: 2112 }],
+  });
+});
+
+test("someone else's ServiceAccount is reported with the gateway's own field", async () => {
+  const world = await newWorld();
+  await world.apply(
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "theirs", namespace: "coder" } },
+    gatewayKey({ gateway: { serviceAccount: { name: "theirs" } } }),
+  );
+  expect(messageOf(world)).toContain("spec.gateway.serviceAccount.name");
+});

@@ -192,6 +192,27 @@ test("a key that an admin deletes is not replaced until the spec is edited, each
   }
 });
 
+test("a trigger that is set right after an admin's deletion counts as that edit", async () => {
+  const world = await withKey();
+  deleteInCoder(world, world.coder.gatewayKeys[0]);
+  await rotate(world);
+  expect([stateOf(world), valuesInCoder(world)]).toEqual(["Ready: Ready", [valueOf(world)]]);
+});
+
+test("a tenant's key is revoked when its admission is withdrawn, and its gateway gets a new one when that returns", async () => {
+  const admit = (...namespaces) => ({ tenants: [{ namespaces, kinds: [KIND] }] });
+  const world = await newWorld(admit("team"));
+  const controlPlaneRef = { name: "main", namespace: NAMESPACE };
+  await world.apply(gatewayKey({ controlPlaneRef, gateway: {} }, { namespace: "team" }));
+  expect(valuesInCoder(world)).toHaveLength(1);
+  await world.patch("CoderControlPlane", "main", { spec: admit("other") });
+  expect([world.state(KIND, "edge", "team"), valuesInCoder(world)]).toEqual(["Stalled: NotAdmitted", []]);
+  await world.patch("CoderControlPlane", "main", { spec: admit("team") });
+  await world.run(MINUTE);
+  const pods = world.pods.list("team", "ai-gateway-edge");
+  expect(pods.map(({ env }) => env.CODER_AI_GATEWAY_KEY)).toEqual(valuesInCoder(world));
+});
+
 describe("deleting the object", () => {
   test("deletes its keys, and none that only has a name like theirs", async () => {
     const world = await withKey();
@@ -250,12 +271,37 @@ describe("an import", () => {
     expect(valueOf(world)).not.toBe(key.secret);
   });
 
-  test.each([
-    ["ImportNotAllowed", {}, undefined],
-    ["ImportRefused", { allowImports: true }, (_key, world) => createKey(world, "another").secret],
-  ])("that ends in %s changes nothing", async (reason, planeSpec, valueIn) => {
-    const { world } = await importing(planeSpec, valueIn);
-    expect(stateOf(world)).toBe(`Stalled: ${reason}`);
+  test("that is not allowed does not ask for the Secret", async () => {
+    const world = await newWorld();
+    const { id, secret } = createKey(world, "by-hand");
+    const annotations = { "coder.com/import-id": id };
+    await world.apply(plainSecret(SECRET, { key: secret }), gatewayKey({}, { annotations }));
+    expect(stateOf(world)).toBe("Stalled: ImportNotAllowed");
+    await world.delete(KIND, "edge");
+    expect([valueOf(world), valuesInCoder(world)]).toEqual([secret, [secret]]);
+  });
+
+  test("is not tried again when the object is made anew beside its own Secret", async () => {
+    const { world, key } = await importing({ allowImports: true });
+    await rotate(world);
+    const { uid } = world.get(KIND, "edge").metadata;
+    const value = valueOf(world);
+    await world.delete(KIND, "edge", { propagation: "Orphan" });
+    await world.until(() => !world.get(KIND, "edge"), MINUTE);
+    await world.apply(gatewayKey({}, { annotations: { "coder.com/import-id": key.id } }));
+    expect(messageOf(world)).toContain(`coder.com/adopt-records=${uid}`);
+    await world.patch(KIND, "edge", { metadata: { annotations: { "coder.com/adopt-records": uid } } });
+    const labels = { "controller-uid": world.get(KIND, "edge").metadata.uid };
+    await world.patch("Secret", SECRET, { metadata: { labels } });
+    expect([stateOf(world), valueOf(world)]).toEqual(["Ready: Ready", value]);
+  });
+
+  test("of a Secret that holds another key changes nothing", async () => {
+    const { world } = await importing(
+      { allowImports: true },
+      (_key, world) => createKey(world, "another").secret,
+    );
+    expect(stateOf(world)).toBe("Stalled: ImportRefused");
     expect(valuesInCoder(world)).toContain(valueOf(world));
     await world.delete(KIND, "edge");
     expect(world.coder.changes.filter(({ by }) => by === "client")).toEqual([]);

@@ -1,6 +1,6 @@
 // Builds a whole kind from the declaration of a resource that is updated in place.
 import type { ControlPlane } from "../../access/control-plane.ts";
-import { findCondition, type Result } from "../../kube/conditions.ts";
+import { isCurrentlyTrue, type Result } from "../../kube/conditions.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import { invalidSpec } from "../../kube/parse.ts";
 import { asFailure, Unproven } from "../../ledger/failure.ts";
@@ -251,11 +251,8 @@ export function updatableKind<S, R>(kind: Updatable<S, R>): Kind & { external: E
     idleStatus: ({ parent }, ledger) => ({
       status: updatableStatus(kind, parent, ledger, storedWriteState(kind.parseStatus(parent))),
     }),
-    seemsAtRest(parent) {
-      const { status, observedGeneration } = findCondition(parent, "Ready") ?? {};
-      const updates = (parent.status as UpdatableStatus | undefined)?.held?.updates;
-      return status === "True" && observedGeneration === parent.metadata.generation && !updates;
-    },
+    seemsAtRest: (parent) =>
+      isCurrentlyTrue(parent, "Ready") && !(parent.status as UpdatableStatus).held?.updates,
     preview(parent) {
       const { spec, fault: invalid } = kind.parseSpec(parent);
       const fault = spec ? checkURLs(kind.urls(spec)) : invalid;
