@@ -1,21 +1,16 @@
 import type { EnvVar } from "kubernetes-types/core/v1.js";
-import type { ControlPlane } from "../../src/access/control-plane.ts";
-import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
 import type { ChildName } from "../../src/controller/child-names.ts";
 import type { Policy } from "../../src/controller/hook.ts";
 import { fitName, shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
-import { withAnnotations } from "../../src/kube/restate.ts";
-import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
+import { type PodContext, renderCoderPods } from "../../src/workload/coder-pods.ts";
 import { gitTrustFor } from "../../src/workload/git-trust.ts";
-import { imageFor, trustFor } from "../../src/workload/image.ts";
+import { trustFor } from "../../src/workload/image.ts";
 import { keyEnv, keyPods, type KeyPods, type PodKey, type Wiring } from "../../src/workload/key-pods.ts";
-import { metricsFor } from "../../src/workload/metrics.ts";
 import { mainSettings } from "../../src/workload/pod-template.ts";
 import {
   childIdentity,
-  renderDeployment,
   renderRole,
   renderServiceAccount,
   secretManifest,
@@ -42,14 +37,10 @@ export function blankSecret(parent: KubeObject, name: string): Manifest {
   return secretManifest(childIdentity(parent, name, labelsOf(parent)));
 }
 
-export interface Pool {
+/** `plane` is that of the Coder that the key belongs to. */
+export interface Pool extends Omit<PodContext, "url"> {
   key: PodKey;
-  /** The control plane of the Coder that the key belongs to. */
-  plane: ControlPlane | undefined;
   replicas: number;
-  policy: Policy;
-  /** Of the Secrets and ConfigMaps that the spec gives the pods. */
-  inputs?: Checksum;
 }
 
 /**
@@ -67,40 +58,27 @@ function daemonNameEnv({ metadata: { name } }: KubeObject): EnvVar[] {
 
 export function renderPods(request: SyncRequest, spec: Spec, pool: Pool): Manifest {
   const { parent } = request;
-  const { key, plane, replicas, policy, inputs = NO_CHECKSUM } = pool;
-  const { image, imagePullSecrets } = imageFor(spec.image, plane);
-  const { annotations, volumes, volumeMounts, authorities } = trustFor(plane);
-  const settings = new Settings(request, mainSettings(spec));
-  const git = gitTrustFor(authorities, settings);
-  const metrics = metricsFor(settings);
-  const headers = inheritedHeaders(parent, plane, key.url ?? plane?.status?.url);
+  const { key, plane, replicas } = pool;
+  const git = gitTrustFor(trustFor(plane).authorities, new Settings(request, mainSettings(spec)));
   const workload = {
     replicas,
-    annotations: {
-      ...annotations,
-      ...headers.annotations,
-      ...inputs.podAnnotations,
-      [WIRING.checksumAnnotation]: key.checksum,
-    },
+    annotations: { [WIRING.checksumAnnotation]: key.checksum },
     init: git.init,
     container: {
       name: WIRING.container,
-      image,
       command: ["coder"],
       args: ["provisioner", "start"],
-      env: [...keyEnv(WIRING, key), ...headers.env, ...daemonNameEnv(parent), ...git.env, ...metrics.env],
-      ports: metrics.ports,
-      volumeMounts: [...volumeMounts, ...git.volumeMounts],
+      env: [...keyEnv(WIRING, key), ...daemonNameEnv(parent), ...git.env],
+      volumeMounts: git.volumeMounts,
     },
     pod: {
       serviceAccountName: serviceAccountName(parent, spec),
       terminationGracePeriodSeconds: graceSecondsOf(spec),
-      imagePullSecrets,
-      volumes: [...volumes, ...git.volumes],
+      volumes: git.volumes,
     },
   };
   const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
-  return withAnnotations(renderDeployment(identity, workload, spec, policy), inputs.annotations);
+  return renderCoderPods(request, identity, spec, workload, { ...pool, url: key.url });
 }
 
 export function rightsOf(parent: KubeObject, spec: Spec): ChildName[] {

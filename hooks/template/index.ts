@@ -1,6 +1,6 @@
 import { dependentRelated, dependentRules } from "../../src/controller/control-plane-ref.ts";
 import type { Kind } from "../../src/controller/kind.ts";
-import { findCondition } from "../../src/kube/conditions.ts";
+import { isCurrentlyTrue } from "../../src/kube/conditions.ts";
 import { CONFIG_MAPS } from "../../src/kube/kinds.ts";
 import { asGroups, findBeside, relatedByName } from "../../src/kube/protocol.ts";
 import { checkSource, organizationName, parseSpec, secretsOf } from "./checks.ts";
@@ -29,10 +29,7 @@ export const template: Kind = {
   }),
   reconciler,
   idleStatus: ({ parent }, ledger) => templateStatus(parent, ledger),
-  seemsAtRest(parent) {
-    const { status, observedGeneration } = findCondition(parent, "Ready") ?? {};
-    return status === "True" && observedGeneration === parent.metadata.generation;
-  },
+  seemsAtRest: (parent) => isCurrentlyTrue(parent, "Ready"),
   preview(parent, neighbours) {
     const { spec, fault: invalid } = parseSpec(parent);
     if (invalid) return { fault: invalid };

@@ -16,10 +16,11 @@ import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import { checkInputs } from "../../src/workload/pod-inputs.ts";
 import type { PodSettings } from "../../src/workload/pod-schema.ts";
 import { hasValidTemplate, mainSettings } from "../../src/workload/pod-template.ts";
+import { serverNames } from "../../src/workload/server.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { ownCertificates, tlsSecrets } from "../../src/workload/tls.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
-import { podInputs, WIRING, workloadNames } from "./children.ts";
+import { identityOf, podInputs, WIRING } from "./children.ts";
 import type { Spec } from "./schema.ts";
 import { givenTokenOf, type KeyRef, labelsOf, parseSpec, registrationOf } from "./spec.ts";
 import { checkProxyStartup } from "./startup.ts";
@@ -141,7 +142,7 @@ export function check(request: Input): CheckedProxy | Paused {
   const refuse = (fault: Result) => pause(fault, [...conditions, condition("CredentialsReady", fault)]);
   const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
   if (unfit) return refuse(unfit);
-  const taken = checkChildNames(request, workloadNames(parent, spec), labelsOf(parent));
+  const taken = checkChildNames(request, serverNames(identityOf(parent), spec), labelsOf(parent));
   if (taken) return pause(taken, conditions);
   if (found && !found.plane) return { spec, conditions, fault: found.result };
 

@@ -1,41 +1,17 @@
 import type { EnvVar } from "kubernetes-types/core/v1.js";
-import { type ControlPlane, exposedURL } from "../../src/access/control-plane.ts";
-import { inheritedHeaders } from "../../src/access/gateway-headers.ts";
+import { exposedURL } from "../../src/access/control-plane.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
-import type { ChildName } from "../../src/controller/child-names.ts";
-import type { Policy } from "../../src/controller/hook.ts";
-import { DEPLOYMENTS, SERVICES } from "../../src/kube/kinds.ts";
 import { shortHash } from "../../src/kube/names.ts";
 import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
-import { type Checksum, NO_CHECKSUM } from "../../src/workload/checksum.ts";
-import { imageFor, trustFor } from "../../src/workload/image.ts";
-import { ingressNames, renderIngress } from "../../src/workload/ingress.ts";
+import type { PodContext } from "../../src/workload/coder-pods.ts";
 import { type KeyPods, keyPods, type Wiring } from "../../src/workload/key-pods.ts";
-import { metricsFor } from "../../src/workload/metrics.ts";
 import { inputsOfSettings, type PodInput } from "../../src/workload/pod-inputs.ts";
-import { mainSettings } from "../../src/workload/pod-template.ts";
 import { relayURLVariable } from "../../src/workload/relay.ts";
-import {
-  childIdentity,
-  envFromSecret,
-  renderDeployment,
-  renderServiceAccount,
-  secretManifest,
-} from "../../src/workload/render.ts";
-import { renderService } from "../../src/workload/service.ts";
-import { Settings } from "../../src/workload/startup/settings.ts";
-import {
-  hasTLS,
-  httpPort,
-  HTTPS_LISTENER,
-  servicePorts,
-  tlsFiles,
-  tlsInputs,
-  tlsVariables,
-} from "../../src/workload/tls.ts";
-import { rightsNames } from "../../src/workload/workspace-rights.ts";
+import { childIdentity, envFromSecret, secretManifest } from "../../src/workload/render.ts";
+import { HEALTH, renderServer, serviceURL } from "../../src/workload/server.ts";
+import { tlsFiles, tlsInputs, tlsVariables } from "../../src/workload/tls.ts";
 import type { Spec } from "./schema.ts";
 import { CONTAINER, type KeyRef, labelsOf, workloadName } from "./spec.ts";
 
@@ -48,10 +24,11 @@ export const WIRING: Wiring = {
 
 /** In a generated Secret: the URL that its token may be sent to, which need not be the one that we call. */
 export const PRIMARY_URL_KEY = "primary-access-url";
-export const PORT = { name: "http", containerPort: 3001, protocol: "TCP" };
-const TLS_PORT = { name: "https", containerPort: HTTPS_LISTENER, protocol: "TCP" };
-const RELAY = { container: CONTAINER, port: PORT.containerPort, variable: "PROXY_POD_IP" };
-const HEALTH = { httpGet: { path: "/healthz", port: PORT.name } };
+export const PORT = 3001;
+const RELAY = { container: CONTAINER, port: PORT, variable: "PROXY_POD_IP" };
+
+export const identityOf = (parent: KubeObject) =>
+  childIdentity(parent, workloadName(parent), labelsOf(parent));
 
 export function podsOf(request: SyncRequest): KeyPods {
   return keyPods(WIRING, request, workloadName(request.parent));
@@ -78,7 +55,7 @@ function renderEnv(
   { secretRef, primaryURL, generated }: PodToken,
 ): EnvVar[] {
   const { parent } = request;
-  const service = `http://${workloadName(parent)}.${parent.metadata.namespace}.svc:${httpPort(spec)}`;
+  const service = serviceURL(identityOf(parent), spec);
   const wildcard = spec.wildcardAccessURL || spec.expose?.ingress?.wildcardHost;
   const podIP = { fieldRef: { apiVersion: "v1", fieldPath: "status.podIP" } };
   return [
@@ -95,90 +72,45 @@ function renderEnv(
   ];
 }
 
-export function serviceAccountName(parent: KubeObject, { serviceAccount }: Spec): string | undefined {
-  return serviceAccount && (serviceAccount.name || workloadName(parent));
-}
-
-export function workloadNames(parent: KubeObject, spec: Spec | undefined): ChildName[] {
-  const name = workloadName(parent);
-  const account = spec && serviceAccountName(parent, spec);
-  return [
-    { type: DEPLOYMENTS, name },
-    { type: SERVICES, name },
-    ...ingressNames(name, spec?.expose?.ingress),
-    ...(account ? rightsNames(spec, { serviceAccountName: account }) : []),
-  ];
-}
-
 /** The Secrets and ConfigMaps that the pods read, but for their token. */
 export function podInputs(spec: Spec): PodInput[] {
   return [...inputsOfSettings(spec), ...tlsInputs(spec)];
 }
 
-interface ProxyPods {
-  token: PodToken;
-  plane: ControlPlane | undefined;
-  policy: Policy;
-  inputs?: Checksum;
-}
-
-export function renderPods(request: SyncRequest, spec: Spec, pods: ProxyPods): Manifest {
-  const { parent } = request;
-  const { token, plane, policy, inputs = NO_CHECKSUM } = pods;
-  const { image, imagePullSecrets } = imageFor(spec.image, plane);
-  const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
-  const { annotations, volumes, volumeMounts } = trustFor(plane);
-  const headers = inheritedHeaders(parent, plane, token.primaryURL);
-  const tls = tlsFiles(spec);
-  const metrics = metricsFor(new Settings(request, mainSettings(spec)));
-  const account = serviceAccountName(parent, spec);
-  const listen = `--http-address=0.0.0.0:${PORT.containerPort}`;
-  const workload = {
-    replicas: spec.replicas ?? 1,
+/** Every child but the Secrets. The Deployment comes first. */
+export function renderProxy(
+  request: SyncRequest,
+  spec: Spec,
+  token: PodToken,
+  context: Omit<PodContext, "url">,
+): [Manifest, ...Manifest[]] {
+  const { volumes, volumeMounts } = tlsFiles(spec);
+  const ours = {
+    port: PORT,
     annotations: {
-      ...annotations,
-      ...headers.annotations,
-      ...inputs.podAnnotations,
       [WIRING.checksumAnnotation]: token.checksum,
       "checksum/primary-access-url": shortHash(token.primaryURL),
     },
     container: {
       name: WIRING.container,
-      image,
-      // The image's own entrypoint would start a Coder server.
-      command: ["/opt/coder"],
-      args: ["wsproxy", "server", listen, ...(spec.derpOnly ? ["--derp-only"] : [])],
-      env: [...renderEnv(request, spec, token), ...headers.env, ...metrics.env],
-      ports: [PORT, ...(hasTLS(spec) ? [TLS_PORT] : []), ...metrics.ports],
+      args: [
+        "wsproxy",
+        "server",
+        `--http-address=0.0.0.0:${PORT}`,
+        ...(spec.derpOnly ? ["--derp-only"] : []),
+      ],
+      env: renderEnv(request, spec, token),
       // It listens for requests only once it has registered with Coder.
       startupProbe: { ...HEALTH, periodSeconds: 2, failureThreshold: 60 },
       readinessProbe: HEALTH,
-      livenessProbe: { ...HEALTH, timeoutSeconds: 5, failureThreshold: 6 },
-      volumeMounts: [...volumeMounts, ...tls.volumeMounts],
+      volumeMounts,
     },
-    pod: {
-      automountServiceAccountToken: false,
-      imagePullSecrets,
-      volumes: [...volumes, ...tls.volumes],
-      terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
-      serviceAccountName: account,
-      // The API server copies the name to this older field, and back from it if we removed only the newer one.
-      serviceAccount: account,
-    },
+    pod: { volumes, terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds },
   };
-  return withAnnotations(renderDeployment(identity, workload, spec, policy), {
-    ...inputs.annotations,
-    ...token.annotations,
+  const identity = identityOf(request.parent);
+  const [pods, ...others] = renderServer(request, identity, spec, ours, {
+    ...context,
+    url: token.primaryURL,
   });
-}
-
-/** The Service, and the Ingress and the ServiceAccount if the spec asks for them. */
-export function renderBesidePods(parent: KubeObject, spec: Spec): Manifest[] {
-  const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
-  const account = serviceAccountName(parent, spec);
-  return [
-    renderService(identity, spec.service, servicePorts(spec, PORT.containerPort)),
-    ...renderIngress(identity, spec.expose?.ingress, httpPort(spec)),
-    ...(account ? renderServiceAccount({ ...identity, name: account }, spec.serviceAccount) : []),
-  ];
+  return [withAnnotations(pods, token.annotations ?? {}), ...others];
 }

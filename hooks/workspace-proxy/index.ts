@@ -16,10 +16,11 @@ import {
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { asGroups, type RelatedRule } from "../../src/kube/protocol.ts";
 import { configMapRules } from "../../src/workload/pod-inputs.ts";
+import { serverNames } from "../../src/workload/server.ts";
 import { tlsSecrets } from "../../src/workload/tls.ts";
 import { recordedLogin } from "./bootstrap.ts";
 import { checkSettings } from "./checks.ts";
-import { blankSecret, renderBesidePods, renderPods, workloadNames } from "./children.ts";
+import { blankSecret, identityOf, renderProxy } from "./children.ts";
 import { workspaceProxies } from "./proxies.ts";
 import { reconciler } from "./reconciler.ts";
 import { deregister } from "./register.ts";
@@ -46,7 +47,7 @@ function watches(parent: KubeObject): RelatedRule[] {
       ...tlsSecrets(spec ?? {}),
     ]),
     ...configMapRules(parent, spec),
-    ...childNameRules(parent, workloadNames(parent, spec)),
+    ...childNameRules(parent, serverNames(identityOf(parent), spec)),
   ];
 }
 
@@ -60,8 +61,8 @@ function preview(parent: KubeObject, neighbours: KubeObject[], policy: Policy): 
   const secretRef = tokenRefOf(parent, spec);
   const token = { secretRef, generated, checksum: "unknown", primaryURL: spec.primaryAccessURL || "unknown" };
   const secrets = generated ? [blankSecret(parent, secretRef.name)] : [];
-  const pods = renderPods(request, spec, { token, plane: planeAmong(neighbours, parent), policy });
-  return { children: [...secrets, pods, ...renderBesidePods(parent, spec)] };
+  const plane = planeAmong(neighbours, parent);
+  return { children: [...secrets, ...renderProxy(request, spec, token, { plane, policy })] };
 }
 
 export const workspaceProxy: Kind = {

@@ -10,7 +10,7 @@ import { clearLiteralURL, onlyResized } from "../../src/workload/key-pods.ts";
 import { nextUpdate } from "../../src/workload/staged-update.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { check, type CheckedProxy } from "./checks.ts";
-import { podInputs, podsOf, renderBesidePods, renderPods, WIRING } from "./children.ts";
+import { podInputs, podsOf, renderProxy, WIRING } from "./children.ts";
 import { type ProxyOwnership, type ProxyState, resolve, updateRegistration } from "./register.ts";
 import { givenTokenOf, workloadName } from "./spec.ts";
 import { healthOf, proxyStatus, UNREGISTERED } from "./status.ts";
@@ -27,8 +27,7 @@ function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
   if (!token || awaitsPlane) return onlyResized(input.children, deployment, spec.replicas ?? 1);
   const { marks, policy } = input.context;
   const inputs = checksumOf(input, podInputs(spec), deployment, marks);
-  const pods = renderPods(input, spec, { token, plane, policy, inputs });
-  const others = renderBesidePods(input.parent, spec);
+  const [pods, ...others] = renderProxy(input, spec, token, { plane, policy, inputs });
   return [
     nextUpdate(token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, deployment),
     ...others,

@@ -22,10 +22,10 @@ export function checkProxyStartup(request: SyncRequest, spec: Spec): Result | un
   const container = {
     ...given,
     env: [...tlsVariables(spec), ...given.env],
-    args: [`--http-address=:${PORT.containerPort}`, ...args],
+    args: [`--http-address=:${PORT}`, ...args],
   };
   return checkStartup(new Settings(request, container), [
-    ...listenerChecks(PORT.containerPort),
+    ...listenerChecks(PORT),
     ...(hasTLS(spec) ? [servesTLS] : []),
     (settings) =>
       about(

@@ -2,7 +2,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { duration, durationMs } from "../kube/duration.ts";
 import { PROVISIONER } from "../kube/kinds.ts";
-import { block, flag, list, namespaceName, oneOf, optional, text } from "../kube/schema.ts";
+import { block, flag, list, namespaceName, objectName, oneOf, optional, text } from "../kube/schema.ts";
 import type { StoredRecord } from "../ledger/record.ts";
 import type { ControlPlane } from "./control-plane.ts";
 
@@ -34,6 +34,13 @@ function tenantEntry(kinds?: string[]) {
     anyTags: optional(
       flag(
         "Admits untagged pools, any tags, and templates. Such a tenant can reach every job of its organizations.",
+      ),
+    ),
+    aiProviders: optional(
+      list(
+        "The CoderAIProviders in the control plane's namespace that their chat models may use, by name.",
+        objectName("A CoderAIProvider."),
+        { maxItems: 64 },
       ),
     ),
     allowImports: optional(

@@ -14,6 +14,8 @@ export interface GeneratedSecret {
   /** The labels of all the kind's children, and their types as kubectl names them. */
   labels: Record<string, string>;
   childTypes: string;
+  /** The object is to import the value in a Secret that a person has made under that name. */
+  imports?: boolean;
 }
 
 function adoptionCommands(
@@ -35,13 +37,17 @@ export function checkSecretName(
   const { name, field, reason, labels } = wanted;
   const holder = findSecret(related, parent, name);
   if (!holder || findSecret(children, parent, name)) return undefined;
-  const { uid } = parent.metadata;
+  const { namespace, uid } = parent.metadata;
   const controller = controllerOf(holder);
   const labelled = holder.metadata.labels?.["controller-uid"];
   // Metacontroller releases an owned Secret that lacks its label, though `related` may not show that yet.
   if (controller?.uid === uid && labelled === uid) return undefined;
   const other = controller?.uid === uid ? undefined : controller;
   const wasOurs = Object.entries(labels).every(([key, value]) => holder.metadata.labels?.[key] === value);
+  if (wanted.imports && !other && !wasOurs) {
+    const label = `kubectl -n ${namespace} label secret ${name} controller-uid=${uid} --overwrite`;
+    return stalled(reason, `To import the value in Secret ${name}, give this object that Secret: ${label}`);
+  }
   if (other || !wasOurs) {
     const owner = other ? `${other.kind} ${other.name}` : "someone else";
     return stalled(

@@ -74,6 +74,12 @@ export function findCondition(object: KubeObject, type: string): StoredCondition
   );
 }
 
+/** Whether the condition is true, and was found so for the present spec. */
+export function isCurrentlyTrue(object: KubeObject, type: string): boolean {
+  const { status, observedGeneration } = findCondition(object, type) ?? {};
+  return status === "True" && observedGeneration === object.metadata.generation;
+}
+
 /** The one place that writes conditions. An unchanged one keeps its time, so an object at rest causes no write. */
 export function conclude(
   parent: KubeObject,

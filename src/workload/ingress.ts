@@ -27,7 +27,7 @@ export const Ingress = block("An Ingress to the plain HTTP port.", {
     ),
   ),
 });
-type Ingress = Static<typeof Ingress>;
+export type Ingress = Static<typeof Ingress>;
 
 /** As `field: complaint`. */
 export function checkIngress(ingress: Ingress | undefined): string | undefined {

@@ -18,7 +18,7 @@ export const tlsSecretNames = list("TLS Secrets. One or more turn TLS on.", {
   minLength: 1,
 });
 
-interface TLSSettings {
+export interface TLSSettings {
   tls?: { secretNames?: string[] };
   service?: ServiceSettings;
 }
