@@ -209,6 +209,15 @@ spec:
                       anyTags:
                         description: Admits untagged pools, any tags, and templates. Such a tenant can reach every job of its organizations.
                         type: boolean
+                      aiProviders:
+                        description: The CoderAIProviders in the control plane's namespace that their chat models may use, by name.
+                        maxItems: 64
+                        type: array
+                        items:
+                          description: A CoderAIProvider.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
                       allowImports:
                         description: Lets their objects take over what exists in Coder, by `coder.com/import-id`.
                         type: boolean
