@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { CREATE } from "../provisioner/pool.ts";
 import { runDaemon } from "../support/daemon.ts";
-import { coderObject, plainSecret } from "../support/manifests.ts";
+import { coderObject, externalPlane, plainSecret } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
 import {
   asTenant,
@@ -244,6 +244,32 @@ describe("a control plane", () => {
     expect(world.condition(PLANE, "main").message).toBe(`Keeping the token for namespace ${TEAM}.`);
     await world.run(25_000);
     expect([world.get(PLANE, "main"), coder.keys]).toEqual([undefined, [first]]);
+  });
+
+  test("that is made again gives the builds on an earlier key their time", async () => {
+    const { world, coder, first } = await hostileTeam();
+    await world.delete(PLANE, "main");
+    await world.until(() => !world.get(PLANE, "main"), MINUTE);
+    const tenants = [{ ...ENTRY, tags: { team: ["search"] } }];
+    await world.apply(
+      ...externalPlane({ token: coder.token, spec: { tenants, tenantRevocationLimit: "5m" } }),
+    );
+    await world.run(LIMIT_MS - MINUTE);
+    expect(coder.keys).toContain(first);
+    await world.run(MINUTE);
+    expect(coder.keys).toEqual([]);
+  });
+
+  test("ends what it made for a withdrawn tenant, though another reaches the same Coder by another URL", async () => {
+    const { world, coder } = await hostileTeam({ terminationGracePeriodSeconds: 0 });
+    world.coders.set("https://alias.test", coder);
+    const spec = { tenants: [ENTRY] };
+    await world.apply(
+      ...externalPlane({ name: "other", url: "https://alias.test", token: coder.token, spec }),
+    );
+    await setTenants(world, []);
+    await world.run(2 * MINUTE);
+    expect([coder.keys, world.state("CoderCleanup", "cluster")]).toEqual([[], "Ready: NothingLeft"]);
   });
 
   test("keeps its token until a withdrawn tenant's key is revoked", async () => {

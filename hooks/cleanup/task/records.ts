@@ -1,5 +1,5 @@
 // The task that holds an object's records.
-import { type Access, accessIn, isControlPlaneLeaving, planeNamed } from "../../../src/access/binding.ts";
+import { type Access, accessIn, planeNamed, tokenOfPlane } from "../../../src/access/binding.ts";
 import { controlPlaneRules } from "../../../src/access/control-plane.ts";
 import { admitsRecord, revocationLimitMs } from "../../../src/access/tenants.ts";
 import { cleanupNameFor } from "../../../src/controller/attachment.ts";
@@ -7,6 +7,7 @@ import type { ExternalResource } from "../../../src/controller/external.ts";
 import { CLEANUP_NAME, type Entry } from "../../../src/controller/handover.ts";
 import type { Checked, Input, Ownership, Reconciler, Rendered } from "../../../src/controller/kind.ts";
 import { ready } from "../../../src/kube/conditions.ts";
+import { isDeleting } from "../../../src/kube/objects.ts";
 import type { RelatedRule } from "../../../src/kube/protocol.ts";
 import { nextFence } from "../../../src/ledger/fence.ts";
 import { recordKey, type StoredRecord } from "../../../src/ledger/record.ts";
@@ -39,8 +40,10 @@ function termsOf({ owner, revokes }: TaskSpec, access: Access): Terms {
       planeOf(record) !== undefined && !admitsRecord(planeOf(record), owner.namespace, owner.kind, record),
     deadline({ record, unwantedSince }) {
       if (!revokes || !unwantedSince) return Infinity;
-      if (planeOf(record) && isControlPlaneLeaving(access, record)) return 0;
-      return Date.parse(unwantedSince) + revocationLimitMs(planeOf(record)) - REVOKE_AHEAD_MS;
+      const plane = planeOf(record);
+      // Once the token is gone, nothing can be revoked.
+      if (plane && (isDeleting(plane) || tokenOfPlane(access, plane.metadata.uid)?.deleting)) return 0;
+      return Date.parse(unwantedSince) + revocationLimitMs(plane) - REVOKE_AHEAD_MS;
     },
   };
 }

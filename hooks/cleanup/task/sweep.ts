@@ -29,6 +29,9 @@ const NO_PODS: Consumers = {
 
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
   return (record) => {
+    // A control plane that has stopped admitting a tenant still ends what it made for it.
+    const working = tokenForRecord(access, record, false);
+    if ("token" in working) return connectForCleanup(working, context);
     const own = tokenForRecord(access, record, true);
     const matching = tokensForDeployment(access, record);
     // A resource counts as deleted only when the Coder at its recorded URL says so.
