@@ -409,6 +409,11 @@ export const MUTANTS = [
     "...dropped.map((entry) => takeOver(entry, now)),",
     "",
   ]),
+  focused({ theme: "tenants" }, "admission: a tenant's create does not wait for its copy", [
+    "ledger/ensure.ts",
+    "!input.awaitsCopy?.(record)",
+    "true",
+  ]),
   focused({ theme: "tenants" }, "admission: a key is revoked without draining", [
     "controller/revoke.ts",
     "() => !given?.consumers",

@@ -8,6 +8,17 @@ import { isRevocable } from "./tenancy.ts";
 const short = (id) => id.slice(0, 8);
 const label = ({ kind, thing, name }) => `${kind.thing} "${name}" ${short(thing.id)}`;
 
+/** The call was shown the record's control plane, or that plane's token Secret, being deleted. */
+function sawItsPlaneGoing({ body }, { controlPlaneRefName }) {
+  return Object.values(body.related)
+    .flatMap(Object.values)
+    .filter(isDeleting)
+    .some(({ kind, metadata }) => {
+      const plane = kind === "Secret" ? metadata.ownerReferences?.[0] : { kind, name: metadata.name };
+      return plane?.kind === "CoderControlPlane" && plane.name === controlPlaneRefName;
+    });
+}
+
 export class Ownership {
   /** Everything that was ever in a Coder, by ID. An entry's `owner` is the object that it belongs to, if any. */
   entries = new Map();
@@ -100,6 +111,12 @@ export class Ownership {
     }
     if (object.kind === "CoderCleanupTask" && sim.tenancy.mayRevoke(entry))
       return sim.count("by design", "revoked for a tenant");
+    if (
+      object.kind === "CoderCleanupTask" &&
+      entry.unwantedAt &&
+      sawItsPlaneGoing(change.caller.call, record)
+    )
+      return sim.count("by design", NO_DRAIN);
     // Only its own deletion lets an object delete the thing that its stored status still relies on.
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
