@@ -23,10 +23,10 @@ const shell = (script: string) => cluster.sandbox.run(["sh", "-ec", script], { e
 const dependent = (namespace: string, kind: string, name: string, spec = {}) =>
   coderObject(kind, namespace, name, { controlPlaneRef: { name: "coder" }, ...spec });
 
-/** The changelog's patches for these objects: those before the step that applies the install, and those after it. */
+/** The changelog's patches for these objects: those before its link to the upgrade guide, and those after it. */
 function changelogSteps(objects: KubeObject[]): string[] {
   const [, steps] = /^#+ Upgrading from 0\.1\.0$([^]*?)^#/m.exec(readFileSync("CHANGELOG.md", "utf8"))!;
-  const middle = steps!.search(/^\d+\. .*(Apply the CRDs|upgrading\.md)/m);
+  const middle = steps!.indexOf("](docs/upgrading.md");
   expect(middle).toBeGreaterThan(0);
   return [steps!.slice(0, middle), steps!.slice(middle)].map((text) =>
     Array.from(text.matchAll(/kubectl -n NAMESPACE patch (\w+) NAME .*/g))
