@@ -4,18 +4,20 @@ import { LRUCache } from "lru-cache";
 import type { Clock } from "./clock.ts";
 import { RetryQueue } from "./retry-queue.ts";
 
-/** A Coder is slow while its requests take this long on average. */
+/** A Coder is slow while its requests take this long on average. A healthy one that is far away can be. */
 const SLOW_MS = 250;
+const VERY_SLOW_MS = 750;
 /** The weight of the latest request in that average. */
 const LATEST_WEIGHT = 0.3;
-/** For this long after a tenant has met a slow Coder, any Coder that it has not called yet counts as slow too. */
+/** Once a single tenant has made every request for this long, only a very slow Coder is limited. */
+const ALONE_AFTER_MS = 300_000;
+/** For this long after a tenant has met a slow Coder, any Coder that it has not called yet counts as very slow. */
 const SUSPECT_MS = 60_000;
 
-// Both count the calls of one controller on one replica. Two replicas thus leave free 6, and 2, of the recommended 10 workers.
-const CALLS_PER_SHARE = 2;
+// Both count the calls of one controller on one replica. Two replicas thus leave free 2, and 6, of the recommended 10 workers.
 const CALLS_ON_ALL_SLOW_CODERS = 4;
+const CALLS_ON_VERY_SLOW_CODER = 2;
 
-const RETRY_SPACING_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
 
 /** Whose hook call this is. */
@@ -61,6 +63,8 @@ export class WorkerShares {
     ...BOUNDED,
     memoMethod: () => new RetryQueue(LONGEST_RETRY_MS),
   });
+  #latestTenant: string | undefined;
+  #tenantChangedAt = -Infinity;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -88,28 +92,34 @@ export class WorkerShares {
     const averageMs = earlierMs + (requestMs - earlierMs) * LATEST_WEIGHT;
     this.#averageMs.set(`${tenant} ${coder}`, averageMs);
     if (averageMs >= SLOW_MS) this.#lastSlowAt.set(tenant, this.#clock.now());
+    if (tenant !== (this.#latestTenant ?? tenant)) this.#tenantChangedAt = this.#clock.now();
+    this.#latestTenant = tenant;
   }
 
-  #isSlow({ requester: { tenant }, coder }: Wait): boolean {
-    const averageMs = this.#averageMs.get(`${tenant} ${coder}`);
-    if (averageMs !== undefined) return averageMs >= SLOW_MS;
-    return this.#clock.now() - (this.#lastSlowAt.get(tenant) ?? -Infinity) < SUSPECT_MS;
+  #expectedMs({ requester: { tenant }, coder }: Wait): number {
+    const isSuspect = this.#clock.now() - (this.#lastSlowAt.get(tenant) ?? -Infinity) < SUSPECT_MS;
+    return this.#averageMs.get(`${tenant} ${coder}`) ?? (isSuspect ? VERY_SLOW_MS : 0);
   }
 
   /** A tenant has one share however many Coders it calls, and a Coder has one however many tenants call it. */
   #refusal(wanted: Wait): ShareExhausted | undefined {
-    if (!this.#isSlow(wanted)) return undefined;
+    const expectedMs = this.#expectedMs(wanted);
+    const now = this.#clock.now();
+    const isAlone = now - this.#tenantChangedAt >= ALONE_AFTER_MS;
+    if (expectedMs < (isAlone ? VERY_SLOW_MS : SLOW_MS)) return undefined;
     const { controller, tenant } = wanted.requester;
     const slow = [...this.#waits].filter(
-      (wait) => wait.requester.controller === controller && this.#isSlow(wait),
+      (wait) => wait.requester.controller === controller && this.#expectedMs(wait) >= SLOW_MS,
     );
     const calls = (waits: Wait[]) => new Set(waits.map(({ requester }) => requester)).size;
+    const share = expectedMs < VERY_SLOW_MS ? CALLS_ON_ALL_SLOW_CODERS : CALLS_ON_VERY_SLOW_CODER;
     const isFull =
-      calls(slow.filter(({ requester }) => requester.tenant === tenant)) >= CALLS_PER_SHARE ||
-      calls(slow.filter(({ coder }) => coder === wanted.coder)) >= CALLS_PER_SHARE ||
+      calls(slow.filter(({ requester }) => requester.tenant === tenant)) >= share ||
+      calls(slow.filter(({ coder }) => coder === wanted.coder)) >= share ||
       calls(slow) >= CALLS_ON_ALL_SLOW_CODERS;
     if (!isFull) return undefined;
-    const retries = this.#retries.memo(`${controller} ${tenant}`);
-    return new ShareExhausted(retries.nextTurn(this.#clock.now(), RETRY_SPACING_MS));
+    // Calls come back faster than the share can serve them, so that it is seldom idle.
+    const spacingMs = Math.min(expectedMs, VERY_SLOW_MS) / (2 * share);
+    return new ShareExhausted(this.#retries.memo(`${controller} ${tenant}`).nextTurn(now, spacingMs));
   }
 }

@@ -67,7 +67,7 @@ describe("beside 100 new pools on Coders that take a second", () => {
 describe("one replica", () => {
   function replica() {
     const clock = new SimClock();
-    const latencyMs = { slow: SECOND };
+    const latencyMs = { slow: SECOND, far: 400 };
     const text = JSON.stringify({ version: "v2", deployment_id: "d" });
     const transport = ({ url }) =>
       new Promise((resolve) =>
@@ -91,8 +91,20 @@ describe("one replica", () => {
     const { read, together } = replica();
     await together(read("slow"));
     const answers = await together(...range(200).map(() => read("slow")));
-    expect(answers.slice(0, 7)).toEqual(["answered", "answered", 1, 1, 1, 1, 2]);
+    expect(answers.slice(0, 8)).toEqual(["answered", "answered", 1, 1, 1, 1, 1, 2]);
     expect(answers.at(-1)).toBe(30);
+  });
+
+  test("leaves every worker to a distant Coder while nobody else needs one, and then four", async () => {
+    const { begin, read, together } = replica();
+    const answered = async () =>
+      (await together(...range(9).map(() => read("far")))).filter((each) => each === "answered").length;
+    await together(read("far"));
+    expect(await answered()).toBe(9);
+    await together(read("quick", begin("b", "planes")));
+    expect(await answered()).toBe(4);
+    for (const _ of range(100)) await together();
+    expect(await answered()).toBe(9);
   });
 
   test("holds back no call to a quick Coder of the same namespace, and none of another controller", async () => {
