@@ -103,19 +103,20 @@ export function headersSourceName(parent: KubeObject): string {
  */
 export function restateWithConsent({ parent, children, related }: SyncRequest): Manifest[] {
   const planes = controlPlanesIn(related, parent.metadata.namespace);
-  const sources = [
-    { field: "tokenSecretRef", name: tokenSourceName(parent), as: "token" as const },
-    { field: HEADERS_FIELD, name: headersSourceName(parent) },
-  ];
-  const isWithdrawn = ({ url, apiURL }: Binding) =>
-    sources.some((use) => {
-      const source = findSecret(related, parent, use.name);
-      return source && lacksConsent(checkConsent(source, { ...use, destinations: [url, apiURL] }, planes));
-    });
+  const tokenSource = { field: "tokenSecretRef", name: tokenSourceName(parent), as: "token" as const };
+  const headersSource = { field: HEADERS_FIELD, name: headersSourceName(parent) };
+  const isWithdrawn = (use: typeof headersSource, { url, apiURL }: Binding) => {
+    const source = findSecret(related, parent, use.name);
+    return source && lacksConsent(checkConsent(source, { ...use, destinations: [url, apiURL] }, planes));
+  };
   return allObjects(children).map((child) => {
     const operatorToken = readOperatorToken(child);
-    return operatorToken && isWithdrawn(operatorToken)
-      ? withAnnotations(restate(child), WITHDRAWN)
-      : restate(child);
+    if (!operatorToken) return restate(child);
+    const withdrawn = withAnnotations(restate(child), WITHDRAWN);
+    if (!isWithdrawn(headersSource, operatorToken))
+      return isWithdrawn(tokenSource, operatorToken) ? withdrawn : restate(child);
+    // Pods read the copy of the headers whatever the annotation says, so it is emptied.
+    const stringData = headerChanges(child, operatorToken.url, {});
+    return Object.keys(stringData).length > 0 ? { ...withdrawn, stringData } : withdrawn;
   });
 }

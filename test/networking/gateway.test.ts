@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { readEnv } from "../stand-in/pod-env.ts";
 import { sampleTest, SAMPLE_URL } from "../support/field.ts";
 import {
   CODER_URL,
@@ -116,6 +117,23 @@ test("once consent is withdrawn, the service no longer sends the copy, even to c
   expect([seen, world.coder.keys.length]).toEqual([[], 1]);
 });
 
+test("once consent is withdrawn, no pod that starts gets the headers, until it is given again", async () => {
+  const { world } = await behindGateway();
+  await world.apply(provisioner());
+  await world.apply(gateway("first-secret", "https://other.test"));
+  const key = { secretRef: { name: "given" } };
+  const value = podsOf(world)[0].env.CODER_PROVISIONER_DAEMON_KEY;
+  await world.apply(credential("given", { key: value }), provisioner("new", { key }));
+  expect([headersOf(world), headersOf(world, "provisioner-new")]).toEqual([
+    [`"${HEADER}=first-secret"`],
+    [""],
+  ]);
+
+  await world.apply(gateway());
+  await world.run(MINUTE);
+  expect(headersOf(world, "provisioner-new")).toEqual([`"${HEADER}=first-secret"`]);
+});
+
 test("deleting the namespace revokes its keys through the gateway", async () => {
   const { world } = await behindGateway();
   await world.apply(provisioner());
@@ -156,4 +174,58 @@ test("a tenant gets its key through the gateway, and its pods get only the heade
   await world.patch(POOL, "p", { spec: { extraEnv } }, "team");
   await world.run(MINUTE);
   expect(headersOf(world, "provisioner-p", "team")).toEqual([`${HEADER}=theirs`]);
+});
+
+describe.each([
+  ["pool", "provisioner-x", coderObject(POOL, "x", {})],
+  ["proxy", "wsproxy-x", coderObject("CoderWorkspaceProxy", "x", {})],
+  ["gateway", "ai-gateway-x", coderObject("CoderAIGatewayKey", "x", { secretName: "x", gateway: {} })],
+])("a %s", (_, deployment, object) => {
+  const OTHER_URL = "https://other.test";
+  const spec = { aiGateway: { allowKeys: true } };
+  const at = (name, more = {}) => ({
+    ...object,
+    spec: { ...object.spec, controlPlaneRef: { name }, ...more },
+  });
+  const urlOf = (env) => env.CODER_URL ?? env.CODER_PRIMARY_ACCESS_URL;
+
+  /** Moves it, and lists the URL and headers that each pod would have had, had it restarted after any write. */
+  async function move(world, moved) {
+    const { token } = world.addCoder(OTHER_URL);
+    await world.apply(...externalPlane({ name: "other", url: OTHER_URL, token, spec }));
+    const starts = new Set();
+    world.store.onWrite(() => {
+      for (const env of podsOf(world, deployment).map((pod) => readEnv(world.store, pod)))
+        if (env) starts.add(`${urlOf(env)} ${env.CODER_HEADER}`);
+    });
+    await world.apply(moved);
+    await world.run(MINUTE);
+    return starts;
+  }
+
+  test("inherits the headers, and takes them to no other Coder, however its pods restart", async () => {
+    const { world } = await behindGateway({ spec });
+    const running = () => podsOf(world, deployment).map(({ env }) => [urlOf(env), env.CODER_HEADER]);
+    const inherited = `"${HEADER}=first-secret"`;
+    await world.apply(at("main"));
+    expect(running()).toEqual([[CODER_URL, inherited]]);
+
+    expect(await move(world, at("other"))).not.toContain(`${OTHER_URL} ${inherited}`);
+    expect(running()).toEqual([[OTHER_URL, undefined]]);
+
+    await world.apply(at("main"));
+    await world.run(MINUTE);
+    expect(running()).toEqual([[CODER_URL, inherited]]);
+    expect((await world.during(() => world.run(MINUTE))).writes).toEqual([]);
+  });
+
+  test("takes headers of its own to no other Coder either", async () => {
+    const world = await World.withControlPlane({ spec });
+    const extraEnv = [{ name: "CODER_HEADER", valueFrom: { secretKeyRef: { name: "own", key: "headers" } } }];
+    const own = object.spec.gateway ? { gateway: { extraEnv } } : { extraEnv };
+    await world.apply(credential("own", { headers: "A=b" }), at("main", own));
+
+    const starts = await move(world, at("other"));
+    expect([...starts].filter((start) => start.endsWith("A=b"))).toEqual([`${CODER_URL} A=b`, " A=b"]);
+  });
 });
