@@ -8,6 +8,7 @@ import { originOf } from "./origins.ts";
 
 export type GatewayHeaders = Readonly<Record<string, string>>;
 
+export const HEADERS_VARIABLE = "CODER_HEADER";
 export const HEADERS_KEY_PREFIX = "headers-";
 
 /** Each origin has its own data key, so a pod that still calls an earlier URL never reads the new URL's headers. */
@@ -46,7 +47,7 @@ export function inheritedHeaders(
     return { env: [], annotations: {} };
   const { name, key, version } = stored;
   return {
-    env: [{ name: "CODER_HEADER", valueFrom: { secretKeyRef: { name, key } } }],
+    env: [{ name: HEADERS_VARIABLE, valueFrom: { secretKeyRef: { name, key } } }],
     annotations: { "checksum/gateway-headers": version },
   };
 }

@@ -27,6 +27,12 @@ function clusterDomain(text: string): string {
   return domain;
 }
 
+function clusterDomainOption(): Option {
+  return new Option("--cluster-domain <name>", "the service's CLUSTER_DOMAIN")
+    .argParser(clusterDomain)
+    .default(SETTINGS.CLUSTER_DOMAIN.default);
+}
+
 function seconds(text: string): number {
   if (!/^\d{1,4}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of seconds.");
   return Number(text);
@@ -131,12 +137,7 @@ export async function runCli(
     .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
     .option("--allow-extra-rules", "as if the service ran with ALLOW_EXTRA_RULES=true", false)
     .option("--platform-user-ids", "as if it ran with PLATFORM_USER_IDS=true", false)
-    .option(
-      "--cluster-domain <name>",
-      "as if it ran with that CLUSTER_DOMAIN",
-      clusterDomain,
-      SETTINGS.CLUSTER_DOMAIN.default,
-    )
+    .addOption(clusterDomainOption())
     .action(async (files, { platformUserIds, ...options }) => {
       const { render } = await import("./render.ts");
       report(await render(hooks, files, { ...options, platformUserIDs: platformUserIds }));
@@ -154,6 +155,7 @@ export async function runCli(
     .option("--context <name>", "as for kubectl")
     .option("-n, --namespace <name>", "only the objects of this namespace (default: all)")
     .option("--operator-namespace <name>", "where the Go operator ran", "coder-system")
+    .addOption(clusterDomainOption())
     .action(async (options, command) => {
       if (options.keepWorkloads && !options.uninstall)
         command.error("error: --keep-workloads needs --uninstall");

@@ -3,6 +3,7 @@ import { sameJSON } from "../kube/canonical.ts";
 import { condition } from "../kube/conditions.ts";
 import { findSecret, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import type { Mode } from "../ledger/input.ts";
+import { withPinnedURLs } from "../workload/pinned-url.ts";
 import { withinSizeLimit } from "./child-size.ts";
 import { type Input, type Kind, pause, type Paused, type Rendered } from "./kind.ts";
 import { readiness } from "./readiness.ts";
@@ -55,7 +56,8 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
 
   const state = { input, checked, ownership, owned: { ...progress, result } };
   const rendered = withUnapplied(input, reconciler.render(state, await reconciler.converge?.(state)));
-  const sized = withinSizeLimit(withTenantCA(input, rendered.children), input.children);
+  const children = withPinnedURLs(input, withTenantCA(input, rendered.children));
+  const sized = withinSizeLimit(children, input.children);
   const results: Rendered["results"] = [checked.fault, sized.fault, ...rendered.results];
   const applied = ledger.records.find(({ state }) => state === "applied")?.secretRef;
   const lostValue =

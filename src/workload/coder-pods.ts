@@ -8,6 +8,7 @@ import { withAnnotations } from "../kube/restate.ts";
 import { type Checksum, NO_CHECKSUM } from "./checksum.ts";
 import { imageFor, trustFor } from "./image.ts";
 import { metricsFor } from "./metrics.ts";
+import { pinURL } from "./pinned-url.ts";
 import type { PodSettings } from "./pod-schema.ts";
 import { mainSettings } from "./pod-template.ts";
 import { type ChildIdentity, renderDeployment, type Workload } from "./render.ts";
@@ -32,7 +33,8 @@ export function renderCoderPods(
 ): Manifest {
   const { image, imagePullSecrets } = imageFor(spec.image, plane);
   const trust = trustFor(plane);
-  const headers = inheritedHeaders(request.parent, plane, url ?? plane?.status?.url);
+  const coderURL = url ?? plane?.status?.url ?? "";
+  const headers = inheritedHeaders(request.parent, plane, coderURL);
   const metrics = metricsFor(new Settings(request, mainSettings(spec)));
   const { name, env = [], ports = [], volumeMounts = [], ...container } = ours.container;
   const { volumes = [], ...pod } = ours.pod ?? {};
@@ -48,7 +50,7 @@ export function renderCoderPods(
       name,
       image,
       ...container,
-      env: [...env, ...headers.env, ...metrics.env],
+      env: pinURL([...env, ...headers.env, ...metrics.env], coderURL, spec),
       ports: [...ports, ...metrics.ports],
       volumeMounts: [...trust.volumeMounts, ...volumeMounts],
     },

@@ -90,6 +90,16 @@ describe("a take-over", () => {
     expect(line).toEqual(warning && expect.stringContaining(warning));
   });
 
+  test("judges a spec by the cluster's own domain", async () => {
+    const extraEnv = [
+      { name: "CODER_ACCESS_URL", value: "http://coder.team.svc.corp.test" },
+      { name: "CODER_REDIRECT_TO_ACCESS_URL", value: "true" },
+    ];
+    const plan = (options) => new Snapshot(plane({ extraEnv })).migrate({ apply: false, ...options });
+    expect((await plan({})).output).toContain("it would stall");
+    expect((await plan({ clusterDomain: "corp.test" })).output).not.toContain("it would stall");
+  });
+
   test("never replaces the Deployment of a Coder whose data is in its pod", async () => {
     const coder = plane({});
     const selector = { matchLabels: { app: "older" } };

@@ -141,7 +141,12 @@ export class Snapshot {
     const lines = [];
     const say = (line) => lines.push(line);
     const world = { hooks, externals, api: this, now: () => NOW, print: say, complain: say };
-    const code = await migrate(world, { operatorNamespace: "coder-system", apply: true, ...options });
+    const code = await migrate(world, {
+      operatorNamespace: "coder-system",
+      clusterDomain: "cluster.local",
+      apply: true,
+      ...options,
+    });
     return { code, output: lines.join("\n") };
   }
 }

@@ -13,6 +13,7 @@ interface MigrateOptions {
   keepWorkloads?: boolean;
   namespace?: string;
   operatorNamespace: string;
+  clusterDomain: string;
 }
 
 interface Environment extends Pick<Input, "hooks" | "externals"> {
@@ -66,7 +67,7 @@ function makePlan(input: Input, options: MigrateOptions): Plan {
 /** Resolves to the exit code. */
 export async function migrate(environment: Environment, options: MigrateOptions): Promise<number> {
   const { api, hooks, externals, now, print, complain } = environment;
-  const { namespace, operatorNamespace } = options;
+  const { namespace, operatorNamespace, clusterDomain } = options;
   const nonces = new Set<string>();
   const shown = new Set<string>();
   // Text from the cluster could quote a nonce, or hold codes that a terminal obeys.
@@ -77,7 +78,7 @@ export async function migrate(environment: Environment, options: MigrateOptions)
   async function run(): Promise<string> {
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const objects = await readCluster(api, hooks, operatorNamespace);
-      const input = { objects, hooks, externals, namespace, operatorNamespace, now: now() };
+      const input = { objects, hooks, externals, namespace, operatorNamespace, clusterDomain, now: now() };
       for (const { data } of ofKind<ConfigMap>(input, "ConfigMap")) if (data?.nonce) nonces.add(data.nonce);
       const { tasks, notes, blockers } = makePlan(input, options);
       const title = shown.size === 0 ? "Plan" : "The cluster has changed, which adds";

@@ -10,6 +10,7 @@ export interface Input {
   /** Limits the plan to the objects of one namespace. */
   namespace?: string;
   operatorNamespace: string;
+  clusterDomain: string;
   now: number;
 }
 

@@ -77,7 +77,7 @@ function checkCrds(input: Input): Partial<Plan> {
 }
 
 /** Once the CRDs are replaced the API server hides unknown fields, so only a plan made before then can name them. */
-function checkStored({ object, hook: { resource, preview } }: Parent): Plan {
+function checkStored({ object, hook: { resource, preview } }: Parent, { clusterDomain }: Input): Plan {
   const { apiVersion, kind, metadata, spec = {}, status = {} } = object;
   const unknownIn = (field: "spec" | "status", value: unknown) => {
     const manifest = { apiVersion, kind, metadata: { name: metadata.name }, spec: value };
@@ -87,7 +87,7 @@ function checkStored({ object, hook: { resource, preview } }: Parent): Plan {
   };
   const dropped = [...unknownIn("spec", spec), ...unknownIn("status", status)];
   const unreadable = Value.Errors(resource.status, status).First();
-  const rendered = preview?.(object, [], DEFAULT_POLICY);
+  const rendered = preview?.(object, [], { ...DEFAULT_POLICY, clusterDomain });
   const fault = rendered && "fault" in rendered && rendered.fault;
   const notes = [
     dropped.length > 0 && `the new CRD drops ${dropped.join(", ")}.`,
@@ -101,5 +101,10 @@ export function checkReadiness(input: Input): Plan {
   const parents = parentsIn(input);
   const notes = parents.map(({ object, hook }) => noteOn(object, hook.takeOverNote?.(object)));
   const blockers = checkOperatorStopped(input);
-  return joinPlans({ blockers }, checkCrds(input), ...notes, ...parents.map(checkStored));
+  return joinPlans(
+    { blockers },
+    checkCrds(input),
+    ...notes,
+    ...parents.map((parent) => checkStored(parent, input)),
+  );
 }
