@@ -155,6 +155,22 @@ const KEYWORDS = new Map<string, unknown>([
   ["null", null],
 ]);
 
+/** Whether a name stands outside quotes as a value, as in `type = string`. Terraform 0.11 had no such thing. */
+export function hasBareValue(tokens: Token[]): boolean {
+  return tokens.some((token, index) =>
+    token.type === "group"
+      ? hasBareValue(token.tokens)
+      : token.type === "word" && !KEYWORDS.has(token.text) && isMark(tokens[index - 1], "="),
+  );
+}
+
+/** Terraform's fractions are more exact than ours, so only whole numbers are multiplied, as in `8 * 60 * 60`. */
+function productOf(expression: Token[]): number | undefined {
+  if (!/^\d+( \* \d+)+$/.test(expression.map(({ text }) => text).join(" "))) return undefined;
+  const product = split(expression, "*").reduce((so, [factor]) => so * Number(factor?.text), 1);
+  return Number.isSafeInteger(product) ? product : undefined;
+}
+
 function valueOfGroup(opener: string, tokens: Token[]): unknown {
   const flat = split(tokens).flat();
   if (opener === "(") return literalOf(flat);
@@ -169,11 +185,11 @@ function valueOfGroup(opener: string, tokens: Token[]): unknown {
   return entries.some(([, value]) => value === undefined) ? undefined : Object.fromEntries(entries);
 }
 
-/** The value of an expression that is written out. Undefined for one that Terraform must compute. */
+/** The value of an expression that is written out, or is a product. Undefined for one that Terraform must compute. */
 export function literalOf(expression: Token[]): unknown {
   const isNegative = isMark(expression[0], "-");
   const [token, more] = isNegative ? expression.slice(1) : expression;
-  if (!token || more) return undefined;
+  if (!token || more) return productOf(expression);
   if (token.type === "number") return Number(token.text) * (isNegative ? -1 : 1);
   if (isNegative) return undefined;
   if (token.type === "group") return valueOfGroup(token.text, token.tokens);

@@ -24,6 +24,7 @@ const TERRAFORM_ERRORS = [
   "Failed to download module",
   "Failed to install provider",
   "Failed to query available provider packages",
+  "Function calls not allowed",
   "Inconsistent dependency lock file",
   "Incorrect attribute value type",
   "Invalid data source",
@@ -47,6 +48,7 @@ const TERRAFORM_ERRORS = [
   "Unsupported attribute",
   "Unsupported block type",
   "Unsupported Terraform Core version",
+  "Variables not allowed",
 ];
 
 export function causeOf(

@@ -107,15 +107,20 @@ async function report(input: ImportInput, version: Version): Promise<Part> {
 /**
  * Coder gives a variable that is left out the active version's value, so defaults are sent too. A collection is left
  * out where that changes nothing, since Coder takes what is sent for a string while it works out the version's tags.
+ * Coder looks at the active version only when the import starts, and by then that may be the desired one.
  */
-async function valuesToSend({ connection, template, wanted }: ImportInput): Promise<VariableValue[]> {
+async function valuesToSend({ connection, template, wanted, stored }: ImportInput): Promise<VariableValue[]> {
   const read = template && wanted.defaults.some(({ isCollection }) => isCollection);
-  const inherited = read
-    ? await connection.coder.read({ ...routes.variables, params: [template.active_version_id] })
-    : [];
+  const ids = new Set(
+    read ? [template.active_version_id, stored.desiredVersion?.id ?? template.active_version_id] : [],
+  );
+  const lists = await Promise.all(
+    [...ids].map((id) => connection.coder.read({ ...routes.variables, params: [id] })),
+  );
+  const inherited = lists.flatMap((variables) => variables ?? []);
   const needed = wanted.defaults.filter(
     ({ name, value, isCollection }) =>
-      !isCollection || inherited?.some((each) => each.name === name && each.value !== value),
+      !isCollection || inherited.some((each) => each.name === name && each.value !== value),
   );
   return [...wanted.variables, ...needed].map(({ name, value }) => ({ name, value }));
 }

@@ -148,7 +148,7 @@ async function alignVersions(
     connection,
     organizationID: template.organization_id,
     template,
-    stored,
+    stored: { ...stored, ...plan.versions },
   };
   const [activated, imported] = await Promise.all([
     orFailure(activate(coder, template, plan)),

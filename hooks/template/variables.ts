@@ -1,12 +1,21 @@
 // Matches the spec's variables with those that the source declares.
 import { canonicalJSON } from "../../src/kube/canonical.ts";
 import { type Result, stalled } from "../../src/kube/conditions.ts";
-import { HCLError, literalOf, split, tokenize } from "./hcl.ts";
+import { hasBareValue, HCLError, literalOf, split, type Token, tokenize } from "./hcl.ts";
 import type { Spec } from "./schema.ts";
 import { type Files, invalidSource, isRootModule } from "./source.ts";
 
 /** The attributes of a `variable` block. One that Terraform must compute is there, and undefined. */
 type Declaration = [name: string, attributes: Record<string, unknown>];
+
+interface Module {
+  variables: Map<string, { file: string; attributes: Declaration[1] }>;
+  /**
+   * If Coder's parser finds any fault, Coder tries the parser of Terraform 0.11, which ignores `sensitive`. That one
+   * reads all JSON, and any other file until it meets newer syntax.
+   */
+  hasNewSyntax: boolean;
+}
 
 export interface VariableValue {
   name: string;
@@ -18,8 +27,8 @@ export interface Default extends VariableValue {
   isCollection: boolean;
 }
 
-function declarationsInHCL(text: string): Declaration[] {
-  return split(tokenize(text)).flatMap(([keyword, label, body]): Declaration[] => {
+function declarationsInHCL(tokens: Token[]): Declaration[] {
+  return split(tokens).flatMap(([keyword, label, body]): Declaration[] => {
     if (keyword?.text !== "variable" || !label || body?.type !== "group") return [];
     const attributes = split(body.tokens).filter(([, mark]) => mark?.text === "=");
     return [
@@ -32,23 +41,37 @@ function declarationsInHCL(text: string): Declaration[] {
 }
 
 /** In Terraform's JSON, an array may stand at each level for several blocks. */
-function declarationsInJSON(text: string): Declaration[] {
+function declarationsInJSON(parsed: unknown): Declaration[] {
   const each = (value: unknown) =>
     [value ?? []].flat().map((block) => Object(block) as Record<string, unknown>);
-  return each(JSON.parse(text))
+  return each(parsed)
     .flatMap(({ variable }) => each(variable))
     .flatMap((byName) => Object.entries(byName))
     .flatMap(([name, blocks]) => each(blocks).map((block): Declaration => [name, block]));
 }
 
-function declarationsIn(path: string, bytes: Buffer): Declaration[] | Result {
+const countVariableKeys = (json: string) => json.match(/"variable"\s*:/g)?.length ?? 0;
+
+function readFile(
+  path: string,
+  bytes: Buffer,
+): { declarations: Declaration[]; hasNewSyntax: boolean } | Result {
   const text = new TextDecoder().decode(bytes);
   const file = JSON.stringify(path);
   if (text.includes("\0")) return invalidSource(`${file} is not UTF-8 text. Save it as UTF-8.`);
   try {
-    return path.endsWith(".json") ? declarationsInJSON(text) : declarationsInHCL(text);
+    if (path.endsWith(".tf")) {
+      const tokens = tokenize(text);
+      return { declarations: declarationsInHCL(tokens), hasNewSyntax: hasBareValue(tokens) };
+    }
+    const parsed: unknown = JSON.parse(text);
+    // Coder reads every repeat of a key, and JSON.parse keeps only the last.
+    if (countVariableKeys(text) > countVariableKeys(canonicalJSON(parsed)))
+      return invalidSource(`${file} repeats the key "variable". Put all its variables under one.`);
+    return { declarations: declarationsInJSON(parsed), hasNewSyntax: false };
   } catch (error) {
     if (error instanceof SyntaxError) return invalidSource(`${file} is not valid JSON. Correct the file.`);
+    if (error instanceof RangeError) return invalidSource(`${file} nests too deeply. Correct the file.`);
     if (!(error instanceof HCLError)) throw error;
     const line = text.slice(0, error.offset).split("\n").length;
     return invalidSource(`${file}, line ${line}: ${error.message}. Correct the file.`);
@@ -56,16 +79,18 @@ function declarationsIn(path: string, bytes: Buffer): Declaration[] | Result {
 }
 
 /** Coder reads override files last, and lets a later declaration replace the whole of an earlier one. */
-function declaredIn(files: Files): Map<string, Declaration[1]> | Result {
+function readModule(files: Files): Module | Result {
   const isOverride = (path: string) => Number(/(^|_)override\.tf(\.json)?$/.test(path));
-  const modules = [...files].filter(([path]) => isRootModule(path));
-  const declared = new Map<string, Declaration[1]>();
-  for (const [path, bytes] of modules.sort(([left], [right]) => isOverride(left) - isOverride(right))) {
-    const found = declarationsIn(path, bytes);
-    if (!Array.isArray(found)) return found;
-    for (const [name, attributes] of found) declared.set(name, attributes);
+  const topFiles = [...files].filter(([path]) => isRootModule(path));
+  const module: Module = { variables: new Map(), hasNewSyntax: false };
+  for (const [path, bytes] of topFiles.sort(([left], [right]) => isOverride(left) - isOverride(right))) {
+    const found = readFile(path, bytes);
+    if ("state" in found) return found;
+    module.hasNewSyntax ||= found.hasNewSyntax;
+    for (const [name, attributes] of found.declarations)
+      module.variables.set(name, { file: JSON.stringify(path), attributes });
   }
-  return declared;
+  return module;
 }
 
 const invalid = (name: string, flaw: string) =>
@@ -73,23 +98,32 @@ const invalid = (name: string, flaw: string) =>
 
 /** The defaults of the variables that the spec leaves out, spelled as Coder spells them, or why the two do not fit. */
 export function defaultsFor(given: NonNullable<Spec["variables"]>, files: Files): Default[] | Result {
-  const declared = declaredIn(files);
-  if (!(declared instanceof Map)) return declared;
+  const module = readModule(files);
+  if ("state" in module) return module;
+  const { variables, hasNewSyntax } = module;
   for (const { name, secretKeyRef } of given) {
-    const attributes = declared.get(name);
-    if (!attributes)
+    const declared = variables.get(name);
+    if (!declared)
       return invalid(name, "is not declared in the source. Declare it, or take it out of spec.variables");
-    if (secretKeyRef && attributes.sensitive !== true && attributes.sensitive !== "true") {
-      const risk = "so Coder would show its Secret's value to everyone who may read the template";
-      return invalid(name, `is not declared sensitive, ${risk}. Add \`sensitive = true\` to its block`);
+    variables.delete(name);
+    if (!secretKeyRef) continue;
+    const { file, attributes } = declared;
+    const risk = "show its Secret's value to everyone who may read the template";
+    if (attributes.sensitive !== true && attributes.sensitive !== "true")
+      return invalid(
+        name,
+        `is not declared sensitive in ${file}, so Coder would ${risk}. Add \`sensitive = true\` there`,
+      );
+    if (!hasNewSyntax) {
+      const flaw = `is in a source that Coder may read as Terraform 0.11. It would then ${risk}`;
+      return invalid(name, `${flaw}. Declare it in a .tf file, with \`type = string\``);
     }
-    declared.delete(name);
   }
   const defaults: Default[] = [];
-  for (const [name, attributes] of declared) {
+  for (const [name, { file, attributes }] of variables) {
     const value = attributes.default;
     if (!Object.hasOwn(attributes, "default"))
-      return invalid(name, "has no default. Give its value in spec.variables");
+      return invalid(name, `has no default in ${file}. Give its value in spec.variables`);
     if (value === undefined)
       return invalid(
         name,

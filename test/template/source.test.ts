@@ -61,6 +61,11 @@ describe("a source", () => {
     [{ "x.tf": "[".repeat(100_000) }, "nest more than 100 deep"],
     [{ "x.tf": "#\0 \0" }, "is not UTF-8"],
     [{ "x.tf.json": "{" }, "is not valid JSON"],
+    [{ "x.tf.json": '{"variable": {"a": {}}, "variable" : {}}' }, 'repeats the key "variable"'],
+    [
+      { "x.tf.json": `{"variable":{"a":{"default":${"[".repeat(1e5)}${"]".repeat(1e5)}}}}` },
+      "nests too deeply",
+    ],
   ])("is refused by name (%#)", (files, words) => expect(faultOf(withFiles(files))).toContain(words));
 
   test("is refused if a ConfigMap's folder leaves the archive, or it repeats a path", () => {
@@ -91,7 +96,7 @@ test.each([
   [{ variables: [{ name: "sise", value: "" }] }, "dev", '"sise" is not declared'],
   [withFiles({ "x.tf": 'variable "x" {}' }), "dev", '"x" has no default'],
   [
-    withFiles({ "x.tf": 'variable "x" { default = 2 * 3 }' }),
+    withFiles({ "x.tf": 'variable "x" { default = 3 * 0.1 }' }),
     "dev",
     '"x" has a default that must be computed',
   ],
@@ -126,6 +131,8 @@ describe("the variables that a source declares", () => {
     ['""', ""],
     ["-1.50", "-1.5"],
     ["(true)", "true"],
+    ["8 * 60 * 60", "28800"],
+    ["{ memory = 4 * 1024 }", '{"memory":4096}'],
     ["null", ""],
     ['[\n "a", # one\n 2,\n]', '["a",2]'],
     ['{\n e = 1\n "b c" : { d = null }, a = [1]\n}', '{"a":[1],"b c":{"d":null},"e":1}'],
@@ -156,13 +163,34 @@ describe("the variables that a source declares", () => {
     ]);
   });
 
+  const KEY = 'variable "x" { sensitive = true }\n';
+  const COMPUTED_TEXT = 'output "o" {\n value = true\n description = "${var.x}"\n}\n';
+  const KEY_IN_JSON = JSON.stringify({ variable: { x: { type: "string", sensitive: true } } });
+  const refusalOfSecret = (files) => defaultsFor([{ name: "x", secretKeyRef: {} }], gathered(files)).message;
+
+  test.each([
+    { "main.tf": KEY + COMPUTED_TEXT },
+    { "main.tf": `${KEY}# type = string`, "module/main.tf": "locals { a = var.b }" },
+    { "main.tf.json": KEY_IN_JSON },
+  ])("take no secret if Coder could fall back to a parser that ignores `sensitive` (%#)", (files) =>
+    expect(refusalOfSecret(files)).toContain("Declare it in a .tf file, with `type = string`"),
+  );
+
+  test.each([
+    { "main.tf": 'variable "x" {\n type = string\n sensitive = true\n}' },
+    { "main.tf": `${KEY}resource "a" "b" { input = var.x }` },
+    { "main.tf.json": KEY_IN_JSON, "other.tf": "locals { a = var.x }" },
+  ])("take a secret if that parser cannot read one of the files (%#)", (files) =>
+    expect(refusalOfSecret(files)).toBeUndefined(),
+  );
+
   test("take no secret if an override file declares them again without `sensitive`, as Coder then shows them", () => {
     const files = gathered({
       "main.tf": 'variable "x" { sensitive = true }',
       "override.tf": 'variable "x" {}',
     });
     expect(defaultsFor([{ name: "x", secretKeyRef: {} }], files).message).toContain(
-      "is not declared sensitive",
+      'is not declared sensitive in "override.tf"',
     );
   });
 });

@@ -168,7 +168,7 @@ describe("the active version", () => {
 
 describe("variables", () => {
   const VALUE = "a-value-that-must-stay-secret";
-  const SOURCE = `${MAIN}variable "key" {\n default = "none"\n sensitive = true\n}\nvariable "zones" { default = ["a"] }\n`;
+  const SOURCE = `${MAIN}variable "key" {\n type = string\n default = "none"\n sensitive = true\n}\nvariable "zones" { default = ["a"] }\n`;
   const fromSecret = (name) => ({ name, secretKeyRef: { name: "key", key: "value" } });
   const withKey = (text = SOURCE) => template({ source: sourceOf(text), variables: [fromSecret("key")] });
   const wasSent = ({ coder }) => coder.requests.some(({ body }) => body?.includes(VALUE));
@@ -183,6 +183,15 @@ describe("variables", () => {
     const { sentWrites } = await s.world.during(() => s.edit({ variables: null }));
     expect(valuesOf(s.active())).toEqual({ size: "small", zones: '["a"]', key: "none" });
     expect(sentWrites.map(({ path }) => path)).not.toContain("/files");
+  });
+
+  test("a list keeps its default when a pin to a version with another value comes with the edit", async () => {
+    const variables = [{ name: "zones", value: '["b"]' }];
+    const s = await stage(template({ source: sourceOf(SOURCE), variables }));
+    const { name } = s.active();
+    await s.edit({ variables: null });
+    await s.edit({ activeVersion: name, source: sourceOf(`${SOURCE}# edited`) });
+    expect([s.active().name, valuesOf(s.coder.templateVersions[2]).zones]).toEqual([name, '["a"]']);
   });
 
   test("a default that the source changes takes effect", async () => {

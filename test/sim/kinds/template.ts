@@ -12,7 +12,7 @@ const SIZE = { name: "size", value: "big" };
 
 const sourceWith = (line) => ({
   files: {
-    "main.tf": `variable "size" { default = "small" }\nvariable "key" {\ndefault = "none"\nsensitive = true\n}\n${line}\n`,
+    "main.tf": `variable "size" { default = "small" }\nvariable "key" {\ntype = string\ndefault = "none"\nsensitive = true\n}\n${line}\n`,
   },
 });
 const keyRefOf = ({ name }) => ({ name: `${name}-credential`, key: "value" });
