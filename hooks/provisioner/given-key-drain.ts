@@ -12,8 +12,8 @@ import { LOOK_AGAIN_MS, MARGIN_MS, UNANSWERED_MS } from "../../src/ledger/drain.
 import { isRolledOut } from "../../src/workload/deployment.ts";
 import { resized } from "../../src/workload/key-pods.ts";
 import { podsOf } from "./children.ts";
-import { podGraceSeconds } from "./grace.ts";
-import { isBusy } from "./keys.ts";
+import { hasPreStop, podGraceSeconds } from "./grace.ts";
+import { inUse, isBusy } from "./keys.ts";
 import { type GivenKey, resource } from "./schema.ts";
 import { poolStatus } from "./status.ts";
 import { parseStatus } from "./stored-ledger.ts";
@@ -55,7 +55,9 @@ async function observeDrain(input: Input): Promise<Drain> {
   if (signalledForMs < 0) return { key, isDone: false };
   if (signalledForMs >= (podGraceSeconds(deployment) ?? 0) * 1000) return { key, isDone: true };
   const { coder } = connectWith(token, context);
-  const busy = await attempt(isBusy(coder, { id: key.id, organization: key.organizationID }));
+  // A daemon whose signal a hook holds back may take a job at any moment.
+  const mayBeWorking = hasPreStop(undefined, deployment) ? inUse : isBusy;
+  const busy = await attempt(mayBeWorking(coder, { id: key.id, organization: key.organizationID }));
   if (typeof busy === "boolean") return { key: { ...key, unansweredSince: undefined }, isDone: !busy };
   const { unansweredSince = timestamp(context.now) } = key;
   return {

@@ -26,6 +26,7 @@ import { blankSecret, podsOf, renderPods, renderRights, rightsOf } from "./child
 import { claim } from "./claim.ts";
 import { idleChildren } from "./first-pods.ts";
 import { awaitsBuilds, givenKeyDrain } from "./given-key-drain.ts";
+import { hasPreStop } from "./grace.ts";
 import { provisionerKeys } from "./keys.ts";
 import { reconciler } from "./reconciler.ts";
 import { resource, type Spec, type Status } from "./schema.ts";
@@ -47,11 +48,16 @@ function watches(parent: KubeObject): RelatedRule[] {
 /** The Deployment goes first. Its pods keep their key, Secret and rights while they finish their builds. */
 function stopPods(input: Input): Finalization {
   const { parent, children } = input;
+  const spec = parent.spec as Spec | undefined;
   const pods = podsOf(input);
   // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
   const mayBeUnseen = !pods.deployment && (parent.status as Status | undefined)?.replicas === undefined;
   return {
-    consumers: { ...podConsumers(pods, graceSecondsOf(parent.spec as Spec | undefined)), mayBeUnseen },
+    consumers: {
+      ...podConsumers(pods, graceSecondsOf(spec)),
+      mayBeUnseen,
+      hasPreStop: hasPreStop(spec, pods.deployment),
+    },
     children: allObjects(children)
       .filter((child) => child !== pods.deployment)
       .map(restate),

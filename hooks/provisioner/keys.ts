@@ -43,7 +43,8 @@ export async function withDaemons(coder: CoderClient, { id, organization = "" }:
   return entry && { key: entry.key, daemons: entry.daemons ?? [] };
 }
 
-async function inUse(coder: CoderClient, ref: ResourceRef): Promise<boolean> {
+/** Whether Coder lists a daemon on the key, as it does until 3 minutes after that daemon has stopped. */
+export async function inUse(coder: CoderClient, ref: ResourceRef): Promise<boolean> {
   const listed = await withDaemons(coder, ref);
   // A key that is not listed may only be hidden from the token.
   return listed ? listed.daemons.length > 0 : !(await may(coder, permission, "read", ref.organization));

@@ -9,7 +9,7 @@ import { refOf } from "../../src/ledger/evidence.ts";
 import type { Outcome } from "../../src/ledger/input.ts";
 import type { ResourceRef } from "../../src/ledger/steps.ts";
 import { hasOnlyNewPods } from "../../src/workload/deployment.ts";
-import { type Daemon, type JobStatus, listJobs } from "./api.ts";
+import { type Daemon, type Job, type JobStatus, listJobs } from "./api.ts";
 import { isIdle, loadOf, type Size, sizeFor, withinBounds } from "./autoscale.ts";
 import { podsOf } from "./children.ts";
 import { presentDaemons } from "./daemons.ts";
@@ -73,10 +73,12 @@ async function readLoad(coder: CoderClient, key: ResourceRef, { input, checked }
   const { daemons = [], key: { tags = {} } = checked.spec } = listed ?? {};
   const { deployment } = podsOf(input);
   const present = presentDaemons(daemons, parseStatus(input.parent).formerDaemons, deployment);
+  // Nobody has admitted the tags in the spec of a pool on a given key, so without that key it is shown no jobs.
+  const shown = (all: readonly Job[]) => (checked.given && !listed ? [] : all);
   const load = loadOf(
     tags,
-    pending,
-    [...running, ...canceling],
+    shown(pending),
+    shown([...running, ...canceling]),
     daemons.map(({ id }) => id),
   );
   const connected = Boolean(deployment?.status?.readyReplicas) && present.length > 0;

@@ -14,7 +14,7 @@ import { hasFixedName, nextFormerDaemons, presentDaemons } from "./daemons.ts";
 import { earlierKeyConditions } from "./earlier-keys.ts";
 import { firstKey, neverHadKey } from "./first-pods.ts";
 import { type GivenKeyState, releaseFor, resolveGivenKey } from "./given-key.ts";
-import { deferLongerGrace } from "./grace.ts";
+import { deferLongerGrace, hasPreStop } from "./grace.ts";
 import { desiredKey } from "./keys.ts";
 import { observePool, type PoolActivity, QUEUE_POLL_MS } from "./observe.ts";
 import { isPausedFor, pauseForKeys } from "./pause.ts";
@@ -45,6 +45,7 @@ async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnershi
     release: given && releaseFor(input, spec, given),
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
+      hasPreStop: hasPreStop(spec, pods.deployment),
       shareName: hasFixedName(pods.deployment),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
     },

@@ -79,7 +79,8 @@ function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, 
   // A value that was never applied is asked about while pods still run on the applied one, which would hold it for ever.
   const holders =
     draft.input.consumers?.shareName && !record.neverApplied ? draft.records.filter(isBeside) : [record];
-  return holders.some((each) => draft.read({ type: signalled ? "isBusy" : "inUse", place, ...refOf(each) }));
+  const type = signalled && !draft.input.consumers?.hasPreStop ? "isBusy" : "inUse";
+  return holders.some((each) => draft.read({ type, place, ...refOf(each) }));
 }
 
 /** A resource whose replacement needs its name must go first, so its pods are stopped although it has no successor. */

@@ -138,6 +138,16 @@ test("a key that is deleted in Coder is reported within a minute, and not replac
   expect([world.state(KIND, "p"), coder.keys]).toEqual(["Stalled: KeyRejected", []]);
 });
 
+test("a pool whose key is gone neither counts nor grows for the jobs that its spec's tags match", async () => {
+  const { world, coder, key } = await onGivenKey({ autoscaling: { maxReplicas: 9 } });
+  coder.person.deleteKey(key);
+  await world.run(MINUTE);
+  for (const _ of [1, 2, 3]) coder.person.queueJob({ tags: { team: "other" } });
+  await edit(world, { tags: { team: "other" } });
+  await world.run(MINUTE);
+  expect([statusOf(world).autoscaling.pendingJobs, deploymentOf(world).spec.replicas]).toEqual([0, 1]);
+});
+
 test("the value does not follow the pool to a control plane that its owner has not allowed", async () => {
   const { world } = await onGivenKey();
   const other = await addPlane(world, "other");
