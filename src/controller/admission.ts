@@ -15,7 +15,7 @@ import type { SyncRequest } from "../kube/protocol.ts";
 import type { Ledger } from "../ledger/record.ts";
 import { controlPlaneNameOf, controlPlaneNamespaceOf } from "./control-plane-ref.ts";
 import type { Kind } from "./kind.ts";
-import { tenantCABundle } from "./tenant-ca.ts";
+import { tenantTrust } from "./tenant-ca.ts";
 
 /** The control plane does not admit what the spec asks for. */
 export interface NotAdmitted {
@@ -48,27 +48,29 @@ function isWithdrawn(parent: KubeObject, access: Access, { records }: Ledger): b
 }
 
 /** A tenant inherits nothing that names an object in the control plane's namespace, and imports only if its entry says so. */
-function asSeenBy(parent: KubeObject, plane: ControlPlane, claim: Claim): ControlPlane {
+function asSeenBy(request: SyncRequest, access: Access, plane: ControlPlane, claim: Claim): ControlPlane {
+  const { parent } = request;
   const entries = entriesAdmitting(plane, parent.metadata.namespace ?? "", parent.kind, claim);
   const allowImports = entries.some((entry) => entry.allowImports);
   return {
     ...plane,
     spec: { ...plane.spec, imagePullSecrets: undefined, allowImports },
-    status: { ...plane.status, caBundle: tenantCABundle(parent, plane), companyCAs: undefined },
+    status: { ...plane.status, ...tenantTrust(request, access, plane) },
   };
 }
 
 export function admit(
   kind: Kind,
-  { parent, related }: SyncRequest,
+  request: SyncRequest,
   stored: Ledger,
 ): { access: Access; notAdmitted?: NotAdmitted } {
+  const { parent, related } = request;
   const whole = accessIn(related, parent.metadata.namespace, controlPlaneNamespaceOf(parent));
   if (whole.tenant === undefined) return { access: whole };
   const claim = kind.claim?.(parent) ?? {
     unfit: `A ${parent.kind} cannot use another namespace's control plane.`,
   };
-  const access = { ...whole, offered: whole.offered.map((plane) => asSeenBy(parent, plane, claim)) };
+  const access = { ...whole, offered: whole.offered.map((plane) => asSeenBy(request, whole, plane, claim)) };
   const plane = planeNamed(access, controlPlaneNameOf(parent));
   if (!claim.unfit && entriesAdmitting(plane, whole.tenant, parent.kind, claim).length > 0) return { access };
   const result = refuse(parent, plane, claim);

@@ -14,7 +14,7 @@ export async function revoke(kind: Kind, input: Input, refusal: Result): Promise
   const ownership = { ...given, connectionFor: byControlPlane(input, undefined) };
   const mode = { type: "finalize", skipsDrain: () => !given?.consumers } as const;
   const { ledger, requeueAfterMs } = await runLedger(kind, input, mode, ownership);
-  const note = ledger.records.length > 0 ? ` Its ${kind.external?.noun} is being revoked.` : "";
+  const note = ledger.records.length > 0 ? ` Its ${kind.external?.noun} is not yet revoked.` : "";
   return idleResponse(
     kind,
     input,

@@ -206,6 +206,7 @@ test("a tenant's key is revoked when its admission is withdrawn, and its gateway
   await world.apply(gatewayKey({ controlPlaneRef, gateway: {} }, { namespace: "team" }));
   expect(valuesInCoder(world)).toHaveLength(1);
   await world.patch("CoderControlPlane", "main", { spec: admit("other") });
+  await world.run(6 * MINUTE);
   expect([world.state(KIND, "edge", "team"), valuesInCoder(world)]).toEqual(["Stalled: NotAdmitted", []]);
   await world.patch("CoderControlPlane", "main", { spec: admit("team") });
   await world.run(MINUTE);
