@@ -68,8 +68,7 @@ export function tokenSources({ spec }: ControlPlane): (string | undefined)[] {
   return [spec?.external?.tokenSecretRef?.name, spec?.operatorAccess?.tokenSecretRef?.name];
 }
 
-/** Every other Secret that a control plane uses, but for those of `certs`: a CA is there to be shared. */
-export function ownSecrets(plane: ControlPlane): (string | undefined)[] {
+function listOwnSecrets(plane: ControlPlane): (string | undefined)[] {
   const { spec = {}, status } = plane;
   const ingress = spec.expose?.ingress?.tls;
   return [
@@ -86,4 +85,14 @@ export function ownSecrets(plane: ControlPlane): (string | undefined)[] {
     ...(spec.volumes ?? []).flatMap(secretsOfVolume),
     ...secretsOfTemplate(spec as PodSettings),
   ];
+}
+
+/** This is asked for each Secret that a dependent names, and checking a long template that often would take minutes. */
+const listed = new WeakMap<ControlPlane, (string | undefined)[]>();
+
+/** Every Secret that a control plane uses beside its `tokenSources`, but for those of `certs`: a CA is there to be shared. */
+export function ownSecrets(plane: ControlPlane): readonly (string | undefined)[] {
+  const names = listed.get(plane) ?? listOwnSecrets(plane);
+  listed.set(plane, names);
+  return names;
 }

@@ -1,7 +1,7 @@
 // Mistakes in a spec's pod settings. The API server would drop them from the Deployment, or refuse it with only an event.
 import type { Container, SecurityContext } from "kubernetes-types/core/v1.js";
 import { standardLabels } from "../kube/names.ts";
-import { PROBE_HANDLERS } from "./overlay.ts";
+import { overlay, PROBE_HANDLERS } from "./overlay.ts";
 import { podFields, type PodSettings } from "./pod-schema.ts";
 import {
   bytesOf,
@@ -15,7 +15,7 @@ import {
   templateOf,
 } from "./pod-template.ts";
 import { typeFaults } from "./type-check.ts";
-import { annotations, type Fields, labels } from "./type-rules.ts";
+import { annotations, type Fields, labels, withinLimits } from "./type-rules.ts";
 
 /** The volume with the control plane's CA. */
 export const CA_VOLUME = "coder-ca";
@@ -128,6 +128,13 @@ const checkPrivileges: Check = (settings) => {
     : undefined;
 };
 
+/** A request from one place may meet a limit from the other. */
+const checkResources: Check = (settings) => {
+  const [field, { resources }] = mainEntry(settings);
+  const broken = resources && withinLimits(overlay<Fields>(settings.resources ?? {}, { ...resources }));
+  return broken && `${field}.resources${broken}, once it is laid over spec.resources`;
+};
+
 /** Its name decides which account is made and which rights it gets, so it has one place. */
 const checkAccount: Check = (settings) => {
   const field = ["serviceAccountName", "serviceAccount"].find((each) => each in templateOf(settings).spec);
@@ -142,6 +149,7 @@ const CHECKS = [
   checkProbes,
   checkVolumes,
   checkPrivileges,
+  checkResources,
   checkAccount,
 ];
 

@@ -1,4 +1,5 @@
 // The API server's rules for a pod that its OpenAPI document does not state, where a slip of the hand breaks them.
+import { isIP } from "node:net";
 import { nanosOf } from "./normalize.ts";
 
 export type Fields = Record<string, unknown>;
@@ -92,7 +93,7 @@ const knownResources: Rule = (value) =>
       ),
   )[0];
 
-const withinLimits: Rule = ({ requests, limits }) => {
+export const withinLimits: Rule = ({ requests, limits }) => {
   const most = new Map(entriesOf(limits));
   const over = entriesOf(requests).find(
     ([name, amount]) => most.has(name) && nanosOf(amount) > nanosOf(most.get(name)),
@@ -125,8 +126,15 @@ const oneValueSource = exactlyOne(
   "fileKeyRef",
 );
 const reference = [needs("name")];
+const localProfile: Rule = (value) =>
+  value.type === "Localhost"
+    ? needs("localhostProfile")(value)
+    : lacks("localhostProfile", "needs the type Localhost")(value);
+const relativePath = (field: string) =>
+  matches(field, /^(?!\/|(.*\/)?\.\.(\/|$))/, "a path inside the volume, without a leading slash or ..");
 
 export const TYPE_RULES: Record<string, Rule[]> = {
+  AppArmorProfile: [localProfile],
   ConfigMapEnvSource: reference,
   ConfigMapKeySelector: reference,
   ConfigMapProjection: reference,
@@ -143,7 +151,8 @@ export const TYPE_RULES: Record<string, Rule[]> = {
     ({ valueFrom }) =>
       valueFrom ? oneValueSource(valueFrom as Fields)?.replace(":", ".valueFrom:") : undefined,
   ],
-  KeyToPath: [fileMode("mode")],
+  HostAlias: [({ ip }) => (isIP(String(ip)) ? undefined : ".ip: must be an IP address")],
+  KeyToPath: [fileMode("mode"), relativePath("path")],
   LabelSelector: [labels("matchLabels")],
   LabelSelectorRequirement: [choice("operator", "In", "NotIn", "Exists", "DoesNotExist"), valuesFitOperator],
   LifecycleHandler: [exactlyOne("exec", "httpGet", "sleep", "tcpSocket")],
@@ -159,6 +168,8 @@ export const TYPE_RULES: Record<string, Rule[]> = {
     objectName("priorityClassName"),
     objectName("runtimeClassName"),
     choice("restartPolicy", "Always"),
+    ({ dnsPolicy, dnsConfig }) =>
+      dnsPolicy === "None" && !dnsConfig ? ".dnsConfig: is required with the dnsPolicy None" : undefined,
     lacks("activeDeadlineSeconds", "a Deployment's pods cannot have it"),
     lacks("ephemeralContainers", "a Deployment's pods cannot have them; use kubectl debug"),
   ],
@@ -172,6 +183,7 @@ export const TYPE_RULES: Record<string, Rule[]> = {
     ),
   ],
   ResourceRequirements: [knownResources, withinLimits],
+  SeccompProfile: [localProfile],
   SecretVolumeSource: [needs("secretName"), fileMode("defaultMode")],
   TCPSocketAction: port,
   Toleration: [
@@ -182,5 +194,6 @@ export const TYPE_RULES: Record<string, Rule[]> = {
   ],
   TopologySpreadConstraint: [between("maxSkew", 1, 2 ** 31 - 1)],
   Volume: [shortName, oneSource],
+  VolumeMount: [relativePath("subPath")],
   WeightedPodAffinityTerm: [between("weight", 1, 100)],
 };

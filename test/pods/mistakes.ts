@@ -84,5 +84,19 @@ export const MISTAKES = [
     sidecar({ ports: [{ containerPort: 53 }, { containerPort: 53, protocol: "UDP" }] }),
     `${SIDE}.ports[1].containerPort: is used twice`,
   ],
+  [pod({ dnsPolicy: "None" }), `${AT}.dnsConfig: is required`],
+  [pod({ hostAliases: [{ ip: "git.test", hostnames: ["git"] }] }), `${AT}.hostAliases[0].ip: must be an IP`],
+  [
+    { podSecurityContext: { seccompProfile: { type: "Localhost" } } },
+    "spec.podSecurityContext.seccompProfile.localhostProfile: is required",
+  ],
+  [
+    { volumeMounts: [{ name: "v", mountPath: "/v", subPath: "/a" }] },
+    "spec.volumeMounts[0].subPath: must be",
+  ],
+  [
+    { volumes: [{ name: "v", configMap: { name: "a", items: [{ key: "a", path: "a/../b" }] } }] },
+    "spec.volumes[0].configMap.items[0].path: must be",
+  ],
   [sidecar({ constructor: 1 }), `${SIDE}.constructor: unknown field`],
 ];

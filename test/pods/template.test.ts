@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { sampleTest } from "../support/field.ts";
 import { emptyWorld } from "../control-plane/support.ts";
-import { plainSecret, provisioner } from "../support/manifests.ts";
+import { CODER_URL, plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
 import { configMap, POD_KINDS, podSecret, subject } from "./kinds.ts";
 
@@ -174,6 +175,18 @@ test("a probe of another type takes the place of ours, and a timing alone change
   expect(livenessProbe).toMatchObject({ httpGet: { path: "/healthz" }, timeoutSeconds: 9 });
 });
 
+test.each([
+  ["1Gi", "Stalled: InvalidSpec"],
+  ["2Gi", "Ready: Running"],
+])("a template's limit of %s over a request of 2Gi is %s", async (memory, expected) => {
+  const own = { name: "provisioner", resources: { limits: { memory } } };
+  const { state } = await subject("pool", {
+    resources: { requests: { memory: "2Gi" } },
+    ...template({ containers: [own] }),
+  });
+  expect(state()).toBe(expected);
+});
+
 test("a port keeps the name by which the probes call it", async () => {
   const own = { name: "workspace-proxy", ports: [{ containerPort: 3001, hostPort: 80 }] };
   const { deployment } = await subject("proxy", template({ containers: [own] }));
@@ -228,6 +241,30 @@ test("a pool gets no Secret that its control plane's template names", async () =
   const world = await World.withControlPlane({ spec });
   await world.apply(podSecret("in", { k: "value" }), provisioner("p", spec));
   expect(world.state("CoderProvisioner", "p")).toBe("Stalled: CredentialRefused");
+});
+
+test("a control plane's template is read as often for many variables of a pool as for one", async () => {
+  const world = await World.start();
+  await world.apply(podSecret("in", { key: "value" }));
+  const readsFor = (length) => {
+    let reads = 0;
+    const podTemplate = {
+      get spec() {
+        reads++;
+        return { priorityClassName: "high" };
+      },
+    };
+    const plane = { metadata: { name: "main" }, spec: { podTemplate } };
+    const extraEnv = Array.from(
+      { length },
+      () => variable({ secretKeyRef: { name: "in", key: "key" } }).env[0],
+    );
+    expect(
+      checkPodCredentials({ extraEnv }, CODER_URL, (name) => world.get("Secret", name), [plane]),
+    ).toBeUndefined();
+    return reads;
+  };
+  expect(readsFor(50)).toBe(readsFor(1));
 });
 
 sampleTest("database-sidecar", "the tunnel is declared through podTemplate", async (sample) => {
