@@ -59,7 +59,7 @@ function daemonNameEnv({ metadata: { name } }: KubeObject): EnvVar[] {
 export function renderPods(request: SyncRequest, spec: Spec, pool: Pool): Manifest {
   const { parent } = request;
   const { key, plane, replicas } = pool;
-  const git = gitTrustFor(trustFor(plane).authorities, new Settings(request, mainSettings(spec)));
+  const git = gitTrustFor(trustFor(plane, spec).authorities, new Settings(request, mainSettings(spec)));
   const workload = {
     replicas,
     annotations: { [WIRING.checksumAnnotation]: key.checksum },

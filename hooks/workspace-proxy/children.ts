@@ -8,9 +8,12 @@ import { withAnnotations } from "../../src/kube/restate.ts";
 import type { PodContext } from "../../src/workload/coder-pods.ts";
 import { type KeyPods, keyPods, type Wiring } from "../../src/workload/key-pods.ts";
 import { inputsOfSettings, type PodInput } from "../../src/workload/pod-inputs.ts";
+import { mainSettings } from "../../src/workload/pod-template.ts";
 import { relayURLVariable } from "../../src/workload/relay.ts";
 import { childIdentity, envFromSecret, secretManifest } from "../../src/workload/render.ts";
 import { HEALTH, renderServer, serviceURL } from "../../src/workload/server.ts";
+import { ACCESS_URL, WILDCARD_URL } from "../../src/workload/startup/checks.ts";
+import { Settings } from "../../src/workload/startup/settings.ts";
 import { tlsFiles, tlsInputs, tlsVariables } from "../../src/workload/tls.ts";
 import type { Spec } from "./schema.ts";
 import { CONTAINER, type KeyRef, labelsOf, workloadName } from "./spec.ts";
@@ -49,22 +52,34 @@ export interface PodToken {
   generated: boolean;
 }
 
+/** A variable of ours would win over one from `envFrom`, so a URL that we only infer makes way for that. */
+function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
+  const fromEnvFrom = new Settings(request, { envFrom: mainSettings(spec).envFrom });
+  const inferred = (name: string, value: string | undefined) =>
+    fromEnvFrom.variable(name) ? undefined : value;
+  const url =
+    spec.accessURL ||
+    inferred(ACCESS_URL.env, exposedURL(spec) || serviceURL(identityOf(request.parent), spec));
+  const wildcard = spec.wildcardAccessURL || inferred(WILDCARD_URL.env, spec.expose?.ingress?.wildcardHost);
+  return [
+    { name: ACCESS_URL.env, value: url && canonicalURL(url) },
+    { name: WILDCARD_URL.env, value: wildcard },
+  ].filter(({ value }) => value);
+}
+
 function renderEnv(
   request: SyncRequest,
   spec: Spec,
   { secretRef, primaryURL, generated }: PodToken,
 ): EnvVar[] {
   const { parent } = request;
-  const service = serviceURL(identityOf(parent), spec);
-  const wildcard = spec.wildcardAccessURL || spec.expose?.ingress?.wildcardHost;
   const podIP = { fieldRef: { apiVersion: "v1", fieldPath: "status.podIP" } };
   return [
     generated
       ? envFromSecret(WIRING.urlVariable, secretRef.name, PRIMARY_URL_KEY)
       : { name: WIRING.urlVariable, value: primaryURL },
     envFromSecret(WIRING.valueVariable, secretRef.name, secretRef.key),
-    { name: "CODER_ACCESS_URL", value: canonicalURL(spec.accessURL || exposedURL(spec) || service) },
-    ...(wildcard ? [{ name: "CODER_WILDCARD_ACCESS_URL", value: wildcard }] : []),
+    ...urlVariables(request, spec),
     // Replicas relay to each other. One pod gets this too, so that scaling up restarts nothing.
     { name: RELAY.variable, valueFrom: podIP },
     relayURLVariable(request, { ...RELAY, name: workloadName(parent), family: spec.podIPFamily }),

@@ -1,9 +1,15 @@
 // A spec must not redirect a pod's credential, or hand it to another container.
-import { posix } from "node:path";
 import type { Container } from "kubernetes-types/core/v1.js";
 import { type Result, stalled } from "../kube/conditions.ts";
 import type { PodSettings } from "../workload/pod-schema.ts";
-import { type Located, located, mainEntry, TEMPLATE_FIELD, templateOf } from "../workload/pod-template.ts";
+import {
+  covers,
+  type Located,
+  located,
+  mainEntry,
+  TEMPLATE_FIELD,
+  templateOf,
+} from "../workload/pod-template.ts";
 
 /** The variables and flags that hold a pod's credential and its Coder's URL. */
 interface Reserved {
@@ -16,7 +22,7 @@ const UNKNOWN = "\0";
 /** Only an argument's start matters, and variables that repeat each other can double at each step. */
 const MAX_EXPANSION = 256;
 /** Where Coder's image has the program. */
-const PROGRAM = "/opt/coder/";
+const PROGRAM = "/opt/coder";
 
 /** As the kubelet does it: `$$` is a dollar sign, and a variable that we do not define may be one that it adds. */
 function expand(text: string, values: ReadonlyMap<string, string>): string {
@@ -88,9 +94,7 @@ export function checkCommand(settings: PodSettings): Result | undefined {
   const [field, { command, args, volumeMounts }] = mainEntry(settings);
   if (command) return override(`${field}.command`, "would run something else in place of Coder");
   if (args) return override(`${field}.args`, "would replace our arguments; spec.extraArgs adds to them");
-  const hiding = located(`${field}.volumeMounts`, volumeMounts).find(([, { mountPath }]) =>
-    PROGRAM.startsWith(posix.join("/", mountPath, "/")),
-  );
+  const hiding = located(`${field}.volumeMounts`, volumeMounts).find(([, mount]) => covers([mount], PROGRAM));
   return hiding && override(hiding[0], "would hide Coder's program");
 }
 

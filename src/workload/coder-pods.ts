@@ -32,7 +32,7 @@ export function renderCoderPods(
   { url, plane, policy, inputs = NO_CHECKSUM }: PodContext,
 ): Manifest {
   const { image, imagePullSecrets } = imageFor(spec.image, plane);
-  const trust = trustFor(plane);
+  const trust = trustFor(plane, spec);
   const coderURL = url ?? plane?.status?.url ?? "";
   const headers = inheritedHeaders(request.parent, plane, coderURL);
   const metrics = metricsFor(new Settings(request, mainSettings(spec)));

@@ -3,6 +3,7 @@ import type { Volume, VolumeMount } from "kubernetes-types/core/v1.js";
 import type { ControlPlane } from "../access/control-plane.ts";
 import { CA_VOLUME } from "./pod-checks.ts";
 import type { PodSettings } from "./pod-schema.ts";
+import { covers, mainSettings } from "./pod-template.ts";
 import { DEFAULT_RELEASE, LATEST_IMAGE, releaseIn, stockImage } from "./release.ts";
 import { CERTS } from "./tls.ts";
 
@@ -42,9 +43,11 @@ const mountOf = (name: string, key: string) => ({
 });
 
 /** What a pod needs to trust its Coder's private CA, and the CAs that its Coder trusts. Go reads every file in /etc/ssl/certs. */
-export function trustFor(plane: ControlPlane | undefined): Trust {
+export function trustFor(plane: ControlPlane | undefined, settings: PodSettings): Trust {
   const { caBundle, companyCAs = [] } = plane?.status ?? {};
-  const company = companyCAs.map((file, index) => ({ ...file, volume: `${CA_VOLUME}-company-${index}` }));
+  // A container does not start if a file is to be mounted inside a read-only volume, such as a ConfigMap of CAs.
+  const inherited = covers(mainSettings(settings).volumeMounts, CERTS) ? [] : companyCAs;
+  const company = inherited.map((file, index) => ({ ...file, volume: `${CA_VOLUME}-company-${index}` }));
   const trust: Trust = {
     annotations:
       company.length > 0 ? { "checksum/company-cas": company.map(({ checksum }) => checksum).join() } : {},

@@ -1,7 +1,6 @@
 // On OpenShift the platform chooses a pod's user and groups, and refuses a pod that asks for others.
-import { posix } from "node:path";
 import type { PodSettings } from "./pod-schema.ts";
-import { mainSettings } from "./pod-template.ts";
+import { covers, mainSettings } from "./pod-template.ts";
 import type { OurPod } from "./render-pod.ts";
 
 const NO_IDS = { runAsUser: undefined, runAsGroup: undefined, fsGroup: undefined };
@@ -16,12 +15,8 @@ const WRITTEN_FOLDERS = [
 export function forPlatformUser(ours: OurPod, settings: PodSettings): OurPod {
   const { container, pod } = ours;
   const mounts = container.volumeMounts ?? [];
-  const mounted = [...mounts, ...mainSettings(settings).volumeMounts].map(({ mountPath }) =>
-    posix.join(mountPath, "/"),
-  );
-  const scratch = WRITTEN_FOLDERS.filter(
-    ({ mountPath }) => !mounted.some((folder) => `${mountPath}/`.startsWith(folder)),
-  );
+  const mounted = [...mounts, ...mainSettings(settings).volumeMounts];
+  const scratch = WRITTEN_FOLDERS.filter(({ mountPath }) => !covers(mounted, mountPath));
   return {
     ...ours,
     container: { ...container, volumeMounts: [...scratch, ...mounts] },

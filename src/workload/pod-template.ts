@@ -1,4 +1,5 @@
 // Reads what a spec gives its pods, from the single fields and from `podTemplate` together.
+import { posix } from "node:path";
 import type {
   Container,
   EnvFromSource,
@@ -60,6 +61,11 @@ export function mainSettings(settings: PodSettings & Pick<Container, "envFrom">)
     envFrom: [...(settings.envFrom ?? []), ...envFrom],
     volumeMounts: [...(settings.volumeMounts ?? []), ...volumeMounts],
   };
+}
+
+/** Whether one of the mounts is at this folder, or above it. */
+export function covers(mounts: readonly { mountPath: string }[], folder: string): boolean {
+  return mounts.some(({ mountPath }) => `${folder}/`.startsWith(posix.join("/", mountPath, "/")));
 }
 
 /** Of every container. */

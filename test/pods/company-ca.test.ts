@@ -12,6 +12,7 @@ import { testCertificate } from "../fake-coder/index.ts";
 import { sampleTest } from "../support/field.ts";
 import { plainSecret, provisioner } from "../support/manifests.ts";
 import { MINUTE } from "../support/world.ts";
+import { configMap } from "./kinds.ts";
 
 const run = promisify(execFile);
 const certs = { secrets: [{ name: "company", key: "ca.crt" }] };
@@ -100,6 +101,26 @@ test("a pool does not inherit a file that also holds a private key", async () =>
   expect([world.state("CoderProvisioner", "p"), secretsOf(podOf(world, "provisioner-p"))]).toEqual([
     "Ready: Running",
     [],
+  ]);
+});
+
+test("a pool that mounts its own folder of CAs keeps its pods when its Coder gets one", async () => {
+  const world = await licensedWorld();
+  const volumes = [{ name: "roots", configMap: { name: "roots" } }];
+  const volumeMounts = [{ name: "roots", mountPath: "/etc/ssl/certs/" }];
+  await world.apply(
+    configMap("roots", { "all.crt": "pem" }),
+    managed(lasting),
+    provisioner("p", { volumes, volumeMounts }),
+  );
+  await world.run(MINUTE);
+  const before = podOf(world, "provisioner-p");
+  await world.apply(plainSecret("company", { "ca.crt": "pem" }), managed({ ...lasting, certs }));
+  await world.run(MINUTE);
+  expect(world.get("CoderControlPlane", "main").status.companyCAs).toHaveLength(1);
+  expect([world.state("CoderProvisioner", "p"), podOf(world, "provisioner-p")]).toEqual([
+    "Ready: Running",
+    before,
   ]);
 });
 

@@ -187,6 +187,21 @@ test.each([
   expect(state()).toBe(expected);
 });
 
+test("a proxy announces the access URL of its envFrom, unless its spec has one", async () => {
+  const spec = template({
+    containers: [{ name: "workspace-proxy", envFrom: [{ configMapRef: { name: "in" } }] }],
+  });
+  const { edit, pods } = await subject(
+    "proxy",
+    spec,
+    configMap("in", { CODER_ACCESS_URL: "https://eu.test" }),
+  );
+  const announced = () => pods().map(({ env }) => env.CODER_ACCESS_URL);
+  expect(announced()).toEqual(["https://eu.test"]);
+  await edit({ ...spec, accessURL: "https://own.test" });
+  expect(announced()).toEqual(["https://own.test"]);
+});
+
 test("a port keeps the name by which the probes call it", async () => {
   const own = { name: "workspace-proxy", ports: [{ containerPort: 3001, hostPort: 80 }] };
   const { deployment } = await subject("proxy", template({ containers: [own] }));
