@@ -81,7 +81,7 @@ export function wantedVersion(input: Input, spec: Spec, coderURL: string): Wante
   const { parent, related, context } = input;
   const source = checkSource(spec, (name) => findBeside(related, CONFIG_MAPS, parent, name));
   if (source.fault) return source;
-  const uses = secretsOf(spec).map((use) => ({ ...use, destinations: [coderURL], form: "text" as const }));
+  const uses = secretsOf(spec).map((use) => ({ ...use, destinations: [coderURL], form: "file" as const }));
   const { values, fault } = readCredentials(uses, input);
   if (fault) return { fault };
 

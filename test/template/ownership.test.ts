@@ -170,6 +170,41 @@ describe("deletion", () => {
     expect([s.world.get(KIND, "dev"), s.coder.templates.length]).toEqual([undefined, 1]);
   });
 
+  // After three minutes, the first call to see the policy is also free to leave the record to CoderCleanup.
+  test.each([0, 3])("that waits for workspaces is called off by Retain after %d minutes", async (minutes) => {
+    const s = await stage(template(DELETE));
+    const [ours] = s.coder.templates;
+    ours.workspaces = 1;
+    await s.world.delete(KIND, "dev");
+    s.world.metacontroller.stop();
+    await s.world.run(minutes * MINUTE);
+    s.world.store.patch(KIND, "coder", "dev", { spec: { deletionPolicy: "Retain" } });
+    ours.workspaces = 0;
+    await s.world.metacontroller.start();
+    await s.world.run(10 * MINUTE);
+    expect([s.world.get(KIND, "dev"), s.coder.templates]).toEqual([undefined, [ours]]);
+  });
+
+  test("of the template that a move left is called off by Retain, and a new object can import it", async () => {
+    const s = await stage(template(DELETE));
+    const [ours] = s.coder.templates;
+    ours.workspaces = 1;
+    s.coder.person.createOrganization("red");
+    await s.edit({ organizationName: "red" });
+    await s.notice();
+    await s.edit({ deletionPolicy: "Retain" });
+    ours.workspaces = 0;
+    await s.world.run(5 * MINUTE);
+    expect([s.state(), s.coder.templates.length, s.status().records.length]).toEqual([
+      "Ready: Applied",
+      2,
+      1,
+    ]);
+    await s.world.delete(KIND, "dev");
+    await s.world.apply(template({}, "dev", { annotations: { "coder.com/import-id": ours.id } }));
+    expect([s.state(), s.status().templateID]).toEqual(["Ready: Applied", ours.id]);
+  });
+
   test("waits in CoderCleanup for people to delete their workspaces", async () => {
     const s = await stage(template(DELETE));
     const [ours] = s.coder.templates;

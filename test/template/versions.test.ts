@@ -206,6 +206,14 @@ describe("variables", () => {
     expect(valuesOf(s.active()).key).toBe("another-value-that-is-secret");
   });
 
+  test("a file keeps its final newline, but one line with a newline is taken for a slip", async () => {
+    const pem = `-----BEGIN KEY-----\n${VALUE}\n-----END KEY-----\n`;
+    const s = await stage(credential("key", { value: pem }), withKey());
+    expect(valuesOf(s.active()).key).toBe(pem);
+    await s.world.apply(credential("key", { value: `${VALUE}\n` }));
+    expect([s.state(), valuesOf(s.active()).key]).toEqual(["Stalled: CredentialMalformed", pem]);
+  });
+
   test.each([
     ["is not opted in", plainSecret("key", { value: VALUE }), withKey(), "CredentialNotOptedIn"],
     [
