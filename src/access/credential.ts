@@ -27,8 +27,9 @@ export interface ValueUse extends SecretUse {
   /**
    * `text` must be UTF-8; `header` must also be free of control characters. `token` is a header that no pod reads as
    * it is stored, so it can drop the final newline that `coder tokens create > file` leaves, as Coder's command line does.
+   * `file` is text that may end in white space if it has several lines, since a PEM key needs its final newline.
    */
-  form?: "text" | "header" | "token";
+  form?: "text" | "header" | "token" | "file";
 }
 
 const malformed = (message: string) => stalled("CredentialMalformed", message);
@@ -95,7 +96,8 @@ export function checkConsent(
 }
 
 function flaw(bytes: Buffer, form: ValueUse["form"]): string | undefined {
-  const value = bytes.toString();
+  const text = bytes.toString();
+  const value = form === "file" && text.trim().includes("\n") ? text.trimEnd() : text;
   if (bytes.length === 0) return "is empty";
   if (bytes.length > MAX_VALUE_BYTES) return `is over ${MAX_VALUE_BYTES} bytes`;
   if (value.endsWith("\n")) return "ends with a newline (`echo` adds one; `printf %s` does not)";

@@ -109,7 +109,9 @@ async function endRecords(
     given ?? {};
   const retain = isRetained(external, parent);
   const owed = owedRecords(stored.records);
-  const leaves = mayLeave(input, owed, owed.every(isLeaving));
+  // CoderCleanup knows no policy, so a record whose delete is called off must be dropped before the object goes.
+  const callsOff = retain && external.retainsByDefault && owed.some(({ id }) => id);
+  const leaves = !callsOff && mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
   const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
   if (leaves && stored.records.every((record) => retained.includes(record) !== owed.includes(record))) {

@@ -84,6 +84,9 @@ function start(draft: Draft): void {
   // Records that came with a copied status are for the original object to delete.
   if (mode.type === "finalize" || mode.release?.urgent) for (const record of foreign) draft.drop(record);
   else if (foreign[0]) return void (draft.outcome = { state: "not-adopted", ownerUID: foreign[0].ownerUID });
+  // Coder can refuse a delete for months, and `Retain` calls it off meanwhile.
+  if (draft.input.retainsAll)
+    for (const record of draft.inState("replaced", "retired")) draft.drop(record, "retained");
   return mode.type === "sync" ? startSync(draft, mode) : startFinalize(draft, mode);
 }
 

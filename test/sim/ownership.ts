@@ -19,6 +19,9 @@ function sawItsPlaneGoing({ body }, { controlPlaneRefName }) {
     });
 }
 
+const retainsAll = ({ kind, spec }) =>
+  spec?.deletionPolicy === "Retain" && KINDS.some((each) => each.kind === kind && each.retainsReplaced);
+
 export class Ownership {
   /** Everything that was ever in a Coder, by ID. An entry's `owner` is the object that it belongs to, if any. */
   entries = new Map();
@@ -121,7 +124,7 @@ export class Ownership {
     const owner = live(sim, entry.owner);
     const applied = recordsOf(owner).some(({ id, state }) => id === record.id && state === "applied");
     if (applied && !isDeleting(owner)) return sim.violate("touched", `${what}, which is still applied`);
-    if (entry.retained || this.#isToBeRetained(object, record))
+    if (entry.retained || retainsAll(object) || this.#isToBeRetained(object, record))
       return sim.violate("touched", `${what}, which is to be retained`);
     this.#checkDrained(entry, what);
   }
@@ -202,11 +205,14 @@ export class Ownership {
       return id ? ["applied", "unpublished"].includes(state) : entry.published;
     };
     if (retains) this.#noteRetained(before, object, wasCurrent);
-    const { retainsReplaced } = KINDS.find(({ kind }) => kind === object.kind) ?? {};
     const wasReplaced = ({ id, state, attempt }) =>
       id && state !== "retired" && recordsOf(object).some((each) => each.attempt > attempt);
-    if (retainsReplaced && object.spec.deletionPolicy === "Retain")
-      this.#noteRetained(before, object, wasReplaced);
+    if (!retainsAll(object)) return;
+    this.#noteRetained(before, object, wasReplaced);
+    // A delete that is called off may still land, if an earlier call sent it.
+    for (const { id, state } of recordsOf(before))
+      if (state === "retired" && !recordsOf(object).some((each) => each.id === id))
+        this.owed.delete(this.entries.get(id));
   }
 
   #checkPodsMayGo(deployment) {
