@@ -21,11 +21,11 @@ async function createBulkySecrets(namespace: string, labels = {}) {
 
 /** Metacontroller reports either the 413 or, if it was still sending, the connection that the replica then closed. */
 async function untilRefusedAsTooLarge(namespace: string) {
-  const isRefusal = ({ involvedObject, message }: any) =>
-    involvedObject.kind === "CoderProvisioner" && /BODY_LIMIT_BYTES|write tcp/.test(message);
-  await waitFor(`a refusal in ${namespace}`, async () =>
-    (await cluster.api.list("Event", namespace)).some(isRefusal),
+  // Its log is read, since Kubernetes drops the events of an object that has had many.
+  const refusal = new RegExp(
+    `failed to sync CoderProvisioner '${namespace}/pool'.*(BODY_LIMIT_BYTES|write tcp)`,
   );
+  await waitFor(`a refusal in ${namespace}`, async () => refusal.test(cluster.metacontroller.log()));
   const refused = cluster.replicas.map((each) =>
     metric(each, "coder_sync_rejected_requests_total", { code: "413" }),
   );
