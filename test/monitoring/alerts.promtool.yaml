@@ -121,3 +121,68 @@ tests:
           - exp_labels: { severity: warning, kind: CoderControlPlane, namespace: a, name: main }
             exp_annotations:
               summary: The token of CoderControlPlane a/main expires soon. Its TokenExpiring condition says when, and what to do.
+
+  - name: a leftover that needs a person raises one alert
+    interval: 1m
+    input_series:
+      - { series: 'up{job="coder-sync"}', values: 1x60 }
+      - series: 'coder_sync_hook_calls_total{kind="CoderCleanup",reason="ManualCleanupNeeded"}'
+        values: 0+1x60
+      - series: 'coder_sync_hook_calls_total{kind="CoderCleanupTask",reason="ManualCleanupNeeded"}'
+        values: 0+1x60
+      - series: 'coder_sync_object_created{kind="CoderCleanup",namespace="monitoring",name="cluster"}'
+        values: 1x60
+      - series: 'coder_sync_object_condition{kind="CoderCleanup",namespace="monitoring",name="cluster",type="Stalled",reason="ManualCleanupNeeded"}'
+        values: 1x60
+      - series: 'coder_sync_object_created{kind="CoderCleanup",namespace="monitoring",name="namespace.a"}'
+        values: 1x60
+      - series: 'coder_sync_object_condition{kind="CoderCleanup",namespace="monitoring",name="namespace.a",type="Stalled",reason="ManualCleanupNeeded"}'
+        values: 1x60
+      - series: 'coder_sync_object_created{kind="CoderCleanupTask",namespace="monitoring",name="a.1"}'
+        values: 1x60
+      - series: 'coder_sync_object_condition{kind="CoderCleanupTask",namespace="monitoring",name="a.1",type="Stalled",reason="ManualCleanupNeeded"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count(count_over_time(ALERTS{alertstate="firing"}[60m]))
+        eval_time: 60m
+        exp_samples: [{ labels: "{}", value: 1 }]
+    alert_rule_test:
+      - alertname: CoderSyncObjectStalled
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                kind: CoderCleanup,
+                namespace: monitoring,
+                name: namespace.a,
+                reason: ManualCleanupNeeded,
+              }
+            exp_annotations:
+              summary: CoderCleanup namespace.a is stalled as ManualCleanupNeeded. Its Ready condition says what to do.
+
+  - name: a leftover that is still being swept raises one alert
+    interval: 1m
+    input_series:
+      - { series: 'up{job="coder-sync"}', values: 1x60 }
+      - series: 'coder_sync_hook_calls_total{kind="CoderCleanup",reason="Sweeping"}'
+        values: 0+1x60
+      - series: 'coder_sync_hook_calls_total{kind="CoderCleanupTask",reason="Sweeping"}'
+        values: 0+1x60
+      - series: 'coder_sync_object_created{kind="CoderCleanup",namespace="monitoring",name="cluster"}'
+        values: 1x60
+      - series: 'coder_sync_object_created{kind="CoderCleanup",namespace="monitoring",name="namespace.a"}'
+        values: 1x60
+      - series: 'coder_sync_object_created{kind="CoderCleanupTask",namespace="monitoring",name="a.1"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count(count_over_time(ALERTS{alertstate="firing"}[60m]))
+        eval_time: 60m
+        exp_samples: [{ labels: "{}", value: 1 }]
+    alert_rule_test:
+      - alertname: CoderSyncObjectNotReady
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: CoderCleanup, namespace: monitoring, name: namespace.a }
+            exp_annotations:
+              summary: CoderCleanup namespace.a has not been Ready for 30 minutes. Look at its conditions and events.
