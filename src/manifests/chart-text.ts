@@ -16,9 +16,14 @@ export const HELPERS = `{{- define "${NAME}.image" }}
 {{- end }}
 `;
 
-/** Refuses values that would quietly replace what the chart sets. `variables` are those that the service always gets. */
+/** Refuses values in plainer words than the schema could. `variables` are those that the service always gets. */
 export function checks(variables: string[]): string {
-  return `{{- if hasKey (merge dict .Values.podLabels .Values.commonLabels) "app.kubernetes.io/name" }}
+  return `{{- if kindIs "map" .Values.image }}
+  {{- if not (regexMatch "^([^@:/ ]+(:[0-9]+)?/)?[^@: ]*[^@:/ ]$" .Values.image.repository) }}
+    {{- fail (printf "image.repository is %q, but must be a name such as registry.example.com/coder-sync. A tag goes in image.tag." .Values.image.repository) }}
+  {{- end }}
+{{- end }}
+{{- if hasKey (merge dict .Values.podLabels .Values.commonLabels) "app.kubernetes.io/name" }}
   {{- fail "podLabels and commonLabels may not set app.kubernetes.io/name, by which the chart selects its pods." }}
 {{- end }}
 {{- range .Values.extraEnv }}

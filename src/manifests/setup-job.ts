@@ -93,6 +93,8 @@ function job(values: Values): Manifest {
         "argocd.argoproj.io/hook": "Sync",
         "argocd.argoproj.io/hook-delete-policy": "BeforeHookCreation",
         "kustomize.toolkit.fluxcd.io/force": "enabled",
+        // A HelmRelease that corrects drift would otherwise bring the finished Job back at every interval.
+        "helm.toolkit.fluxcd.io/driftDetection": "disabled",
       },
     },
     spec: {

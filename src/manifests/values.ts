@@ -18,7 +18,7 @@ const objects = (description: string) => list(description, Type.Object({}), { de
 function image(repository: string): TSchema {
   const description = "The image. A whole reference as one string, such as registry.example.com/coder-sync:1.0, works too.";
   const parts = closed(description, {
-    repository: text("Its name, without a tag.", { pattern: "^([^@\\s]+/)?[^/:@\\s]+$", default: repository }),
+    repository: text("Its name, without a tag.", { default: repository }),
     tag: unset("Empty means the chart's version."),
     digest: text("Pins the image, as in sha256:0123...", { pattern: "^(\\w+:[0-9a-f]+)?$", default: "" }),
     pullPolicy: oneOf(["", "Always", "IfNotPresent", "Never"], "Empty leaves it to Kubernetes.", { default: "" }),

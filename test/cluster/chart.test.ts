@@ -79,6 +79,11 @@ describeUnless(clusterObstacle(), "The chart", () => {
     expect(Object.values(objectsIn(first)).map(({ kind }) => kind)).not.toContain("Secret");
   });
 
+  test("keeps a Flux HelmRelease from taking the finished Job's deletion for drift", async () => {
+    const { metadata } = (await podsWith({})).objects["Job/coder-sync-setup"];
+    expect(metadata.annotations["helm.toolkit.fluxcd.io/driftDetection"]).toBe("disabled");
+  });
+
   test.for([
     [{}, `coder-sync:${checkout.version}`],
     ["registry.example.com/sync:1", "registry.example.com/sync:1"],
@@ -177,7 +182,9 @@ describeUnless(clusterObstacle(), "The chart", () => {
     [{ replica: 3 }, /schema[^]*replica/],
     [{ logLevel: "loud" }, /schema[^]*logLevel/],
     [{ allowedCoderOrigins: ["coder.example.com"] }, /schema[^]*allowedCoderOrigins/],
-    [{ image: { repository: "sync:1" } }, /schema[^]*repository/],
+    [{ image: { repository: "sync:1" } }, /"sync:1", but[^]*A tag goes in image.tag/],
+    [{ image: { repository: "" } }, /image.repository is "", but must be a name/],
+    [{ image: { repository: "https://registry.example.com/sync" } }, /must be a name/],
     [{ extraEnv: [{ name: "LOG_LEVEL", value: "debug" }] }, /may not set LOG_LEVEL/],
     [{ podLabels: { "app.kubernetes.io/name": "mine" } }, /may not set app.kubernetes.io\/name/],
   ])("refuses the values %j", async ([values, message]) => {
