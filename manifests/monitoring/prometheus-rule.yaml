@@ -64,8 +64,11 @@ spec:
         - alert: CoderSyncCleanupStuck
           expr: |
             sum by (kind, reason) (
-              increase(coder_sync_hook_calls_total{reason=~"HandingOver|DeletePending|ManualCleanupNeeded"}[20m])
+              increase(coder_sync_hook_calls_total{
+                kind!="CoderCleanupTask", reason=~"HandingOver|DeletePending|ManualCleanupNeeded"
+              }[20m])
             ) > 0
+            unless on (kind, reason) ALERTS{alertname="CoderSyncObjectStalled"}
           for: 30m
           labels:
             severity: warning
@@ -76,6 +79,7 @@ spec:
             sum by (kind, reason) (
               increase(coder_sync_hook_calls_total{reason=~"AwaitingReport|QuotaReached|WaitingForCleanup"}[3m])
             ) > 0
+            unless on (kind, reason) ALERTS{alertname="CoderSyncObjectStalled"}
           for: 30m
           labels:
             severity: warning
@@ -97,22 +101,31 @@ spec:
     - name: coder-sync-objects
       rules:
         - alert: CoderSyncObjectStalled
-          expr: max by (kind, namespace, name, reason) (coder_sync_object_condition{type="Stalled"}) == 1
+          expr: |
+            max by (kind, namespace, name, reason) (coder_sync_object_condition{type="Stalled"}) == 1
+            unless on (kind, name) (
+              coder_sync_object_created{kind=~"CoderCleanup.*", name!~"namespace[.].+"}
+              and on () ALERTS{alertname="CoderSyncObjectStalled", kind="CoderCleanup", name=~"namespace[.].+"}
+            )
           for: 10m
           labels:
             severity: warning
           annotations:
-            summary: "{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is stalled as {{ $labels.reason }}. Its Ready condition says what to do."
+            summary: '{{ $labels.kind }} {{ if not (match "^CoderCleanup" $labels.kind) }}{{ $labels.namespace }}/{{ end }}{{ $labels.name }} is stalled as {{ $labels.reason }}. Its Ready condition says what to do.'
         - alert: CoderSyncObjectNotReady
           expr: |
             count by (kind, namespace, name) (coder_sync_object_created)
             unless on (kind, namespace, name) coder_sync_object_condition{type="Ready"} == 1
             unless on (kind, namespace, name) ALERTS{alertname="CoderSyncObjectStalled", alertstate="firing"}
+            unless on (kind, name) (
+              coder_sync_object_created{kind=~"CoderCleanup.*", name!~"namespace[.].+"}
+              and on () ALERTS{kind="CoderCleanup", name=~"namespace[.].+"}
+            )
           for: 30m
           labels:
             severity: warning
           annotations:
-            summary: "{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has not been Ready for 30 minutes. Look at its conditions and events."
+            summary: '{{ $labels.kind }} {{ if not (match "^CoderCleanup" $labels.kind) }}{{ $labels.namespace }}/{{ end }}{{ $labels.name }} has not been Ready for 30 minutes. Look at its conditions and events.'
         - alert: CoderSyncTokenExpiring
           expr: max by (kind, namespace, name) (coder_sync_object_condition{type="TokenExpiring"}) == 1
           for: 10m

@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { checkout } from "../../scripts/files.ts";
 import { releaseFiles } from "../../src/manifests/files.ts";
 import { DEFAULT_NAMESPACE } from "../../src/manifests/values.ts";
+import type { RunningCoder } from "./support/cluster.ts";
 import { flags } from "./support/kubernetes.ts";
 import { localChart, localKustomization, WHICH_SOURCE } from "./support/metacontroller-source.ts";
 import { IS_REAL, RECOMMENDED_FLAGS, schemalessCrd } from "./support/metacontroller.ts";
@@ -14,13 +15,16 @@ import { cluster, describeCluster, say } from "./support/suite.ts";
 
 const IMAGE = "registry.example.com/coder-sync";
 
+/** The page's first block of commands that holds these words. */
+function commandsIn(page: string, words: string): string {
+  const blocks = readFileSync(page, "utf8").matchAll(/^```sh\n([^]*?)^```/gm);
+  return [...blocks].map((match) => match[1]!).find((text) => text.includes(words))!;
+}
+
 /** The commands of the README's block that installs Metacontroller. A pipeline is one command. */
 function quickStart(): string[] {
-  const blocks = readFileSync("README.md", "utf8").matchAll(/^```sh\n([^]*?)^```/gm);
-  const block = [...blocks]
-    .map((match) => match[1]!)
-    .find((text) => text.includes("helm install metacontroller"));
-  const lines = block!.replaceAll(/(?:\\|(\|))\n/g, "$1").split("\n");
+  const block = commandsIn("README.md", "helm install metacontroller");
+  const lines = block.replaceAll(/(?:\\|(\|))\n/g, "$1").split("\n");
   return lines.filter((line) => !/^\s*(#|$)/.test(line));
 }
 
@@ -56,9 +60,10 @@ const routeController = () => cluster.api.get("DecoratorController", undefined, 
 
 describeCluster("The README's quick start, without the Gateway API", { bare: true }, () => {
   let notes: string;
+  let coder: RunningCoder;
 
   test("gets from nothing to a Ready pool in five commands, and raises no warning", async () => {
-    const coder = await cluster.startCoder();
+    coder = await cluster.startCoder();
     const env = {
       IMAGE,
       CODER_URL: coder.url,
@@ -95,6 +100,22 @@ describeCluster("The README's quick start, without the Gateway API", { bare: tru
     expect(await cluster.kubectl("get", "ccp", "-A")).toMatch(
       new RegExp(`TOKEN EXPIRES.*\n.* ${status.tokenExpiresAt} `),
     );
+  });
+
+  test("is undone by the manual's uninstall, which leaves no key and no finalizer", async () => {
+    // The namespace gets a CoderCleanup of its own, as after a deletion that failed for a while.
+    await cluster.kubectl("label", "namespace", "coder", "coder.com/cleanup=true");
+    await cluster.until({ kind: "CoderCleanup", metadata: { name: "namespace.coder" } }, "Ready");
+    const commands = ["delete codercleanup cluster", "helm uninstall"].map((words) =>
+      commandsIn("docs/install.md", words),
+    );
+    await cluster.sandbox.run(["sh", "-ec", commands.join("")]);
+
+    expect(coder.keys).toEqual([]);
+    expect(await cluster.kubectl("get", "crds", "--output=name")).not.toContain("coder.com");
+    expect(
+      await cluster.kubectl("get", "secrets,namespaces", "-A", "--output=jsonpath={..metadata.finalizers}"),
+    ).toBe("");
   });
 });
 
