@@ -79,7 +79,8 @@ describe("the alerts and the dashboard", () => {
     const { panels, templating } = JSON.parse(shipped("dashboard.json"));
     const [, metric, label] = templating.list[1].query.match(/label_values\((\w+), (\w+)\)/);
     const queries = [
-      ...rules.map(({ expr, annotations }) => [expr, annotations.summary]),
+      // ALERTS is Prometheus's own metric.
+      ...rules.map(({ expr, annotations }) => [expr.replace(/unless .* ALERTS.*/, ""), annotations.summary]),
       ...panels.flatMap(({ targets }) => targets.map(({ expr, legendFormat }) => [expr, legendFormat])),
       [metric, `{{${label}}}`],
     ];
