@@ -137,6 +137,7 @@ metadata:
     argocd.argoproj.io/hook: Sync
     argocd.argoproj.io/hook-delete-policy: BeforeHookCreation
     kustomize.toolkit.fluxcd.io/force: enabled
+    helm.toolkit.fluxcd.io/driftDetection: disabled
 spec:
   ttlSecondsAfterFinished: 60
   template:

@@ -61,11 +61,15 @@ groups:
         annotations:
           summary: Over a quarter of the requests to Coder fail. Run kubectl get codercontrolplanes -A.
 
+      # A task's reason is also its CoderCleanup's. This alert and the next give way to one that names the object.
       - alert: CoderSyncCleanupStuck
         expr: |
           sum by (kind, reason) (
-            increase(coder_sync_hook_calls_total{reason=~"HandingOver|DeletePending|ManualCleanupNeeded"}[20m])
+            increase(coder_sync_hook_calls_total{
+              kind!="CoderCleanupTask", reason=~"HandingOver|DeletePending|ManualCleanupNeeded"
+            }[20m])
           ) > 0
+          unless on (kind, reason) ALERTS{alertname="CoderSyncObjectStalled"}
         for: 30m
         labels:
           severity: warning
@@ -78,6 +82,7 @@ groups:
           sum by (kind, reason) (
             increase(coder_sync_hook_calls_total{reason=~"AwaitingReport|QuotaReached|WaitingForCleanup"}[3m])
           ) > 0
+          unless on (kind, reason) ALERTS{alertname="CoderSyncObjectStalled"}
         for: 30m
         labels:
           severity: warning
@@ -100,17 +105,24 @@ groups:
           summary: The file in {{ $labels.setting }} cannot be used. Correct it before a replica restarts.
 
   # These read the objects' conditions from kube-state-metrics. docs/monitoring.md says how to configure it.
+  # One leftover shows on its task, on its namespace's CoderCleanup and on the cluster's. Only the namespace's alerts.
+  # Those kinds have no namespace, so Prometheus gives them that of kube-state-metrics, which the summaries leave out.
   - name: coder-sync-objects
     rules:
       - alert: CoderSyncObjectStalled
-        expr: max by (kind, namespace, name, reason) (coder_sync_object_condition{type="Stalled"}) == 1
+        expr: |
+          max by (kind, namespace, name, reason) (coder_sync_object_condition{type="Stalled"}) == 1
+          unless on (kind, name) (
+            coder_sync_object_created{kind=~"CoderCleanup.*", name!~"namespace[.].+"}
+            and on () ALERTS{alertname="CoderSyncObjectStalled", kind="CoderCleanup", name=~"namespace[.].+"}
+          )
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is stalled as
-            {{ $labels.reason }}. Its Ready condition says what to do.
+            {{ $labels.kind }} {{ if not (match "^CoderCleanup" $labels.kind) }}{{ $labels.namespace }}/{{ end }}{{ $labels.name }}
+            is stalled as {{ $labels.reason }}. Its Ready condition says what to do.
 
       # The reason is left out, because each change of it would restart the half hour.
       - alert: CoderSyncObjectNotReady
@@ -118,13 +130,17 @@ groups:
           count by (kind, namespace, name) (coder_sync_object_created)
           unless on (kind, namespace, name) coder_sync_object_condition{type="Ready"} == 1
           unless on (kind, namespace, name) ALERTS{alertname="CoderSyncObjectStalled", alertstate="firing"}
+          unless on (kind, name) (
+            coder_sync_object_created{kind=~"CoderCleanup.*", name!~"namespace[.].+"}
+            and on () ALERTS{kind="CoderCleanup", name=~"namespace[.].+"}
+          )
         for: 30m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has not been Ready for
-            30 minutes. Look at its conditions and events.
+            {{ $labels.kind }} {{ if not (match "^CoderCleanup" $labels.kind) }}{{ $labels.namespace }}/{{ end }}{{ $labels.name }}
+            has not been Ready for 30 minutes. Look at its conditions and events.
 
       - alert: CoderSyncTokenExpiring
         expr: max by (kind, namespace, name) (coder_sync_object_condition{type="TokenExpiring"}) == 1

@@ -155,6 +155,7 @@ metadata:
     argocd.argoproj.io/hook: Sync
     argocd.argoproj.io/hook-delete-policy: BeforeHookCreation
     kustomize.toolkit.fluxcd.io/force: enabled
+    helm.toolkit.fluxcd.io/driftDetection: disabled
     {{- with merge dict .Values.commonAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   ttlSecondsAfterFinished: 60
