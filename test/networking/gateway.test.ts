@@ -228,4 +228,26 @@ describe.each([
     const starts = await move(world, at("other"));
     expect([...starts].filter((start) => start.endsWith("A=b"))).toEqual([`${CODER_URL} A=b`, " A=b"]);
   });
+
+  test.each([
+    [
+      "variable",
+      { extraEnv: [{ name: "CLOUD", valueFrom: { secretKeyRef: { name: "cloud", key: "key" } } }] },
+    ],
+    ["volume", { volumes: [{ name: "cloud", secret: { secretName: "cloud" } }] }],
+  ])("takes a Secret in a %s to no other Coder, if the move also drops it", async (_form, settings) => {
+    const world = await World.withControlPlane({ spec });
+    const own = object.spec.gateway ? { gateway: settings } : settings;
+    await world.apply(credential("cloud", { key: "cloud-secret" }), at("main", own));
+    const [old] = podsOf(world, deployment);
+    const urls = new Set();
+    world.store.onWrite(() => {
+      const env = podsOf(world, deployment).includes(old) && readEnv(world.store, old);
+      if (env) urls.add(urlOf(env));
+    });
+
+    await move(world, at("other"));
+    expect([...urls]).toEqual([CODER_URL, ""]);
+    expect(podsOf(world, deployment).map(({ env }) => urlOf(env))).toEqual([OTHER_URL]);
+  });
 });

@@ -1,4 +1,6 @@
+import { execFile } from "node:child_process";
 import { createServer } from "node:net";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { createKey } from "../../hooks/provisioner/api.ts";
 import { systemClock } from "../../src/coder/clock.ts";
@@ -8,6 +10,7 @@ import { proxyRules } from "../../src/coder/proxy-rules.ts";
 import { readSettings } from "../../src/server/settings.ts";
 import { failure } from "../coder/world.ts";
 import { testCertificate } from "../fake-coder/index.ts";
+import { scratch } from "../server/support.ts";
 import { sampleTest } from "../support/field.ts";
 import { externalPlane } from "../support/manifests.ts";
 import { caConfigMap, listening, outboundProxy, reachOf, servedCoder } from "./support.ts";
@@ -37,6 +40,29 @@ test("a plain request is handed to the proxy without a tunnel, unless NO_PROXY c
   expect(await reachOf(plane, env)).toMatchObject({ status: "True" });
   expect(proxy.seen[0].asked).toBe(`GET ${coder.url}/api/v2/buildinfo`);
 });
+
+test("an https proxy's private CA is trusted through NODE_EXTRA_CA_CERTS, and not through Coder's bundle", async () => {
+  const [coderTLS, proxyTLS] = [await testCertificate(), await testCertificate()];
+  const coder = await servedCoder({ tls: coderTLS });
+  const proxy = await outboundProxy(coder.port, { tls: proxyTLS });
+  const request = { url: `${coder.url}/api/v2/buildinfo`, method: "GET", headers: {}, timeoutMs: 20_000 };
+  const trusting = (caBundle) => ({ ...request, trust: { caBundle } });
+
+  const send = httpTransport(undefined, () => proxy.url);
+  await expect(send(trusting(coderTLS.ca + "\n" + proxyTLS.ca))).rejects.toThrow("proxy-unreachable");
+  expect(proxy.seen).toEqual([]);
+
+  // Node reads the variable only when it starts.
+  const script = `
+    import { httpTransport } from "./src/coder/http-transport.ts";
+    const [proxy, request] = process.argv.slice(1);
+    console.log((await httpTransport(undefined, () => proxy)(JSON.parse(request))).status);`;
+  const node = ["--import=tsx", "--input-type=module", "--eval", script];
+  const args = [...node, proxy.url, JSON.stringify(trusting(coderTLS.ca))];
+  const env = { NODE_EXTRA_CA_CERTS: scratch()("ca.crt", proxyTLS.ca) };
+  expect((await promisify(execFile)(process.execPath, args, { env })).stdout).toBe("200\n");
+  expect(proxy.seen).toMatchObject([{ asked: `CONNECT 127.0.0.1:${coder.port}` }]);
+}, 60_000);
 
 describe("a write that fails on its way through the proxy is known not to have landed", () => {
   function create(proxyURL, url) {

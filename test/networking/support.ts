@@ -1,6 +1,7 @@
 import dns from "node:dns";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import { createServer as createTLSServer } from "node:https";
 import { connect, isIP } from "node:net";
 import { pipeline } from "node:stream";
 import { onTestFinished, vi } from "vitest";
@@ -42,10 +43,11 @@ function resolveNoNames() {
 }
 
 /** An outbound proxy that takes every request to one port on loopback, whichever host was asked for. */
-export async function outboundProxy(port, { refuseWith = undefined } = {}) {
+export async function outboundProxy(port, { refuseWith = undefined, tls = undefined } = {}) {
   resolveNoNames();
   const seen = [];
-  const server = createServer((incoming, response) => {
+  const server = tls ? createTLSServer({ cert: tls.cert, key: tls.key }) : createServer();
+  server.on("request", (incoming, response) => {
     const { method, url, headers } = incoming;
     seen.push({ asked: `${method} ${url}`, headers });
     if (refuseWith) return void response.writeHead(refuseWith).end();
@@ -59,7 +61,7 @@ export async function outboundProxy(port, { refuseWith = undefined } = {}) {
     caller.write("HTTP/1.1 200 OK\r\n\r\n");
     pipeline(caller, connect(port, "127.0.0.1"), caller, () => {});
   });
-  return { url: `http://127.0.0.1:${await listening(server)}`, seen };
+  return { url: `${tls ? "https" : "http"}://127.0.0.1:${await listening(server)}`, seen };
 }
 
 export function caConfigMap(name, pem) {
