@@ -6,6 +6,7 @@ import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { objectsOf } from "../../src/kube/protocol.ts";
 import type { Observed } from "../../src/ledger/input.ts";
 import type { Model } from "./api.ts";
+import { reportsProviderFault } from "./provider.ts";
 import { parseSpec, parseStatus, resource, type Status } from "./schema.ts";
 
 export function claimsDefault(object: KubeObject): boolean {
@@ -21,7 +22,8 @@ export function checkDefault({ parent, related }: Input, models: Observed<Model>
   const owner = objectsOf(related, resource).find(
     ({ status }) => (status as Status | undefined)?.modelID === holder.id,
   );
-  if (owner && claimsDefault(owner)) {
+  // A model that cannot run must not keep the default from one that can.
+  if (owner && claimsDefault(owner) && !reportsProviderFault(owner)) {
     const message = `${owner.kind} ${owner.metadata.name} is the organization's default. Remove spec.default from one of the two.`;
     return stalled("DefaultConflict", message);
   }

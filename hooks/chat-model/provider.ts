@@ -2,12 +2,15 @@
 import { entriesAdmitting } from "../../src/access/tenants.ts";
 import { controlPlaneNamespaceOf, isTenant } from "../../src/controller/control-plane-ref.ts";
 import type { CoderCheck, NotReady, Surroundings } from "../../src/controller/update/declaration.ts";
-import { reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
+import { type Condition, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import { AI_PROVIDER } from "../../src/kube/kinds.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { objectsOf, type RelatedRule } from "../../src/kube/protocol.ts";
 import type { StoredRecord } from "../../src/ledger/record.ts";
 import type { Spec } from "./schema.ts";
+
+const NOT_READY = "ProviderNotReady";
+const IN_OTHER_CODER = "ProviderInOtherCoder";
 
 export function providerRule({ metadata }: KubeObject, { providerRef }: Spec): RelatedRule {
   return {
@@ -38,7 +41,7 @@ export function findProvider(
   const { name } = spec.providerRef;
   const { namespace } = providerRule(input.parent, spec);
   const wait = (why: string) => ({
-    fault: reconciling("ProviderNotReady", `CoderAIProvider ${namespace}/${name} ${why}`),
+    fault: reconciling(NOT_READY, `CoderAIProvider ${namespace}/${name} ${why}`),
   });
   const provider = objectsOf(input.related, AI_PROVIDER).find(
     ({ metadata }) => metadata.name === name && metadata.namespace === namespace,
@@ -58,5 +61,11 @@ export function findProvider(
     !isTenant(input.parent) || controlPlaneNamespaceOf(provider) === controlPlaneNamespaceOf(input.parent);
   if (isVouchedFor && applied.deploymentID === connection.deploymentID) return { id: applied.id };
   const message = `CoderAIProvider ${namespace}/${name} is in another Coder. Name a provider of this model's control plane.`;
-  return { fault: stalled("ProviderInOtherCoder", message) };
+  return { fault: stalled(IN_OTHER_CODER, message) };
+}
+
+/** For a neighbouring model, whose provider is not among the objects that this one's request shows. */
+export function reportsProviderFault({ status }: KubeObject): boolean {
+  const { conditions = [] } = (status ?? {}) as { conditions?: Condition[] };
+  return conditions.some(({ reason }) => reason === NOT_READY || reason === IN_OTHER_CODER);
 }

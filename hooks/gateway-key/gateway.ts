@@ -103,6 +103,8 @@ export function renderGateway(
   const hasOwnPreStop = mainEntry(gateway)[1].lifecycle?.preStop;
   const ours = {
     port: PORT,
+    // A rotation is to have no gap, so an old pod stops only once a new one is ready.
+    strategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: 0 } },
     annotations: {
       [WIRING.checksumAnnotation]: key.checksum,
       "checksum/coder-url": shortHash(key.url ?? ""),

@@ -7,6 +7,7 @@ import {
   type Deployment,
   findContainer,
   hasOnlyNewPods,
+  podAnnotation,
   TEMPLATE_ANNOTATION,
 } from "../../src/workload/deployment.ts";
 import type { Daemon } from "./api.ts";
@@ -67,6 +68,13 @@ function replacesPods({ deployment, workload }: DaemonFacts): boolean {
   );
 }
 
+/** Then the listed daemons are those of the new key, and none of them belongs to the present pods. */
+function changesKey({ deployment, workload }: DaemonFacts): boolean {
+  const wanted = workload.find(({ kind }) => kind === "Deployment") as Deployment | undefined;
+  const [present, next] = [deployment, wanted].map((each) => podAnnotation(each, WIRING.checksumAnnotation));
+  return !!present && !!next && present !== next;
+}
+
 /** A name that the spec fixes passes from pod to pod, and Coder keeps one daemon for it, with its first date. */
 export function hasFixedName(deployment: Deployment | undefined): boolean {
   const { env = [], args = [] } = findContainer(deployment, WIRING.container) ?? {};
@@ -78,13 +86,12 @@ export function hasFixedName(deployment: Deployment | undefined): boolean {
 /** Just before the pods are replaced, every listed daemon is one of theirs. A new pod has a new name, and so a new daemon. */
 function nextReplaced(before: Replaced, facts: DaemonFacts): Replaced {
   const { listed, deployment, graceSeconds, now } = facts;
-  if (hasFixedName(deployment)) return undefined;
+  if (hasFixedName(deployment) || changesKey(facts)) return undefined;
   if (replacesPods(facts) && hasOnlyNewPods(deployment)) {
     const pods = podSetOf(deployment);
-    // Noted only once: a stale view of the Deployment would take the new pods' daemons for old ones.
+    // Noted only once, even if none is listed: a stale view of the Deployment would take the new pods' daemons for old ones.
     if (before?.pods === pods) return before;
-    const createdUntil = latest(listed.map(({ created_at }) => created_at));
-    return createdUntil ? { pods, createdUntil } : undefined;
+    return { pods, createdUntil: latest(listed.map(({ created_at }) => created_at)) };
   }
   if (!before || !hasOnlyNewPods(deployment)) return before;
   const stillListed = listed.some(({ created_at }) => isAtMost(created_at, before.createdUntil));

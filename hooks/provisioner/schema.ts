@@ -139,7 +139,7 @@ const FormerDaemons = block(
     replaced: optional(
       block("The pods that a rollout, or a scale to or from zero, replaces.", {
         pods: text("A hash of their template, or `none`."),
-        createdUntil: text("When Coder first saw the newest of their daemons."),
+        createdUntil: optional(text("When Coder first saw the newest of their daemons, if they had any.")),
         expiresAt: optional(text("When Coder can no longer be listing any of them.")),
       }),
     ),

@@ -1,9 +1,11 @@
 // A pod reads its Coder's URL from a Secret whenever it starts, and a move rewrites that Secret before the Deployment.
-// A pod that restarted in between would send the old Coder's gateway headers to the new one. So a pod that has headers
-// reads the URL from a pin: a data key that holds that one URL, or nothing. Without a URL, Coder's programs exit.
+// A pod that restarted in between would take gateway headers and Secrets that were meant for the old Coder to the new
+// one. So a pod that has either reads the URL from a pin: a data key that holds that one URL, or nothing. Without a
+// URL, Coder's programs exit.
 import { hash } from "node:crypto";
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { HEADERS_VARIABLE } from "../access/gateway-headers.ts";
+import { podSecretNames } from "../access/secret-uses.ts";
 import { DEPLOYMENTS, SECRETS } from "../kube/kinds.ts";
 import { type Manifest, type Secret, secretText } from "../kube/objects.ts";
 import { findSecret, type SyncRequest } from "../kube/protocol.ts";
@@ -20,10 +22,11 @@ function pinKey(urlKey: string, url: string): string {
   return PIN_PREFIX + hash("sha256", `${urlKey} ${url}`).slice(0, 32);
 }
 
-/** `env`, with its URL read from a pin if the pod has headers, whether it inherits them or the spec gives them. */
+/** `env`, with its URL read from a pin if the pod has a Secret of the spec's, or headers from any source. */
 export function pinURL(env: EnvVar[], url: string, settings: PodSettings): EnvVar[] {
   const given = givenEnv(settings).map(([, variable]) => variable);
-  if (![...env, ...given].some(({ name }) => name === HEADERS_VARIABLE)) return env;
+  const hasHeaders = [...env, ...given].some(({ name }) => name === HEADERS_VARIABLE);
+  if (!hasHeaders && podSecretNames(settings).length === 0) return env;
   return env.map((variable) => {
     const ref = URL_VARIABLES.has(variable.name) ? variable.valueFrom?.secretKeyRef : undefined;
     return ref?.name ? envFromSecret(variable.name, ref.name, pinKey(ref.key, url)) : variable;

@@ -1,5 +1,6 @@
 // Renders the children that kinds with pods share.
 import { hash } from "node:crypto";
+import type { DeploymentStrategy } from "kubernetes-types/apps/v1.js";
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
 import type { Policy } from "../controller/hook.ts";
@@ -18,8 +19,8 @@ export interface ChildIdentity {
 
 export interface Workload extends OurPod {
   replicas: number;
-  /** Stops the old pod before a new one starts. */
-  recreate?: boolean;
+  /** Without it, Kubernetes lets a quarter of the pods be down during a rollout. */
+  strategy?: DeploymentStrategy;
 }
 
 /** One container of ours with the user's settings added. The identity's labels are the selector. */
@@ -31,7 +32,7 @@ export function renderDeployment(
 ): Manifest {
   const template = renderPod(identity.labels, workload, settings, policy);
   const annotations = { [TEMPLATE_ANNOTATION]: hash("sha256", JSON.stringify(template)).slice(0, 16) };
-  const strategy = workload.recreate && { strategy: { type: "Recreate" } };
+  const strategy = workload.strategy && { strategy: workload.strategy };
   const spec = {
     replicas: workload.replicas,
     selector: { matchLabels: identity.labels },

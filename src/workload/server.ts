@@ -6,8 +6,7 @@ import type { SyncRequest } from "../kube/protocol.ts";
 import { type PodContext, renderCoderPods } from "./coder-pods.ts";
 import { type Ingress, ingressNames, renderIngress } from "./ingress.ts";
 import type { PodSettings, ServiceAccountSettings } from "./pod-schema.ts";
-import type { OurPod } from "./render-pod.ts";
-import { type ChildIdentity, renderServiceAccount } from "./render.ts";
+import { type ChildIdentity, renderServiceAccount, type Workload } from "./render.ts";
 import { renderService } from "./service.ts";
 import { httpPort, servicePorts, type TLSSettings } from "./tls.ts";
 import { rightsNames } from "./workspace-rights.ts";
@@ -42,13 +41,14 @@ export function renderServer(
   request: SyncRequest,
   identity: ChildIdentity,
   spec: ServerSpec,
-  ours: OurPod & { port: number },
+  ours: Omit<Workload, "replicas"> & { port: number },
   context: PodContext,
 ): [Manifest, ...Manifest[]] {
   const account = accountOf(identity, spec);
   const ports = servicePorts(spec, ours.port);
   const workload = {
     replicas: spec.replicas ?? 1,
+    strategy: ours.strategy,
     annotations: ours.annotations,
     container: {
       // The image's own entrypoint would start a Coder server.

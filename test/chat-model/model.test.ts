@@ -206,6 +206,22 @@ describe("the default", () => {
     expect([defaultOf(world), world.state(KIND, loser)]).toEqual([loser, "Ready: Applied"]);
   });
 
+  test("passes from a model whose provider is disabled to one that can run, and stays there", async () => {
+    const world = await withProvider();
+    const provider = providerManifests().find(({ kind }) => kind === PROVIDER);
+    await world.apply(coderObject(PROVIDER, "spare", { ...provider.spec, name: "spare" }));
+    await world.apply(model("a", { default: true }));
+    await world.apply(model("b", { default: true, providerRef: { name: "spare" } }));
+    const seen = () => [defaultOf(world), world.state(KIND, "a"), world.state(KIND, "b")];
+    expect(seen()).toEqual(["a", "Ready: Applied", "Stalled: DefaultConflict"]);
+    await world.patch(PROVIDER, "anthropic", { spec: { enabled: false } });
+    await expectRest(world);
+    expect(seen()).toEqual(["b", "Reconciling: ProviderNotReady", "Ready: Applied"]);
+    await world.patch(PROVIDER, "anthropic", { spec: { enabled: true } });
+    await expectRest(world);
+    expect(seen()).toEqual(["b", "Stalled: DefaultConflict", "Ready: Applied"]);
+  });
+
   test("moves from one object to another in one apply", async () => {
     const world = await withProvider();
     await world.apply(model("a", { default: true }), model("b"));

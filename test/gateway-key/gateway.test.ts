@@ -33,6 +33,18 @@ test("the example runs two pods on the key, behind a Service", async () => {
   expect(await world.during(() => world.run(3 * MINUTE))).toMatchObject({ writes: [], sentWrites: [] });
 });
 
+test("all four pods of a gateway serve throughout a rotation", async () => {
+  const world = await withKey({ rotation: QUICK, gateway: { replicas: 4 } });
+  const [before] = podKeys(world);
+  const serving = [];
+  world.clock.afterEach = () => serving.push(podsOf(world).filter(({ phase }) => phase === "running").length);
+  await rotate(world);
+  await world.run(MINUTE);
+  expect(Math.min(...serving)).toBe(4);
+  expect(podKeys(world)).toEqual(Array(4).fill(valueOf(world)));
+  expect(valueOf(world)).not.toBe(before);
+});
+
 test("a rotation has no gap, even if the rollout outlasts the grace period", async () => {
   const world = await withKey({ rotation: QUICK, gateway: {} });
   world.busyMs = Infinity;

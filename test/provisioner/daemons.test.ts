@@ -73,6 +73,26 @@ test("a stale view of the Deployment does not take the new daemon for an old one
   expect(seen(world)).toEqual(["Ready: Running", 1]);
 });
 
+test("a stale view of the Deployment does not hide the new daemon of a pool that had none", async () => {
+  const { world } = await running({ replicas: 0 });
+  world.daemonsConnect = false;
+  await edit(world, { replicas: 1 });
+  world.daemonsConnect = true;
+  world.lag = ({ object }) => (object.kind === "Deployment" ? 40 * SECOND : 0);
+  await edit(world, NEW_IMAGE);
+  await world.run(2 * MINUTE);
+  expect(seen(world)).toEqual(["Ready: Running", 1]);
+});
+
+test("the daemon on the key that replaces a lost one counts, though every cache lags", async () => {
+  const { world } = await running({}, { seed: 8 });
+  await world.run(3 * MINUTE);
+  world.lag = () => world.random.next() * 2 * SECOND;
+  await world.delete("Secret", "p-provisioner-key");
+  await world.run(3 * MINUTE);
+  expect(seen(world)).toEqual(["Ready: Running", 1]);
+});
+
 test.each([
   { extraEnv: [{ name: "CODER_PROVISIONER_DAEMON_NAME", value: "builder" }] },
   { extraArgs: ["--name=builder"] },

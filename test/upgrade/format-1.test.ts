@@ -42,10 +42,12 @@ async function upgrade(world) {
   await world.run(10 * MINUTE);
 }
 
+/** The upgrade may add trust, and a second copy of Coder's URL. Neither is secret. */
+const isSecret = ([key]) => key !== "ca.crt" && !key.startsWith("pinned-url-");
 const secretValues = (world) =>
   world.store
     .list("Secret", "coder")
-    .map(({ metadata, data: { "ca.crt": _trust, ...data } }) => [metadata.name, data]);
+    .map(({ metadata, data }) => [metadata.name, Object.fromEntries(Object.entries(data).filter(isSecret))]);
 const podsOf = (world, deployment) => world.pods.list("coder", deployment);
 
 test("every kind opens with no write to Coder, no changed secret and no closed Ingress", async () => {

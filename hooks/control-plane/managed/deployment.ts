@@ -54,7 +54,7 @@ export function renderPods(request: ManagedRequest, spec: Spec, choices: PodChoi
   const onVolume = isOnVolume(storage);
   const workload = {
     replicas: Math.min(spec.replicas ?? 1, onePod ? 1 : Infinity),
-    recreate: onePod,
+    strategy: onePod ? { type: "Recreate" } : undefined,
     annotations,
     init: [...(onVolume ? [restoreDataMode(storage.directory)] : []), ...init],
     container: {
