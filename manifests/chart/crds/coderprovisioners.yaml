@@ -492,13 +492,12 @@ spec:
                       type: object
                       required:
                         - pods
-                        - createdUntil
                       properties:
                         pods:
                           description: A hash of their template, or `none`.
                           type: string
                         createdUntil:
-                          description: When Coder first saw the newest of their daemons.
+                          description: When Coder first saw the newest of their daemons, if they had any.
                           type: string
                         expiresAt:
                           description: When Coder can no longer be listing any of them.
