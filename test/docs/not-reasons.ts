@@ -15,7 +15,7 @@ export const NOT_REASONS = [
   `Always ClusterIP ConfigMap Deployment DoesNotExist EnvVar Exists HTTPRoute Ingress LoadBalancer
   Namespace NodePort OnRootMismatch Opaque PathPrefix PersistentVolumeClaim PodTemplateSpec Prefix
   ProgressDeadlineExceeded ReadWriteOnce Recreate Role RoleBinding RuntimeDefault Secret Service
-  ServiceAccount`,
+  RollingUpdate ServiceAccount`,
   // Kubernetes's values for Services, volumes, selectors and disruption budgets.
   `AlwaysAllow ClientIP Cluster In IPv4 IPv6 Local Memory None NotIn PodDisruptionBudget PreferDualStack
   ReplicaFailure RequireDualStack SingleStack`,
