@@ -25,8 +25,12 @@ export function isForgotten(record: StoredRecord, annotations: Record<string, st
   );
 }
 
+export function isAdopted(ownerUID: string, annotations: Record<string, string> | undefined): boolean {
+  return entries(annotations, ADOPT_ANNOTATION).includes(ownerUID.toLowerCase());
+}
+
 function mayAdopt({ input }: Draft, ownerUID: string): boolean {
-  return entries(input.annotations, ADOPT_ANNOTATION).includes(ownerUID.toLowerCase());
+  return isAdopted(ownerUID, input.annotations);
 }
 
 /** Applies the annotations to the records in status, and returns those that still belong to another object. */
