@@ -17,6 +17,7 @@ import {
   addUp,
   AWAITING_REPORT,
   awaitingReport,
+  blockedByDeletion,
   excerpt,
   judge,
   QUOTA_REACHED,
@@ -82,7 +83,10 @@ function render(input: Input): Rendered {
   return {
     children,
     status,
-    ...judge(parent, summary, [quotaReached(full), awaitingReport(CLEANUP.kind, silent)]),
+    ...judge(parent, summary, [
+      quotaReached(full),
+      blockedByDeletion(parent) ?? awaitingReport(CLEANUP.kind, silent),
+    ]),
   };
 }
 

@@ -9,10 +9,12 @@ import { CLEANUP_NAME } from "../../src/controller/handover.ts";
 import { type Input, type Kind, pause } from "../../src/controller/kind.ts";
 import type { Result } from "../../src/kube/conditions.ts";
 import { CLEANUP, CLEANUP_TASK, NAMESPACES } from "../../src/kube/kinds.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { invalidSpec } from "../../src/kube/parse.ts";
+import { objectsOf } from "../../src/kube/protocol.ts";
 import { clusterReconciler, clusterRules } from "./cluster.ts";
 import { namespaceReconciler, namespaceRules } from "./namespace.ts";
+import { isDeletingInForeground } from "./parents.ts";
 import { parseSpec, parseStatus, resource } from "./schema.ts";
 
 export { namespaceLabel, ownerLabel } from "./labels.ts";
@@ -28,6 +30,16 @@ function checkName(parent: KubeObject): Result | undefined {
 function hasLastingRecords({ parent }: Input): boolean {
   const { records = 0, expiringRecords = 0, leftovers = [] } = parseStatus(parent);
   return records > expiringRecords || leftovers.some(({ task }) => !task);
+}
+
+/** The next cluster's CoderCleanup could not find a tenant's tasks by itself, if their namespace went before it came. */
+function awaitsNextCluster({ parent, related }: Input): boolean {
+  const hasCluster = objectsOf(related, CLEANUP).some((each) => isCluster(each) && !isDeleting(each));
+  return parseStatus(parent).attachments !== undefined && !hasCluster;
+}
+
+function keepsSyncing(input: Input): boolean {
+  return hasLastingRecords(input) || awaitsNextCluster(input) || isDeletingInForeground(input.parent);
 }
 
 export function cleanup(externals: readonly ExternalResource[]): Kind {
@@ -46,7 +58,7 @@ export function cleanup(externals: readonly ExternalResource[]): Kind {
       return misnamed ? pause(misnamed) : clusterReconciler;
     },
     idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),
-    finalizer: { keepsSyncing: hasLastingRecords },
+    finalizer: { keepsSyncing },
     preview(parent) {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };

@@ -3,7 +3,7 @@ import { type ExternalResource, UUID } from "../../src/controller/external.ts";
 import { CLEANUP_NAME, NAMESPACE_LABEL } from "../../src/controller/handover.ts";
 import type { Input, Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { CLEANUP_TASK } from "../../src/kube/kinds.ts";
-import { type KubeObject, type Manifest, manifestOf } from "../../src/kube/objects.ts";
+import { isDeleting, type KubeObject, type Manifest, manifestOf } from "../../src/kube/objects.ts";
 import type { RelatedRule } from "../../src/kube/protocol.ts";
 import { FORGET_ANNOTATION, isForgotten } from "../../src/ledger/annotations.ts";
 import { recordKey } from "../../src/ledger/record.ts";
@@ -14,7 +14,15 @@ import { idLabel, ownerRules } from "./labels.ts";
 import { ownersIn } from "./owners.ts";
 import { childrenAndStrays, gatherChanges, hasReported, straysRule } from "./parents.ts";
 import { DEFAULT_QUOTA, parseSpec, type Status } from "./schema.ts";
-import { awaitingReport, excerpt, judge, MAX_NAMED, quotaReached, summarize } from "./status.ts";
+import {
+  awaitingReport,
+  blockedByDeletion,
+  excerpt,
+  judge,
+  MAX_NAMED,
+  quotaReached,
+  summarize,
+} from "./status.ts";
 import { leftoverOf, readTask, type Task } from "./task/schema.ts";
 import { type WantedTask, wantedTasks } from "./wanted-tasks.ts";
 
@@ -66,6 +74,8 @@ function render(externals: readonly ExternalResource[], namespace: string, input
   const summary = summarize(tasks.map(leftoverOf));
   const answering = new Set(tasks.filter((task) => isAnswering(task, context.now)).map(({ name }) => name));
   const silent = wanted.map(({ name }) => name).filter((name) => !answering.has(name));
+  // A task that is being deleted may go with whatever it stored before it learned of that.
+  const lasting = tasks.filter(({ object }) => !isDeleting(object) || hasReported(object));
   const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
   const status: Status = {
     ...summary,
@@ -73,10 +83,13 @@ function render(externals: readonly ExternalResource[], namespace: string, input
     tasks: new Set([...tasks, ...wanted].map(({ name }) => name)).size,
     attachments: unlessEmpty(attachmentsOf(owners, tasks)),
     inherited: unlessEmpty(
-      tasks.flatMap((task) => task.status.inherited ?? []).filter((digest) => inherited?.[digest]),
+      lasting.flatMap((task) => task.status.inherited ?? []).filter((digest) => inherited?.[digest]),
     ),
   };
-  const obstacles = [quotaReached(isFull ? [namespace] : []), awaitingReport(CLEANUP_TASK.kind, silent)];
+  const obstacles = [
+    quotaReached(isFull ? [namespace] : []),
+    blockedByDeletion(parent) ?? awaitingReport(CLEANUP_TASK.kind, silent),
+  ];
   return {
     children: wanted.map((task) => renderTask(task, forgotten)),
     status,

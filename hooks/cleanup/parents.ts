@@ -2,7 +2,7 @@
 import { NAMESPACE_LABEL } from "../../src/controller/handover.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import type { ResourceType } from "../../src/kube/kinds.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { allObjects, objectsOf, type RelatedRule } from "../../src/kube/protocol.ts";
 
 const PAUSE_PER_OBJECT_MS = 10;
@@ -40,4 +40,9 @@ export function childrenAndStrays({ children, related }: Input, type: ResourceTy
 /** Whether its hook has answered for its present spec. */
 export function hasReported({ metadata, status }: KubeObject): boolean {
   return (status as { observedGeneration?: number } | undefined)?.observedGeneration === metadata.generation;
+}
+
+/** Metacontroller makes no child meanwhile, and a live tenant's task can make that last for ever. */
+export function isDeletingInForeground(parent: KubeObject): boolean {
+  return isDeleting(parent) && (parent.metadata.finalizers ?? []).includes("foregroundDeletion");
 }

@@ -5,6 +5,7 @@ import { forgetCommand } from "../../src/controller/results.ts";
 import { type Condition, ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { describeRecord, type StoredRecord } from "../../src/ledger/record.ts";
+import { isDeletingInForeground } from "./parents.ts";
 
 export const MAX_NAMED = 10;
 /** A usual record has a quarter of this. One that a tenant has blown up must not fill the status that all share. */
@@ -132,6 +133,13 @@ export function awaitingReport(kind: string, names: string[]): Result | undefine
   if (names.length === 0) return undefined;
   const message = `Waiting to hear from ${kind} ${nameSome(names)}. If this lasts, see why with kubectl describe.`;
   return reconciling("AwaitingReport", message);
+}
+
+export function blockedByDeletion(parent: KubeObject): Result | undefined {
+  if (!isDeletingInForeground(parent)) return undefined;
+  const command = `kubectl delete codercleanup ${parent.metadata.name} --cascade=background`;
+  const message = `It is being deleted in the foreground, so it starts no new cleanup until all its tasks are gone. A tenant's task stays as long as its key. To stop waiting, run: ${command}`;
+  return reconciling(AWAITING_REPORT, message);
 }
 
 export function quotaReached(namespaces: string[]): Result | undefined {

@@ -16,6 +16,7 @@ import { digestOf, unpack } from "../inherited.ts";
 import { isAtWork, offersRecords, type Owner, ownersIn } from "../owners.ts";
 import { judge, summarize } from "../status.ts";
 import { followDeletion, followTenant, inherit, settle, type Terms } from "./follow.ts";
+import { awaitingAdoption } from "./restored.ts";
 import { leftoverOf, type Task, type TaskSpec, type TaskStatus } from "./schema.ts";
 import { sweep } from "./sweep.ts";
 
@@ -95,6 +96,7 @@ function render(
   };
   const status: TaskStatus = {
     ...fenced,
+    storedBy: fenced.entries && (awaitingAdoption(task) ? task.status.storedBy : object.metadata.uid),
     finished: (entries.length === 0 && !expectsRecords) || undefined,
     fence: nextFence(task.status.fence, fenced),
   };
@@ -127,7 +129,8 @@ export function recordsReconciler(
       const isOverdue = (record: StoredRecord) =>
         overdue.some((entry) => recordKey(entry.record) === recordKey(record));
       const records = sweeping.map(({ record }) => record);
-      const { left, requeueAfterMs } = await sweep({ external, spec, access, records, isOverdue }, input);
+      const job = { external, spec, access, records, isOverdue, obstacle: awaitingAdoption(task) };
+      const { left, requeueAfterMs } = await sweep(job, input);
       return { entries: settle(entries, left, (spec.revokes && owner?.records) || []), requeueAfterMs };
     },
     render: ({ input, checked }, swept) => render(task, checked, swept, input.context.now),

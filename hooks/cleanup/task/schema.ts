@@ -33,6 +33,7 @@ export type TaskSpec = Static<typeof TaskSpec>;
 export const TaskStatus = block("The object's records.", {
   ...statusFields,
   entries: optional(list("The records.", Entry)),
+  storedBy: optional(text("The UID of the task that stored them. A restored task has another.")),
   finished: optional(flag("It has no records and expects none, so it is deleted.")),
   import: optional(ImportAnswer),
   inherited: optional(inheritedDigests),

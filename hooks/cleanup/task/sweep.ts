@@ -13,7 +13,7 @@ import { loadLedger } from "../../../src/controller/stored-ledger.ts";
 import { isDeleting } from "../../../src/kube/objects.ts";
 import { FORGET_ANNOTATION } from "../../../src/ledger/annotations.ts";
 import type { Consumers } from "../../../src/ledger/input.ts";
-import { describeRecord, type StoredRecord } from "../../../src/ledger/record.ts";
+import { describeRecord, type Problem, type StoredRecord } from "../../../src/ledger/record.ts";
 import { forgottenIn } from "../forget.ts";
 import type { TaskSpec } from "./schema.ts";
 
@@ -54,16 +54,18 @@ export interface Sweep {
   records: StoredRecord[];
   /** The resource goes now, even if a build is running on it. */
   isOverdue: (record: StoredRecord) => boolean;
+  /** Why nothing may be sent to Coder. */
+  obstacle: Problem | undefined;
 }
 
-export async function sweep({ external, spec, access, records, isOverdue }: Sweep, input: Input) {
+export async function sweep({ external, spec, access, records, isOverdue, obstacle }: Sweep, input: Input) {
   const { parent, context } = input;
   const job: Job = {
     stored: loadLedger({ records }),
     mode: { type: "finalize", retryMs: RETRY_MS, skipsDrain: isOverdue },
     ownerUID: spec.owner.uid,
     annotations: { [FORGET_ANNOTATION]: forgottenIn(input, spec.forget) },
-    connectionFor: connectionsIn(access, spec.controlPlaneNamespace, context),
+    connectionFor: obstacle ? () => obstacle : connectionsIn(access, spec.controlPlaneNamespace, context),
     consumers: NO_PODS,
   };
   const { ledger, requeueAfterMs } = await execute(external, job, context);
