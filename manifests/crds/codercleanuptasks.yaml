@@ -333,6 +333,9 @@ spec:
                               message:
                                 description: The cause, for a person.
                                 type: string
+                storedBy:
+                  description: The UID of the task that stored them. A restored task has another.
+                  type: string
                 finished:
                   description: It has no records and expects none, so it is deleted.
                   type: boolean
