@@ -28,7 +28,7 @@ test("a token's rights decide what it is good for", async () => {
   expect((await connected({ role: "member" })).state(PLANE, "main")).toBe("Stalled: InsufficientRights");
   const world = await connected({ role: "template-admin" });
   expect(world.state(PLANE, "main")).toBe("Ready: Connected");
-  expect(world.get(PLANE, "main").status.permittedKinds).toEqual(["CoderProvisioner"]);
+  expect(world.get(PLANE, "main").status.permittedKinds).toEqual(["CoderProvisioner", "CoderTemplate"]);
   expect(world.get("Deployment", "main")).toBeUndefined();
 });
 
