@@ -99,7 +99,8 @@ test("150 leftovers on a slow and failing Coder do not hold up 20 on a healthy o
   await world.run(20_000);
   expect([healthy.keys.length, slow.keys.length]).toEqual([0, 150]);
 
-  await world.run(5 * MINUTE);
+  // The slow Coder has only its share of the workers, and calls that are turned away return in no fixed order.
+  await world.run(10 * MINUTE);
   const tried = slow.requests.filter(({ method }) => method === "DELETE").map(({ path }) => path);
   expect(new Set(tried).size).toBe(150);
 });

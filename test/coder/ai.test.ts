@@ -206,7 +206,7 @@ test.each([
   ],
   ["createFirstUser", createFirstUser, [{ email: "a@b.test", username: "a", password: "s3cret" }]],
   ["addLicense", addLicense, ["s3cret"]],
-  ["lookupKey", lookupKey, ["s3cret"]],
+  ["lookupKey", lookupKey, ["s3cret".padEnd(43, "0")]],
   ["proxyTokenWorks", proxyTokenWorks, ["id:s3cret"]],
 ])("%s keeps the secrets that it sent out of its error", async (_name, call, parameters) => {
   const { coder, fake } = world();

@@ -59,10 +59,10 @@ describe("provisioner keys", () => {
     expect((await failure(deleteKey(coder(), other, "psk"))).kind).toBe("absent");
   });
 
-  test("are not found by a secret of the wrong length", async () => {
+  test("are not looked up by a secret of the wrong length", async () => {
     const { coder, fake } = world();
     expect(await lookupKey(coder(), "short")).toBeUndefined();
-    expect(fake.requests[0].status).toBe(400);
+    expect(fake.requests).toEqual([]);
   });
 
   test("need the licence after the token and the organization, except for a lookup", async () => {

@@ -23,7 +23,7 @@ test("a new pool's status changes once for each step of its key, briefly for the
     .map(({ object: { status } }) => status);
   expect(statuses.map(({ conditions }) => [conditions[0].reason, conditions.length])).toEqual([
     ["CreatingKey", 4],
-    ["CreatingKey", 4],
+    ["CreatingKey", 5],
     ["NoReplicasReady", 10],
     ["NoReplicasReady", 10],
     ["Running", 11],

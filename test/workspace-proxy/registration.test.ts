@@ -237,7 +237,8 @@ describe("a move to another Coder", () => {
 
 test("a preview shows the children that the object then gets, or why it gets none", async () => {
   const world = await running(BY_PLANE);
-  const preview = (object) => workspaceProxy.preview(object, [world.get("CoderControlPlane", "main")]);
+  const preview = (object) =>
+    workspaceProxy.preview(object, [world.get("CoderControlPlane", "main")], world.policy);
   const { children } = preview(world.get(KIND, "eu"));
   expect(children.map(({ kind }) => kind)).toEqual(["Secret", "Deployment", "Service"]);
   for (const { kind, metadata } of children)
