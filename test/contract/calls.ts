@@ -38,6 +38,7 @@ import {
   listKeyDaemons,
   listKeys,
   lookupKey,
+  routes as keyRoutes,
 } from "../../hooks/provisioner/api.ts";
 import {
   createProxy,
@@ -51,8 +52,11 @@ import { buildInfo, can, getOrganization, Organization } from "../../src/coder/a
 import { answers } from "../../src/coder/operation.ts";
 import { OWNER } from "../cluster/support/real/coder.ts";
 import { HOUR_MS } from "../fake-coder/settings.ts";
+import { chatModelCalls } from "./chat-model-calls.ts";
+import { gatewayKeyCalls } from "./gateway-key-calls.ts";
+import { templateCalls } from "./template-calls.ts";
+import { pick, succeeds, UNKNOWN_ID } from "./values.ts";
 
-const UNKNOWN_ID = "11111111-2222-4333-a444-555555555555";
 const UNKNOWN_TOKEN = "aaaaaaaaaa-bbbbbbbbbbbbbbbbbbbbbb";
 
 export const ROLES = [
@@ -64,12 +68,9 @@ export const ROLES = [
   "organization-admin",
 ];
 
-const pick = (object, ...names) => Object.fromEntries(names.map((name) => [name, object[name]]));
 const idOf = (token: string) => token.split("-")[0];
 const login = pick(OWNER, "email", "password");
 const newToken = (coder, name, hours) => createToken(coder, { name, lifetimeMs: hours * HOUR_MS });
-/** For a result that holds only IDs and secrets. */
-const succeeds = (call) => call.then(() => "succeeded");
 // The product sends neither of these. They show what the fake lets each role see.
 const readToken = (coder, id) => coder.read({ ...routes.getToken, params: [id] });
 const listOrganizations = (coder) => coder.read(answers("GET /organizations", 200, Type.Array(Organization)));
@@ -183,7 +184,12 @@ const licensedCalls = {
   "a key": ({ owner, state }) => createKey(owner, state.org, { name: "pool", tags: { zone: "a" } }),
   "deleting a key": ({ owner, state }) => deleteKey(owner, state.org, "pool"),
   "looking up an unknown key": ({ client }) => lookupKey(client(), "k".repeat(43)),
-  "looking up a malformed key": ({ client }) => lookupKey(client(), "short"),
+  // `lookupKey` would not send this one.
+  "looking up a malformed key": ({ client }) =>
+    client().read({
+      ...keyRoutes.lookup,
+      credential: { header: "Coder-Provisioner-Daemon-Key", secret: "short" },
+    }),
   "the proxies": ({ owner }) => listProxies(owner),
   "the proxies, with an unknown token": ({ client }) => listProxies(client(UNKNOWN_TOKEN)),
   "reading a proxy": ({ owner }) => getProxy(owner, "primary"),
@@ -232,6 +238,8 @@ export const aiCalls = {
   "changing an MCP server's access": ({ owner, state }) =>
     updateMCPAccess(owner, ...serverPath(state), { user_roles: { [state.ownerID]: "read" } }),
   "deleting an MCP server": ({ owner, state }) => deleteMCPServer(owner, ...serverPath(state)),
+  ...gatewayKeyCalls,
+  ...chatModelCalls,
 };
 
 /** Every action on these types: on the site, in the default organization, in another, and in any. */
@@ -259,6 +267,7 @@ function permissions(coder, org: string, ...types: string[]) {
 const callsOfEachRole = {
   permissions: (coder, { org }) =>
     permissions(coder, org, "provisioner_daemon", "provisioner_jobs", "workspace_proxy", "license"),
+  "permissions for templates": (coder, { org }) => permissions(coder, org, "template"),
   "permissions for AI": (coder, { org }) => permissions(coder, org, "ai_provider", "mcp_server_config"),
   "the organizations": async (coder) => (await listOrganizations(coder)).map(({ name }) => name),
   "the jobs": (coder, { org }) => listJobs(coder, org, "pending"),
@@ -298,6 +307,7 @@ export const callsOnDefaults = {
   ...licensedCalls,
   ...aiCalls,
   ...roleCalls,
+  ...templateCalls,
   ...lastCalls,
 };
 

@@ -9,7 +9,7 @@ import { FakeCoder } from "../fake-coder/index.ts";
 import { HOUR_MS } from "../fake-coder/settings.ts";
 import { Random } from "../stand-in/random.ts";
 import { callsOnDefaults, callsUnderATokenCap, callsWithoutPasswords } from "./calls.ts";
-import { DIFFERENCES_OF_VERSION } from "./differences.ts";
+import { DIFFERENCES_OF_VERSION, NEWER_FIELDS } from "./differences.ts";
 import { type Exchange, exchange } from "./exchange.ts";
 
 async function play(calls, url: string, newUser): Promise<Record<string, Exchange>> {
@@ -17,14 +17,16 @@ async function play(calls, url: string, newUser): Promise<Record<string, Exchang
   const exchanges = {};
   for (const [name, call] of Object.entries<any>(calls)) {
     const run = (client) => call({ client, owner: client(state.owner), state, createUser: newUser });
-    exchanges[name] = await exchange(url, run);
+    exchanges[name] = await exchange(url, run).catch((cause) => {
+      throw new Error(`The call "${name}" failed`, { cause });
+    });
   }
   return exchanges;
 }
 
 async function playOnFake(calls, settings = {}) {
   const random = new Random(1);
-  const start = { firstUser: false, licensed: false, settings };
+  const start = { firstUser: false, licensed: false, settings: { importMs: 0, ...settings } };
   const fake = new FakeCoder({ clock: systemClock, random: () => random.next(), ...start });
   const newUser = (role) => {
     const token = fake.person.issueToken({ role });
@@ -82,8 +84,10 @@ describeRealCoder("The fake Coder answers as the real one does", () => {
       const difference = DIFFERENCES_OF_VERSION.find((each) => each.calls.includes(name));
       if (difference?.isOlder(real[name].answer)) skip(`a difference of version: ${difference.reason}`);
       expect(fake[name].answer).toEqual(real[name].answer);
+      const newer = NEWER_FIELDS.filter(({ request }) => request === real[name].request);
+      const known = [real[name], ...newer].flatMap(({ fields }) => fields);
       // The fake may leave fields out, since the client has already checked for those that it reads. It may invent none.
-      expect(fake[name].fields.filter((field) => !real[name].fields.includes(field))).toEqual([]);
+      expect(fake[name].fields.filter((field) => !known.includes(field))).toEqual([]);
     });
   });
 

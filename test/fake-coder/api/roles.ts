@@ -16,7 +16,11 @@ export function may(user: FakeUser, action: string, resource: string, organizati
     case "provisioner_jobs":
       return runsTemplates;
     case "template":
-      return runsTemplates || user.siteRoles.includes("template-admin");
+      return (
+        runsTemplates ||
+        user.siteRoles.includes("template-admin") ||
+        (reads && user.siteRoles.includes("auditor"))
+      );
     case "mcp_server_config":
       return reads && user.siteRoles.includes("auditor");
     case "workspace_proxy":

@@ -1,6 +1,7 @@
 // What the fake stores of templates, and the look-ups that their routes share.
+import type { WireResponse } from "../../../src/coder/transport.ts";
 import type { Tags, Thing } from "../things.ts";
-import { type Context, NOT_FOUND } from "./protocol.ts";
+import { type Context, NOT_FOUND, say } from "./protocol.ts";
 import { may } from "./roles.ts";
 
 export interface FakeFile extends Thing {
@@ -38,10 +39,20 @@ export interface FakeTemplateVersion extends Thing {
   failure: { error: string; error_code?: string; log: string[] } | undefined;
 }
 
-/** The template whose ID the path starts with. Only those who manage templates see one here. */
+/** The template whose ID the path starts with. Only a role shows one here, and never its access list. */
 export function templateOf({ db, user, params: [id] }: Context): FakeTemplate {
   const caller = user();
   const found = db.rows.template.find((each) => each.id === id && !each.deleted);
   if (!found || !may(caller, "read", "template", found.organization_id)) throw NOT_FOUND;
   return found;
 }
+
+/** Someone who may only read a template is stopped by Coder's database layer, so the refusal is a 500. */
+export function templateToChange(context: Context, action: string, refusal: WireResponse): FakeTemplate {
+  const template = templateOf(context);
+  if (!may(context.user(), action, "template", template.organization_id)) throw refusal;
+  return template;
+}
+
+export const nameInUse = (message: string) =>
+  say(409, message, { validations: [{ field: "name", detail: "It must be unique." }] });

@@ -4,7 +4,7 @@ import { effectiveTags } from "./jobs.ts";
 import { organizationOf } from "./organizations.ts";
 import { type Context, json, NOT_FOUND, readBody, required, type Routes, say, validate } from "./protocol.ts";
 import { may } from "./roles.ts";
-import { type FakeTemplateVersion, templateOf } from "./template-tables.ts";
+import { type FakeTemplateVersion, nameInUse, templateOf, templateToChange } from "./template-tables.ts";
 import { failureOf, hasUnknownTags, unpack, variablesOf } from "./terraform.ts";
 
 const NIL_UUID = "00000000-0000-0000-0000-000000000000";
@@ -91,7 +91,7 @@ function create(context: Context) {
   if (!may(context.user(), "create", "template", organization.id))
     throw say(500, "Internal error creating template version.");
   if (template && named(db, template.id, body.name))
-    throw say(409, `A template version with name "${body.name}" already exists for this template.`);
+    throw nameInUse(`A template version with name "${body.name}" already exists for this template.`);
 
   const active = db.rows["template-version"].find(({ id }) => id === template?.active_version_id);
   const variables = variablesOf(files, [...(body.user_variable_values ?? []), ...(active?.variables ?? [])]);
@@ -110,12 +110,16 @@ function create(context: Context) {
     startedAt: actor.by === "person" ? -Infinity : undefined,
     failure: failureOf(files, variables),
   });
-  return json(201, view(db, version));
+  // Coder answers before any provisioner has taken the job.
+  const job = { tags: version.tags, created_at: version.created_at, status: "pending" };
+  const count = Number(hasProvisioner(db, version));
+  return json(201, { ...view(db, version), job, matched_provisioners: { count, available: count } });
 }
 
 function promote(context: Context) {
   const { db, actor } = context;
-  const template = templateOf(context);
+  const refusal = say(500, "Internal error updating active template version.");
+  const template = templateToChange(context, "update", refusal);
   const { id } = readBody(context, { id: "string" });
   const version = db.rows["template-version"].find((each) => each.id === id);
   if (!version) throw say(404, "Template version not found.");
@@ -131,12 +135,13 @@ function promote(context: Context) {
 const setArchived = (archived: boolean) => (context: Context) => {
   const { db, actor } = context;
   const version = versionOf(context);
+  if (!may(context.user(), "update", "template", version.organization_id)) throw NOT_FOUND;
   const verb = archived ? "archived" : "unarchived";
   if (version.archived === archived) throw say(400, `Template version already ${verb}`);
   if (db.rows.template.some(({ active_version_id }) => active_version_id === version.id))
     throw say(500, "Internal error fetching template version.");
   db.update(actor, "template-version", version, { archived });
-  return json(200, `template version "${version.name}" ${verb}`);
+  return json(200, `template version "${version.id}" ${verb}`);
 };
 
 export const templateVersionRoutes: Routes = {

@@ -10,10 +10,11 @@ import {
   type Routes,
   sameName,
   say,
+  UNAUTHORIZED,
   validate,
 } from "./protocol.ts";
 import { may } from "./roles.ts";
-import { type FakeTemplate, templateOf } from "./template-tables.ts";
+import { type FakeTemplate, nameInUse, templateOf, templateToChange } from "./template-tables.ts";
 
 const WEEK = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const SCHEDULING = "advanced_template_scheduling";
@@ -57,7 +58,7 @@ function checkName(db: Database, organizationID: string, name: string, own?: Fak
     ["name", "template_name", /^[a-z0-9]+(-[a-z0-9]+)*$/i.test(name) && name.length <= 32],
   ]);
   if (inOrganization(db, organizationID).some((each) => each !== own && sameName(each.name, name)))
-    throw say(409, `Template with name "${name}" already exists.`);
+    throw nameInUse(`Template with name "${name}" already exists.`);
 }
 
 function create(context: Context) {
@@ -76,7 +77,10 @@ function create(context: Context) {
   });
   checkName(db, organization_id, name);
   const version = db.rows["template-version"].find((each) => each.id === id);
-  if (!version) throw say(404, `Template version "${id}" does not exist.`);
+  if (!version)
+    throw say(404, `Template version "${id}" does not exist.`, {
+      validations: [{ field: "template_version_id", detail: "There is no such version." }],
+    });
   if (version.template_id) throw say(400, `Template version ${id} is already part of a template`);
   if (!may(context.user(), "create", "template", organization_id))
     throw say(500, "Internal error inserting template.");
@@ -98,7 +102,7 @@ function create(context: Context) {
 
 function update(context: Context) {
   const { db, actor } = context;
-  const template = templateOf(context);
+  const template = templateToChange(context, "update", UNAUTHORIZED);
   const { name = template.name, ...body } = readBody(context, { name: "string", ...column(0) } as Fields);
   checkName(db, template.organization_id, name, template);
   const settings = { ...template.settings };
@@ -120,11 +124,6 @@ function groupsOf(db: Database, organizationID: string) {
   return [{ id: organizationID, name: "Everyone" }, ...made.map(({ id, name }) => ({ id, name }))];
 }
 
-function gated(context: Context): FakeTemplate {
-  gate(context, "template_rbac");
-  return templateOf(context);
-}
-
 const withRoles = (roles, changes = {}) =>
   Object.fromEntries(Object.entries<string>({ ...roles, ...changes }).filter(([, role]) => role));
 
@@ -144,7 +143,7 @@ export const templateRoutes: Routes = {
   },
 
   "DELETE /templates/*": (context) => {
-    const template = templateOf(context);
+    const template = templateToChange(context, "delete", say(500, "Internal error deleting template."));
     if (template.workspaces > 0)
       throw say(400, "All workspaces must be deleted before a template can be removed.");
     context.db.remove(context.actor, "template", template);
@@ -157,7 +156,8 @@ export const templateRoutes: Routes = {
   },
 
   "GET /templates/*/acl": (context) => {
-    const { organization_id, groups, users } = gated(context);
+    gate(context, "template_rbac");
+    const { organization_id, groups, users } = templateOf(context);
     const listed = groupsOf(context.db, organization_id).filter(({ id }) => groups[id]);
     return json(200, {
       users: Object.entries(users).map(([id, role]) => ({ id, role })),
@@ -166,7 +166,8 @@ export const templateRoutes: Routes = {
   },
 
   "PATCH /templates/*/acl": (context) => {
-    const template = gated(context);
+    gate(context, "template_rbac");
+    const template = templateToChange(context, "update", UNAUTHORIZED);
     const body = readBody(context, { user_perms: "stringMap", group_perms: "stringMap" });
     context.db.update(context.actor, "template", template, {
       users: withRoles(template.users, body.user_perms),
