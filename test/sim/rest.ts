@@ -93,6 +93,16 @@ function importFits(sim, kind, object, coder) {
   );
 }
 
+function crashesOnDeadValue(sim, kind, { metadata }, coder) {
+  const isDead = (value) => value !== undefined && !kind.things(coder).some(({ secret }) => secret === value);
+  return sim.pods
+    .list(metadata.namespace)
+    .some(
+      ({ name, phase, env }) =>
+        name.includes(`-${metadata.name}-`) && phase !== "running" && isDead(env[kind.pods.valueVariable]),
+    );
+}
+
 /** The reasons that every kind shares. */
 function sharedReasonIsTrue(sim, kind, object, reason) {
   const plane = planeOf(sim, object);
@@ -105,6 +115,8 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
     (troubles.includes(reason) || (reason === "Forbidden" && isRefused(sim, plane)))
   )
     return true;
+  // Pods crash on a value that a person has ended, and without access to Coder they cannot be given another.
+  if (reason === "RolloutStalled") return troubles.length > 0 && crashesOnDeadValue(sim, kind, object, coder);
   // A control plane that cannot ask its Coder keeps what it last heard.
   if (reason === "NotEntitled")
     return troubles.length > 0 ? coder.unlicensed !== undefined : coder.unlicensed;
