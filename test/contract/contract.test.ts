@@ -51,7 +51,8 @@ test("the contract calls every route of the client", async () => {
     sent.some((request) => new RegExp(`^${route.replaceAll(/{\w+}/g, "[^/]+")}$`).test(request));
   const files = ["src/coder", ...readdirSync("hooks").map((kind) => `hooks/${kind}`)]
     .map((folder) => `${folder}/api.ts`)
-    .filter(existsSync);
+    .filter(existsSync)
+    .concat("hooks/gateway-key/keys.ts");
   const modules = await Promise.all(files.map((file) => import(resolve(file))));
   const all = modules.flatMap(({ routes }) => Object.values<any>(routes).map(({ route }) => route));
   expect(all.length).toBeGreaterThan(30);
