@@ -16,7 +16,7 @@ const Key = Type.Object({ ...keyFields, last_heartbeat_at: Type.Optional(Nullabl
 export type Key = Wire<typeof Key>;
 const NewKey = Type.Object({ ...keyFields, key: Text });
 
-const routes = {
+export const routes = {
   list: unquoted(answers("GET /ai-gateway/keys", 200, Nullable(Type.Array(Key)))),
   create: answers("POST /ai-gateway/keys", 201, NewKey),
   delete: unquoted(noContent("DELETE /ai-gateway/keys/{id}")),
