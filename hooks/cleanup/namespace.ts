@@ -86,14 +86,14 @@ function render(externals: readonly ExternalResource[], namespace: string, input
       lasting.flatMap((task) => task.status.inherited ?? []).filter((digest) => inherited?.[digest]),
     ),
   };
-  const obstacles = [
+  const faults = [
     quotaReached(isFull ? [namespace] : []),
     blockedByDeletion(parent) ?? awaitingReport(CLEANUP_TASK.kind, silent),
   ];
   return {
     children: wanted.map((task) => renderTask(task, forgotten)),
     status,
-    ...judge(parent, summary, obstacles),
+    ...judge(parent, summary, faults),
   };
 }
 

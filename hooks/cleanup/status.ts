@@ -2,7 +2,14 @@
 import type { Leftover } from "../../src/controller/handover.ts";
 import { adviceFor } from "../../src/controller/permanent-failures.ts";
 import { forgetCommand } from "../../src/controller/results.ts";
-import { type Condition, ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
+import {
+  type Condition,
+  nameSome,
+  ready,
+  reconciling,
+  type Result,
+  stalled,
+} from "../../src/kube/conditions.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { describeRecord, type StoredRecord } from "../../src/ledger/record.ts";
 import { isDeletingInForeground } from "./parents.ts";
@@ -99,11 +106,11 @@ function judgeManual(object: KubeObject, { leftovers, manualRecords }: Summary):
   return { ...advice, message };
 }
 
-/** `obstacles` say why cleanup itself is not working. Each is also a condition, so that none hides another. */
-export function judge(object: KubeObject, summary: Summary, obstacles: (Result | undefined)[] = []) {
+/** `faults` say why cleanup itself is not working. Each is also a condition, so that none hides another. */
+export function judge(object: KubeObject, summary: Summary, faults: (Result | undefined)[] = []) {
   const { records, manualRecords, expiringRecords, leftovers } = summary;
   const manual = manualRecords > 0 ? judgeManual(object, summary) : undefined;
-  const found = obstacles.filter((each) => each !== undefined);
+  const found = faults.filter((each) => each !== undefined);
   const conditions: Condition[] = [
     ...(manual ? [{ ...manual, type: "ManualCleanupNeeded", status: "True" as const }] : []),
     ...found.map((each) => ({ ...each, type: each.reason, status: "True" as const })),
@@ -121,11 +128,6 @@ export function judge(object: KubeObject, summary: Summary, obstacles: (Result |
     results: [result] satisfies [Result],
     requeueAfterMs: [result.state === "Ready" ? undefined : RECHECK_MS],
   };
-}
-
-export function nameSome(names: string[]): string {
-  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
-  return names.slice(0, MAX_NAMED).join(", ") + more;
 }
 
 /** For a moment this is normal. If it lasts, their hook calls fail, and Metacontroller's events say why. */

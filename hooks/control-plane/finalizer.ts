@@ -7,7 +7,7 @@ import type { ExternalResource } from "../../src/controller/external.ts";
 import type { DecoratorHook } from "../../src/controller/hook.ts";
 import type { Finalizer, Input } from "../../src/controller/kind.ts";
 import { readableRecords } from "../../src/controller/stored-ledger.ts";
-import { reconciling, type Result } from "../../src/kube/conditions.ts";
+import { nameSome, reconciling, type Result } from "../../src/kube/conditions.ts";
 import { SECRETS } from "../../src/kube/kinds.ts";
 import { annotation, deletingForMs, isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { allObjects, hasOurFinalizer, objectsOf, resyncAfter } from "../../src/kube/protocol.ts";
@@ -49,8 +49,7 @@ function waitsFor(input: Input, dependents: readonly ExternalResource[]): Result
     ...tenants.map(({ namespace }) => `namespace ${namespace}`),
   ].sort();
   if (names.length === 0 || elapsedMs >= MAX_HOLD_MS) return undefined;
-  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
-  const message = `Keeping the token for ${names.slice(0, MAX_NAMED).join(", ")}${more}.`;
+  const message = `Keeping the token for ${nameSome(names, MAX_NAMED)}.`;
   return {
     ...reconciling("WaitingForDependents", message),
     requeueAfterMs: (elapsedMs < LIVE_HOLD_MS ? LIVE_HOLD_MS : MAX_HOLD_MS) - elapsedMs,

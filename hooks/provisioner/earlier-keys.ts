@@ -1,5 +1,5 @@
 // A pool that is restored before its Secret makes a new key. This tells a person about the old one.
-import type { Condition } from "../../src/kube/conditions.ts";
+import { type Condition, nameSome } from "../../src/kube/conditions.ts";
 import type { Outcome } from "../../src/ledger/input.ts";
 import { isMark, MARK_LENGTH } from "../../src/ledger/marks.ts";
 import { describePlace } from "../../src/ledger/record.ts";
@@ -8,7 +8,6 @@ import type { Key } from "./api.ts";
 import { markedKeyName } from "./spec.ts";
 
 export const EARLIER_KEYS = "EarlierKeysFound";
-const MAX_NAMED = 10;
 
 /** Matches the keys that a pool with this key name makes, under either naming. Coder stores names in lower case. */
 function namedAfter(requested: string): (name: string) => boolean {
@@ -31,10 +30,9 @@ export function earlierKeyConditions(outcome: Outcome<Key>, records: readonly Le
     .map(({ name, id }) => `${JSON.stringify(name)} (ID ${id})`)
     .sort();
   if (earlier.length === 0) return [];
-  const more = earlier.length > MAX_NAMED ? ` and ${earlier.length - MAX_NAMED} more` : "";
   const message =
     `Coder has earlier keys of this name ${describePlace(record)}, which this pool has no record of and leaves alone: ` +
-    `${earlier.slice(0, MAX_NAMED).join(", ")}${more}. They may be from before a restore, or belong to another ` +
+    `${nameSome(earlier)}. They may be from before a restore, or belong to another ` +
     "pool of this name. Delete those that nothing uses in Coder.";
   return [{ type: EARLIER_KEYS, status: "True", reason: "NotOnRecord", message }];
 }

@@ -1,4 +1,4 @@
-# Two provisioner daemons with a key of their own. Needs control-plane.yaml.
+# Two provisioner daemons with a key of their own. Needs the control plane `main`.
 apiVersion: coder.com/v1alpha1
 kind: CoderProvisioner
 metadata:

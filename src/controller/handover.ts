@@ -93,7 +93,7 @@ export function owedRecords(records: readonly LedgerRecord[]): LedgerRecord[] {
 }
 
 /** Undefined once a task has found that nothing else lays claim to the ID. */
-export function importObstacle(related: Groups, owner: KubeObject, id: string): Outcome | undefined {
+export function importHeldUp(related: Groups, owner: KubeObject, id: string): Outcome | undefined {
   const answer = findTask(related, importTaskName(owner.metadata))?.status?.import;
   if (answer?.id !== id) {
     const message = "Waiting for CoderCleanup to confirm that no other object has that ID.";

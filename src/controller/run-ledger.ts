@@ -6,7 +6,7 @@ import type { Problem } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { execute } from "./executor.ts";
 import { isRetained } from "./external.ts";
-import { importObstacle, isCopied } from "./handover.ts";
+import { importHeldUp, isCopied } from "./handover.ts";
 import type { Input, Kind, Ownership } from "./kind.ts";
 
 const NO_CONNECTION: Problem = { reason: "NoAccess", message: "Coder cannot be called now" };
@@ -31,7 +31,7 @@ export async function runLedger(
     secret: external.secret && ((name: string) => findSecret(secrets, parent, name)),
     consumers,
     retainsAll: external.retainsByDefault && isRetained(external, parent),
-    importObstacle: desired?.importID ? importObstacle(related, parent, desired.importID) : undefined,
+    importHeldUp: desired?.importID ? importHeldUp(related, parent, desired.importID) : undefined,
     awaitsCopy: (record: LedgerRecord) =>
       Boolean(external.secret && record.controlPlaneNamespace) && !isCopied(related, parent, record),
     defers,

@@ -107,3 +107,9 @@ export function conclude(
   });
   return { observedGeneration, conditions };
 }
+
+/** For a message: the first names, and how many more there are. */
+export function nameSome(names: readonly string[], limit = 10): string {
+  const more = names.length > limit ? ` and ${names.length - limit} more` : "";
+  return names.slice(0, limit).join(", ") + more;
+}

@@ -158,7 +158,7 @@ export interface LedgerInput {
   /** Whatever would be replaced or retired stays in Coder instead, and only its record goes. */
   retainsAll?: boolean;
   /** Why the desired ID cannot be imported now: CoderCleanup has not answered, or another object has it. */
-  importObstacle?: Outcome;
+  importHeldUp?: Outcome;
   /** The record is a tenant's, and is not yet seen on record outside the tenant's namespace. */
   awaitsCopy?: (record: LedgerRecord) => boolean;
   /** This record's resource is still needed to delete the others, so it is left alone for now. */

@@ -121,7 +121,7 @@ function lacksValue(draft: Draft, { place, secretRef }: Desired, id: string): bo
 }
 
 function importResource(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
-  const { importObstacle } = draft.input;
+  const { importHeldUp } = draft.input;
   const { noun, markName } = draft.input.rules;
   const refuse = (message: string): Outcome => ({ state: "import-refused", message });
   const observed = listed.find(({ id }) => id === desired.importID);
@@ -133,7 +133,7 @@ function importResource(draft: Draft, desired: Desired, { organizationID, listed
     return refuse(`The ${noun} with that ID is ${found}, which the spec does not match`);
   }
   if (draft.withID(id)) return refuse(`That ${noun} is being deleted`);
-  if (importObstacle) return importObstacle;
+  if (importHeldUp) return importHeldUp;
   if (lacksValue(draft, desired, id))
     return refuse(
       `Secret ${desired.secretRef?.name} does not hold that ${noun} under \`${desired.secretRef?.key}\``,

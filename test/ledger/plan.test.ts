@@ -611,7 +611,7 @@ table("an import", [
   ],
   [
     "is refused for what CoderCleanup is to delete",
-    importing({ importObstacle: { state: "import-refused", message: "CoderCleanup is about to delete it" } }),
+    importing({ importHeldUp: { state: "import-refused", message: "CoderCleanup is about to delete it" } }),
     { list: [theirs] },
     REFUSED,
   ],

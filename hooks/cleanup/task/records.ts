@@ -129,7 +129,7 @@ export function recordsReconciler(
       const isOverdue = (record: StoredRecord) =>
         overdue.some((entry) => recordKey(entry.record) === recordKey(record));
       const records = sweeping.map(({ record }) => record);
-      const job = { external, spec, access, records, isOverdue, obstacle: awaitingAdoption(task) };
+      const job = { external, spec, access, records, isOverdue, problem: awaitingAdoption(task) };
       const { left, requeueAfterMs } = await sweep(job, input);
       return { entries: settle(entries, left, (spec.revokes && owner?.records) || []), requeueAfterMs };
     },

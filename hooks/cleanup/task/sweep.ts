@@ -55,17 +55,17 @@ export interface Sweep {
   /** The resource goes now, even if a build is running on it. */
   isOverdue: (record: StoredRecord) => boolean;
   /** Why nothing may be sent to Coder. */
-  obstacle: Problem | undefined;
+  problem: Problem | undefined;
 }
 
-export async function sweep({ external, spec, access, records, isOverdue, obstacle }: Sweep, input: Input) {
+export async function sweep({ external, spec, access, records, isOverdue, problem }: Sweep, input: Input) {
   const { parent, context } = input;
   const job: Job = {
     stored: loadLedger({ records }),
     mode: { type: "finalize", retryMs: RETRY_MS, skipsDrain: isOverdue },
     ownerUID: spec.owner.uid,
     annotations: { [FORGET_ANNOTATION]: forgottenIn(input, spec.forget) },
-    connectionFor: obstacle ? () => obstacle : connectionsIn(access, spec.controlPlaneNamespace, context),
+    connectionFor: problem ? () => problem : connectionsIn(access, spec.controlPlaneNamespace, context),
     consumers: NO_PODS,
   };
   const { ledger, requeueAfterMs } = await execute(external, job, context);
