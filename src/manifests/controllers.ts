@@ -45,7 +45,10 @@ const inPlace = (type: ResourceType) => ({ ...asResourceRule(type), updateStrate
 function watched(hook: Hook) {
   if (hook.type === "decorator") {
     const { attachments = [] } = hook;
-    const resources = hook.resources.map(({ ignoreStatusChanges, ...rule }) => ({ ...asResourceRule(rule), ignoreStatusChanges }));
+    const resources = hook.resources.map(({ ignoreStatusChanges, ...rule }) => ({
+      ...asResourceRule(rule),
+      ignoreStatusChanges,
+    }));
     return { resources, ...(attachments.length > 0 && { attachments: attachments.map(inPlace) }) };
   }
   return {

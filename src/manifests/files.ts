@@ -40,7 +40,12 @@ interface Part {
   when?: string;
 }
 
-const part = (folder: string, name: string, objects: Manifest[], when?: string): Part => ({ folder, name, objects, when });
+const part = (folder: string, name: string, objects: Manifest[], when?: string): Part => ({
+  folder,
+  name,
+  objects,
+  when,
+});
 
 function parts(hooks: readonly Hook[], values: Values): Part[] {
   return [
@@ -50,7 +55,12 @@ function parts(hooks: readonly Hook[], values: Values): Part[] {
     part("install", "tenant-status", tenantStatusPolicy(resourcesOf(hooks)), "protectTenantStatus"),
     // After the Deployment, so that in an upgrade the Job cannot mistake the old pods for the new ones.
     part("install", "setup", setupObjects(hooks, values)),
-    part("metacontroller-role", "metacontroller-role", metacontrollerRole(hooks, values), "metacontroller.createRole"),
+    part(
+      "metacontroller-role",
+      "metacontroller-role",
+      metacontrollerRole(hooks, values),
+      "metacontroller.createRole",
+    ),
     part("cert-manager", "cert-manager", certManagerObjects(values), "tls.certManager"),
   ];
 }
@@ -97,7 +107,10 @@ function monitoringParts(): Part[] {
 }
 
 function template({ folder, name, objects, when }: Part): File {
-  const extraLabels = chartValues.entries(...(folder === "monitoring" ? ["monitoring.labels"] : []), "commonLabels");
+  const extraLabels = chartValues.entries(
+    ...(folder === "monitoring" ? ["monitoring.labels"] : []),
+    "commonLabels",
+  );
   const withCommonMetadata = (object: Manifest): Manifest => {
     const labels = { ...object.metadata.labels, ...extraLabels };
     const annotations = { ...object.metadata.annotations, ...chartValues.entries("commonAnnotations") };
@@ -121,7 +134,10 @@ function chartFiles(release: Release): File[] {
     ["chart/Chart.yaml", toYaml([chart])],
     ["chart/values.yaml", `\n${valuesFile(schema)}`],
     ["chart/values.schema.json", `${JSON.stringify(schema, null, 2)}\n`],
-    ...resourcesOf(hooks).map((resource): File => [`chart/crds/${resource.plural}.yaml`, toYaml([crdFor(resource)])]),
+    ...resourcesOf(hooks).map((resource): File => [
+      `chart/crds/${resource.plural}.yaml`,
+      toYaml([crdFor(resource)]),
+    ]),
     ...[...parts(hooks, chartValues), ...monitoringParts()].map(template),
     ["chart/templates/_helpers.tpl", HELPERS],
     ["chart/templates/checks.yaml", checks(Object.keys(fixedSettings(chartValues)))],
@@ -148,5 +164,9 @@ export function manifestFiles(release: Release): Map<string, string> {
 export function releaseFiles(release: Release): Map<string, string> {
   const single = (...folders: string[]) =>
     toYaml(plainParts(release).flatMap(({ folder, objects }) => (folders.includes(folder) ? objects : [])));
-  return new Map([...chartFiles(release), ["install.yaml", single("crds", "install")], ["crds.yaml", single("crds")]]);
+  return new Map([
+    ...chartFiles(release),
+    ["install.yaml", single("crds", "install")],
+    ["crds.yaml", single("crds")],
+  ]);
 }

@@ -19,7 +19,8 @@ export function podMonitor(values: Values): Manifest {
   });
 }
 
-export const prometheusRule = (values: Values, rules: unknown) => forOperator(values, "PrometheusRule", rules);
+export const prometheusRule = (values: Values, rules: unknown) =>
+  forOperator(values, "PrometheusRule", rules);
 
 export function dashboard(values: Values, json: string): Manifest {
   const labels = { ...LABELS, grafana_dashboard: "1" };
@@ -27,7 +28,11 @@ export function dashboard(values: Values, json: string): Manifest {
   return { apiVersion: "v1", kind: "ConfigMap", metadata, data: { [`${NAME}.json`]: json } };
 }
 
-const gauge = (name: string, help: string, source: object) => ({ name, help, each: { type: "Gauge", gauge: source } });
+const gauge = (name: string, help: string, source: object) => ({
+  name,
+  help,
+  each: { type: "Gauge", gauge: source },
+});
 
 const OBJECT_METRICS = [
   // An object that has never been synced has no conditions, so only this metric shows it.

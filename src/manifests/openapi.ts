@@ -4,7 +4,17 @@ import type { TSchema } from "@sinclair/typebox";
 export type OpenApiSchema = Record<string, unknown>;
 
 const LIMITS = /^(min|max)(imum|Length|Items|Properties)$/;
-const COPIED = ["type", "description", "default", "enum", "format", "pattern", "nullable", "required", "multipleOf"];
+const COPIED = [
+  "type",
+  "description",
+  "default",
+  "enum",
+  "format",
+  "pattern",
+  "nullable",
+  "required",
+  "multipleOf",
+];
 
 /** The key pattern of `Type.Record(Type.String(), …)`. */
 const ANY_KEY = "^(.*)$";

@@ -1,6 +1,15 @@
 import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
 import type { Hook, ResourceDefinition } from "../controller/hook.ts";
-import { API_GROUP, CLAIMS, DEPLOYMENTS, NAMESPACES, RBAC_GROUP, type ResourceType, ROLES, SECRETS } from "../kube/kinds.ts";
+import {
+  API_GROUP,
+  CLAIMS,
+  DEPLOYMENTS,
+  NAMESPACES,
+  RBAC_GROUP,
+  type ResourceType,
+  ROLES,
+  SECRETS,
+} from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import type { Values } from "./templating.ts";
 import { NAME } from "./values.ts";
@@ -15,7 +24,9 @@ function clusterRole(name: string, rules: PolicyRule[], labels?: Record<string, 
 /** Extends the built-in `view`, `edit` and `admin`. Status is left out: whoever writes it chooses what we delete. */
 export function userRoles(resources: ResourceDefinition[]): Manifest[] {
   const rule = (of: ResourceDefinition[], verbs: string[], suffix = "") =>
-    of.length > 0 ? [{ apiGroups: [API_GROUP], resources: of.map(({ plural }) => plural + suffix), verbs }] : [];
+    of.length > 0
+      ? [{ apiGroups: [API_GROUP], resources: of.map(({ plural }) => plural + suffix), verbs }]
+      : [];
   const extending = (role: string, rules: PolicyRule[]) =>
     clusterRole(`${NAME}-${role}`, rules, { [`${RBAC_GROUP}/aggregate-to-${role}`]: "true" });
   const namespaced = resources.filter(({ clusterScoped }) => !clusterScoped);

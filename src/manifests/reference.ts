@@ -8,10 +8,14 @@ import { resourcesOf } from "./crd.ts";
 const SHOWN_ONCE = new Set(["conditions", "records", "pendingKeys", "appliedKey", "fence"]);
 
 const row = (...cells: string[]) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
-const table = (headings: string[], rows: string[]) => [row(...headings), row(...headings.map(() => "---")), ...rows].join("\n");
+const table = (headings: string[], rows: string[]) =>
+  [row(...headings), row(...headings.map(() => "---")), ...rows].join("\n");
 
 function typeOf(schema: TSchema): string {
-  if (schema.anyOf) return schema.anyOf.map((member: TSchema) => (member.const ? `\`${member.const}\`` : member.type)).join(" or ");
+  if (schema.anyOf)
+    return schema.anyOf
+      .map((member: TSchema) => (member.const ? `\`${member.const}\`` : member.type))
+      .join(" or ");
   if (schema.type === "array") return `list of ${typeOf(schema.items)}`;
   return schema.patternProperties ? "map" : (schema.type ?? "any");
 }
@@ -29,11 +33,18 @@ function fieldRows(schema: TSchema, path: string, opens: (name: string) => boole
 }
 
 function section({ kind, description, spec, status, clusterScoped }: ResourceDefinition): string {
-  const statusRows = fieldRows(status, "", (name) => !SHOWN_ONCE.has(name) || (name === "records" && clusterScoped === true));
+  const statusRows = fieldRows(
+    status,
+    "",
+    (name) => !SHOWN_ONCE.has(name) || (name === "records" && clusterScoped === true),
+  );
   return [
     `## ${kind}`,
     description,
-    table(["Spec field", "Type", "Meaning"], fieldRows(spec, "", () => true)),
+    table(
+      ["Spec field", "Type", "Meaning"],
+      fieldRows(spec, "", () => true),
+    ),
     table(["Status field", "Type", "Meaning"], statusRows),
   ].join("\n\n");
 }

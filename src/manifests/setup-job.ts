@@ -2,7 +2,14 @@
 import type { PolicyRule } from "kubernetes-types/rbac/v1.js";
 import { CLEANUP_NAME } from "../controller/handover.ts";
 import { type Hook, hookName } from "../controller/hook.ts";
-import { API_VERSION, CLEANUP, DEPLOYMENTS, RBAC_GROUP, resourceType, type ResourceType } from "../kube/kinds.ts";
+import {
+  API_VERSION,
+  CLEANUP,
+  DEPLOYMENTS,
+  RBAC_GROUP,
+  resourceType,
+  type ResourceType,
+} from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { CONTROLLER_TYPES } from "./controllers.ts";
 import { NEVER_PRUNE } from "./crd.ts";

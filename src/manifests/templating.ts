@@ -26,7 +26,8 @@ export function defaultValues(schema: TObject, version: string): Values {
   const defaults = defaultsOf(schema);
   const at = (path: string) =>
     path.split(".").reduce((parent, key) => (parent as Record<string, unknown>)[key], defaults);
-  const isEmpty = (value: unknown) => !value || (typeof value === "object" && Object.keys(value).length === 0);
+  const isEmpty = (value: unknown) =>
+    !value || (typeof value === "object" && Object.keys(value).length === 0);
   return {
     namespace: DEFAULT_NAMESPACE,
     revisionSuffix: "",
@@ -65,6 +66,7 @@ export function toTemplate(yaml: string): string {
     .replaceAll(/^( *)- ACTION (.+)$/gm, "$1{{- $2 }}")
     .replaceAll(
       /^( *)(?:- )?SPLICE ([^:\n]+).*$/gm,
-      (_, indent, pipeline) => `${indent}{{- with ${pipeline} }}{{ toYaml . | nindent ${indent.length} }}{{ end }}`,
+      (_, indent, pipeline) =>
+        `${indent}{{- with ${pipeline} }}{{ toYaml . | nindent ${indent.length} }}{{ end }}`,
     );
 }

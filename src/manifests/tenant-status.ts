@@ -23,7 +23,8 @@ export function tenantStatusPolicy(resources: ResourceDefinition[]): Manifest[] 
     operations: ["UPDATE"],
     resources: dependents.map(({ plural }) => `${plural}/status`),
   };
-  const message = "only Metacontroller may write the status of an object whose control plane is in another namespace";
+  const message =
+    "only Metacontroller may write the status of an object whose control plane is in another namespace";
   return [
     {
       apiVersion,

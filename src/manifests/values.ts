@@ -9,19 +9,23 @@ export const DEFAULT_NAMESPACE = `${NAME}-system`;
 /** A misspelt value is refused, not ignored. */
 const closed = (description: string, fields: TProperties) =>
   block(description, fields, { additionalProperties: false });
-const name = (description: string, byDefault: string) => text(description, { minLength: 1, default: byDefault });
+const name = (description: string, byDefault: string) =>
+  text(description, { minLength: 1, default: byDefault });
 const unset = (description: string) => text(description, { default: "" });
 const off = (description: string) => flag(description, { default: false });
 const strings = (description: string) => textMap(description, { default: {} });
 const objects = (description: string) => list(description, Type.Object({}), { default: [] });
 
 function image(repository: string): TSchema {
-  const description = "The image. A whole reference as one string, such as registry.example.com/coder-sync:1.0, works too.";
+  const description =
+    "The image. A whole reference as one string, such as registry.example.com/coder-sync:1.0, works too.";
   const parts = closed(description, {
     repository: text("Its name, without a tag.", { default: repository }),
     tag: unset("Empty means the chart's version."),
     digest: text("Pins the image, as in sha256:0123...", { pattern: "^(\\w+:[0-9a-f]+)?$", default: "" }),
-    pullPolicy: oneOf(["", "Always", "IfNotPresent", "Never"], "Empty leaves it to Kubernetes.", { default: "" }),
+    pullPolicy: oneOf(["", "Always", "IfNotPresent", "Never"], "Empty leaves it to Kubernetes.", {
+      default: "",
+    }),
   });
   return Type.Union([parts, Type.String({ minLength: 1 })], { description });
 }
@@ -29,16 +33,24 @@ function image(repository: string): TSchema {
 const podFields = {
   imagePullSecrets: objects("Secrets for pulling it, as in a Pod."),
   replicas: count("Any replica can answer any call.", { minimum: 1, default: 2 }),
-  resources: block("Each container's compute resources.", {}, {
-    default: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
-  }),
+  resources: block(
+    "Each container's compute resources.",
+    {},
+    {
+      default: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
+    },
+  ),
   commonLabels: strings("Labels for the pods, and for every object but the CRDs."),
   commonAnnotations: strings("Annotations for every object but the CRDs."),
   podLabels: strings("Labels for the service's pods."),
   podAnnotations: strings("Annotations for the service's pods."),
-  podSecurityContext: block("The pods' security context. The user is the image's, or the one that OpenShift assigns.", {}, {
-    default: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
-  }),
+  podSecurityContext: block(
+    "The pods' security context. The user is the image's, or the one that OpenShift assigns.",
+    {},
+    {
+      default: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+    },
+  ),
   nodeSelector: strings("Labels that a pod's node must have."),
   tolerations: objects("Taints that the pods tolerate."),
   affinity: block("The pods' affinity. The setup Job takes only `nodeAffinity`.", {}, { default: {} }),
@@ -56,7 +68,9 @@ const podFields = {
   extraEnv: list("More variables for the service, as in a container.", Type.Object({ name: Type.String() }), {
     default: [],
   }),
-  extraEnvFrom: objects("Secrets and ConfigMaps whose keys become variables of the service, as in `envFrom`."),
+  extraEnvFrom: objects(
+    "Secrets and ConfigMaps whose keys become variables of the service, as in `envFrom`.",
+  ),
   extraVolumes: objects("More volumes for the service's pods."),
   extraVolumeMounts: objects("Where the service mounts them."),
 };
@@ -74,7 +88,9 @@ const serviceFields = {
   clusterDomain: unset("The cluster's DNS domain, if it is not cluster.local."),
   proxy: closed("The proxy through which the service reaches external Coders.", {
     httpProxy: unset("Sets HTTP_PROXY."),
-    httpsProxy: unset("Sets HTTPS_PROXY. If the URL holds a password, set the variable from a Secret in `extraEnv`."),
+    httpsProxy: unset(
+      "Sets HTTPS_PROXY. If the URL holds a password, set the variable from a Secret in `extraEnv`.",
+    ),
     noProxy: unset("Sets NO_PROXY: hosts to call directly, with commas between them."),
   }),
 };
@@ -86,7 +102,9 @@ const installFields = {
     certManager: off("Has cert-manager make that Secret."),
   }),
   setup: closed("The Job that creates missing Secrets and then installs the controllers.", {
-    createSecrets: flag("Turn it off if another tool, such as External Secrets, will create both.", { default: true }),
+    createSecrets: flag("Turn it off if another tool, such as External Secrets, will create both.", {
+      default: true,
+    }),
     podAnnotations: strings("Annotations for its pod, such as the one that keeps a mesh's sidecar out."),
   }),
   protectTenantStatus: flag(
@@ -107,7 +125,10 @@ const installFields = {
     namespace: name("Its namespace.", "metacontroller"),
     serviceAccount: name("Its ServiceAccount.", "metacontroller"),
     createRole: off("Grants it only what coder-sync needs, to replace its own role."),
-    discoverySeconds: count("Its --discovery-interval, for which the setup Job waits.", { maximum: 3600, default: 10 }),
+    discoverySeconds: count("Its --discovery-interval, for which the setup Job waits.", {
+      maximum: 3600,
+      default: 10,
+    }),
   }),
 };
 

@@ -11,7 +11,11 @@ const convert = (schema): any => structural(schema, "spec");
 
 describe("A field's schema", () => {
   test.for([[["a", "b"]], [["a"]]])("lists the literals %j as an enum", ([values]) => {
-    expect(convert(oneOf(values!, "Which."))).toEqual({ type: "string", enum: values, description: "Which." });
+    expect(convert(oneOf(values!, "Which."))).toEqual({
+      type: "string",
+      enum: values,
+      description: "Which.",
+    });
   });
 
   test("gives a map's values as additionalProperties", () => {
@@ -37,7 +41,12 @@ describe("A field's schema", () => {
 
   test("keeps defaults and rules, and drops our hints", () => {
     expect(convert(Fence)).toEqual(JSON.parse(JSON.stringify(Fence)));
-    expect(Object.keys(convert(objectName("Name."))).sort()).toEqual(["description", "maxLength", "pattern", "type"]);
+    expect(Object.keys(convert(objectName("Name."))).sort()).toEqual([
+      "description",
+      "maxLength",
+      "pattern",
+      "type",
+    ]);
   });
 
   test("keeps a field that is named like a keyword", () => {

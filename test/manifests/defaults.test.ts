@@ -3,7 +3,9 @@ import { coderObject } from "../support/manifests.ts";
 import { World } from "../support/world.ts";
 
 async function worldWith(kind, spec) {
-  const world = await World.withControlPlane({ spec: { mcpServers: { organizations: ["default"] }, aiGateway: { allowKeys: true } } });
+  const world = await World.withControlPlane({
+    spec: { mcpServers: { organizations: ["default"] }, aiGateway: { allowKeys: true } },
+  });
   await world.apply(coderObject(kind, "it", { controlPlaneRef: { name: "main" }, ...spec }));
   return world;
 }
@@ -11,7 +13,9 @@ async function worldWith(kind, spec) {
 test("An MCP server needs only a URL", async () => {
   const world = await worldWith("CoderMCPServer", { url: "https://mcp.test" });
   expect(world.state("CoderMCPServer", "it")).toBe("Ready: Applied");
-  expect(world.coder.mcpServers).toMatchObject([{ config: { slug: "it", display_name: "it", auth_type: "none" } }]);
+  expect(world.coder.mcpServers).toMatchObject([
+    { config: { slug: "it", display_name: "it", auth_type: "none" } },
+  ]);
 });
 
 test.each([

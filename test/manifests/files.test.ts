@@ -63,8 +63,12 @@ test("Every kind has a short name of its own", () => {
 test("The pods get only settings that the service or Node knows, on the ports that it is reached at", () => {
   const [deployment] = objectsUnder("install/service");
   const { env, ports } = deployment.spec.template.spec.containers[0];
-  expect([...Object.keys(SETTINGS), "NODE_OPTIONS"]).toEqual(expect.arrayContaining(env.map(({ name }) => name)));
-  const { PORT, METRICS_PORT } = readSettings(Object.fromEntries(env.map(({ name, value }) => [name, value])));
+  expect([...Object.keys(SETTINGS), "NODE_OPTIONS"]).toEqual(
+    expect.arrayContaining(env.map(({ name }) => name)),
+  );
+  const { PORT, METRICS_PORT } = readSettings(
+    Object.fromEntries(env.map(({ name, value }) => [name, value])),
+  );
   expect(ports).toEqual([
     { name: "hooks", containerPort: PORT },
     { name: "metrics", containerPort: METRICS_PORT },
@@ -75,13 +79,18 @@ test("The pods get only settings that the service or Node knows, on the ports th
 
 test("The Argo CD example sets valid values", () => {
   const { valuesObject } = parse(read("argocd/application.yaml")).spec.sources[1].helm;
-  const values = Value.Default(valuesSchema(), { ...parse(generated.get("chart/values.yaml")!), ...valuesObject });
+  const values = Value.Default(valuesSchema(), {
+    ...parse(generated.get("chart/values.yaml")!),
+    ...valuesObject,
+  });
   expect([...Value.Errors(valuesSchema(), values)]).toEqual([]);
 });
 
 test("Every way to install Metacontroller gives it the flags that are tested", () => {
   const tested = Object.entries(RECOMMENDED_FLAGS).map(([name, value]) => `--${name}=${value}`);
-  expect(parse(read("argocd/application.yaml")).spec.sources[0].helm.valuesObject.commandArgs).toEqual(tested);
+  expect(parse(read("argocd/application.yaml")).spec.sources[0].helm.valuesObject.commandArgs).toEqual(
+    tested,
+  );
   expect(parse(read("metacontroller/values.yaml")).commandArgs).toEqual(tested);
   expect(parse(parse(read("metacontroller/kustomization.yaml")).patches[0].patch)[0].value).toEqual(tested);
   expect(read("../docs/install.md")).toContain(tested.join(" "));
