@@ -2,5 +2,5 @@
 apiVersion: v2
 name: coder-sync
 description: Runs Coder's moving parts from Kubernetes manifests, behind Metacontroller
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

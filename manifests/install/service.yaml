@@ -38,7 +38,7 @@ spec:
               app.kubernetes.io/name: coder-sync
       initContainers:
         - name: wait-for-secrets
-          image: coder-sync:0.1.0
+          image: coder-sync:0.2.0
           resources:
             requests:
               cpu: 50m
@@ -69,7 +69,7 @@ spec:
               readOnly: true
       containers:
         - name: coder-sync
-          image: coder-sync:0.1.0
+          image: coder-sync:0.2.0
           resources:
             requests:
               cpu: 50m

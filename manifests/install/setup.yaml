@@ -155,7 +155,7 @@ spec:
       affinity: {}
       containers:
         - name: setup
-          image: coder-sync:0.1.0
+          image: coder-sync:0.2.0
           resources:
             requests:
               cpu: 50m
