@@ -65,8 +65,11 @@ function problemIsTrue(sim, kind, ownerNamespace, record, owner) {
       return noWay || (isUnlisted(kind, home, record) && !usable.some(isAtItsURL));
     case "NoAccess":
       return noWay;
-    case "Forbidden":
-      return hasRefusedToken(sim, namespace) || (login && isRefused(sim, login));
+    case "Forbidden": {
+      // A record whose control plane has moved on falls back on the spec's own credential.
+      const used = login || (!ownWorks && owner?.spec.bootstrap && planeOf(sim, owner));
+      return hasRefusedToken(sim, namespace) || (used && isRefused(sim, used));
+    }
     case "Unlicensed":
       return [home, sim.coders.get(coderURL)].some((coder) => coder?.unlicensed);
     case "CoderFailed":
