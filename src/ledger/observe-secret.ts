@@ -74,7 +74,9 @@ export function supersede(
 
 function apply(draft: Draft, record: RecordIn<"unpublished">): void {
   for (const earlier of draft.inState("applied")) supersede(draft, earlier, "replace");
-  for (const earlier of draft.inState("replaced")) draft.update(earlier, { retainable: undefined });
+  // A successor exists now, so nothing waits for an earlier resource's name, and the pods need not stay stopped for it.
+  for (const earlier of draft.inState("replaced"))
+    draft.update(earlier, { retainable: undefined, holdsName: undefined });
   draft.transition(record, "apply", { problem: undefined });
 }
 

@@ -90,3 +90,14 @@ test("a change that is taken back during the wait still ends with a working pool
   await pool.world.run(3 * MINUTE);
   expectReplaced(pool);
 });
+
+test("a pool that no longer needs the name starts again, while a build still holds the old key", async () => {
+  const { world, coder, first } = await building(0, { terminationGracePeriodSeconds: 3600 });
+  coder.person.startJob(coder.person.queueJob(), coder.person.connectDaemon(first.secret));
+  await changeTags(world);
+  expect(world.state(KIND, "p")).toBe("Reconciling: WaitingForBuilds");
+  await edit(world, { key: { name: "another" } });
+  await world.run(30 * SECOND);
+  expect(coder.keys.map(({ name }) => name)).toEqual(["p", "another"]);
+  expect([world.state(KIND, "p"), podKeys(world)]).toEqual(["Ready: Running", [coder.keys[1].secret]]);
+});
