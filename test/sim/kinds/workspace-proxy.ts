@@ -71,9 +71,10 @@ export const workspaceProxy = {
   reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "CoderUnavailable" },
   stalls: {
     NameConflict: (sim, object) => nameIsTaken(sim, workspaceProxy, object),
-    NoReplicasReady: (sim, object) => deploymentIsTaken(sim, object, `wsproxy-${object.metadata.name}`),
+    ChildNameInUse: (sim, object) => deploymentIsTaken(sim, object, `wsproxy-${object.metadata.name}`),
     TokenSecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
   },
-  freezes: (reason) => reason === "TokenSecretNotOwned" || reason.startsWith("Credential"),
+  freezes: (reason) =>
+    ["TokenSecretNotOwned", "ChildNameInUse"].includes(reason) || reason.startsWith("Credential"),
   flawOfReady,
 };
