@@ -49,7 +49,11 @@ async function startMetacontroller() {
 async function expectNoWarnings() {
   await cluster.untilQuiet();
   const events = await cluster.api.list("Event");
-  expect(events.filter(({ type }) => type !== "Normal").map(({ message }) => message)).toEqual([]);
+  // A busy API server can warn about its own Service while it boots, before anything is installed.
+  const isAPIServers = ({ involvedObject: { kind, namespace, name } }) =>
+    `${kind} ${namespace}/${name}` === "Service default/kubernetes";
+  const warnings = events.filter((event) => event.type !== "Normal" && !isAPIServers(event));
+  expect(warnings.map(({ message }) => message)).toEqual([]);
   // The stand-in raises no events, and logs what would be one.
   if (IS_REAL)
     expect(events.map(({ message }) => message)).toContain("Started controller: coderprovisioners");

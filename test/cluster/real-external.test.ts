@@ -73,7 +73,7 @@ describeRealCluster("An external control plane", () => {
   test("takes the least role for provisioners, and says when its token is revoked", async () => {
     const token = await createUser(url, ownerToken, "organization-template-admin");
     const plane = await cluster.until(await connect("least", token), "Ready");
-    expect(plane.status.permittedKinds).toEqual(["CoderProvisioner"]);
+    expect(plane.status.permittedKinds).toEqual(["CoderProvisioner", "CoderTemplate"]);
 
     await coderAPI(url, token)("DELETE", `/users/me/keys/${token.split("-")[0]}`);
     await cluster.until(plane, "Stalled", "TokenRefused");

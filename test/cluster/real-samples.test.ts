@@ -130,6 +130,8 @@ describeRealCluster("A managed Coder from the field", () => {
   });
 
   test("called nothing outside the cluster", () => {
-    expect(machine.network.refused.filter((target) => !target.includes(".svc"))).toEqual([]);
+    // If it runs for long enough, Coder checks its health at the access URL that a sample gives it.
+    const isItself = (target) => target.includes(".svc") || target === "coder.example.com:443";
+    expect(machine.network.refused.filter((target) => !isItself(target))).toEqual([]);
   });
 });
