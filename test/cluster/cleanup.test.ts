@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { IS_REAL } from "./support/metacontroller.ts";
 import { connect, provisioner } from "./support/objects.ts";
 import { metric } from "./support/replicas.ts";
 import { cluster, describeCluster } from "./support/suite.ts";
@@ -22,9 +23,9 @@ async function createBulkySecrets(namespace: string, labels = {}) {
 /** Metacontroller reports either the 413 or, if it was still sending, the connection that the replica then closed. */
 async function untilRefusedAsTooLarge(namespace: string) {
   // Its log is read, since Kubernetes drops the events of an object that has had many.
-  const refusal = new RegExp(
-    `failed to sync CoderProvisioner '${namespace}/pool'.*(BODY_LIMIT_BYTES|write tcp)`,
-  );
+  const refusal = IS_REAL
+    ? new RegExp(`failed to sync CoderProvisioner '${namespace}/pool'.*(BODY_LIMIT_BYTES|write tcp)`)
+    : new RegExp(`CoderProvisioner ${namespace} pool Sync error.*(BODY_LIMIT_BYTES|ECONNRESET|EPIPE)`);
   await waitFor(`a refusal in ${namespace}`, async () => refusal.test(cluster.metacontroller.log()));
   const refused = cluster.replicas.map((each) =>
     metric(each, "coder_sync_rejected_requests_total", { code: "413" }),
