@@ -146,7 +146,9 @@ export class Queue {
       [...this.#workers].some(([{ phase }, { daemon }]) => phase === "running" && daemon.key.id === id);
     const fail = (what) => sim.violate("off schedule", `${describe(pool)} ${what}`);
     metacontroller.stop();
-    await clock.run(WAKES_WITHIN_MS);
+    // A wake that starts minutes late is no longer routine, so the time that the pool has already slept counts.
+    const dueInMs = Date.parse(pool.status.autoscaling.wakeAt) - clock.now() + 30_000;
+    await clock.run(Math.min(WAKES_WITHIN_MS, dueInMs));
     await metacontroller.start();
     if (!(await clock.runUntil(isAwake, 30_000))) return fail("does not wake from zero");
     // Coder looks for scheduled builds once a minute.

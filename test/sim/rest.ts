@@ -96,20 +96,18 @@ function importFits(sim, kind, object, coder) {
   );
 }
 
-function crashesOnDeadValue(sim, kind, { metadata }, coder) {
-  const isDead = (value) => value !== undefined && !kind.things(coder).some(({ secret }) => secret === value);
-  return sim.pods
-    .list(metadata.namespace)
-    .some(
-      ({ name, phase, env }) =>
-        name.includes(`-${metadata.name}-`) && phase !== "running" && isDead(env[kind.pods.valueVariable]),
-    );
+function hasPodThatFails(sim, { metadata }) {
+  const isIts = ({ name }) => name.includes(`-${metadata.name}-`);
+  return sim.pods.list(metadata.namespace).some((pod) => isIts(pod) && pod.phase !== "running");
 }
 
 /** The reasons that every kind shares. */
 function sharedReasonIsTrue(sim, kind, object, reason) {
   const plane = planeOf(sim, object);
   const coder = targetOf(sim, object);
+  // Pods fail once a person has ended their value or its Secret, and without access to Coder they cannot be given another.
+  if (reason === "RolloutStalled")
+    return (!plane || troublesOf(sim, plane).length > 0) && hasPodThatFails(sim, object);
   if (!plane) return reason === kind.reasons.noPlane;
   const troubles = troublesOf(sim, plane);
   if (reason === kind.reasons.coderFailed) return troubles.includes("CoderUnavailable");
@@ -118,11 +116,11 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
     (troubles.includes(reason) || (reason === "Forbidden" && isRefused(sim, plane)))
   )
     return true;
-  // Pods crash on a value that a person has ended, and without access to Coder they cannot be given another.
-  if (reason === "RolloutStalled") return troubles.length > 0 && crashesOnDeadValue(sim, kind, object, coder);
-  // A control plane that cannot ask its Coder keeps what it last heard.
+  // A control plane that cannot ask its Coder keeps what it last heard, perhaps from another database at that URL.
   if (reason === "NotEntitled")
-    return troubles.length > 0 ? coder.unlicensed !== undefined : coder.unlicensed;
+    return troubles.length > 0
+      ? sim.fakes.some(({ unlicensed }) => unlicensed !== undefined)
+      : coder.unlicensed;
   if (reason === "OrganizationNotFound")
     return !organizationIn(coder, object.spec.organizationName ?? object.spec.organization);
   const movedOn = (record) =>
