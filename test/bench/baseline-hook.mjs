@@ -13,10 +13,11 @@ const later = (reply, seconds) => reply.code(429).header("retry-after", seconds)
 const modes = {
   async children(app) {
     const { provisioner } = await import(`${path}/hooks/provisioner/index.js`);
+    const { DEFAULT_POLICY } = await import(`${path}/src/controller/hook.js`);
     const data = { key: btoa("k".repeat(43)), "key-url": btoa("http://coder.test") };
     app.post("/hooks/coderprovisioners/customize", async () => ({ relatedResources: [] }));
     app.post("/hooks/coderprovisioners/sync", async ({ body: { parent } }) => {
-      const [secret, ...others] = provisioner.preview(parent, []).children;
+      const [secret, ...others] = provisioner.preview(parent, [], DEFAULT_POLICY).children;
       return { status: { fence: { revision: 0 } }, children: [{ ...secret, data }, ...others] };
     });
   },
