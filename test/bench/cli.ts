@@ -24,7 +24,7 @@ const options = new Command("npm run bench --")
   .addOption(new Option("--only <row...>", "measure only these rows").choices([...ROWS, EXTRA_ROW]))
   .option("--json", "print every figure as JSON")
   .option("--runs <count>", "repeats of each short row", wholeNumber, 3)
-  .option("--seconds <limit>", "stop the run of 2,000 this long after the start", wholeNumber, 560)
+  .option("--seconds <limit>", "stop the run of 2,000 this long after the start", wholeNumber, 900)
   .option("--profile <folder>", "write the replicas' CPU profiles there, which slows them")
   .parse()
   .opts();
