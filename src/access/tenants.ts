@@ -125,14 +125,20 @@ export function entriesAdmitting(
   );
 }
 
-/** Whether the control plane still admits what a tenant's object of that kind has on record. */
-export function admitsRecord(
+/**
+ * Whether the control plane no longer admits what a tenant's object of that kind has on record. One that is gone
+ * withdraws nothing: it may be back soon, and without it nothing can be revoked.
+ */
+export function hasWithdrawn(
   plane: ControlPlane | undefined,
   ownerNamespace: string,
   kind: string,
   { organizationName, tags }: StoredRecord,
 ): boolean {
-  return entriesAdmitting(plane, ownerNamespace, kind, { organizationName, tags }).length > 0;
+  return (
+    plane !== undefined &&
+    entriesAdmitting(plane, ownerNamespace, kind, { organizationName, tags }).length === 0
+  );
 }
 
 export function revocationLimitMs(plane: ControlPlane | undefined): number {

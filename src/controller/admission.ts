@@ -3,11 +3,11 @@ import { type Access, accessIn, planeNamed } from "../access/binding.ts";
 import type { ControlPlane } from "../access/control-plane.ts";
 import {
   admitsKind,
-  admitsRecord,
   type Claim,
   entriesAdmitting,
   entriesFor,
   excessOver,
+  hasWithdrawn,
 } from "../access/tenants.ts";
 import { type Result, stalled } from "../kube/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
@@ -38,12 +38,11 @@ function refuse(parent: KubeObject, plane: ControlPlane | undefined, claim: Clai
   return stalled("NotAdmitted", message);
 }
 
-/** A control plane that is gone withdraws nothing: it may be back soon, and without it nothing can be revoked. */
 function isWithdrawn(parent: KubeObject, access: Access, { records }: Ledger): boolean {
   const live = records.find(({ state }) => state === "applied");
   return (live ? [live] : records).some((record) => {
     const plane = planeNamed(access, record.controlPlaneRefName);
-    return plane !== undefined && !admitsRecord(plane, parent.metadata.namespace ?? "", parent.kind, record);
+    return hasWithdrawn(plane, parent.metadata.namespace ?? "", parent.kind, record);
   });
 }
 

@@ -1,7 +1,7 @@
 // The task that holds an object's records.
 import { type Access, accessIn, planeNamed, tokenOfPlane } from "../../../src/access/binding.ts";
 import { controlPlaneRules } from "../../../src/access/control-plane.ts";
-import { admitsRecord, revocationLimitMs } from "../../../src/access/tenants.ts";
+import { hasWithdrawn, revocationLimitMs } from "../../../src/access/tenants.ts";
 import { cleanupNameFor } from "../../../src/controller/attachment.ts";
 import type { ExternalResource } from "../../../src/controller/external.ts";
 import { CLEANUP_NAME, type Entry } from "../../../src/controller/handover.ts";
@@ -36,9 +36,7 @@ export function recordRules({ object, spec }: Task, external: ExternalResource):
 function termsOf({ owner, revokes }: TaskSpec, access: Access): Terms {
   const planeOf = (record: StoredRecord) => planeNamed(access, record.controlPlaneRefName);
   return {
-    // A control plane that is gone withdraws nothing: it may be back soon, and without it nothing can be revoked.
-    isWithdrawn: (record) =>
-      planeOf(record) !== undefined && !admitsRecord(planeOf(record), owner.namespace, owner.kind, record),
+    isWithdrawn: (record) => hasWithdrawn(planeOf(record), owner.namespace, owner.kind, record),
     deadline({ record, unwantedSince }) {
       if (!revokes || !unwantedSince) return Infinity;
       const plane = planeOf(record);
