@@ -1,7 +1,7 @@
 // A hook is never told that the API server has refused a child, or dropped one of its fields. Both show only in that
 // the child stays different from what was asked for, so after a while that stalls the object.
 import { sameJSON } from "../kube/canonical.ts";
-import { condition, findCondition, reconciling, stalled } from "../kube/conditions.ts";
+import { condition, findCondition, isCurrentlyTrue, reconciling, stalled } from "../kube/conditions.ts";
 import { DEPLOYMENTS, INGRESSES, SERVICES } from "../kube/kinds.ts";
 import { isDeleting, type Manifest } from "../kube/objects.ts";
 import { findBeside } from "../kube/protocol.ts";
@@ -68,9 +68,7 @@ export function withUnapplied(input: Input, rendered: Rendered): Rendered {
       ? reconciling("RolloutInProgress", "Waiting for Metacontroller to write this object's children.")
       : stalled("ChildNotApplied", complaint);
   // A pool that only resizes itself, for example, has no reason to leave Ready.
-  const earlier = findCondition(input.parent, "Ready");
-  const wasReady =
-    earlier?.status === "True" && earlier.observedGeneration === input.parent.metadata.generation;
+  const wasReady = isCurrentlyTrue(input.parent, "Ready");
   const counted = wasReady && waitedMs < PATIENCE_MS ? undefined : result;
   return {
     ...rendered,

@@ -1,5 +1,5 @@
 // Which image a managed Coder runs. Coder migrates its database at start, and an older Coder cannot read it afterwards.
-import { findCondition, reconciling } from "../../../src/kube/conditions.ts";
+import { findCondition, isCurrentlyTrue, reconciling } from "../../../src/kube/conditions.ts";
 import { annotation, type KubeObject } from "../../../src/kube/objects.ts";
 import type { SyncRequest } from "../../../src/kube/protocol.ts";
 import { type Deployment, findContainer, isRolledOut } from "../../../src/workload/deployment.ts";
@@ -18,8 +18,7 @@ import { findDataClaim } from "./data-claim.ts";
 
 /** The release that every pod runs, if Coder has said so since the spec last changed. */
 function confirmedRelease(parent: KubeObject, deployment: Deployment): string | undefined {
-  const reached = findCondition(parent, "CoderReachable");
-  const fresh = reached?.status === "True" && reached.observedGeneration === parent.metadata.generation;
+  const fresh = isCurrentlyTrue(parent, "CoderReachable");
   // A development build is newer than the release that it was made from.
   const version = parseStatus(parent).coderVersion?.replace(/\+.*/, "");
   return fresh && isRolledOut(deployment) && releaseIn(version) === version ? version : undefined;
