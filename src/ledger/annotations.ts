@@ -29,10 +29,6 @@ export function isAdopted(ownerUID: string, annotations: Record<string, string> 
   return entries(annotations, ADOPT_ANNOTATION).includes(ownerUID.toLowerCase());
 }
 
-function mayAdopt({ input }: Draft, ownerUID: string): boolean {
-  return isAdopted(ownerUID, input.annotations);
-}
-
 /** Applies the annotations to the records in status, and returns those that still belong to another object. */
 export function obeyAnnotations(draft: Draft): LedgerRecord[] {
   const { ownerUID, annotations } = draft.input;
@@ -40,7 +36,7 @@ export function obeyAnnotations(draft: Draft): LedgerRecord[] {
     if (isForgotten(record, annotations)) draft.drop(record, "forgotten");
     // What a tenant's earlier object made is on record in CoderCleanup, which ends it.
     else if (record.ownerUID !== ownerUID && record.controlPlaneNamespace) draft.drop(record);
-    else if (record.ownerUID !== ownerUID && mayAdopt(draft, record.ownerUID)) {
+    else if (record.ownerUID !== ownerUID && isAdopted(record.ownerUID, annotations)) {
       draft.drop(record);
       // A restore gives the control plane a new UID too, so the record must find it again by name, URL and deployment ID.
       const adopted = { ...record, ownerUID, markedBy: markScope(record), controlPlaneUID: undefined };
@@ -52,7 +48,7 @@ export function obeyAnnotations(draft: Draft): LedgerRecord[] {
 
 /** A restored Secret holds the value of an object that may still be alive, so only a person can make it ours. */
 export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined {
-  const { ownerUID, rules, marks } = draft.input;
+  const { ownerUID, annotations, rules, marks } = draft.input;
   const { place, secretRef } = desired;
   // A tenant can put anyone's value into its Secret, and could then have that resource deleted. It gets a new one instead.
   if (place.controlPlaneNamespace) return undefined;
@@ -62,7 +58,7 @@ export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined
   if (!unstamped) {
     const earlier = stamp ?? ownerUID;
     if (earlier === ownerUID || draft.records.some((record) => record.markedBy === earlier)) return undefined;
-    if (!mayAdopt(draft, earlier)) return { state: "not-adopted", ownerUID: earlier };
+    if (!isAdopted(earlier, annotations)) return { state: "not-adopted", ownerUID: earlier };
   }
 
   const { value, url } = readValue(secret, secretRef);

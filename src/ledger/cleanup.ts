@@ -18,9 +18,9 @@ import {
   signatureOf,
 } from "./evidence.ts";
 import { tryReading, Unproven } from "./failure.ts";
-import { isPlace, type Observed, type Place } from "./input.ts";
+import { fieldsOfPlace, isPlace, type Observed, type Place } from "./input.ts";
 import { mayBeCreatedAgain, SETTLE_MS, unsettledForMs } from "./record.ts";
-import { fieldsOfPlace, unsettledName } from "./replacement.ts";
+import { unsettledName } from "./replacement.ts";
 import type { LedgerRecord, RecordIn } from "./states.ts";
 import type { Answer, Delete, Task, Written } from "./steps.ts";
 

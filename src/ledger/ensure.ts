@@ -5,11 +5,11 @@ import { create, reissue } from "./create.ts";
 import type { Draft } from "./draft.ts";
 import { findByID, isAtRecordedURL, listAt, lookForTwins, settleGone, signatureOf } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
-import type { Cause, Desired, Observed, Outcome } from "./input.ts";
+import { type Cause, type Desired, fieldsOfPlace, type Observed, type Outcome } from "./input.ts";
 import { intend, intendReissue, publishing } from "./intend.ts";
 import { giveUpValue } from "./observe-secret.ts";
 import { unsettledForMs } from "./record.ts";
-import { fieldsOfPlace, replacementReason, rotationDueInMs, sameSecret } from "./replacement.ts";
+import { replacementReason, rotationDueInMs, sameSecret } from "./replacement.ts";
 import type { LedgerRecord, RecordIn } from "./states.ts";
 
 const DELETION_LAG_MS = 30_000;

@@ -35,6 +35,12 @@ export function isPlace<P extends Place>(found: P | Problem): found is P {
   return "coderURL" in found;
 }
 
+/** The fields of a record that say where it is, and whose token reaches it. */
+export function fieldsOfPlace(place: Place | LedgerRecord) {
+  const { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID, coderURL, deploymentID } = place;
+  return { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID, coderURL, deploymentID };
+}
+
 /** How Coder treats one kind of resource. */
 export interface ResourceRules {
   noun: string;

@@ -3,10 +3,18 @@ import { timestamp } from "../kube/objects.ts";
 import type { Draft } from "./draft.ts";
 import { couldBe, listAt, refOf, sameName } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
-import { type Cause, type Desired, isPlace, type Observed, type Outcome, type Place } from "./input.ts";
+import {
+  type Cause,
+  type Desired,
+  fieldsOfPlace,
+  isPlace,
+  type Observed,
+  type Outcome,
+  type Place,
+} from "./input.ts";
 import { supersede } from "./observe-secret.ts";
 import { describePlace, type Problem } from "./record.ts";
-import { fieldsOfPlace, replacementReason, spendAllowance } from "./replacement.ts";
+import { replacementReason, spendAllowance } from "./replacement.ts";
 import { readValue } from "./secret.ts";
 import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
 import type { Survey } from "./steps.ts";

@@ -112,9 +112,3 @@ export function unsettledName(draft: Draft, record: LedgerRecord): LedgerRecord 
       (other.attempt === record.attempt || contendForName(other, record, rules)),
   );
 }
-
-/** The fields of a record that say where it is, and whose token reaches it. */
-export function fieldsOfPlace(place: Place) {
-  const { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID, coderURL, deploymentID } = place;
-  return { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID, coderURL, deploymentID };
-}

@@ -1,7 +1,7 @@
 // Where names may repeat, Coder accepts a second create for one intent. That happens when the first got no answer
 // and landed only after we had looked for it. The resource that is not on record is then a twin of the one that is.
 import type { Draft } from "./draft.ts";
-import type { Observed } from "./input.ts";
+import { fieldsOfPlace, type Observed } from "./input.ts";
 import type { Identified } from "./states.ts";
 
 /**
@@ -23,13 +23,11 @@ export function retireTwins(
     if (displayName !== mark || enabled || isKnown(id)) continue;
     // CoderCleanup keeps an object's records, but not its count of attempts.
     draft.attempts = Math.max(draft.attempts, ...draft.records.map(({ attempt }) => attempt)) + 1;
-    const { ownerUID, controlPlaneRefName, controlPlaneNamespace, controlPlaneUID } = record;
-    const { coderURL, deploymentID, organizationName, organizationID } = record;
-    const plane = { controlPlaneRefName, controlPlaneNamespace, controlPlaneUID };
-    const place = { coderURL, deploymentID, organizationName, organizationID };
+    const { ownerUID, organizationName, organizationID } = record;
+    const place = { ...fieldsOfPlace(record), organizationName, organizationID };
     draft.log(
       "created",
-      draft.add({ state: "retired", ownerUID, attempt: draft.attempts, ...plane, ...place, name, id }),
+      draft.add({ state: "retired", ownerUID, attempt: draft.attempts, ...place, name, id }),
     );
   }
 }
