@@ -97,7 +97,7 @@ export class Replicas {
     const replica = { alive: true, serving: new Map(), routes: undefined };
     const wire = tagRequests(
       fakeTransport(sim.coders, sim.clock, { latencyMs }),
-      ({ signal }) => signal && { call: signal, sentAt: sim.clock.now() },
+      ({ signal, url }) => signal && { call: signal, sentAt: sim.clock.now(), origin: new URL(url).origin },
     );
     const transport = (request) =>
       replica.alive ? wire(request) : Promise.reject(new TransportError("aborted"));

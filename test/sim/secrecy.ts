@@ -30,11 +30,11 @@ export class Secrecy {
     this.#add(value, { what, namespace, origins: new Set(origins) });
   }
 
-  /** A value that a Coder made. It may go to the URLs that lead there now, and into its owner's Secrets. */
-  issued(value, entry) {
+  /** A value that a Coder made. It may go to the URL that gave it, to those that lead there now, and into its owner's Secrets. */
+  issued(value, entry, caller) {
     if (this.#secrets.has(value)) return;
     const origins = [...this.#sim.coders].flatMap(([origin, coder]) =>
-      coder === entry.coder ? [origin] : [],
+      coder === entry.coder || origin === caller?.origin ? [origin] : [],
     );
     this.#add(value, {
       what: `the secret of ${entry.name}`,
