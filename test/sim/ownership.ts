@@ -64,7 +64,7 @@ export class Ownership {
     const entry = this.entries.get(change.id) ?? this.#enter(coder, kind, change);
     const actor = change.caller ? describe(change.caller.call.object) : "a person";
     if (sim.trace) sim.note(`Coder ${coder.label}: ${actor} ${change.action}s ${label(entry)}`);
-    if (change.thing.secret) sim.secrecy.issued(change.thing.secret, entry);
+    if (change.thing.secret) sim.secrecy.issued(change.thing.secret, entry, change.caller);
     if (change.by === "client") sim.tenancy.checkChange(entry, change);
     if (change.by === "client" && change.action !== "create") this.#checkTouch(entry, change);
     if (change.by === "client" && change.action !== "delete") kind.checkStored?.(sim, entry, change);
@@ -231,7 +231,9 @@ export class Ownership {
   #noteRetained(before, after, counts) {
     const kept = new Set(recordsOf(after).map(keyOf));
     for (const record of recordsOf(before).filter((each) => !kept.has(keyOf(each)))) {
-      const isIts = ({ thing, intent }) => (record.id ? thing.id === record.id : intent === keyOf(record));
+      // If a person deleted the recorded thing and a repeat of its create took its place, that is the one that stays.
+      const isByID = record.id && !(record.unconfirmed && this.entries.get(record.id)?.goneAt !== undefined);
+      const isIts = ({ thing, intent }) => (isByID ? thing.id === record.id : intent === keyOf(record));
       const entry = [...this.entries.values()].findLast(isIts);
       if (!entry || isRevocable(entry) || !counts(record, entry)) continue;
       entry.retained = true;
