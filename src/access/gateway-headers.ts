@@ -31,20 +31,14 @@ export function storedHeaders(tokenSecret: Secret, url: string): GatewayHeaders 
   );
 }
 
-/** What the pods of `parent` need to call `url`. A tenant in another namespace inherits nothing. */
+/** What pods need to call `url`. `plane` is as their object's `Access` shows it, which for a tenant is without headers. */
 export function inheritedHeaders(
-  parent: KubeObject,
+  _parent: KubeObject,
   plane: ControlPlane | undefined,
   url: string | undefined,
 ): { env: EnvVar[]; annotations: Record<string, string> } {
   const stored = plane?.status?.headers;
-  if (
-    !stored ||
-    !url ||
-    stored.key !== headersKey(url) ||
-    plane.metadata.namespace !== parent.metadata.namespace
-  )
-    return { env: [], annotations: {} };
+  if (!stored || !url || stored.key !== headersKey(url)) return { env: [], annotations: {} };
   const { name, key, version } = stored;
   return {
     env: [{ name: HEADERS_VARIABLE, valueFrom: { secretKeyRef: { name, key } } }],

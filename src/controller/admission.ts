@@ -54,7 +54,7 @@ function asSeenBy(request: SyncRequest, access: Access, plane: ControlPlane, cla
   return {
     ...plane,
     spec: { ...plane.spec, imagePullSecrets: undefined, allowImports },
-    status: { ...plane.status, ...tenantTrust(request, access, plane) },
+    status: { ...plane.status, headers: undefined, ...tenantTrust(request, access, plane) },
   };
 }
 

@@ -3,9 +3,10 @@
 import { can, getOrganization, type PermissionCheck } from "../coder/api.ts";
 import type { CoderClient } from "../coder/client.ts";
 import { attempt, CoderError } from "../coder/errors.ts";
+import type { Result } from "../kube/conditions.ts";
 import type { ResourceType } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import type { Desired, Observed, ResourceRules } from "../ledger/input.ts";
+import type { Cause, Desired, Observed, ResourceRules } from "../ledger/input.ts";
 import type { Ledger } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import type { ResourceRef, Survey, Written } from "../ledger/steps.ts";
@@ -72,6 +73,9 @@ export interface DesiredResource extends Desired {
   /** Sends one create. */
   create(wanted: { name: string; displayName: string; organizationID: string | undefined }): Promise<Written>;
 }
+
+/** Why the ledger must not create the resource now, although the spec asks for it. */
+export type CheckCreate = (cause: Cause | "create") => Result | undefined;
 
 export function rulesOf(external: ExternalResource): ResourceRules {
   return {

@@ -4,6 +4,7 @@ import {
   type Condition,
   findCondition,
   firstUnready,
+  isCurrentlyTrue,
   ready,
   type Result,
 } from "../kube/conditions.ts";
@@ -52,8 +53,8 @@ export function readiness(
   const isDoubtful = before?.status === "True" && unchangedForMs < REPLICAS_AGREE_MS;
   const earlier = findCondition(parent, "Ready");
   const staysReady =
-    earlier?.status === "True" &&
-    earlier.observedGeneration === parent.metadata.generation &&
+    earlier &&
+    isCurrentlyTrue(parent, "Ready") &&
     results.every((each) => !each || each.state === "Ready" || each.unanswered) &&
     !(before?.status === "False" && unchangedForMs >= READ_GRACE_MS);
   return {

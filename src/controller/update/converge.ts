@@ -43,16 +43,16 @@ export function hasIdentity(
 
 /** A disable or a changed credential is never undone: an admin may have made it to stop a leak. */
 function changeByAdmin<S, R>(
-  { kind, lastApplied, shown }: Updater<S, R>,
+  { kind, lastApplied, current }: Updater<S, R>,
   { settings }: DesiredState<R>,
 ): Result | undefined {
   // This comes first, since a changed key can make an enable that never landed look as if it had been undone.
-  if (kind.reasons.keyChanged && keysChanged(lastApplied, shown)) {
+  if (kind.reasons.keyChanged && keysChanged(lastApplied, current)) {
     const advice = "Put the right value in the Secret, then edit any field of the spec.";
     const message = `Someone changed or removed the credential of the ${kind.noun} in Coder. ${UNTIL_EDITED} ${advice}`;
     return stalled(kind.reasons.keyChanged, message);
   }
-  if (!settings.enabled || !lastApplied.enabled || shown.enabled) return undefined;
+  if (!settings.enabled || !lastApplied.enabled || current.enabled) return undefined;
   const advice = "Enable it in Coder, or edit any field of the spec.";
   return stalled(
     "DisabledExternally",
@@ -65,15 +65,15 @@ function credentialOf<R>({ settings, values, sources }: DesiredState<R>, remote:
 }
 
 function planUpdate<S, R>(
-  { lastApplied, shown, hashes, observed: { remote } }: Updater<S, R>,
+  { lastApplied, current, hashes, observed: { remote } }: Updater<S, R>,
   wanted: DesiredState<R>,
 ): Update | undefined {
   const { settings: desired, values } = wanted;
   const changed = Object.keys(desired.settings).filter(
-    (name) => !sameJSON(desired.settings[name], shown.settings[name]),
+    (name) => !sameJSON(desired.settings[name], current.settings[name]),
   );
   const resend = !hashes.matches(lastApplied.credential, values) || desired.needsCredential(remote, changed);
-  const enabled = shown.enabled === desired.enabled ? undefined : desired.enabled;
+  const enabled = current.enabled === desired.enabled ? undefined : desired.enabled;
   if (changed.length === 0 && !resend && enabled === undefined) return undefined;
   return {
     settings: pick(desired.settings, changed),
@@ -117,7 +117,7 @@ async function step<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Prom
     : undefined;
   if (byAdmin) return (await updater.pursue(repair)) ?? byAdmin;
   // A disable or a repair goes alone and first, so that no trouble with the rest of the spec holds it up.
-  const urgent = updater.shown.enabled && !wanted.settings.enabled ? DISABLE : repair;
+  const urgent = updater.current.enabled && !wanted.settings.enabled ? DISABLE : repair;
   const hurrying = urgent && (await updater.pursue(urgent));
   if (hurrying) return hurrying;
   try {
@@ -131,7 +131,7 @@ async function step<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Prom
 /** A value whose consent is withdrawn stays in use only while the update that replaces it makes progress. */
 export async function update<S, R>(updater: Updater<S, R>, wanted: DesiredState<R>): Promise<Result> {
   if (!wanted.withdrawn) return step(updater, wanted);
-  const { enabled } = updater.shown;
+  const { enabled } = updater.current;
   if (!enabled || !updater.isDisabling) {
     const result = await step(updater, wanted);
     if (result === UPDATING || result.state === "Ready") return result;

@@ -46,7 +46,7 @@ export async function disable<S, R>(
   if (observed.id !== record.id) return unread("Coder answered with another ID");
 
   const updater = new Updater(kind, input, coder, observed, writes);
-  const step = await updater.pursue(updater.shown.enabled ? DISABLE : undefined);
+  const step = await updater.pursue(updater.current.enabled ? DISABLE : undefined);
   const result = step && updater.writes.enabled ? pending(step.message, step.requeueAfterMs) : done;
   return { writes: updater.writes, result, settlesInMs: updater.settlesInMs };
 }

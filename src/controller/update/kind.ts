@@ -1,12 +1,11 @@
 // Builds a whole kind from the declaration of a resource that is updated in place.
-import type { ControlPlane } from "../../access/control-plane.ts";
 import { isCurrentlyTrue, type Result } from "../../kube/conditions.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import { invalidSpec } from "../../kube/parse.ts";
 import { asFailure, Unproven } from "../../ledger/failure.ts";
 import { byControlPlane, connectToPlane, type PlaneConnection } from "../connections.ts";
 import { ACCESS_RECHECK_MS, dependentRelated, dependentRules, importIDOf } from "../control-plane-ref.ts";
-import type { DesiredResource, ExternalResource, Reasons } from "../external.ts";
+import type { CheckCreate, DesiredResource, ExternalResource, Reasons } from "../external.ts";
 import type { Checked, Input, Kind, Owned, Ownership, Reconciler, SyncState } from "../kind.ts";
 import { failureResult } from "../results.ts";
 import { type Converged, type DesiredState, hasIdentity, update } from "./converge.ts";
@@ -49,7 +48,12 @@ export interface CheckedSpec<Spec> extends Checked {
 /** Either the resource is to be brought in line with `wanted`, or `notReady` says why not. */
 type Resolved<Remote> = Ownership &
   (
-    | { wanted: DesiredState<Remote>; plane: ControlPlane; desired: DesiredResource; notReady?: undefined }
+    | {
+        wanted: DesiredState<Remote>;
+        desired: DesiredResource;
+        checkCreate: CheckCreate;
+        notReady?: undefined;
+      }
     | { notReady: NotReady }
   );
 
@@ -132,6 +136,8 @@ async function resolve<S, R>(
   const settings = await ask(kind, kind.desiredSettings(parent, asked.spec, values, surroundings));
   if ("reason" in settings) return halt(settings);
   const wanted = { identity, settings, values, sources: sourcesOf(kind.uses(asked.spec)), withdrawn };
+  const checkCreate: CheckCreate = (cause) =>
+    whyForbidden(kind, input, checked.writes, plane, values, cause) ?? settings.blocksCreate;
   const desired: DesiredResource = {
     ...identity,
     place: connection,
@@ -140,9 +146,7 @@ async function resolve<S, R>(
     followsDeployment: true,
     renames: kind.namesRepeat,
     importID: plane.spec?.allowImports ? importIDOf(parent) : undefined,
-    forbids: (cause) =>
-      (whyForbidden(kind, input, checked.writes, plane, values, cause) ?? settings.blocksCreate) !==
-      undefined,
+    forbids: (cause) => checkCreate(cause) !== undefined,
     async create({ name, displayName, organizationID }) {
       const observed = await settings.create(connection.coder, displayName, organizationID);
       if (observed.name === name && hasIdentity(kind, identity, observed)) return { observed };
@@ -150,7 +154,7 @@ async function resolve<S, R>(
       throw new Unproven("AnswerMismatch", message, { mayHaveLanded: true });
     },
   };
-  return { wanted, plane, desired, connectionFor };
+  return { wanted, desired, checkCreate, connectionFor };
 }
 
 /** Only a create's own answer says which values Coder holds. A resource that is found by its mark is sent them again. */
@@ -193,7 +197,7 @@ async function converge<S, R>(
       : { writes, result: ownership.connectionFor ? notReady : leftEnabled(kind, writes, notReady) };
   if (ownership.notReady) return stop(ownership.notReady, checked.writes);
 
-  const { wanted, plane, desired } = ownership;
+  const { wanted, desired, checkCreate } = ownership;
   if (outcome.state === "current") {
     const updater = new Updater(kind, input, desired.place.coder, outcome.observed, checked.writes);
     const result = await update(updater, wanted);
@@ -205,11 +209,7 @@ async function converge<S, R>(
       remote: outcome.observed.remote,
     };
   }
-  const forbidden =
-    outcome.state === "forbidden" &&
-    (whyForbidden(kind, input, checked.writes, plane, wanted.values, outcome.cause) ??
-      wanted.settings.blocksCreate);
-  const result = forbidden || owned.result;
+  const result = outcome.state === "forbidden" ? checkCreate(outcome.cause) : owned.result;
   if (!result) throw new Error(`The ledger was ${outcome.state} without a cause`);
   // The ledger did not get as far as the resource, so no update can replace a value whose consent is withdrawn.
   const disables = wanted.withdrawn && live?.id === liveRecord(input.stored, parent)?.id;

@@ -35,19 +35,19 @@ const masksOf = ({ keys }: ObservedSettings) => keys.map(({ masked }) => masked)
 const keyIDsOf = ({ keys }: ObservedSettings) => keys.map(({ id }) => id).sort();
 
 export function keysOf(
-  shown: ObservedSettings,
+  observed: ObservedSettings,
   hashes: KeyedHashes,
 ): Pick<LastApplied, "keyIDs" | "keyMask"> {
-  return { keyIDs: keyIDsOf(shown), keyMask: hashes.of(masksOf(shown)) };
+  return { keyIDs: keyIDsOf(observed), keyMask: hashes.of(masksOf(observed)) };
 }
 
 export function firstSight(
   id: string,
-  shown: ObservedSettings,
+  observed: ObservedSettings,
   generation: number,
   hashes: KeyedHashes,
 ): LastApplied {
-  return { id, generation, enabled: shown.enabled, ...keysOf(shown, hashes) };
+  return { id, generation, enabled: observed.enabled, ...keysOf(observed, hashes) };
 }
 
 export function withPendingWrites(last: LastApplied, pendingWrites: PendingWrite[]): LastApplied {
@@ -55,20 +55,20 @@ export function withPendingWrites(last: LastApplied, pendingWrites: PendingWrite
 }
 
 /** An enable has landed if Coder shows it, or shows the rest of it after someone has disabled the resource again. */
-function enableLanded(pending: PendingWrite, shown: ObservedSettings): boolean {
+function enableLanded(pending: PendingWrite, observed: ObservedSettings): boolean {
   if (pending.enabled !== true) return false;
-  const showsRest = pending.expected === digest(pick(shown.settings, pending.witnesses ?? []));
-  return shown.enabled || (pending.basis !== basisOf(shown) && showsRest);
+  const showsRest = pending.expected === digest(pick(observed.settings, pending.witnesses ?? []));
+  return observed.enabled || (pending.basis !== basisOf(observed) && showsRest);
 }
 
-function followSwitch(last: LastApplied, shown: ObservedSettings): LastApplied {
+function followSwitch(last: LastApplied, observed: ObservedSettings): LastApplied {
   const pendingWrites = last.updates ?? [];
-  const wasEnabled = last.enabled || pendingWrites.some((pending) => enableLanded(pending, shown));
+  const wasEnabled = last.enabled || pendingWrites.some((pending) => enableLanded(pending, observed));
   const enabled =
-    shown.enabled || (wasEnabled && !pendingWrites.some((pending) => pending.enabled === false));
+    observed.enabled || (wasEnabled && !pendingWrites.some((pending) => pending.enabled === false));
   // An enable counts once, or it would outweigh a later disable of ours.
   const counted = pendingWrites.map((pending) =>
-    enableLanded(pending, shown) ? { ...pending, enabled: undefined } : pending,
+    enableLanded(pending, observed) ? { ...pending, enabled: undefined } : pending,
   );
   return withPendingWrites({ ...last, enabled }, counted);
 }
@@ -76,28 +76,30 @@ function followSwitch(last: LastApplied, shown: ObservedSettings): LastApplied {
 /** Each send of a key gives it a new ID, so one that looks like a value of ours is a lost or repeated update. */
 function followKeys(
   last: LastApplied,
-  shown: ObservedSettings,
+  observed: ObservedSettings,
   edited: boolean,
   hashes: KeyedHashes,
 ): LastApplied {
-  if (!keysChanged(last, shown)) return last;
-  const ours = [last, ...(last.updates ?? [])].some(({ keyMask }) => hashes.matches(keyMask, masksOf(shown)));
+  if (!keysChanged(last, observed)) return last;
+  const ours = [last, ...(last.updates ?? [])].some(({ keyMask }) =>
+    hashes.matches(keyMask, masksOf(observed)),
+  );
   const accepted = ours || edited || last.keyIDs.length === 0;
-  return { ...last, ...(accepted && keysOf(shown, hashes)), credential: undefined };
+  return { ...last, ...(accepted && keysOf(observed, hashes)), credential: undefined };
 }
 
-export function keysChanged(last: LastApplied, shown: ObservedSettings): boolean {
-  return !sameJSON(last.keyIDs, keyIDsOf(shown));
+export function keysChanged(last: LastApplied, observed: ObservedSettings): boolean {
+  return !sameJSON(last.keyIDs, keyIDsOf(observed));
 }
 
 /** Brings `last` up to date with our own writes. Any difference from Coder that remains is an admin's change. */
 export function observe(
   last: LastApplied,
-  shown: ObservedSettings,
+  observed: ObservedSettings,
   generation: number,
   hashes: KeyedHashes,
 ): LastApplied {
   const edited = last.generation !== generation;
-  const followed = followKeys(followSwitch(last, shown), shown, edited, hashes);
-  return edited ? { ...followed, generation, enabled: shown.enabled } : followed;
+  const followed = followKeys(followSwitch(last, observed), observed, edited, hashes);
+  return edited ? { ...followed, generation, enabled: observed.enabled } : followed;
 }

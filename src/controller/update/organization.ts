@@ -28,7 +28,7 @@ export async function findOrganization(
   }
   if (id === (recordedOrganizationID ?? id)) return id;
   const message =
-    `The name ${name} now belongs to organization ${id}, but the config is in ${recordedOrganizationID}. ` +
+    `The name ${name} now belongs to organization ${id}, but what this object manages is in ${recordedOrganizationID}. ` +
     "Restore the name, or delete this object and create it anew.";
   return stalled("OrganizationChanged", message);
 }

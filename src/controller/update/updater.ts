@@ -67,7 +67,7 @@ export class Updater<Spec, Remote> {
   readonly coder: CoderClient;
   /** As Coder has just shown it, under an ID that the request shows. */
   readonly observed: Observed<Remote>;
-  readonly shown: ObservedSettings;
+  readonly current: ObservedSettings;
   readonly hashes: KeyedHashes;
   lastApplied: LastApplied;
   #enabled: boolean;
@@ -91,12 +91,12 @@ export class Updater<Spec, Remote> {
     this.#refusal = writes.refusal;
     this.#appliedGeneration = writes.appliedGeneration;
     this.hashes = keyedHashes(context.marks, parent.metadata.uid);
-    this.shown = kind.observedSettings(observed.remote);
-    this.#enabled = this.shown.enabled;
+    this.current = kind.observedSettings(observed.remote);
+    this.#enabled = this.current.enabled;
     this.lastApplied =
       writes.held?.id === observed.id
-        ? observe(writes.held, this.shown, this.#generation, this.hashes)
-        : firstSight(observed.id, this.shown, this.#generation, this.hashes);
+        ? observe(writes.held, this.current, this.#generation, this.hashes)
+        : firstSight(observed.id, this.current, this.#generation, this.hashes);
     // This read began after they settled, so it has shown all that they did.
     this.#keep(
       this.#pendingWrites.filter(({ settlesAt }) => !settlesAt || Date.parse(settlesAt) > context.now),
@@ -131,7 +131,7 @@ export class Updater<Spec, Remote> {
   async pursue(update: Update | undefined): Promise<Result | undefined> {
     const body = update && bodyOf(update);
     const open = this.#pendingWrites.find(({ settlesAt }) => !settlesAt);
-    if (open && update && open.basis === basisOf(this.shown) && this.hashes.matches(open.request, body)) {
+    if (open && update && open.basis === basisOf(this.current) && this.hashes.matches(open.request, body)) {
       return this.#send(open, update);
     }
     // Another call may have sent it, and had its response lost.
@@ -176,13 +176,13 @@ export class Updater<Spec, Remote> {
 
   #writeAhead(update: Update): void {
     const { settings = {}, enabled, credential } = update;
-    const witnessed = Object.keys(settings).length > 0 ? settings : this.shown.settings;
+    const evidence = Object.keys(settings).length > 0 ? settings : this.current.settings;
     const pending: PendingWrite = {
       request: this.hashes.of(bodyOf(update)),
-      basis: basisOf(this.shown),
+      basis: basisOf(this.current),
       enabled,
       keyMask: credential && this.hashes.of(credential.masks),
-      ...(enabled && { witnesses: Object.keys(witnessed), expected: digest(witnessed) }),
+      ...(enabled && { witnesses: Object.keys(evidence), expected: digest(evidence) }),
     };
     this.#keep([...this.#pendingWrites, pending]);
     if (!credential) return;
