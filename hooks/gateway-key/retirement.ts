@@ -1,5 +1,5 @@
 // A replaced key may be in use by gateways that we do not run, so it outlives its successor's arrival.
-import type { Input } from "../../src/controller/kind.ts";
+import type { Facts, Target } from "../../src/controller/dependent.ts";
 import { ready, type Result } from "../../src/kube/conditions.ts";
 import { timestamp } from "../../src/kube/objects.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
@@ -17,14 +17,15 @@ function isInUse(key: Key, current: Key | undefined, now: number): boolean {
   return now - beatOf(key) <= SILENT_MS && beatOf(current) - beatOf(key) < MOVED_ON_MS;
 }
 
-/** Why the record's key must go on working for now. `keys` is the list of its Coder, if that could be read. */
+/** Why the record's key must go on working for now. */
 export function checkRetirement(
-  input: Input,
-  spec: Spec,
+  { input, spec, connection, observed }: Facts<Target<Spec>, readonly Key[]>,
   record: LedgerRecord,
-  keys: readonly Key[] | undefined,
 ): Result | undefined {
   const { now } = input.context;
+  // The list says nothing about a key in another Coder.
+  const isHere = (record.deploymentID ?? connection?.deploymentID) === connection?.deploymentID;
+  const keys = isHere ? observed : undefined;
   const key = keys?.find(({ id }) => id === record.id);
   if (record.state !== "replaced" || record.neverApplied || (keys && !key)) return undefined;
   const { gracePeriodSeconds, consumerWaitSeconds } = rotationOf(spec);

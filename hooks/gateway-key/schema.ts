@@ -1,16 +1,16 @@
 import type { Static } from "@sinclair/typebox";
 import type { ResourceDefinition } from "../../src/controller/hook.ts";
 import { fixedControlPlaneRef, withRules } from "../../src/controller/update/spec-fields.ts";
-import { statusFields } from "../../src/kube/conditions.ts";
+import { type Result, statusFields } from "../../src/kube/conditions.ts";
 import { fixedField, mayOmit, withDefaults } from "../../src/kube/defaults.ts";
 import { GATEWAY_KEY } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { block, count, deletionPolicy, list, objectName, optional, text } from "../../src/kube/schema.ts";
 import { ledgerFields, recordsField } from "../../src/ledger/record.ts";
-import { checkAccountLabels, checkPodSettings } from "../../src/workload/pod-checks.ts";
 import { podFields, serviceAccountFields } from "../../src/workload/pod-schema.ts";
-import { checkService, serviceFields } from "../../src/workload/service.ts";
+import { checkServerSpec } from "../../src/workload/server-checks.ts";
+import { serviceFields } from "../../src/workload/service.ts";
 
 const DAY = 86_400;
 const DEFAULTS = { intervalSeconds: 30 * DAY, gracePeriodSeconds: 3600, consumerWaitSeconds: DAY };
@@ -79,6 +79,7 @@ export const Spec = block("A key with which a standalone AI Gateway signs in to 
 export type Spec = Static<typeof Spec>;
 
 export const rotationOf = ({ rotation }: Spec) => ({ ...DEFAULTS, ...rotation });
+export const secretRefOf = ({ secretName }: Spec) => ({ name: secretName, key: "key" });
 
 export const CONTAINER = "ai-gateway";
 const POD_FIELD = new RegExp(
@@ -87,18 +88,13 @@ const POD_FIELD = new RegExp(
 );
 
 /** The shared checks of pods name their fields as other kinds have them, directly under `spec`. */
-export function inGateway(message: string): string {
-  return message.replaceAll(POD_FIELD, "spec.gateway.");
-}
+const inGateway = (message: string) => message.replaceAll(POD_FIELD, "spec.gateway.");
+export const underGateway = (fault?: Result) => fault && { ...fault, message: inGateway(fault.message) };
 
 const parse = specParser(Spec, (spec) => {
   const { intervalSeconds: interval, gracePeriodSeconds: grace } = rotationOf(spec);
   if (interval !== 0 && (interval < DAY || grace >= interval)) return `spec.rotation: ${INTERVAL_RULE}`;
-  const fault =
-    spec.gateway &&
-    (checkPodSettings(spec.gateway, CONTAINER, ["livenessProbe", "readinessProbe"]) ??
-      checkAccountLabels(spec.gateway) ??
-      checkService(spec.gateway.service));
+  const fault = spec.gateway && checkServerSpec(spec.gateway, CONTAINER, ["livenessProbe", "readinessProbe"]);
   return fault && inGateway(fault);
 });
 

@@ -7,11 +7,18 @@ import { MalformedRequest } from "../../src/kube/parse.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
-import { serviceURL } from "../../src/workload/server.ts";
-import { identityOf, podsOf } from "./gateway.ts";
-import { defaulted, parseSpec, parseStatus, rotationOf, type Spec, type Status } from "./schema.ts";
+import { serverPods, serviceURL } from "../../src/workload/server.ts";
+import { GATEWAY } from "./gateway.ts";
+import {
+  defaulted,
+  parseSpec,
+  parseStatus,
+  rotationOf,
+  secretRefOf,
+  type Spec,
+  type Status,
+} from "./schema.ts";
 
-export const DATA_KEY = "key";
 const MAX_NAME_LENGTH = 64;
 /** The Go operator names a key after its object's UID. */
 const GO_NAME = /^ck8s-(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})-\d+$/;
@@ -47,7 +54,7 @@ function goRecords(object: KubeObject, status: Status): StoredRecord[] {
       coderURL: "",
       deploymentID,
       requestedName: keyName(object),
-      secretRef: { name: (defaulted(object).spec as Spec).secretName, key: DATA_KEY },
+      secretRef: secretRefOf(defaulted(object).spec as Spec),
     };
   });
 }
@@ -82,7 +89,7 @@ export function keyStatus(input: Input, { records }: Ledger): Status {
     lastHandledTrigger: applied?.rotation,
     nextRotationTime: Number.isNaN(dueAt) ? undefined : timestamp(dueAt),
     killSwitchGeneration: before.killSwitchGeneration || undefined,
-    readyReplicas: gateway && (podsOf(input).deployment?.status?.readyReplicas ?? 0),
-    gatewayURL: gateway && serviceURL(identityOf(input.parent), gateway),
+    readyReplicas: gateway && (serverPods(GATEWAY, input).deployment?.status?.readyReplicas ?? 0),
+    gatewayURL: gateway && serviceURL(GATEWAY, input.parent, gateway),
   };
 }

@@ -1,32 +1,28 @@
 // What must hold before anything is sent to Coder or handed to a pod. No check here does any I/O.
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { type Access, tokenForNewWork } from "../../src/access/binding.ts";
-import { checkPodsCanVerify, type ControlPlane, exposedURL } from "../../src/access/control-plane.ts";
-import { checkConsent, readCredential } from "../../src/access/credential.ts";
+import { type ControlPlane, exposedURL } from "../../src/access/control-plane.ts";
+import { readCredential } from "../../src/access/credential.ts";
 import type { OperatorToken } from "../../src/access/operator-token.ts";
 import { BAD_URL, originOf } from "../../src/access/origins.ts";
-import { checkPodCredentials } from "../../src/access/pod-credentials.ts";
 import { checkReserved } from "../../src/access/reserved.ts";
-import { checkChildNames } from "../../src/controller/child-names.ts";
 import { CREDENTIALS_ACCEPTED, findPlane, HAS_TOKEN } from "../../src/controller/control-plane-ref.ts";
 import { type Checked, type Input, pause, type Paused } from "../../src/controller/kind.ts";
 import { checkSecretName } from "../../src/controller/secret-names.ts";
-import { condition, conditionsFrom, firstUnready, type Result, stalled } from "../../src/kube/conditions.ts";
+import { condition, conditionsFrom, type Result, stalled } from "../../src/kube/conditions.ts";
 import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
-import { checkInputs } from "../../src/workload/pod-inputs.ts";
 import type { PodSettings } from "../../src/workload/pod-schema.ts";
 import { hasValidTemplate, mainSettings } from "../../src/workload/pod-template.ts";
-import { serverNames } from "../../src/workload/server.ts";
+import { checkServerNames, checkServerSecrets, checkServerStarts } from "../../src/workload/server-checks.ts";
+import { serverIdentity } from "../../src/workload/server.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
-import { ownCertificates, tlsSecrets } from "../../src/workload/tls.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
-import { identityOf, podInputs, WIRING } from "./children.ts";
+import { PROXY } from "./children.ts";
 import type { Spec } from "./schema.ts";
-import { givenTokenOf, type KeyRef, labelsOf, parseSpec, registrationOf } from "./spec.ts";
-import { checkProxyStartup } from "./startup.ts";
+import { givenTokenOf, type KeyRef, parseSpec, registrationOf } from "./spec.ts";
 
 const RESERVED = {
-  env: [WIRING.urlVariable, WIRING.valueVariable],
+  env: [PROXY.urlVariable, PROXY.valueVariable],
   flags: ["primary-access-url", "proxy-session-token"],
 };
 
@@ -87,7 +83,7 @@ function checkGeneratedSecret(request: SyncRequest, spec: Spec): Result | undefi
     name: registrationOf(request.parent, spec).secretRef.name,
     field: `spec.${spec.bootstrap ? "bootstrap." : ""}generatedTokenSecretName`,
     reason: "TokenSecretNotOwned",
-    labels: labelsOf(request.parent),
+    labels: serverIdentity(PROXY, request.parent).labels,
     childTypes: "secret,service,deployment",
   });
 }
@@ -111,17 +107,6 @@ function readSource(
   return fault ? { fault } : { source: { type: "given", secretRef, token: value } };
 }
 
-function checkTLSSecrets(
-  { parent, related, access }: Input,
-  spec: Spec,
-  primaryURL: string,
-): Result | undefined {
-  const use = { field: "spec.tls.secretNames", destinations: [primaryURL], as: "mount" } as const;
-  return tlsSecrets(spec)
-    .map((name) => checkConsent(findSecret(related, parent, name), { ...use, name }, access.planes))
-    .find(Boolean);
-}
-
 function checkPlane(access: Access, plane: ControlPlane): Omit<CheckedProxy, "spec"> {
   const { operatorToken, fault } = tokenForNewWork(access, plane);
   const conditions = [condition("OperatorAccessReady", fault ?? HAS_TOKEN)];
@@ -134,7 +119,7 @@ function checkPlane(access: Access, plane: ControlPlane): Omit<CheckedProxy, "sp
 }
 
 export function check(request: Input): CheckedProxy | Paused {
-  const { parent, related, access } = request;
+  const { parent, access } = request;
   const { spec, fault: invalid } = parseSpec(parent);
   if (invalid) return pause(invalid);
   const found = spec.controlPlaneRef && findPlane(request);
@@ -142,7 +127,7 @@ export function check(request: Input): CheckedProxy | Paused {
   const refuse = (fault: Result) => pause(fault, [...conditions, condition("CredentialsReady", fault)]);
   const unfit = checkSettings(spec) ?? (givenTokenOf(spec) ? undefined : checkGeneratedSecret(request, spec));
   if (unfit) return refuse(unfit);
-  const taken = checkChildNames(request, serverNames(identityOf(parent), spec), labelsOf(parent));
+  const taken = checkServerNames(PROXY, request, spec);
   if (taken) return pause(taken, conditions);
   if (found && !found.plane) return { spec, conditions, fault: found.result };
 
@@ -154,17 +139,10 @@ export function check(request: Input): CheckedProxy | Paused {
   const refused =
     fault ??
     (plane && !source ? checkPrimaryURL(plane, primaryURL) : undefined) ??
-    checkPodCredentials(spec, primaryURL, (name) => findSecret(related, parent, name), access.planes) ??
-    checkTLSSecrets(request, spec, primaryURL);
+    checkServerSecrets(request, spec, primaryURL);
   if (refused) return refuse(refused);
-  const unstartable = firstUnready(
-    checkInputs(request, podInputs(spec)),
-    ownCertificates(request, spec).fault,
-    checkProxyStartup(request, spec),
-    plane && originOf(primaryURL) === originOf(plane.status?.url ?? "")
-      ? checkPodsCanVerify(plane)
-      : undefined,
-  );
+  const callsPlane = originOf(primaryURL) === originOf(plane?.status?.url ?? "");
+  const unstartable = checkServerStarts(PROXY, request, spec, callsPlane ? plane : undefined);
   if (unstartable) return pause(unstartable, conditions);
 
   const rest = plane && !source ? checkPlane(access, plane) : { source, conditions: undefined };

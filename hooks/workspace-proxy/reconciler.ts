@@ -1,56 +1,35 @@
 // The response for a proxy.
 import type { Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
-import type { Manifest } from "../../src/kube/objects.ts";
-import { accountsStillInUse } from "../../src/workload/accounts-in-use.ts";
-import { checksumOf } from "../../src/workload/checksum.ts";
-import { rolloutResult } from "../../src/workload/deployment.ts";
 import { isDescribed } from "../../src/workload/image.ts";
-import { clearLiteralURL, onlyResized } from "../../src/workload/key-pods.ts";
-import { nextUpdate } from "../../src/workload/staged-update.ts";
+import { rollOutServer } from "../../src/workload/server.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { check, type CheckedProxy } from "./checks.ts";
-import { podInputs, podsOf, renderProxy, WIRING } from "./children.ts";
+import { podsOf, PROXY } from "./children.ts";
 import { type ProxyOwnership, type ProxyState, resolve, updateRegistration } from "./register.ts";
-import { givenTokenOf, workloadName } from "./spec.ts";
+import { givenTokenOf } from "./spec.ts";
 import { healthOf, proxyStatus, UNREGISTERED } from "./status.ts";
 import { podToken, tokenSecrets } from "./tokens.ts";
 
 /** With reads cached for 30 s, this notices a dead token within a minute. */
 const AT_REST_MS = 25_000;
 
-function workloadChildren({ input, checked, owned }: ProxyState): Manifest[] {
+function render({ input, checked, owned }: ProxyState, registration: Result | undefined): Rendered {
   const { spec, plane } = checked;
-  const { deployment } = podsOf(input);
-  const token = podToken(input, checked, owned);
-  const awaitsPlane = deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
-  if (!token || awaitsPlane) return onlyResized(input.children, deployment, spec.replicas ?? 1);
-  const { marks, policy } = input.context;
-  const inputs = checksumOf(input, podInputs(spec), deployment, marks);
-  const [pods, ...others] = renderProxy(input, spec, token, { plane, policy, inputs });
-  return [
-    nextUpdate(token.generated ? clearLiteralURL(WIRING, pods, deployment) : pods, deployment),
-    ...others,
-    ...accountsStillInUse(input, deployment, others),
-  ];
-}
-
-function render(state: ProxyState, registration: Result | undefined): Rendered {
-  const { input, owned } = state;
-  const { spec } = state.checked;
-  const { parent } = input;
-  const workload = workloadChildren(state);
+  const awaitsPlane = podsOf(input).deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
+  const token = awaitsPlane ? undefined : podToken(input, checked, owned);
+  const rollout = rollOutServer(PROXY, input, spec, token, plane);
   const generates = givenTokenOf(spec) === undefined;
   const health = owned.outcome.state === "current" ? healthOf(owned.outcome.observed.remote) : undefined;
   const { status, conditions } = proxyStatus(input, owned.ledger, health);
   const isZero = spec.replicas === 0;
   return {
-    children: [...tokenSecrets(input, state.checked, owned), ...workload],
+    children: [...tokenSecrets(input, checked, owned), ...rollout.children],
     status,
     conditions: [...conditionsFrom({ ProxyRegistered: registration }), ...conditions],
     results: [
       registration,
-      rolloutResult(workloadName(parent), podsOf(input).deployment, workload),
+      rollout.result,
       !isZero && status.health === "unregistered" ? UNREGISTERED : undefined,
       isZero ? ready("ScaledToZero", "No pod is wanted.") : ready("Running", "The proxy's pods are ready."),
     ],

@@ -23,7 +23,7 @@ import { podConsumers } from "../../src/workload/key-pods.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { connectToBootstrap, recordedConnection } from "./bootstrap.ts";
 import type { CheckedProxy } from "./checks.ts";
-import { podsOf, WIRING } from "./children.ts";
+import { podsOf, PROXY } from "./children.ts";
 import { appearanceUpdate, desiredProxy, proxyIDIn, sendUpdate, workspaceProxies } from "./proxies.ts";
 import { parseStatus, registrationOf } from "./spec.ts";
 import { awaitsTakeOver } from "./status.ts";
@@ -81,8 +81,7 @@ async function findDesired(
 function releaseFor(input: Input, { source, spec }: CheckedProxy): Release | undefined {
   if (source?.type !== "given") return undefined;
   const { deployment } = podsOf(input);
-  const hasToken =
-    podAnnotation(deployment, WIRING.checksumAnnotation) === givenToken(input, source).checksum;
+  const hasToken = podAnnotation(deployment, PROXY.checksumAnnotation) === givenToken(input, source).checksum;
   return {
     waits: !(deployment && hasToken && isRolledOut(deployment)),
     keeps: ({ id, state }) =>

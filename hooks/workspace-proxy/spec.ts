@@ -1,18 +1,17 @@
 // The spec's defaults, and the rules that its schema cannot state.
 import { BAD_URL, canonicalURL, originOf } from "../../src/access/origins.ts";
-import { fitName, standardLabels } from "../../src/kube/names.ts";
+import { fitName } from "../../src/kube/names.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { specParser, statusParser } from "../../src/kube/parse.ts";
 import { MARK_LABEL_PREFIX } from "../../src/ledger/evidence.ts";
 import type { SecretRef } from "../../src/ledger/record.ts";
-import { checkIngress } from "../../src/workload/ingress.ts";
-import { checkAccountLabels, checkPodSettings, PROBES } from "../../src/workload/pod-checks.ts";
-import { checkService } from "../../src/workload/service.ts";
+import { PROBES } from "../../src/workload/pod-checks.ts";
+import { checkServerSpec } from "../../src/workload/server-checks.ts";
 import { isWildcardHost, WILDCARD_RULE } from "../../src/workload/startup/checks.ts";
-import { hasTLS } from "../../src/workload/tls.ts";
 import { Spec, Status } from "./schema.ts";
 
 export const CONTAINER = "workspace-proxy";
+export const PORT = 3001;
 const TOKEN_KEY = "token";
 const UUID_LIKE = /^([0-9a-f]-?){32}$/i;
 
@@ -59,11 +58,7 @@ function checkRegistration({ name, displayName }: Registration): string | undefi
 
 export const parseSpec = specParser(Spec, (spec, object) => {
   const { accessURL, bootstrap } = spec;
-  const badPods =
-    checkPodSettings(spec, CONTAINER, PROBES) ??
-    checkAccountLabels(spec) ??
-    checkService(spec.service, hasTLS(spec)) ??
-    checkIngress(spec.expose?.ingress);
+  const badPods = checkServerSpec(spec, CONTAINER, PROBES);
   if (badPods) return badPods;
   if (bootstrap && spec.controlPlaneRef)
     return "spec.bootstrap: cannot be used together with spec.controlPlaneRef";
@@ -80,12 +75,3 @@ export const parseSpec = specParser(Spec, (spec, object) => {
 });
 
 export const parseStatus = statusParser(Status);
-
-export function labelsOf({ metadata }: KubeObject): Record<string, string> {
-  return standardLabels("coder-workspace-proxy", metadata.name);
-}
-
-/** The name of the Deployment and the Service. A Service's name cannot have the dots that an object's can. */
-export function workloadName({ metadata }: KubeObject): string {
-  return fitName(metadata.name, { prefix: "wsproxy-" }).replaceAll(".", "-");
-}

@@ -11,8 +11,8 @@ import {
 } from "../../src/workload/startup/checks.ts";
 import { Settings, switchOption } from "../../src/workload/startup/settings.ts";
 import { hasTLS, tlsVariables } from "../../src/workload/tls.ts";
-import { PORT } from "./children.ts";
 import type { Spec } from "./schema.ts";
+import { PORT } from "./spec.ts";
 
 const DERP_ONLY = switchOption("derp-only", { env: "CODER_PROXY_DERP_ONLY" });
 

@@ -1,12 +1,5 @@
 import type { Input } from "../../src/controller/kind.ts";
-import {
-  type Condition,
-  conditionsFrom,
-  findCondition,
-  ready,
-  reconciling,
-} from "../../src/kube/conditions.ts";
-import type { KubeObject } from "../../src/kube/objects.ts";
+import { type Condition, conditionsFrom, ready, reconciling } from "../../src/kube/conditions.ts";
 import type { Ledger } from "../../src/ledger/record.ts";
 import { anyPodReady, podStatus } from "../../src/workload/deployment.ts";
 import { wiredSecretRef } from "../../src/workload/key-pods.ts";
@@ -41,14 +34,6 @@ export function healthOf({ path_app_url, status }: WorkspaceProxy): string | und
 /** The Go operator's status says that it registered a proxy, and nothing has been recorded since. */
 export function awaitsTakeOver({ registered, attempts }: Status): boolean {
   return registered === true && !attempts;
-}
-
-export function seemsAtRest(parent: KubeObject): boolean {
-  const status = parent.status as Status | undefined;
-  return (
-    status?.observedGeneration === parent.metadata.generation &&
-    findCondition(parent, "ProxyRegistered")?.status === "True"
-  );
 }
 
 /** `reported` is what Coder has just said of the applied proxy's health. */

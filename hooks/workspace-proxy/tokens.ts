@@ -4,15 +4,15 @@ import { type Manifest, type Secret, secretText } from "../../src/kube/objects.t
 import type { Progress } from "../../src/ledger/draft.ts";
 import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
 import { cleanCopyOf, withCopy } from "../../src/workload/clean-copy.ts";
-import { keySecrets, podKey } from "../../src/workload/key-pods.ts";
+import { keySecrets, type PodKey, podKey } from "../../src/workload/key-pods.ts";
 import type { CheckedProxy, ProxyTokenSource } from "./checks.ts";
-import { blankSecret, podsOf, type PodToken, PRIMARY_URL_KEY, WIRING } from "./children.ts";
+import { blankSecret, podsOf, PRIMARY_URL_KEY, PROXY } from "./children.ts";
 import { givenTokenOf, registrationOf } from "./spec.ts";
 
 type GivenSource = ProxyTokenSource & { type: "given" };
 
 const TOKEN_KEYS: ChecksumKeys = {
-  checksum: WIRING.checksumAnnotation,
+  checksum: PROXY.checksumAnnotation,
   hash: "coder.com/token-hash",
   versions: "coder.com/token-versions",
 };
@@ -31,7 +31,7 @@ export function givenToken(input: Input, { secretRef, token }: GivenSource) {
     input.context.marks,
     options,
   );
-  return { secretRef, checksum: podAnnotations[TOKEN_KEYS.checksum] ?? "", annotations, generated: false };
+  return { secretRef, checksum: podAnnotations[TOKEN_KEYS.checksum] ?? "", given: { annotations } };
 }
 
 function copyOf(input: Input, { secretRef, token }: GivenSource, url: string) {
@@ -43,17 +43,17 @@ export function podToken(
   input: Input,
   { source, primaryURL }: CheckedProxy,
   progress: Progress,
-): PodToken | undefined {
+): PodKey | undefined {
   if (primaryURL === undefined) return undefined;
   const pods = podsOf(input);
   if (source?.type === "given") {
     const copy = copyOf(input, source, primaryURL);
     if (copy && !copy.isStored) return undefined;
-    return { ...givenToken(input, source), primaryURL, ...(copy && { secretRef: copy.secretRef }) };
+    return { ...givenToken(input, source), url: primaryURL, ...(copy && { secretRef: copy.secretRef }) };
   }
   const key = podKey(pods, progress);
   if (!key || isForOtherURL(pods.secret(key.secretRef.name), primaryURL)) return undefined;
-  return { secretRef: key.secretRef, checksum: key.checksum, primaryURL, generated: true };
+  return { ...key, url: primaryURL };
 }
 
 /** The primary URL is written together with a new token, or later for a token that the spec's Coder has just accepted. */

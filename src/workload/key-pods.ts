@@ -24,6 +24,8 @@ export interface Wiring {
   valueVariable: string;
   urlVariable: string;
   checksumAnnotation: string;
+  /** The data key of the URL that the pods call, if that need not be the URL at which the value was issued. */
+  urlDataKey?: string;
 }
 
 /** The value that a pod template names. */
@@ -72,7 +74,9 @@ export function podKey(pods: KeyPods, { published }: Progress): PodKey | undefin
 /** For a value of ours, both come from the one Secret, so a restart in mid-move never sends one Coder's value to another. */
 export function keyEnv(wiring: Wiring, { secretRef: { name, key }, url, given }: PodKey): EnvVar[] {
   return [
-    given ? { name: wiring.urlVariable, value: url } : envFromSecret(wiring.urlVariable, name, urlKey(key)),
+    given
+      ? { name: wiring.urlVariable, value: url }
+      : envFromSecret(wiring.urlVariable, name, wiring.urlDataKey ?? urlKey(key)),
     envFromSecret(wiring.valueVariable, name, key),
   ];
 }

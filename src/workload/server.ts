@@ -1,29 +1,78 @@
-// What a proxy and a gateway share: pods that listen behind a Service, and have no rights in Kubernetes.
+// A server is one of Coder's programs that signs in with a secret value, listens behind a Service, and has no rights
+// in Kubernetes: a proxy or a gateway. A kind declares it, and this file names and renders its children.
+import type { Container } from "kubernetes-types/core/v1.js";
+import type { ControlPlane } from "../access/control-plane.ts";
 import type { ChildName } from "../controller/child-names.ts";
+import type { Input } from "../controller/kind.ts";
+import type { Result } from "../kube/conditions.ts";
 import { DEPLOYMENTS, SERVICES } from "../kube/kinds.ts";
-import type { Manifest } from "../kube/objects.ts";
+import { fitName, shortHash, standardLabels } from "../kube/names.ts";
+import type { KubeObject, Manifest } from "../kube/objects.ts";
 import type { SyncRequest } from "../kube/protocol.ts";
+import { withAnnotations } from "../kube/restate.ts";
+import { accountsStillInUse } from "./accounts-in-use.ts";
+import { checksumOf } from "./checksum.ts";
 import { type PodContext, renderCoderPods } from "./coder-pods.ts";
+import { rolloutResult } from "./deployment.ts";
 import { type Ingress, ingressNames, renderIngress } from "./ingress.ts";
+import {
+  clearLiteralURL,
+  keyEnv,
+  type KeyPods,
+  keyPods,
+  onlyResized,
+  type PodKey,
+  type Wiring,
+} from "./key-pods.ts";
+import { inputsOfSettings, type PodInput } from "./pod-inputs.ts";
 import type { PodSettings, ServiceAccountSettings } from "./pod-schema.ts";
-import { type ChildIdentity, renderServiceAccount, type Workload } from "./render.ts";
+import { type ChildIdentity, childIdentity, renderServiceAccount, type Workload } from "./render.ts";
 import { renderService } from "./service.ts";
-import { httpPort, servicePorts, type TLSSettings } from "./tls.ts";
+import { nextUpdate } from "./staged-update.ts";
+import { httpPort, servicePorts, tlsInputs, type TLSSettings } from "./tls.ts";
 import { rightsNames } from "./workspace-rights.ts";
 
-interface ServerSpec extends PodSettings, TLSSettings {
+export interface ServerSpec extends PodSettings, TLSSettings {
   image?: string;
   replicas?: number;
   serviceAccount?: ServiceAccountSettings;
   expose?: { ingress?: Ingress };
 }
 
+export interface Server<Spec extends ServerSpec = ServerSpec> extends Wiring {
+  /** The children's `app.kubernetes.io/name`, and what their names begin with. */
+  app: string;
+  namePrefix: string;
+  /** Where the container listens for plain HTTP. */
+  port: number;
+  /** The pod annotation that restarts the pods when their Coder's URL changes. */
+  urlAnnotation: string;
+  /** Finds the settings on which the program would exit, or never become ready. */
+  checkStartup(request: SyncRequest, spec: Spec): Result | undefined;
+  /** What only this program needs. Its variables follow the two that carry the URL and the secret value. */
+  workload(
+    request: SyncRequest,
+    spec: Spec,
+  ): Pick<Workload, "strategy" | "pod"> & { container: Omit<Container, "name"> };
+}
+
 export const HEALTH = { httpGet: { path: "/healthz", port: "http" } };
+
+/** Of the Deployment and the Service. A Service's name cannot have the dots that an object's can. */
+export function serverIdentity({ app, namePrefix }: Server, parent: KubeObject): ChildIdentity {
+  const { name } = parent.metadata;
+  const fitted = fitName(name, { prefix: namePrefix }).replaceAll(".", "-");
+  return childIdentity(parent, fitted, standardLabels(app, name));
+}
+
+export function serverPods(server: Server, request: SyncRequest): KeyPods {
+  return keyPods(server, request, serverIdentity(server, request.parent).name);
+}
 
 const accountOf = ({ name }: ChildIdentity, { serviceAccount }: ServerSpec) =>
   serviceAccount && (serviceAccount.name || name);
 
-export function serverNames(identity: ChildIdentity, spec: ServerSpec = {}): ChildName[] {
+export function serverNames(identity: ChildIdentity, spec: ServerSpec): ChildName[] {
   const serviceAccountName = accountOf(identity, spec);
   return [
     ...[DEPLOYMENTS, SERVICES].map((type) => ({ type, name: identity.name })),
@@ -32,28 +81,41 @@ export function serverNames(identity: ChildIdentity, spec: ServerSpec = {}): Chi
   ];
 }
 
-export function serviceURL({ name, namespace }: ChildIdentity, spec: ServerSpec): string {
+export function serviceURL(server: Server, parent: KubeObject, spec: ServerSpec): string {
+  const { name, namespace } = serverIdentity(server, parent);
   return `http://${name}.${namespace}.svc:${httpPort(spec)}`;
 }
 
-/** The Deployment comes first. `ours.port` is where the container listens for plain HTTP. */
-export function renderServer(
+/** The Secrets and ConfigMaps that the pods read, apart from their secret value. */
+export function serverInputs(spec: ServerSpec): PodInput[] {
+  return [...inputsOfSettings(spec), ...tlsInputs(spec)];
+}
+
+/** Every child but the Secrets. The Deployment comes first. */
+export function renderServer<Spec extends ServerSpec>(
+  server: Server<Spec>,
   request: SyncRequest,
-  identity: ChildIdentity,
-  spec: ServerSpec,
-  ours: Omit<Workload, "replicas"> & { port: number },
-  context: PodContext,
+  spec: Spec,
+  key: PodKey,
+  context: Omit<PodContext, "url">,
 ): [Manifest, ...Manifest[]] {
+  const identity = serverIdentity(server, request.parent);
   const account = accountOf(identity, spec);
-  const ports = servicePorts(spec, ours.port);
+  const ports = servicePorts(spec, server.port);
+  const ours = server.workload(request, spec);
   const workload = {
     replicas: spec.replicas ?? 1,
     strategy: ours.strategy,
-    annotations: ours.annotations,
+    annotations: {
+      [server.checksumAnnotation]: key.checksum,
+      [server.urlAnnotation]: shortHash(key.url ?? ""),
+    },
     container: {
       // The image's own entrypoint would start a Coder server.
       command: ["/opt/coder"],
       ...ours.container,
+      name: server.container,
+      env: [...keyEnv(server, key), ...(ours.container.env ?? [])],
       ports: ports.map(({ name, targetPort }) => ({
         name,
         containerPort: Number(targetPort),
@@ -69,10 +131,36 @@ export function renderServer(
       serviceAccount: account,
     },
   };
+  const deployment = renderCoderPods(request, identity, spec, workload, { ...context, url: key.url });
   return [
-    renderCoderPods(request, identity, spec, workload, context),
+    withAnnotations(deployment, key.given?.annotations ?? {}),
     renderService(identity, spec.service, ports),
     ...renderIngress(identity, spec.expose?.ingress, httpPort(spec)),
     ...(account ? renderServiceAccount({ ...identity, name: account }, spec.serviceAccount) : []),
   ];
+}
+
+/** The next state of those children, and how their rollout stands. Without `key`, only the number of pods changes. */
+export function rollOutServer<Spec extends ServerSpec>(
+  server: Server<Spec>,
+  input: Input,
+  spec: Spec,
+  key: PodKey | undefined,
+  plane: ControlPlane | undefined,
+): { children: Manifest[]; result: Result | undefined } {
+  const { deployment } = serverPods(server, input);
+  const { name } = serverIdentity(server, input.parent);
+  const withResult = (children: Manifest[]) => ({
+    children,
+    result: rolloutResult(name, deployment, children),
+  });
+  if (!key) return withResult(onlyResized(input.children, deployment, spec.replicas ?? 1));
+  const { marks, policy } = input.context;
+  const inputs = checksumOf(input, serverInputs(spec), deployment, marks);
+  const [wanted, ...others] = renderServer(server, input, spec, key, { plane, policy, inputs });
+  return withResult([
+    nextUpdate(key.given ? wanted : clearLiteralURL(server, wanted, deployment), deployment),
+    ...others,
+    ...accountsStillInUse(input, deployment, others),
+  ]);
 }

@@ -289,7 +289,7 @@ export const MUTANTS = [
     "secrets: a pod has its URL in its template",
     [
       "workload/key-pods.ts",
-      "envFromSecret(wiring.urlVariable, name, urlKey(key))",
+      "envFromSecret(wiring.urlVariable, name, wiring.urlDataKey ?? urlKey(key))",
       "{ name: wiring.urlVariable, value: arguments[1].url }",
     ],
     ["workload/key-pods.ts", "!envVar(observed, wiring.container, wiring.urlVariable)?.value", "true"],

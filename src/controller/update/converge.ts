@@ -3,6 +3,7 @@ import { sameJSON } from "../../kube/canonical.ts";
 import { ready, type Result, stalled } from "../../kube/conditions.ts";
 import { asFailure } from "../../ledger/failure.ts";
 import type { Observed } from "../../ledger/input.ts";
+import { UNTIL_EDITED } from "../emergency.ts";
 import { problemResult } from "../results.ts";
 import type { DesiredSettings, Identity, Values } from "./declaration.ts";
 import { keysChanged, pick } from "./last-applied.ts";
@@ -26,9 +27,6 @@ export interface Converged<Remote> {
   settlesInMs?: number;
   remote?: Remote;
 }
-
-export const UNTIL_EDITED =
-  "That is taken as an admin's emergency act, so nothing is changed until the spec is edited.";
 
 export function hasIdentity(
   { renamable }: { renamable?: boolean },

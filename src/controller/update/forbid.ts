@@ -8,10 +8,10 @@ import type { Cause } from "../../ledger/input.ts";
 import { describeRecord } from "../../ledger/record.ts";
 import type { LedgerRecord } from "../../ledger/states.ts";
 import { checkImport, importIDOf } from "../control-plane-ref.ts";
+import { checkDeleted } from "../emergency.ts";
 import { UUID } from "../external.ts";
 import type { Input } from "../kind.ts";
 import { kubectl, problemResult } from "../results.ts";
-import { UNTIL_EDITED } from "./converge.ts";
 import type { Updatable, Values } from "./declaration.ts";
 import { keyedHashes } from "./last-applied.ts";
 import { liveRecord } from "./status.ts";
@@ -53,14 +53,15 @@ function checkCause<S, R>(
     return unheardFrom(plane, kind.reasons.coderFailed) ?? deploymentChanged(parent, noun, live);
   if (cause === "changed")
     return invalidSpec(`${kind.reasons.immutable}: cannot change once the ${noun} exists`);
-  if (
-    cause === "gone" &&
-    writes.held?.id === live?.id &&
-    writes.held?.generation === parent.metadata.generation
-  ) {
+  if (cause === "gone" && writes.held?.id === live?.id) {
     const first = importIDOf(parent) ? `remove the annotation ${IMPORT_ANNOTATION} and ` : "";
     const advice = `To create it again, ${first}edit any field of the spec.`;
-    return stalled("DeletedExternally", `Someone deleted the ${noun} in Coder. ${UNTIL_EDITED} ${advice}`);
+    const deleted = checkDeleted(parent, writes.held?.generation, {
+      reason: "DeletedExternally",
+      noun,
+      advice,
+    });
+    if (deleted) return deleted;
   }
   const inherited = ledger.records.find(({ legacyLabel }) => legacyLabel);
   if (!inherited) return undefined;
