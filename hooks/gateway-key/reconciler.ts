@@ -1,5 +1,6 @@
 // What a gateway key asks of the ledger, and the response that it gives.
 import { dependentReconciler } from "../../src/controller/dependent.ts";
+import { AT_REST_MS } from "../../src/controller/results.ts";
 import { conditionsFrom, ready } from "../../src/kube/conditions.ts";
 import { secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
@@ -15,8 +16,6 @@ import { parseSpec, rotationOf, secretRefOf, type Spec } from "./schema.ts";
 import { keySecret } from "./secret.ts";
 import { keyName, keyStatus } from "./status.ts";
 
-/** With reads cached for 30 s, a key that an admin has deleted is noticed within a minute and a half. */
-const AT_REST_MS = 60_000;
 const READY = ready("Ready", "Coder lists the key that the Secret holds.");
 
 export const reconciler = dependentReconciler<Spec, CheckedKey, readonly Key[], Key>({

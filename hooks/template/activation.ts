@@ -1,10 +1,9 @@
-// Decides which version is active, and keeps it so.
-import type { CoderClient } from "../../src/coder/client.ts";
+// Decides which version is to be active, and when to promote it or put it back.
 import { type Condition, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
 import { timestamp } from "../../src/kube/objects.ts";
-import { getVersion, routes, type Template, type Version } from "./api.ts";
+import type { Version } from "./api.ts";
+import type { Plan } from "./plan.ts";
 import type { Versions } from "./schema.ts";
-import type { Part } from "./templates.ts";
 
 export interface ObservedVersions {
   active: { id: string; name: string };
@@ -12,12 +11,6 @@ export interface ObservedVersions {
   latest: Version | undefined;
   /** The name in `spec.activeVersion`, and the version that has it. */
   pin?: { name: string; version: Version | undefined; isLatest: boolean };
-}
-
-interface Activation extends Part {
-  versions: Versions;
-  /** The ID of the version to make active now. */
-  promote?: string;
 }
 
 /** If the pin names the latest version, that version's import already says how it stands. */
@@ -33,7 +26,12 @@ function checkPin({ pin }: ObservedVersions): Result | undefined {
  * A new choice is stored before it is carried out, so that our own promotion is never taken for a person's. So is
  * the note of a person's promotion, which would otherwise be lost with a lost response.
  */
-export function planActivation(observed: ObservedVersions, stored: Versions, now: number): Activation {
+export function planActivation(
+  templateID: string,
+  observed: ObservedVersions,
+  stored: Versions,
+  now: number,
+): Plan {
   const { active, latest, pin } = observed;
   const candidate = pin ? pin.version : latest;
   const desired =
@@ -51,17 +49,10 @@ export function planActivation(observed: ObservedVersions, stored: Versions, now
   };
   const result = checkPin(observed);
   if (!desired || desired.id === active.id) return { versions, result };
-  if (!isNewChoice && !isOverridden) return { versions, result, promote: desired.id };
+  if (!isNewChoice && !isOverridden)
+    return { versions, result, step: { type: "promote", templateID, version: desired } };
   const waiting = reconciling("ActivatingVersion", `Making version ${desired.name} active.`);
   return { versions, result: result ?? { ...waiting, requeueAfterMs: 1000 } };
-}
-
-export async function activate(coder: CoderClient, template: Template, plan: Activation): Promise<Part> {
-  const { promote: id, versions, result } = plan;
-  if (!id) return plan;
-  if ((await getVersion(coder, id)).archived) await coder.write({ ...routes.unarchive, params: [id] });
-  await coder.write({ ...routes.promote, params: [template.id], body: { id } });
-  return { versions: { ...versions, activeVersion: versions.desiredVersion }, result };
 }
 
 /** It stays until another version is desired. */

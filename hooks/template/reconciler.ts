@@ -1,201 +1,117 @@
 // One sync of a template. The ledger creates it once a first version has been imported; after that its versions,
 // settings and access list are brought in line side by side, so that trouble with one holds up none of the others.
-import { attempt, CoderError } from "../../src/coder/errors.ts";
-import { byControlPlane, type Connection, connectToPlane } from "../../src/controller/connections.ts";
 import { ACCESS_RECHECK_MS, checkImport, importIDOf } from "../../src/controller/control-plane-ref.ts";
-import type { DesiredResource } from "../../src/controller/external.ts";
-import {
-  type Checked,
-  type Input,
-  type Ownership,
-  pause,
-  type Paused,
-  type Reconciler,
-  type SyncState,
-} from "../../src/controller/kind.ts";
-import { ready, reconciling } from "../../src/kube/conditions.ts";
-import { activate, planActivation } from "./activation.ts";
-import { alignAccess, checkLicence, excludesEveryone } from "./access.ts";
-import { findVersion, getVersion, routes, type Template } from "./api.ts";
+import { dependentReconciler, type Facts, type Target } from "../../src/controller/dependent.ts";
+import type { Input, Owned } from "../../src/controller/kind.ts";
+import { AT_REST_MS } from "../../src/controller/results.ts";
+import { ready } from "../../src/kube/conditions.ts";
+import { alignAccess, excludesEveryone } from "./access.ts";
+import { routes, type Template } from "./api.ts";
 import { organizationName, parseSpec, templateName, type WantedVersion, wantedVersion } from "./checks.ts";
-import { advanceImport, findFirstVersion } from "./imports.ts";
+import { CREATING, type FirstVersion, planFirstVersion, planVersions } from "./plan.ts";
 import type { Spec, Versions } from "./schema.ts";
 import { alignSettings } from "./settings.ts";
 import { storedVersions, templateStatus } from "./status.ts";
-import { asObserved, external, orFailure, type Part } from "./templates.ts";
+import { asObserved, orFailure, type Part } from "./templates.ts";
+import { carryOut, observeFirstVersion, observeVersions } from "./versions.ts";
 
-/** With reads cached for 30 s, a change in Coder is noticed within a minute and a half. */
-const AT_REST_MS = 60_000;
-
-interface CheckedTemplate extends Checked {
-  spec: Spec;
-  connection?: Connection;
+interface CheckedTemplate extends Target<Spec> {
   importID?: string;
   /** Undefined while the source or a Secret is at fault. Everything else goes on then, so a pin can still roll back. */
   wanted?: WantedVersion;
 }
 
-type State = SyncState<CheckedTemplate, Ownership, Template>;
-
-function check(input: Input): CheckedTemplate | Paused {
+function check(input: Input, target: Target<Spec>): CheckedTemplate {
   const { parent, stored } = input;
-  const { spec, fault: invalid } = parseSpec(parent);
-  if (invalid) return pause(invalid);
-  const target = connectToPlane(input);
-  if (target.fault) return { spec, fault: target.fault };
-  const { plane, connection } = target;
+  const { spec, plane, connection } = target;
+  if (!connection) return target;
   // The annotation stays on an object whose import is done, and then asks for nothing.
   const refused = stored.records.some(({ id }) => id) ? undefined : checkImport(parent, plane);
-  if (refused) return { spec, fault: refused };
+  if (refused) return { ...target, connection: undefined, fault: refused };
   const { version: wanted, fault } = wantedVersion(input, spec, connection.coderURL);
-  const importID = plane.spec?.allowImports ? importIDOf(parent) : undefined;
+  const importID = plane?.spec?.allowImports ? importIDOf(parent) : undefined;
   const isBehind = wanted?.name !== storedVersions(parent, stored).latestVersion?.name;
-  return { spec, connection, importID, wanted, fault, isBehind };
+  return { ...target, importID, wanted, fault, isBehind };
 }
 
-/** The ID of the imported version that the template can be created from. A failed read is reported by `converge`. */
-async function readyFirstVersion(
-  { parent, stored }: Input,
-  { coder }: Connection,
-  { spec, wanted }: CheckedTemplate,
-) {
-  const versions = storedVersions(parent, stored);
-  const isIntended = stored.records.some(({ state }) => state === "intended");
-  if (!wanted || !isIntended || versions.latestVersion?.import !== "Succeeded") return undefined;
-  const answers = await attempt(
-    Promise.all([findFirstVersion(coder, versions, wanted.name), checkLicence(coder, spec.access)]),
-  );
-  if (answers instanceof CoderError) return undefined;
-  const [version, unlicensed] = answers;
-  return unlicensed ? undefined : version?.id;
+async function converge(
+  facts: Facts<CheckedTemplate>,
+  { outcome, ledger }: Owned<Template>,
+): Promise<Part[]> {
+  const { input, spec, connection, wanted } = facts;
+  if (!connection) return [];
+  const { parent, context } = input;
+  const { coder, deploymentID } = connection;
+  const stored = storedVersions(parent, ledger);
+  const known = { parent, now: context.now, deploymentID, stored };
+  if (outcome.state === "current") {
+    const template = outcome.observed.remote;
+    const versions = { ...known, template, organizationID: template.organization_id, wanted };
+    const observed = observeVersions(coder, template, wanted?.name, spec.activeVersion);
+    const parts = await Promise.all([
+      orFailure(observed.then((found) => carryOut(coder, planVersions(versions, found)))),
+      orFailure(alignSettings(coder, template, spec, templateName(spec, parent))),
+      orFailure(alignAccess(coder, template, spec.access)),
+    ]);
+    return parts.flat();
+  }
+  const organizationID = ledger.records.find(({ state }) => state === "intended")?.organizationID;
+  if (outcome.state !== "forbidden" || !wanted || !organizationID) return [];
+  const first = { ...known, organizationID, wanted };
+  const observed = observeFirstVersion(coder, stored, wanted.name, spec.access);
+  return [await orFailure(observed.then((found) => carryOut(coder, planFirstVersion(first, found))))].flat();
 }
 
-async function resolve(input: Input, checked: CheckedTemplate): Promise<Ownership> {
-  const { spec, connection, importID, wanted } = checked;
-  const connectionFor = byControlPlane(input, connection);
-  if (!connection) return { connectionFor };
-  const versionID = await readyFirstVersion(input, connection, checked);
-  const desired: DesiredResource = {
-    place: connection,
+export const reconciler = dependentReconciler<Spec, CheckedTemplate, FirstVersion, Template, Part[]>({
+  parseSpec,
+  check,
+  async observe(coder, { parent, stored }, { spec, wanted }) {
+    const versions = storedVersions(parent, stored);
+    const isIntended = stored.records.some(({ state }) => state === "intended");
+    const mayCreate = wanted && isIntended && versions.latestVersion?.import === "Succeeded";
+    return mayCreate ? observeFirstVersion(coder, versions, wanted.name, spec.access) : {};
+  },
+  desired: ({ input, spec, importID, observed }, coder) => ({
     name: templateName(spec, input.parent),
     organizationName: organizationName(spec),
     marked: true,
     renames: true,
     followsDeployment: true,
     importID,
-    forbids: (cause) => (cause === "create" ? !versionID : cause === "first" && !wanted && !importID),
     async create({ name, displayName, organizationID = "" }) {
       const body = {
         name,
         display_name: displayName,
-        template_version_id: versionID,
+        template_version_id: observed?.version?.id,
         disable_everyone_group_access: excludesEveryone(spec.access),
       };
       return {
-        observed: asObserved(
-          await connection.coder.write({ ...routes.create, params: [organizationID], body }),
-        ),
+        observed: asObserved(await coder.write({ ...routes.create, params: [organizationID], body })),
       };
     },
-  };
-  return { connectionFor, desired };
-}
-
-async function prepareFirstVersion(
-  { input, checked, owned }: State,
-  connection: Connection,
-  stored: Versions,
-): Promise<Part> {
-  const { spec, wanted } = checked;
-  const organizationID = owned.ledger.records.find(({ state }) => state === "intended")?.organizationID;
-  if (!wanted || !organizationID) return {};
-  const { coder } = connection;
-  const [found, unlicensed] = await Promise.all([
-    findFirstVersion(coder, stored, wanted.name),
-    checkLicence(coder, spec.access),
-  ]);
-  if (unlicensed) return { result: unlicensed };
-  const step = { parent: input.parent, now: input.context.now, connection, organizationID, wanted, stored };
-  const { versions, result } = await advanceImport(step, found);
-  const desiredVersion = found?.job.status === "succeeded" ? { name: found.name, id: found.id } : undefined;
-  const creating = {
-    ...reconciling(external.reasons.creating, "Creating the template."),
-    requeueAfterMs: 1000,
-  };
-  return { versions: { ...versions, desiredVersion }, result: result ?? creating };
-}
-
-async function alignVersions(
-  { input, checked }: State,
-  connection: Connection,
-  template: Template,
-  stored: Versions,
-): Promise<Part[]> {
-  const { spec, wanted } = checked;
-  const { coder } = connection;
-  const { now } = input.context;
-  const pinName = spec.activeVersion;
-  const [latest, pinned, { name, id }] = await Promise.all([
-    wanted && findVersion(coder, template, wanted.name),
-    pinName ? findVersion(coder, template, pinName) : undefined,
-    getVersion(coder, template.active_version_id),
-  ]);
-  const pin = pinName ? { name: pinName, version: pinned, isLatest: pinName === wanted?.name } : undefined;
-  const plan = planActivation({ active: { name, id }, latest, pin }, stored, now);
-  const step = {
-    parent: input.parent,
-    now,
-    connection,
-    organizationID: template.organization_id,
-    template,
-    stored: { ...stored, ...plan.versions },
-  };
-  const [activated, imported] = await Promise.all([
-    orFailure(activate(coder, template, plan)),
-    wanted && advanceImport({ ...step, wanted }, latest),
-  ]);
-  return [{ versions: plan.versions }, activated, imported ?? {}];
-}
-
-async function converge(state: State): Promise<Part[]> {
-  const { input, checked, owned } = state;
-  const { spec, connection } = checked;
-  const { outcome, ledger } = owned;
-  if (!connection) return [];
-  const stored = storedVersions(input.parent, ledger);
-  if (outcome.state === "forbidden") return [await orFailure(prepareFirstVersion(state, connection, stored))];
-  if (outcome.state !== "current") return [];
-  const template = outcome.observed.remote;
-  const parts = await Promise.all([
-    orFailure(alignVersions(state, connection, template, stored)),
-    orFailure(alignSettings(connection.coder, template, spec, templateName(spec, input.parent))),
-    orFailure(alignAccess(connection.coder, template, spec.access)),
-  ]);
-  return parts.flat();
-}
-
-export const reconciler: Reconciler<CheckedTemplate, Ownership, Part[], Template> = {
-  check,
-  resolve,
+  }),
+  checkCreate({ wanted, importID, observed }, cause) {
+    const isReady = observed?.version && !observed.unlicensed;
+    const waits = cause === "create" ? !isReady : cause === "first" && !wanted && !importID;
+    return waits ? CREATING : undefined;
+  },
   converge,
-  render({ input, checked, owned }, parts) {
+  render({ input, spec, connection }, owned, parts) {
     const changes: Versions = Object.assign({}, ...parts.map(({ versions }) => versions));
     const { status, conditions } = templateStatus(input.parent, owned.ledger, changes);
-    const results = [owned.result, ...parts.map(({ result }) => result)];
-    const { activeVersion } = status;
-    const how = checked.spec.activeVersion ? "is pinned as the active one" : "is active";
+    // While the create waits for a first version, that version's result says more than the ledger's.
+    const results = [...parts.map(({ result }) => result), owned.result];
+    const how = spec.activeVersion ? "is pinned as the active one" : "is active";
+    const message = `The template matches the spec, and version ${status.activeVersion?.name} ${how}.`;
     return {
       children: [],
       status,
       conditions,
-      results: [
-        ...results,
-        ready("Applied", `The template matches the spec, and version ${activeVersion?.name} ${how}.`),
-      ],
+      results: [...results, ready("Applied", message)],
       requeueAfterMs: [
-        checked.connection ? AT_REST_MS : ACCESS_RECHECK_MS,
+        connection ? AT_REST_MS : ACCESS_RECHECK_MS,
         ...results.map((result) => result?.requeueAfterMs),
       ],
     };
   },
-};
+});

@@ -11,6 +11,8 @@ import { permanentFailure } from "./permanent-failures.ts";
 
 const SOON_MS = 15_000;
 export const STALLED_RECHECK_MS = 120_000;
+/** With reads cached for 30 s, a change in Coder is noticed within a minute and a half. */
+export const AT_REST_MS = 60_000;
 const WAITS: Record<string, string> = {
   rollout: "WaitingForRollout",
   builds: "WaitingForBuilds",

@@ -7,7 +7,7 @@ import { byControlPlane, connectToPlane, type PlaneConnection } from "../connect
 import { ACCESS_RECHECK_MS, dependentRelated, dependentRules, importIDOf } from "../control-plane-ref.ts";
 import type { CheckCreate, DesiredResource, ExternalResource, Reasons } from "../external.ts";
 import type { Checked, Input, Kind, Owned, Ownership, Reconciler, SyncState } from "../kind.ts";
-import { failureResult } from "../results.ts";
+import { AT_REST_MS, failureResult } from "../results.ts";
 import { type Converged, type DesiredState, hasIdentity, update } from "./converge.ts";
 import {
   checkURLs,
@@ -31,9 +31,6 @@ import {
 } from "./status.ts";
 import { type UpdatableStatus, WRITE_STATE_FIELDS, type WriteState } from "./status-fields.ts";
 import { Updater } from "./updater.ts";
-
-/** With reads cached for 30 s, an edit in Coder is noticed within a minute and a half. */
-const AT_REST_MS = 60_000;
 
 /** What the checks of the spec and its Secrets have found. */
 export interface CheckedSpec<Spec> extends Checked {
