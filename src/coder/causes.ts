@@ -8,6 +8,7 @@ export const PERMANENT = {
   noRoute: "This Coder lacks the API route",
   tokenLifetimeCap: "Coder caps the lifetime of tokens below the one that was asked for",
   userOIDC: "Coder lets only an owner change an MCP server config whose auth type is user_oidc",
+  noProvider: "Coder has no enabled AI provider with the ID that the model's CoderAIProvider last reported",
 } as const;
 
 /** Coder's error body. Only `message` is ever quoted: the other fields echo what was sent. */
@@ -26,6 +27,7 @@ const KNOWN_CAUSES = [
     words: "Coder answered 401, as the token has expired",
   },
   { status: 403, in: "message", begins: "Managing user_oidc", words: PERMANENT.userOIDC },
+  { status: 412, in: "message", begins: "AI provider", words: PERMANENT.noProvider },
 ] as const;
 
 /** The fields of the request that Coder objects to. The names are taken from the request, not from the answer. */

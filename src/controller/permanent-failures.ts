@@ -21,6 +21,7 @@ const ADVICE: Record<keyof typeof PERMANENT, Result> = {
     "Forbidden",
     "Have an owner choose another auth type in Coder, or give the control plane a token with the role owner.",
   ),
+  noProvider: stalled("ProviderNotReady", "See the conditions of that CoderAIProvider."),
 };
 
 /** The reason and the advice for a failure with this message. Undefined if a retry may mend it. */

@@ -273,6 +273,16 @@ describe("the provider", () => {
     expect(world.coder.chatModels).toMatchObject([{ id, ai_provider_id: world.coder.providers[0].id }]);
   });
 
+  test("is named as the cause when it is gone from Coder before its object has noticed", async () => {
+    const world = await withProvider();
+    const { coder } = world;
+    coder.inject({ method: "GET", path: "/ai/providers" }, { type: "fail" });
+    coder.person.call("DELETE", `/ai/providers/${coder.providers[0].id}`);
+    await world.apply(model());
+    expect(world.state(KIND, "m")).toBe("Stalled: ProviderNotReady");
+    expect(coder.chatModels).toEqual([]);
+  });
+
   test("must be in the model's Coder", async () => {
     const world = await withProvider();
     const other = world.addCoder("https://other.test");
