@@ -26,6 +26,8 @@ const updatable = updatableKind<Spec, Model>({
   },
   namesRepeat: true,
   renamable: true,
+  // Coder also touches a model when it moves the organization's default to it or away from it.
+  enableWitness: "display_name",
   parseSpec,
   identity: (_object, { model, organizationName = "default" }) => ({ name: model, organizationName }),
   urls: () => ({}),

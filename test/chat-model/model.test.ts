@@ -123,6 +123,39 @@ test.each([
   expect(world.coder.chatModels).toMatchObject([{ display_name: "Back", enabled: true }]);
 });
 
+describe("an enable that gets no answer, while Coder moves the default", () => {
+  const ENABLE = ({ method, body }) => method === "PATCH" && body.includes('"enabled":true');
+
+  async function enable(fault) {
+    const world = await withModel({ enabled: false });
+    const [ours] = world.coder.chatModels;
+    const theirs = byHand(world, { model: "theirs", is_default: true });
+    const injected = world.coder.inject(ENABLE, fault, { times: 1 });
+    world.store.patch(KIND, "coder", "m", { spec: { enabled: true } });
+    await world.until(() => injected.hits > 0, MINUTE);
+    await world.run(100);
+    // Deleting the default passes it to our model, which changes its `updated_at`.
+    world.coder.person.call("DELETE", `${MODELS}/${theirs.id}`);
+    return { world, ours };
+  }
+
+  test("is sent again if it never landed", async () => {
+    const { world, ours } = await enable({ type: "hang" });
+    byHand(world, { model: "another", is_default: true });
+    await world.run(2 * MINUTE);
+    expect(world.state(KIND, "m")).toBe("Ready: Applied");
+    expect(ours).toMatchObject({ enabled: true, display_name: "m" });
+  });
+
+  test("does not undo the disable of an admin who came after it", async () => {
+    const { world, ours } = await enable({ type: "hang", afterCommit: true });
+    editByHand(world, ours, { enabled: false });
+    await world.run(2 * MINUTE);
+    expect(world.state(KIND, "m")).toBe("Stalled: DisabledExternally");
+    expect(ours).toMatchObject({ enabled: false, display_name: "m" });
+  });
+});
+
 describe("without unique names", () => {
   test("someone else's model of the same name is neither in the way nor touched", async () => {
     const world = await withProvider();

@@ -63,7 +63,7 @@ function credentialOf<R>({ settings, values, sources }: DesiredState<R>, remote:
 }
 
 function planUpdate<S, R>(
-  { lastApplied, current, hashes, observed: { remote } }: Updater<S, R>,
+  { kind, lastApplied, current, hashes, observed: { remote } }: Updater<S, R>,
   wanted: DesiredState<R>,
 ): Update | undefined {
   const { settings: desired, values } = wanted;
@@ -73,6 +73,10 @@ function planUpdate<S, R>(
   const resend = !hashes.matches(lastApplied.credential, values) || desired.needsCredential(remote, changed);
   const enabled = current.enabled === desired.enabled ? undefined : desired.enabled;
   if (changed.length === 0 && !resend && enabled === undefined) return undefined;
+  // The witness gets another value first, while nobody can use the resource, and the enable puts the spec's back.
+  const { enableWitness: witness } = kind;
+  if (enabled && witness && !changed.includes(witness))
+    return { settings: { [witness]: `${String(desired.settings[witness])} (being enabled)` } };
   return {
     settings: pick(desired.settings, changed),
     enabled,

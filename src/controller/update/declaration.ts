@@ -143,6 +143,11 @@ export interface Updatable<Spec, Remote>
   checkNewName?(object: KubeObject, plane: ControlPlane): Result | undefined;
   /** The name is one of the settings, so a changed one is put back. */
   renamable?: boolean;
+  /**
+   * For a resource whose `updatedAt` Coder also moves by itself: a text setting that every enable changes. It shows
+   * whether an enable that got no answer has landed, and so whether an admin has disabled the resource since.
+   */
+  enableWitness?: string;
   get(coder: CoderClient, ref: ResourceRef): Promise<Observed<Remote>>;
   update(coder: CoderClient, observed: Observed<Remote>, body: Fields): Promise<Observed<Remote>>;
   /** The kind's own status fields. `remote` is given if Coder has just shown it, and `result` after a sync. */

@@ -176,7 +176,9 @@ export class Updater<Spec, Remote> {
 
   #writeAhead(update: Update): void {
     const { settings = {}, enabled, credential } = update;
-    const evidence = Object.keys(settings).length > 0 ? settings : this.current.settings;
+    const { enableWitness } = this.kind;
+    const changed = enableWitness ? pick(settings, [enableWitness]) : settings;
+    const evidence = Object.keys(changed).length > 0 ? changed : this.current.settings;
     const pending: PendingWrite = {
       request: this.hashes.of(bodyOf(update)),
       basis: basisOf(this.current),
