@@ -42,14 +42,15 @@ async function report(worker, tally, replayCommand, focus, overused = []) {
   conclude({ runs, failures: [...failures, ...excuses] });
 }
 
-const runSeeds = ({ seed, verbose, seeds, from, jobs, theme }) =>
+const runSeeds = ({ seed, verbose, seeds, from, jobs, theme, actions }) =>
   withBundle([], async (worker) => {
-    const focus = theme && { theme };
+    const focus = (theme || actions) && { theme, length: actions };
     if (seed !== undefined) return conclude(await replay(worker, seed, verbose, focus));
     const tally = await runShared(worker, { task: "seeds", from, seeds, focus }, jobs);
-    // The ceilings hold for the usual mix of themes.
-    const overused = theme ? [] : overusedExcuses(tally);
-    return report(worker, tally, `npm run sim --${theme ? ` --theme ${theme}` : ""} --seed`, focus, overused);
+    // The ceilings hold for the usual mix of themes and lengths.
+    const overused = focus ? [] : overusedExcuses(tally);
+    const flags = [theme && `--theme ${theme}`, actions && `--actions ${actions}`, "--seed"].filter(Boolean);
+    return report(worker, tally, `npm run sim -- ${flags.join(" ")}`, focus, overused);
   });
 
 const runSweep = ({ plan, verbose, depth, only, jobs }) =>
@@ -101,6 +102,7 @@ command("seeds", runSeeds)
   .option("--seeds <count>", "how many seeds to run", atLeast(1), 1000)
   .option("--from <seed>", "the first of them", atLeast(0), 1)
   .addOption(new Option("--theme <theme>", "give every seed this theme").choices(Object.keys(THEMES)))
+  .option("--actions <count>", "give every seed this many actions, in place of two to seven", atLeast(1))
   .option("--seed <seed>", "replay one seed, and print its trace", atLeast(0))
   .option(...JOBS);
 command("sweep", runSweep)

@@ -120,7 +120,11 @@ async function disturb(sim, focus) {
   const choices = Object.entries({ ...COMMON_ACTIONS, ...own }).flatMap(([name, [weight]]) =>
     (focus?.actions?.includes(name) ?? (name in own || random.chance(0.6))) ? [[weight, name]] : [],
   );
-  for (let left = random.int(2, 7), tries = 30; left > 0 && tries > 0; tries--) {
+  for (
+    let left = focus?.length ?? random.int(2, 7), tries = Math.max(30, 4 * left);
+    left > 0 && tries > 0;
+    tries--
+  ) {
     const name = random.weighted(choices);
     if (!act(sim, name, ACTIONS[name][1])) continue;
     left--;
@@ -177,7 +181,7 @@ function latencyOf(random, theme) {
   return random.pick([750, longest, longest, () => random.int(1, longest)]);
 }
 
-/** A `focus` keeps the run to a theme, one of the sweep's specs, or some faults and actions, for a mutant that few seeds would meet. */
+/** A `focus` keeps the run to a theme, one of the sweep's specs, some faults and actions, or a number of actions. */
 export function runSeed(seed, { focus, ...options } = {}) {
   const random = new Random(~seed);
   const drawn = random.weighted(Object.entries(THEMES).map(([name, share]) => [share, name]));
