@@ -10,7 +10,6 @@ import { checkServerNames, checkServerSecrets, checkServerStarts } from "../../s
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { GATEWAY } from "./gateway.ts";
 import { parseStatus, type Spec, underGateway } from "./schema.ts";
-import { labelsOf } from "./secret.ts";
 
 export interface CheckedKey extends Target<Spec> {
   importID: string | undefined;
@@ -26,7 +25,7 @@ export function checkAllowed(plane: ControlPlane | undefined): Result | undefine
 
 function checkSecret(input: Input, { secretName: name }: Spec): Result | undefined {
   // The Go operator's Secret has all of our labels but this one.
-  const { [MANAGED_BY_LABEL]: _ours, ...labels } = labelsOf(input.parent);
+  const { [MANAGED_BY_LABEL]: _ours, ...labels } = GATEWAY.secretLabels(input.parent);
   const field = "the spec.secretName of a new object";
   const wanted = { name, field, reason: "SecretNotOwned", labels, childTypes: "secret" };
   return checkSecretName(input, { ...wanted, imports: importIDOf(input.parent) !== undefined });

@@ -5,7 +5,7 @@ import { isDeleting } from "../../src/kube/objects.ts";
 import { restateAll } from "../../src/kube/restate.ts";
 import { podConsumers } from "../../src/workload/key-pods.ts";
 import { mainEntry, mainSettings } from "../../src/workload/pod-template.ts";
-import { type Server, serverPods } from "../../src/workload/server.ts";
+import { Server } from "../../src/workload/server.ts";
 import { about, checkStartup, flagWithItsValue, onlyFlags } from "../../src/workload/startup/checks.ts";
 import { option, Settings } from "../../src/workload/startup/settings.ts";
 import { CONTAINER, type Gateway, parseSpec, underGateway } from "./schema.ts";
@@ -30,9 +30,11 @@ const withoutTLS = (settings: Settings) =>
     "turns on TLS, but the probes and the Service use HTTP. End TLS at an Ingress instead.",
   );
 
-export const GATEWAY: Server<Gateway> = {
+export const GATEWAY = new Server<Gateway>({
   app: "coder-ai-gateway",
   namePrefix: "ai-gateway-",
+  // The Go operator's Secrets have this label.
+  secretApp: "coder-ai-gateway-key",
   container: CONTAINER,
   port: PORT,
   ...VARIABLES,
@@ -55,9 +57,9 @@ export const GATEWAY: Server<Gateway> = {
     },
     pod: { terminationGracePeriodSeconds: STOP_SECONDS },
   }),
-};
+});
 
-export const gatewayConsumers = (input: Input) => podConsumers(serverPods(GATEWAY, input), STOP_SECONDS);
+export const gatewayConsumers = (input: Input) => podConsumers(GATEWAY.pods(input), STOP_SECONDS);
 
 /**
  * Deleting the object revokes the key at once, since that may be to stop a leak. When a tenant loses its admission, its

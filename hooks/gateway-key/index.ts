@@ -5,7 +5,6 @@ import { GATEWAY, stopGateway } from "./gateway.ts";
 import { gatewayKeys } from "./keys.ts";
 import { reconciler } from "./reconciler.ts";
 import { type Gateway, parseSpec, resource, secretRefOf, type Spec } from "./schema.ts";
-import { blankSecret } from "./secret.ts";
 import { keyStatus } from "./status.ts";
 
 export const gatewayKey = serverKind<Spec, Gateway>({
@@ -15,7 +14,6 @@ export const gatewayKey = serverKind<Spec, Gateway>({
   parseSpec,
   podSettings: (spec) => spec.gateway,
   keyOf: (_parent, spec) => ({ secretRef: secretRefOf(spec), url: undefined }),
-  blankSecret,
   checkOffline: (_spec, plane) => checkAllowed(plane),
   reconciler,
   idleStatus: (input, ledger) => ({ status: keyStatus(input, ledger) }),

@@ -1,22 +1,32 @@
 // What a gateway key asks of the ledger, and the response that it gives.
 import { dependentReconciler } from "../../src/controller/dependent.ts";
+import type { Input, Owned } from "../../src/controller/kind.ts";
 import { AT_REST_MS } from "../../src/controller/results.ts";
 import { conditionsFrom, ready } from "../../src/kube/conditions.ts";
-import { secretText } from "../../src/kube/objects.ts";
+import { type Manifest, secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
+import { withAnnotations } from "../../src/kube/restate.ts";
+import { renderSecret } from "../../src/ledger/secret.ts";
 import { isDescribed } from "../../src/workload/image.ts";
 import { podKey } from "../../src/workload/key-pods.ts";
-import { rollOutServer, serverPods } from "../../src/workload/server.ts";
 import { check, type CheckedKey } from "./checks.ts";
 import { GATEWAY, gatewayConsumers } from "./gateway.ts";
 import { createKey, type Key, keyWithValue, listKeys } from "./keys.ts";
 import { checkKillSwitch, withKillSwitch } from "./kill-switch.ts";
 import { checkRetirement } from "./retirement.ts";
 import { parseSpec, rotationOf, secretRefOf, type Spec } from "./schema.ts";
-import { keySecret } from "./secret.ts";
 import { keyName, keyStatus } from "./status.ts";
 
 const READY = ready("Ready", "Coder lists the key that the Secret holds.");
+
+function keySecret({ parent, children }: Input, { secretName }: Spec, owned: Owned): Manifest[] {
+  const observed = findSecret(children, parent, secretName);
+  const secret = renderSecret(GATEWAY.blankSecret(parent, secretName), observed, owned);
+  const { id, name = "" } = (owned.issued ?? owned.published)?.record ?? {};
+  if (!secret || !id) return secret ? [secret] : [];
+  const annotations = { "coder.com/ai-gateway-key-id": id, "coder.com/ai-gateway-key-name": name };
+  return [withAnnotations(secret, annotations)];
+}
 
 export const reconciler = dependentReconciler<Spec, CheckedKey, readonly Key[], Key>({
   parseSpec,
@@ -56,11 +66,10 @@ export const reconciler = dependentReconciler<Spec, CheckedKey, readonly Key[], 
   render(facts, owned) {
     const { input, spec, plane } = facts;
     const { ledger, result } = owned;
-    const key = podKey(serverPods(GATEWAY, input), owned);
+    const key = podKey(GATEWAY.pods(input), owned);
     // The spec's Secrets were checked for the control plane's URL, so the pods change only with a key for that URL.
     const fits = plane && isDescribed(plane) && key?.url === plane.status?.url;
-    const rollout =
-      spec.gateway && rollOutServer(GATEWAY, input, spec.gateway, fits ? key : undefined, plane);
+    const rollout = spec.gateway && GATEWAY.rollOut(input, spec.gateway, fits ? key : undefined, plane);
     const waits = ledger.records.flatMap((record) => checkRetirement(facts, record) ?? []);
     return {
       children: [...keySecret(input, spec, owned), ...(rollout?.children ?? [])],

@@ -7,7 +7,6 @@ import { MalformedRequest } from "../../src/kube/parse.ts";
 import { MARK_LENGTH } from "../../src/ledger/marks.ts";
 import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
-import { serverPods, serviceURL } from "../../src/workload/server.ts";
 import { GATEWAY } from "./gateway.ts";
 import {
   defaulted,
@@ -89,7 +88,7 @@ export function keyStatus(input: Input, { records }: Ledger): Status {
     lastHandledTrigger: applied?.rotation,
     nextRotationTime: Number.isNaN(dueAt) ? undefined : timestamp(dueAt),
     killSwitchGeneration: before.killSwitchGeneration || undefined,
-    readyReplicas: gateway && (serverPods(GATEWAY, input).deployment?.status?.readyReplicas ?? 0),
-    gatewayURL: gateway && serviceURL(GATEWAY, input.parent, gateway),
+    readyReplicas: gateway && (GATEWAY.pods(input).deployment?.status?.readyReplicas ?? 0),
+    gatewayURL: gateway && GATEWAY.serviceURL(input.parent, gateway),
   };
 }

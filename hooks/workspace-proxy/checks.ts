@@ -14,7 +14,6 @@ import { findSecret, type SyncRequest } from "../../src/kube/protocol.ts";
 import type { PodSettings } from "../../src/workload/pod-schema.ts";
 import { hasValidTemplate, mainSettings } from "../../src/workload/pod-template.ts";
 import { checkServerNames, checkServerSecrets, checkServerStarts } from "../../src/workload/server-checks.ts";
-import { serverIdentity } from "../../src/workload/server.ts";
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
 import { PROXY } from "./children.ts";
@@ -22,7 +21,7 @@ import type { Spec } from "./schema.ts";
 import { givenTokenOf, type KeyRef, parseSpec, registrationOf } from "./spec.ts";
 
 const RESERVED = {
-  env: [PROXY.urlVariable, PROXY.valueVariable],
+  env: [PROXY.program.urlVariable, PROXY.program.valueVariable],
   flags: ["primary-access-url", "proxy-session-token"],
 };
 
@@ -83,7 +82,7 @@ function checkGeneratedSecret(request: SyncRequest, spec: Spec): Result | undefi
     name: registrationOf(request.parent, spec).secretRef.name,
     field: `spec.${spec.bootstrap ? "bootstrap." : ""}generatedTokenSecretName`,
     reason: "TokenSecretNotOwned",
-    labels: serverIdentity(PROXY, request.parent).labels,
+    labels: PROXY.secretLabels(request.parent),
     childTypes: "secret,service,deployment",
   });
 }

@@ -2,12 +2,10 @@
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { exposedURL } from "../../src/access/control-plane.ts";
 import { canonicalURL } from "../../src/access/origins.ts";
-import type { KubeObject, Manifest } from "../../src/kube/objects.ts";
 import type { SyncRequest } from "../../src/kube/protocol.ts";
 import { mainSettings } from "../../src/workload/pod-template.ts";
 import { relayURLVariable } from "../../src/workload/relay.ts";
-import { secretManifest } from "../../src/workload/render.ts";
-import { HEALTH, type Server, serverIdentity, serverPods, serviceURL } from "../../src/workload/server.ts";
+import { HEALTH, Server } from "../../src/workload/server.ts";
 import { ACCESS_URL, WILDCARD_URL } from "../../src/workload/startup/checks.ts";
 import { Settings } from "../../src/workload/startup/settings.ts";
 import { tlsFiles, tlsVariables } from "../../src/workload/tls.ts";
@@ -19,7 +17,7 @@ import { checkProxyStartup } from "./startup.ts";
 export const PRIMARY_URL_KEY = "primary-access-url";
 const RELAY = { container: CONTAINER, port: PORT, variable: "PROXY_POD_IP" };
 
-export const PROXY: Server<Spec> = {
+export const PROXY = new Server<Spec>({
   app: "coder-workspace-proxy",
   namePrefix: "wsproxy-",
   container: CONTAINER,
@@ -49,13 +47,7 @@ export const PROXY: Server<Spec> = {
       pod: { volumes, terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds },
     };
   },
-};
-
-export const podsOf = (request: SyncRequest) => serverPods(PROXY, request);
-
-export function blankSecret(parent: KubeObject, name: string): Manifest {
-  return secretManifest({ ...serverIdentity(PROXY, parent), name });
-}
+});
 
 /** A variable of ours would win over one from `envFrom`, so a URL that we only infer makes way for that. */
 function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
@@ -63,7 +55,7 @@ function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
   const inferred = (name: string, value: string | undefined) =>
     fromEnvFrom.variable(name) ? undefined : value;
   const url =
-    spec.accessURL || inferred(ACCESS_URL.env, exposedURL(spec) || serviceURL(PROXY, request.parent, spec));
+    spec.accessURL || inferred(ACCESS_URL.env, exposedURL(spec) || PROXY.serviceURL(request.parent, spec));
   const wildcard = spec.wildcardAccessURL || inferred(WILDCARD_URL.env, spec.expose?.ingress?.wildcardHost);
   return [
     { name: ACCESS_URL.env, value: url && canonicalURL(url) },
@@ -72,7 +64,7 @@ function urlVariables(request: SyncRequest, spec: Spec): EnvVar[] {
 }
 
 function renderEnv(request: SyncRequest, spec: Spec): EnvVar[] {
-  const { name } = serverIdentity(PROXY, request.parent);
+  const { name } = PROXY.identity(request.parent);
   const podIP = { fieldRef: { apiVersion: "v1", fieldPath: "status.podIP" } };
   return [
     ...urlVariables(request, spec),

@@ -4,7 +4,7 @@ import { readableRecords } from "../../src/controller/stored-ledger.ts";
 import { INGRESSES } from "../../src/kube/kinds.ts";
 import { recordedLogin } from "./bootstrap.ts";
 import { checkSettings } from "./checks.ts";
-import { blankSecret, PROXY } from "./children.ts";
+import { PROXY } from "./children.ts";
 import { workspaceProxies } from "./proxies.ts";
 import { reconciler } from "./reconciler.ts";
 import { deregister } from "./register.ts";
@@ -24,7 +24,6 @@ export const workspaceProxy = serverKind<Spec, Spec>({
     url: spec.primaryAccessURL || "unknown",
     given: givenTokenOf(spec) && { annotations: {} },
   }),
-  blankSecret,
   moreSecrets(parent, spec) {
     // A record is cleaned up with the credential that made it, also after the spec has moved on to another.
     const recorded = readableRecords(workspaceProxies, parent).map((each) => recordedLogin(each)?.secretRef);

@@ -2,10 +2,9 @@
 import type { Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { conditionsFrom, ready, type Result } from "../../src/kube/conditions.ts";
 import { isDescribed } from "../../src/workload/image.ts";
-import { rollOutServer } from "../../src/workload/server.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { check, type CheckedProxy } from "./checks.ts";
-import { podsOf, PROXY } from "./children.ts";
+import { PROXY } from "./children.ts";
 import { type ProxyOwnership, type ProxyState, resolve, updateRegistration } from "./register.ts";
 import { givenTokenOf } from "./spec.ts";
 import { healthOf, proxyStatus, UNREGISTERED } from "./status.ts";
@@ -16,9 +15,9 @@ const AT_REST_MS = 25_000;
 
 function render({ input, checked, owned }: ProxyState, registration: Result | undefined): Rendered {
   const { spec, plane } = checked;
-  const awaitsPlane = podsOf(input).deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
+  const awaitsPlane = PROXY.pods(input).deployment && spec.controlPlaneRef && !(plane && isDescribed(plane));
   const token = awaitsPlane ? undefined : podToken(input, checked, owned);
-  const rollout = rollOutServer(PROXY, input, spec, token, plane);
+  const rollout = PROXY.rollOut(input, spec, token, plane);
   const generates = givenTokenOf(spec) === undefined;
   const health = owned.outcome.state === "current" ? healthOf(owned.outcome.observed.remote) : undefined;
   const { status, conditions } = proxyStatus(input, owned.ledger, health);

@@ -23,7 +23,7 @@ import { podConsumers } from "../../src/workload/key-pods.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { connectToBootstrap, recordedConnection } from "./bootstrap.ts";
 import type { CheckedProxy } from "./checks.ts";
-import { podsOf, PROXY } from "./children.ts";
+import { PROXY } from "./children.ts";
 import { appearanceUpdate, desiredProxy, proxyIDIn, sendUpdate, workspaceProxies } from "./proxies.ts";
 import { parseStatus, registrationOf } from "./spec.ts";
 import { awaitsTakeOver } from "./status.ts";
@@ -80,8 +80,9 @@ async function findDesired(
 /** What becomes of a proxy that we registered, now that the spec gives a token. It may be that very proxy's token. */
 function releaseFor(input: Input, { source, spec }: CheckedProxy): Release | undefined {
   if (source?.type !== "given") return undefined;
-  const { deployment } = podsOf(input);
-  const hasToken = podAnnotation(deployment, PROXY.checksumAnnotation) === givenToken(input, source).checksum;
+  const { deployment } = PROXY.pods(input);
+  const hasToken =
+    podAnnotation(deployment, PROXY.program.checksumAnnotation) === givenToken(input, source).checksum;
   return {
     waits: !(deployment && hasToken && isRolledOut(deployment)),
     keeps: ({ id, state }) =>
@@ -93,7 +94,7 @@ export async function resolve(input: Input, checked: CheckedProxy): Promise<Prox
   const found = await findDesired(input, checked);
   const current = found.desired?.place;
   const byPlane = byControlPlane(input, current);
-  const pods = podsOf(input);
+  const pods = PROXY.pods(input);
   return {
     ...found,
     release: releaseFor(input, checked),

@@ -4,7 +4,7 @@ import type { Ledger } from "../../src/ledger/record.ts";
 import { anyPodReady, podStatus } from "../../src/workload/deployment.ts";
 import { wiredSecretRef } from "../../src/workload/key-pods.ts";
 import type { WorkspaceProxy } from "./api.ts";
-import { podsOf } from "./children.ts";
+import { PROXY } from "./children.ts";
 import type { Status } from "./schema.ts";
 import { parseStatus } from "./spec.ts";
 
@@ -43,7 +43,7 @@ export function proxyStatus(
   reported?: string,
 ): { status: Status; conditions: Condition[] } {
   const before = parseStatus(input.parent);
-  const pods = podsOf(input);
+  const pods = PROXY.pods(input);
   const wired = wiredSecretRef(pods);
   const proxyID = ledger.records.find(({ state, reissue }) => state === "applied" || reissue)?.id;
   // Coder has no opinion for a while after each of its restarts, and then its last one stands.

@@ -6,13 +6,13 @@ import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
 import { cleanCopyOf, withCopy } from "../../src/workload/clean-copy.ts";
 import { keySecrets, type PodKey, podKey } from "../../src/workload/key-pods.ts";
 import type { CheckedProxy, ProxyTokenSource } from "./checks.ts";
-import { blankSecret, podsOf, PRIMARY_URL_KEY, PROXY } from "./children.ts";
+import { PRIMARY_URL_KEY, PROXY } from "./children.ts";
 import { givenTokenOf, registrationOf } from "./spec.ts";
 
 type GivenSource = ProxyTokenSource & { type: "given" };
 
 const TOKEN_KEYS: ChecksumKeys = {
-  checksum: PROXY.checksumAnnotation,
+  checksum: PROXY.program.checksumAnnotation,
   hash: "coder.com/token-hash",
   versions: "coder.com/token-versions",
 };
@@ -27,7 +27,7 @@ export function givenToken(input: Input, { secretRef, token }: GivenSource) {
   const { podAnnotations, annotations } = checksumOf(
     input,
     [{ kind: "Secret", ...secretRef }],
-    podsOf(input).deployment,
+    PROXY.pods(input).deployment,
     input.context.marks,
     options,
   );
@@ -35,7 +35,9 @@ export function givenToken(input: Input, { secretRef, token }: GivenSource) {
 }
 
 function copyOf(input: Input, { secretRef, token }: GivenSource, url: string) {
-  return cleanCopyOf(input, { secretRef, value: token, url }, "proxy-token", blankSecret);
+  return cleanCopyOf(input, { secretRef, value: token, url }, "proxy-token", (...named) =>
+    PROXY.blankSecret(...named),
+  );
 }
 
 /** Undefined if the pod template is to stay as it is. */
@@ -45,7 +47,7 @@ export function podToken(
   progress: Progress,
 ): PodKey | undefined {
   if (primaryURL === undefined) return undefined;
-  const pods = podsOf(input);
+  const pods = PROXY.pods(input);
   if (source?.type === "given") {
     const copy = copyOf(input, source, primaryURL);
     if (copy && !copy.isStored) return undefined;
@@ -58,13 +60,14 @@ export function podToken(
 
 /** The primary URL is written together with a new token, or later for a token that the spec's Coder has just accepted. */
 function generatedSecrets(input: Input, { spec, primaryURL }: CheckedProxy, progress: Progress): Manifest[] {
-  const pods = podsOf(input);
+  const pods = PROXY.pods(input);
   const wanted = givenTokenOf(spec) ? "" : registrationOf(input.parent, spec).secretRef.name;
   const isStale = progress.outcome.state === "current" && isForOtherURL(pods.secret(wanted), primaryURL);
-  return keySecrets(pods, wanted, (name) => blankSecret(input.parent, name), progress).map((manifest) =>
-    manifest.metadata.name === wanted && (progress.issued || isStale)
-      ? { ...manifest, stringData: { ...(manifest.stringData as object), [PRIMARY_URL_KEY]: primaryURL } }
-      : manifest,
+  return keySecrets(pods, wanted, (name) => PROXY.blankSecret(input.parent, name), progress).map(
+    (manifest) =>
+      manifest.metadata.name === wanted && (progress.issued || isStale)
+        ? { ...manifest, stringData: { ...(manifest.stringData as object), [PRIMARY_URL_KEY]: primaryURL } }
+        : manifest,
   );
 }
 

@@ -10,18 +10,12 @@ import {
   SERVICE_ACCOUNTS,
   SERVICES,
 } from "../kube/kinds.ts";
-import type { KubeObject, Manifest } from "../kube/objects.ts";
+import type { KubeObject } from "../kube/objects.ts";
 import type { Parsed } from "../kube/parse.ts";
 import { asGroups, type RelatedRule } from "../kube/protocol.ts";
 import type { PodKey } from "../workload/key-pods.ts";
 import { configMapRules } from "../workload/pod-inputs.ts";
-import {
-  renderServer,
-  type Server,
-  serverIdentity,
-  serverNames,
-  type ServerSpec,
-} from "../workload/server.ts";
+import type { Server, ServerSpec } from "../workload/server.ts";
 import { tlsSecrets } from "../workload/tls.ts";
 import { childNameRules } from "./child-names.ts";
 import { dependentRelated, dependentRules, planeAmong } from "./control-plane-ref.ts";
@@ -42,7 +36,6 @@ export interface ServerKind<Spec, Pods extends ServerSpec> extends Pick<
   podSettings(spec: Spec): Pods | undefined;
   /** Where the pods are to find their value, as far as the spec alone says. */
   keyOf(parent: KubeObject, spec: Spec): Omit<PodKey, "checksum">;
-  blankSecret(parent: KubeObject, name: string): Manifest;
   /** The Secrets that the kind reads, besides those of its pods. */
   moreSecrets?(parent: KubeObject, spec: Spec | undefined): string[];
   /** For `render`: the kind's own checks that need no cluster. */
@@ -60,7 +53,7 @@ function watches<S, P extends ServerSpec>(kind: ServerKind<S, P>, parent: KubeOb
       ...(pods ? [...podSecretNames(pods), ...tlsSecrets(pods)] : []),
     ]),
     ...configMapRules(parent, pods),
-    ...childNameRules(parent, pods ? serverNames(serverIdentity(kind.server, parent), pods) : []),
+    ...childNameRules(parent, pods ? kind.server.childNames(parent, pods) : []),
   ];
 }
 
@@ -75,11 +68,11 @@ function preview<S, P extends ServerSpec>(
   const pods = kind.podSettings(spec);
   const plane = planeAmong(neighbours, parent);
   const request = { parent, related: asGroups(neighbours) };
-  const unfit = kind.checkOffline(spec, plane) ?? (pods && kind.server.checkStartup(request, pods));
+  const unfit = kind.checkOffline(spec, plane) ?? (pods && kind.server.program.checkStartup(request, pods));
   if (unfit) return { fault: unfit };
   const key = { ...kind.keyOf(parent, spec), checksum: "unknown" };
-  const secrets = key.given ? [] : [kind.blankSecret(parent, key.secretRef.name)];
-  const workload = pods ? renderServer(kind.server, request, pods, key, { plane, policy }) : [];
+  const secrets = key.given ? [] : [kind.server.blankSecret(parent, key.secretRef.name)];
+  const workload = pods ? kind.server.render(request, pods, key, { plane, policy }) : [];
   return { children: [...secrets, ...workload] };
 }
 

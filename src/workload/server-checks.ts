@@ -9,7 +9,7 @@ import { findSecret } from "../kube/protocol.ts";
 import { checkIngress } from "./ingress.ts";
 import { checkAccountLabels, checkPodSettings } from "./pod-checks.ts";
 import { checkInputs } from "./pod-inputs.ts";
-import { type Server, serverIdentity, serverInputs, serverNames, type ServerSpec } from "./server.ts";
+import { type Server, serverInputs, type ServerSpec } from "./server.ts";
 import { checkService } from "./service.ts";
 import { hasTLS, ownCertificates, tlsSecrets } from "./tls.ts";
 
@@ -29,8 +29,7 @@ export function checkServerSpec(
 
 /** The first child whose name another object has. */
 export function checkServerNames(server: Server, input: Input, spec: ServerSpec): Result | undefined {
-  const identity = serverIdentity(server, input.parent);
-  return checkChildNames(input, serverNames(identity, spec), identity.labels);
+  return checkChildNames(input, server.childNames(input.parent, spec), server.identity(input.parent).labels);
 }
 
 /** The first Secret that may not go to pods which talk to `url`. */
@@ -62,7 +61,7 @@ export function checkServerStarts<Spec extends ServerSpec>(
   return firstUnready(
     checkInputs(input, serverInputs(spec)),
     ownCertificates(input, spec).fault,
-    server.checkStartup(input, spec),
+    server.program.checkStartup(input, spec),
     plane && checkPodsCanVerify(plane),
   );
 }

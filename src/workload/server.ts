@@ -15,18 +15,16 @@ import { checksumOf } from "./checksum.ts";
 import { type PodContext, renderCoderPods } from "./coder-pods.ts";
 import { rolloutResult } from "./deployment.ts";
 import { type Ingress, ingressNames, renderIngress } from "./ingress.ts";
-import {
-  clearLiteralURL,
-  keyEnv,
-  type KeyPods,
-  keyPods,
-  onlyResized,
-  type PodKey,
-  type Wiring,
-} from "./key-pods.ts";
-import { inputsOfSettings, type PodInput } from "./pod-inputs.ts";
+import { clearLiteralURL, keyEnv, keyPods, onlyResized, type PodKey, type Wiring } from "./key-pods.ts";
+import { inputsOfSettings } from "./pod-inputs.ts";
 import type { PodSettings, ServiceAccountSettings } from "./pod-schema.ts";
-import { type ChildIdentity, childIdentity, renderServiceAccount, type Workload } from "./render.ts";
+import {
+  type ChildIdentity,
+  childIdentity,
+  renderServiceAccount,
+  secretManifest,
+  type Workload,
+} from "./render.ts";
 import { renderService } from "./service.ts";
 import { nextUpdate } from "./staged-update.ts";
 import { httpPort, servicePorts, tlsInputs, type TLSSettings } from "./tls.ts";
@@ -39,10 +37,13 @@ export interface ServerSpec extends PodSettings, TLSSettings {
   expose?: { ingress?: Ingress };
 }
 
-export interface Server<Spec extends ServerSpec = ServerSpec> extends Wiring {
+/** What differs from one server to another. */
+interface Program<Spec> extends Wiring {
   /** The children's `app.kubernetes.io/name`, and what their names begin with. */
   app: string;
   namePrefix: string;
+  /** In place of `app`, for the Secret that holds the value. */
+  secretApp?: string;
   /** Where the container listens for plain HTTP. */
   port: number;
   /** The pod annotation that restarts the pods when their Coder's URL changes. */
@@ -58,109 +59,118 @@ export interface Server<Spec extends ServerSpec = ServerSpec> extends Wiring {
 
 export const HEALTH = { httpGet: { path: "/healthz", port: "http" } };
 
-/** Of the Deployment and the Service. A Service's name cannot have the dots that an object's can. */
-export function serverIdentity({ app, namePrefix }: Server, parent: KubeObject): ChildIdentity {
-  const { name } = parent.metadata;
-  const fitted = fitName(name, { prefix: namePrefix }).replaceAll(".", "-");
-  return childIdentity(parent, fitted, standardLabels(app, name));
-}
-
-export function serverPods(server: Server, request: SyncRequest): KeyPods {
-  return keyPods(server, request, serverIdentity(server, request.parent).name);
-}
-
 const accountOf = ({ name }: ChildIdentity, { serviceAccount }: ServerSpec) =>
   serviceAccount && (serviceAccount.name || name);
 
-export function serverNames(identity: ChildIdentity, spec: ServerSpec): ChildName[] {
-  const serviceAccountName = accountOf(identity, spec);
-  return [
-    ...[DEPLOYMENTS, SERVICES].map((type) => ({ type, name: identity.name })),
-    ...ingressNames(identity.name, spec.expose?.ingress),
-    ...(serviceAccountName ? rightsNames(spec, { serviceAccountName }) : []),
-  ];
-}
-
-export function serviceURL(server: Server, parent: KubeObject, spec: ServerSpec): string {
-  const { name, namespace } = serverIdentity(server, parent);
-  return `http://${name}.${namespace}.svc:${httpPort(spec)}`;
-}
-
 /** The Secrets and ConfigMaps that the pods read, apart from their secret value. */
-export function serverInputs(spec: ServerSpec): PodInput[] {
-  return [...inputsOfSettings(spec), ...tlsInputs(spec)];
-}
+export const serverInputs = (spec: ServerSpec) => [...inputsOfSettings(spec), ...tlsInputs(spec)];
 
-/** Every child but the Secrets. The Deployment comes first. */
-export function renderServer<Spec extends ServerSpec>(
-  server: Server<Spec>,
-  request: SyncRequest,
-  spec: Spec,
-  key: PodKey,
-  context: Omit<PodContext, "url">,
-): [Manifest, ...Manifest[]] {
-  const identity = serverIdentity(server, request.parent);
-  const account = accountOf(identity, spec);
-  const ports = servicePorts(spec, server.port);
-  const ours = server.workload(request, spec);
-  const workload = {
-    replicas: spec.replicas ?? 1,
-    strategy: ours.strategy,
-    annotations: {
-      [server.checksumAnnotation]: key.checksum,
-      [server.urlAnnotation]: shortHash(key.url ?? ""),
-    },
-    container: {
-      // The image's own entrypoint would start a Coder server.
-      command: ["/opt/coder"],
-      ...ours.container,
-      name: server.container,
-      env: [...keyEnv(server, key), ...(ours.container.env ?? [])],
-      ports: ports.map(({ name, targetPort }) => ({
-        name,
-        containerPort: Number(targetPort),
-        protocol: "TCP",
-      })),
-      livenessProbe: { ...HEALTH, timeoutSeconds: 5, failureThreshold: 6 },
-    },
-    pod: {
-      automountServiceAccountToken: false,
-      ...ours.pod,
-      serviceAccountName: account,
-      // The API server copies the name to this older field, and back from it if we removed only the newer one.
-      serviceAccount: account,
-    },
-  };
-  const deployment = renderCoderPods(request, identity, spec, workload, { ...context, url: key.url });
-  return [
-    withAnnotations(deployment, key.given?.annotations ?? {}),
-    renderService(identity, spec.service, ports),
-    ...renderIngress(identity, spec.expose?.ingress, httpPort(spec)),
-    ...(account ? renderServiceAccount({ ...identity, name: account }, spec.serviceAccount) : []),
-  ];
-}
+export class Server<Spec extends ServerSpec = ServerSpec> {
+  readonly program: Program<Spec>;
 
-/** The next state of those children, and how their rollout stands. Without `key`, only the number of pods changes. */
-export function rollOutServer<Spec extends ServerSpec>(
-  server: Server<Spec>,
-  input: Input,
-  spec: Spec,
-  key: PodKey | undefined,
-  plane: ControlPlane | undefined,
-): { children: Manifest[]; result: Result | undefined } {
-  const { deployment } = serverPods(server, input);
-  const { name } = serverIdentity(server, input.parent);
-  const withResult = (children: Manifest[]) => ({
-    children,
-    result: rolloutResult(name, deployment, children),
-  });
-  if (!key) return withResult(onlyResized(input.children, deployment, spec.replicas ?? 1));
-  const { marks, policy } = input.context;
-  const inputs = checksumOf(input, serverInputs(spec), deployment, marks);
-  const [wanted, ...others] = renderServer(server, input, spec, key, { plane, policy, inputs });
-  return withResult([
-    nextUpdate(key.given ? wanted : clearLiteralURL(server, wanted, deployment), deployment),
-    ...others,
-    ...accountsStillInUse(input, deployment, others),
-  ]);
+  constructor(program: Program<Spec>) {
+    this.program = program;
+  }
+
+  /** Of the Deployment and the Service. A Service's name cannot have the dots that an object's can. */
+  identity(parent: KubeObject): ChildIdentity {
+    const { name } = parent.metadata;
+    const fitted = fitName(name, { prefix: this.program.namePrefix }).replaceAll(".", "-");
+    return childIdentity(parent, fitted, standardLabels(this.program.app, name));
+  }
+
+  childNames(parent: KubeObject, spec: Spec): ChildName[] {
+    const identity = this.identity(parent);
+    const serviceAccountName = accountOf(identity, spec);
+    return [
+      ...[DEPLOYMENTS, SERVICES].map((type) => ({ type, name: identity.name })),
+      ...ingressNames(identity.name, spec.expose?.ingress),
+      ...(serviceAccountName ? rightsNames(spec, { serviceAccountName }) : []),
+    ];
+  }
+
+  serviceURL(parent: KubeObject, spec: Spec): string {
+    const { name, namespace } = this.identity(parent);
+    return `http://${name}.${namespace}.svc:${httpPort(spec)}`;
+  }
+
+  pods(request: SyncRequest) {
+    return keyPods(this.program, request, this.identity(request.parent).name);
+  }
+
+  secretLabels({ metadata }: KubeObject): Record<string, string> {
+    return standardLabels(this.program.secretApp ?? this.program.app, metadata.name);
+  }
+
+  blankSecret(parent: KubeObject, name: string): Manifest {
+    return secretManifest(childIdentity(parent, name, this.secretLabels(parent)));
+  }
+
+  /** Every child but the Secrets. The Deployment comes first. */
+  render(
+    request: SyncRequest,
+    spec: Spec,
+    key: PodKey,
+    context: Omit<PodContext, "url">,
+  ): [Manifest, ...Manifest[]] {
+    const { program } = this;
+    const identity = this.identity(request.parent);
+    const account = accountOf(identity, spec);
+    const ports = servicePorts(spec, program.port);
+    const ours = program.workload(request, spec);
+    const workload = {
+      replicas: spec.replicas ?? 1,
+      strategy: ours.strategy,
+      annotations: {
+        [program.checksumAnnotation]: key.checksum,
+        [program.urlAnnotation]: shortHash(key.url ?? ""),
+      },
+      container: {
+        // The image's own entrypoint would start a Coder server.
+        command: ["/opt/coder"],
+        ...ours.container,
+        name: program.container,
+        env: [...keyEnv(program, key), ...(ours.container.env ?? [])],
+        ports: ports.map(({ name, targetPort }) => ({
+          name,
+          containerPort: Number(targetPort),
+          protocol: "TCP",
+        })),
+        livenessProbe: { ...HEALTH, timeoutSeconds: 5, failureThreshold: 6 },
+      },
+      pod: {
+        automountServiceAccountToken: false,
+        ...ours.pod,
+        serviceAccountName: account,
+        // The API server copies the name to this older field, and back from it if we removed only the newer one.
+        serviceAccount: account,
+      },
+    };
+    const deployment = renderCoderPods(request, identity, spec, workload, { ...context, url: key.url });
+    return [
+      withAnnotations(deployment, key.given?.annotations ?? {}),
+      renderService(identity, spec.service, ports),
+      ...renderIngress(identity, spec.expose?.ingress, httpPort(spec)),
+      ...(account ? renderServiceAccount({ ...identity, name: account }, spec.serviceAccount) : []),
+    ];
+  }
+
+  /** The next state of those children, and how their rollout stands. Without `key`, only the number of pods changes. */
+  rollOut(input: Input, spec: Spec, key: PodKey | undefined, plane: ControlPlane | undefined) {
+    const { name } = this.identity(input.parent);
+    const { deployment } = this.pods(input);
+    const rollout = (children: Manifest[]) => ({
+      children,
+      result: rolloutResult(name, deployment, children),
+    });
+    if (!key) return rollout(onlyResized(input.children, deployment, spec.replicas ?? 1));
+    const { marks, policy } = input.context;
+    const inputs = checksumOf(input, serverInputs(spec), deployment, marks);
+    const [wanted, ...others] = this.render(input, spec, key, { plane, policy, inputs });
+    return rollout([
+      nextUpdate(key.given ? wanted : clearLiteralURL(this.program, wanted, deployment), deployment),
+      ...others,
+      ...accountsStillInUse(input, deployment, others),
+    ]);
+  }
 }

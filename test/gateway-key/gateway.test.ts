@@ -166,3 +166,15 @@ test("someone else's ServiceAccount is reported with the gateway's own field", a
   );
   expect(messageOf(world)).toContain("spec.gateway.serviceAccount.name");
 });
+
+test("a URL that someone sets on the Deployment gives way to the one in the Secret", async () => {
+  const world = await withKey({ gateway: {} });
+  const { template } = structuredClone(world.get("Deployment", "ai-gateway-edge").spec);
+  template.spec.containers[0].env[0] = { name: "CODER_URL", value: "https://other.test" };
+  await world.patch("Deployment", "ai-gateway-edge", { spec: { template } });
+  await world.run(MINUTE);
+  // The API server refuses a variable that has both a value and a source.
+  const [url] = world.get("Deployment", "ai-gateway-edge").spec.template.spec.containers[0].env;
+  expect([url.value || undefined, url.valueFrom.secretKeyRef.key]).toEqual([undefined, "key-url"]);
+  expect(stateOf(world)).toBe("Ready: Ready");
+});
