@@ -27,11 +27,12 @@ const ownerOf = ({ metadata }: KubeObject) => metadata.ownerReferences?.[0]?.nam
 
 /** Times `objects` from the first create until those in `namespace` are complete, or until `stopAt`. */
 async function time(
-  cluster: Cluster,
+  stage: Stage,
   objects: KubeObject[],
   namespace: string,
   stopAt = performance.now() + 120_000,
 ) {
+  const { cluster } = stage;
   const count = objects.filter(({ metadata }) => metadata.namespace === namespace).length;
   const seen = { Secret: new Set<string>(), Deployment: new Set<string>() };
   const arrived = () => Math.min(seen.Secret.size, seen.Deployment.size);
@@ -43,14 +44,16 @@ async function time(
       }),
     ),
   );
-  const before = cpuSeconds(cluster);
-  const start = performance.now();
   const hasTime = () => performance.now() < stopAt;
-  await inParallel(objects, async (object) => hasTime() && cluster.api.create(object));
-  while (arrived() < count && hasTime()) await sleep(10);
-  const seconds = (performance.now() - start) / 1000;
-  for (const watch of watches) watch.stop();
-  return { seconds, arrived: arrived(), cpuSeconds: cpuSince(before, cluster) };
+  return stage.profiled(`${namespace}-${objects.length}`, async () => {
+    const before = cpuSeconds(cluster);
+    const start = performance.now();
+    await inParallel(objects, async (object) => hasTime() && cluster.api.create(object));
+    while (arrived() < count && hasTime()) await sleep(10);
+    const seconds = (performance.now() - start) / 1000;
+    for (const watch of watches) watch.stop();
+    return { seconds, arrived: arrived(), cpuSeconds: cpuSince(before, cluster) };
+  });
 }
 
 /** A quick run counts only if it is also right. */
@@ -71,7 +74,7 @@ export function countRoutes(requests: LoggedRequest[], per: number): Record<stri
 export async function baselineArrival(stage: Stage, count: number, stopAt?: number): Promise<Arrival> {
   await stage.begin("baseline");
   const { namespace } = await stage.team("baseline");
-  return time(stage.cluster, pools(namespace, count), namespace, stopAt);
+  return time(stage, pools(namespace, count), namespace, stopAt);
 }
 
 /** `settled` waits for whatever else belongs to the provisioners' cost. */
@@ -86,7 +89,7 @@ export async function costOfArrival(
   const syncs = () => cluster.hookCalls({ kind: "CoderProvisioner", action: "sync" });
   await stage.untilIdle();
   const before = { calls: coder.requests.length, syncs: await syncs(), writes: cluster.writes().length };
-  const arrival = await time(cluster, pools(namespace, count), namespace);
+  const arrival = await time(stage, pools(namespace, count), namespace);
   assert.equal(arrival.arrived, count, "some provisioners never came up");
   await settled();
   await stage.untilIdle();
@@ -112,7 +115,7 @@ export async function largeArrival(stage: Stage, count: number, stopAt: number) 
   await stage.begin("ours");
   const team = await stage.team("ours", { rateLimit: Infinity });
   team.coder.logRequests = false;
-  const arrival = await time(stage.cluster, pools(team.namespace, count), team.namespace, stopAt);
+  const arrival = await time(stage, pools(team.namespace, count), team.namespace, stopAt);
   if (arrival.arrived === count) await checkKeys(stage.cluster, team);
   return { ...arrival, residentMB: peakResidentMB(stage.cluster) };
 }
@@ -125,7 +128,7 @@ export async function arrivalBesideHang(stage: Stage, count: number): Promise<Ar
   const hang = hung.coder.inject({}, { type: "hang" });
   const stuck = pools(hung.namespace, count);
   const objects = pools(healthy.namespace, count).flatMap((pool, index) => [stuck[index]!, pool]);
-  const arrival = await time(stage.cluster, objects, healthy.namespace);
+  const arrival = await time(stage, objects, healthy.namespace);
   assert.equal(arrival.arrived, count, "some provisioners never came up");
   assert.ok(hang.hits > 0, "nothing called the Coder that hangs");
   await checkKeys(stage.cluster, healthy);

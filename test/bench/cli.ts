@@ -25,7 +25,10 @@ const options = new Command("npm run bench --")
   .option("--json", "print every figure as JSON")
   .option("--runs <count>", "repeats of each short row", wholeNumber, 3)
   .option("--seconds <limit>", "stop the run of 2,000 this long after the start", wholeNumber, 900)
-  .option("--profile <folder>", "write the replicas' CPU profiles there, which slows them")
+  .option(
+    "--profile <folder>",
+    "write CPU profiles of the replicas and Metacontroller there, which slows them",
+  )
   .parse()
   .opts();
 

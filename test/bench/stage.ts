@@ -1,7 +1,10 @@
 // One cluster on which runs take turns. Each run gets new hook servers, a new Metacontroller and its own namespaces.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { pathOf } from "../cluster/support/api-store.ts";
 import { type Cluster, type RunningCoder, startCluster } from "../cluster/support/cluster.ts";
+import { IS_REAL } from "../cluster/support/metacontroller.ts";
 import { connect, provisioner } from "../cluster/support/objects.ts";
 import { waitFor } from "../cluster/support/wait.ts";
 import type { Settings } from "../fake-coder/index.ts";
@@ -12,6 +15,7 @@ const CHILD_KINDS = ["Deployment", "Secret", "ServiceAccount", "Role", "RoleBind
 const CHILDREN = `labelSelector=${encodeURIComponent("app.kubernetes.io/name=coder-provisioner")}`;
 const LATENCY_MS = 20;
 const CLIENTS = 10;
+const PROFILE_PIECE_SECONDS = 2;
 
 export interface Team {
   namespace: string;
@@ -65,6 +69,27 @@ export class Stage {
     );
   }
 
+  /**
+   * Saves Metacontroller's CPU profile during `work`, if profiles are wanted. Go must be told a profile's length in
+   * advance, so it comes in short pieces, which `go tool pprof` adds up.
+   */
+  async profiled<T>(name: string, work: () => Promise<T>): Promise<T> {
+    if (!this.#profileTo || !IS_REAL) return work();
+    const folder = join(this.#profileTo, `metacontroller-${name}`);
+    mkdirSync(folder, { recursive: true });
+    const url = `${this.cluster.metacontroller.pprofUrl}/profile?seconds=${PROFILE_PIECE_SECONDS}`;
+    const ended = new AbortController();
+    async function record(): Promise<void> {
+      for (let piece = 1; !ended.signal.aborted; piece++) {
+        const response = await fetch(url);
+        if (!response.ok) throw new Error(`Metacontroller gave no profile: ${await response.text()}`);
+        writeFileSync(join(folder, `${piece}.pprof`), Buffer.from(await response.arrayBuffer()));
+      }
+    }
+    const [result] = await Promise.all([work().finally(() => ended.abort()), record()]);
+    return result;
+  }
+
   async serveOurs(): Promise<void> {
     await this.#stopReplicas();
     const flags = ["--cpu-prof", `--cpu-prof-dir=${this.#profileTo}`];
@@ -103,7 +128,7 @@ export class Stage {
   /** A namespace in which one provisioner already has its Deployment, so that Metacontroller's watches are open. */
   async team(hook: "ours" | "baseline", settings: Partial<Settings> = {}): Promise<Team> {
     const { cluster } = this;
-    const namespace = `team-${++this.#serial}`;
+    const namespace = `${hook}-${++this.#serial}`;
     this.#namespaces.push(namespace);
     const coder = await cluster.startCoder({ latencyMs: LATENCY_MS, settings });
     if (hook === "ours") await connect(cluster, namespace, coder);

@@ -18,7 +18,7 @@ import type { KubeObject, Pod, Pods } from "../../stand-in/index.ts";
 import type { Client } from "./client.ts";
 import { createCrds, install, type InstallOptions } from "./install.ts";
 import { type ApiCall, type Kubernetes, startKubernetes } from "./kubernetes.ts";
-import { METACONTROLLER_CRDS, metacontrollerDaemon } from "./metacontroller.ts";
+import { type Metacontroller, METACONTROLLER_CRDS, metacontrollerDaemon } from "./metacontroller.ts";
 import { type PodBehaviour, playPods } from "./pods.ts";
 import { installPrograms } from "./programs.ts";
 import {
@@ -29,7 +29,7 @@ import {
   type Replica,
   startBalancer,
 } from "./replicas.ts";
-import { type Daemon, type Env, Sandbox } from "./sandbox.ts";
+import { type Env, Sandbox } from "./sandbox.ts";
 import { startSetupJob } from "./setup-job.ts";
 import { sleep, waitFor } from "./wait.ts";
 
@@ -56,7 +56,7 @@ export class Cluster {
   /** Where Metacontroller calls the service. */
   serviceUrl!: string;
   replicas: Replica[] = [];
-  metacontroller!: Daemon;
+  metacontroller!: Metacontroller;
   pods!: Pods;
   readonly #coders: RunningCoder[] = [];
   #kubernetes!: Kubernetes;

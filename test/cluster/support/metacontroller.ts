@@ -47,21 +47,21 @@ export const METACONTROLLER_CRDS = [
   schemalessCrd(OWN_API, "ControllerRevision", "Namespaced"),
 ];
 
-export async function metacontrollerDaemon(sandbox: Sandbox, kubeconfig: string): Promise<Daemon> {
-  const health = await freePort();
+/** Only the real one answers at `pprofUrl`. */
+export type Metacontroller = Daemon & { pprofUrl: string };
+
+export async function metacontrollerDaemon(sandbox: Sandbox, kubeconfig: string): Promise<Metacontroller> {
+  const [health, pprof] = [await freePort(), await freePort()];
   const addresses = {
     "health-probe-bind-address": `127.0.0.1:${health}`,
     "metrics-address": `127.0.0.1:${await freePort()}`,
+    "pprof-address": `127.0.0.1:${pprof}`,
   };
   const command = BINARY
     ? [resolve(BINARY), ...flags({ ...RECOMMENDED_FLAGS, ...addresses })]
     : [process.execPath, "--import=tsx", fileURLToPath(new URL("stand-in-process.ts", import.meta.url))];
   const env = { KUBECONFIG: kubeconfig, HEALTH_PORT: `${health}`, WORKERS: `${RECOMMENDED_FLAGS.workers}` };
-  return new Daemon(
-    sandbox,
-    "metacontroller",
-    command,
-    () => answers(`http://127.0.0.1:${health}/readyz`),
-    env,
-  );
+  const isReady = () => answers(`http://127.0.0.1:${health}/readyz`);
+  const daemon = new Daemon(sandbox, "metacontroller", command, isReady, env);
+  return Object.assign(daemon, { pprofUrl: `http://127.0.0.1:${pprof}/debug/pprof` });
 }
