@@ -12,7 +12,12 @@ import type { Authorize, Certificate } from "./credentials.ts";
 import { BytesInFlight } from "./in-flight.ts";
 import type { Observer } from "./observer.ts";
 import { parseBody, requestChecker } from "./request-check.ts";
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
+import Fastify, {
+  type FastifyError,
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyServerOptions,
+} from "fastify";
 
 /** Longer than Go's 90 s, so that Metacontroller never reuses a connection just as we close it. */
 const KEEP_ALIVE_MS = 120_000;
@@ -32,6 +37,17 @@ interface AppOptions extends Health {
   bodyLimitBytes: number;
   certificate?: Certificate;
 }
+
+/** Given no compilers of ours, Fastify loads Ajv and a serializer, which would take memory and never be used. */
+export const schemaController = {
+  compilersFactory: {
+    buildValidator:
+      () =>
+      ({ schema }: { schema: TSchema }) =>
+        requestChecker(schema),
+    buildSerializer: () => () => JSON.stringify,
+  },
+} as unknown as FastifyServerOptions["schemaController"];
 
 export function addHealth(app: FastifyInstance, { registry, isStopping }: Health): FastifyInstance {
   app.addHook("onSend", (_request, reply, _payload, done) => {
@@ -99,6 +115,7 @@ export function createApp(options: AppOptions): FastifyInstance {
     keepAliveTimeout: KEEP_ALIVE_MS,
     requestTimeout: REQUEST_ARRIVAL_MS,
     return503OnClosing: false,
+    schemaController,
   }).withTypeProvider<TypeBoxTypeProvider>();
 
   const inFlight = new BytesInFlight(bodyLimitBytes);
@@ -108,7 +125,6 @@ export function createApp(options: AppOptions): FastifyInstance {
     reply.code(status).send({ message });
   }
 
-  app.setValidatorCompiler<TSchema>(({ schema }) => requestChecker(schema));
   app.removeAllContentTypeParsers();
   app.setErrorHandler<FastifyError>((error, _request, reply) =>
     refuse(reply, ...refusalFor(error, bodyLimitBytes)),

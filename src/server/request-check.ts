@@ -6,10 +6,17 @@ import { fieldPath, MalformedRequest } from "../kube/parse.ts";
 
 export const MAX_NESTING = 128;
 const MAX_PATH_LENGTH = 1024;
+/** A larger body is parsed as it is, since a second copy of it would take too much memory. */
+const MAX_TRIMMED_LENGTH = 1024 * 1024;
+/**
+ * An object's `managedFields`, which no hook reads, and which take half of the time to parse a request. Both ends of
+ * a match have a quote without a backslash, so neither is inside a string. A list of any other form is left in place.
+ */
+const MANAGED_FIELDS = /,"managedFields":\[\{"apiVersion":[^[\]]*Z"\}\](?=,"name":")/g;
 
 export async function parseBody(_request: unknown, body: string): Promise<unknown> {
   try {
-    return JSON.parse(body);
+    return JSON.parse(body.length > MAX_TRIMMED_LENGTH ? body : body.replace(MANAGED_FIELDS, ""));
   } catch {
     // The parser's own message quotes the body.
     throw new MalformedRequest("body: is not valid JSON");
@@ -18,7 +25,10 @@ export async function parseBody(_request: unknown, body: string): Promise<unknow
 
 function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => nestsDeeper(item, levels - 1));
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
+  for (const key in value) if (nestsDeeper(value[key as keyof object], levels - 1)) return true;
+  return false;
 }
 
 /** "Expected union value" names the outer field; the first choice's error names the one that is wrong. */

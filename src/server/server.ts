@@ -11,7 +11,7 @@ import { proxyRules } from "../coder/proxy-rules.ts";
 import type { Transport } from "../coder/transport.ts";
 import type { Hook } from "../controller/hook.ts";
 import { createRoutes } from "../controller/routes.ts";
-import { addHealth, createApp } from "./app.ts";
+import { addHealth, createApp, schemaController } from "./app.ts";
 import { watchCredentials } from "./credentials.ts";
 import { Metrics } from "./metrics.ts";
 import { createObserver } from "./observer.ts";
@@ -119,7 +119,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     // The second port is for probes and scrapers that cannot use the hook port's TLS, or must not reach the hooks.
     const { METRICS_PORT: second } = settings;
     const metricsURL =
-      second === undefined ? url : await open(addHealth(Fastify(), health), second, "METRICS_PORT");
+      second === undefined
+        ? url
+        : await open(addHealth(Fastify({ schemaController }), health), second, "METRICS_PORT");
     log.info({ url, metricsURL }, "Listening");
     return { url, metricsURL, close: () => shutDown().then(() => log.info("Stopped")) };
   } catch (error) {

@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import { describe, expect, test, vi } from "vitest";
 import { buildInfo } from "../../src/coder/api.ts";
 import { StaleView } from "../../src/controller/response.ts";
-import { MAX_NESTING } from "../../src/server/request-check.ts";
+import { MAX_NESTING, parseBody } from "../../src/server/request-check.ts";
 import { parent, post, running, SYNC, TOKEN } from "./support.ts";
 
 const SECRET = "s3cr3t-value";
@@ -98,6 +98,20 @@ describe("a request", () => {
   ])("whose spec nests %i deep is answered %i", async (levels, status) => {
     const server = await running({ sync: echo });
     expect((await server.sync(withSpec(nested(levels)))).status).toBe(status);
+  });
+
+  test("loses its objects' managedFields, and no text that only looks like them", async () => {
+    const managedFields = [{ apiVersion: "v1", fieldsV1: { "f:spec": {} }, time: "2026-01-01T00:00:00Z" }];
+    const withFields = (fields) => ({ uid: "u", managedFields: fields, name: "pool" });
+    const spec = {
+      text: JSON.stringify(withFields(managedFields)),
+      bracket: withFields([{ apiVersion: 'Z"}],"name":"', time: "Z" }]),
+    };
+    const sent = { ...parent, metadata: withFields(managedFields), spec };
+    expect(await parseBody(undefined, JSON.stringify(sent))).toEqual({
+      ...sent,
+      metadata: { uid: "u", name: "pool" },
+    });
   });
 
   test("is not held up by a deeply nested related object", async () => {
