@@ -54,12 +54,12 @@ export const routes = {
 
 /** Coder silently drops the keys that the token may not read, so a missing key proves nothing by itself. */
 export function listKeys(coder: CoderClient, organization: string): Promise<readonly Key[]> {
-  return coder.read({ ...routes.list, params: [organization] });
+  return coder.read({ params: [organization], ...routes.list });
 }
 
 /** Includes the reserved keys, and daemons that stopped up to 3 minutes ago. */
 export function listKeyDaemons(coder: CoderClient, organization: string) {
-  return coder.read({ ...routes.listDaemons, params: [organization] });
+  return coder.read({ params: [organization], ...routes.listDaemons });
 }
 
 /** Returns the secret, which Coder shows only this once. `lookupKey` gives its ID. */

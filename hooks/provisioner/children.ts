@@ -78,7 +78,7 @@ export function renderPods(request: SyncRequest, spec: Spec, pool: Pool): Manife
     },
   };
   const identity = childIdentity(parent, workloadName(parent), labelsOf(parent));
-  return renderCoderPods(request, identity, spec, workload, { ...pool, url: key.url });
+  return renderCoderPods(request, identity, spec, workload, { url: key.url, ...pool });
 }
 
 export function rightsOf(parent: KubeObject, spec: Spec): ChildName[] {

@@ -44,10 +44,10 @@ async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnershi
     desired: connection && !given ? desiredKey(input.parent, spec, connection) : undefined,
     release: given && releaseFor(input, spec, given),
     consumers: {
-      ...podConsumers(pods, graceSecondsOf(spec)),
       hasPreStop: hasPreStop(spec, pods.deployment),
       shareName: hasFixedName(pods.deployment),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
+      ...podConsumers(pods, graceSecondsOf(spec)),
     },
   };
 }
@@ -88,10 +88,10 @@ function render(state: PoolState, { listed, readFailed, size }: PoolActivity): R
       ...pauseForKeys(workload, deployment, stored.records, templateHasKey),
     ],
     status: {
-      ...poolStatus(input, given?.key).status,
       connectedDaemons: daemons,
-      formerDaemons: daemonFacts ? nextFormerDaemons(before, daemonFacts) : before.formerDaemons,
       autoscaling: size.status,
+      ...poolStatus(input, given?.key).status,
+      formerDaemons: daemonFacts ? nextFormerDaemons(before, daemonFacts) : before.formerDaemons,
       workspaceAccess,
     },
     conditions: [

@@ -115,13 +115,13 @@ function keyStatus(parent: KubeObject, found: GivenKey | undefined): Status {
 export function poolStatus(input: Input, givenKey?: GivenKey): { status: Status; conditions: Condition[] } {
   const { deployment } = podsOf(input);
   const { workspaceAccess, formerDaemons } = parseStatus(input.parent);
-  const pods = { ...podStatus(deployment), replicas: deployment && (deployment.status?.replicas ?? 0) };
   return {
     status: {
       workspaceAccess,
       formerDaemons,
       selector: selectorText(labelsOf(input.parent)),
-      ...pods,
+      ...podStatus(deployment),
+      replicas: deployment && (deployment.status?.replicas ?? 0),
       ...keyStatus(input.parent, givenKey),
     },
     conditions: [condition("DeploymentReady", anyPodReady(deployment))],

@@ -1,4 +1,5 @@
 // A provisioner's ledger is stored as the Go operator stored it: the applied key's fields, and `pendingKeys`.
+import { merged } from "../../src/kube/merged.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { statusParser } from "../../src/kube/parse.ts";
 import type { Ledger, StoredRecord } from "../../src/ledger/record.ts";
@@ -12,8 +13,7 @@ type Numbering = () => Pick<LedgerRecord, "ownerUID" | "attempt">;
 function readApplied(status: Status, next: Numbering): StoredRecord[] {
   if (!status.provisionerKeyID) return [];
   return [
-    {
-      ...(status.appliedKey ?? next()),
+    merged(status.appliedKey ?? next(), {
       state: "applied" as const,
       id: status.provisionerKeyID,
       name: status.provisionerKeyName ?? "",
@@ -24,7 +24,7 @@ function readApplied(status: Status, next: Numbering): StoredRecord[] {
       controlPlaneUID: status.controlPlaneUID || undefined,
       coderURL: status.controlPlaneURL ?? "",
       secretRef: status.secretRef && { key: "key", ...status.secretRef },
-    },
+    }),
   ];
 }
 

@@ -66,9 +66,15 @@ function checkOverrides(settings: PodSettings, reserved: Reserved): Result | und
 /** The commands that the kubelet runs inside a container, with its variables. */
 function commandsOf([field, container]: Located<Partial<Container>>): Located<string>[] {
   const { lifecycle, livenessProbe, readinessProbe, startupProbe } = container;
-  const hooks = { "lifecycle.postStart": lifecycle?.postStart, "lifecycle.preStop": lifecycle?.preStop };
-  return Object.entries({ ...hooks, livenessProbe, readinessProbe, startupProbe }).flatMap(
-    ([name, handler]) => located(`${field}.${name}.exec.command`, handler?.exec?.command),
+  const handlers = {
+    "lifecycle.postStart": lifecycle?.postStart,
+    "lifecycle.preStop": lifecycle?.preStop,
+    livenessProbe,
+    readinessProbe,
+    startupProbe,
+  };
+  return Object.entries(handlers).flatMap(([name, handler]) =>
+    located(`${field}.${name}.exec.command`, handler?.exec?.command),
   );
 }
 

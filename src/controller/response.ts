@@ -1,5 +1,6 @@
 // Builds a response to Metacontroller.
 import { conclude, type Result } from "../kube/conditions.ts";
+import { merged } from "../kube/merged.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import { restateAll } from "../kube/restate.ts";
@@ -20,11 +21,11 @@ export function statusOf(
   { status, conditions = [] }: Pick<Rendered, "status" | "conditions">,
 ): object {
   const kept = external ? keptConditions(parent, external.noun, ledger.records) : [];
-  return {
-    ...status,
-    ...(external && storeLedger(external, parent, ledger, status)),
-    ...conclude(parent, result, [...conditions, ...kept], context.now),
-  };
+  return merged(
+    status,
+    external && storeLedger(external, parent, ledger, status),
+    conclude(parent, result, [...conditions, ...kept], context.now),
+  );
 }
 
 export function idleChildren(kind: Kind, input: Input): Manifest[] {

@@ -27,7 +27,7 @@ export function storeLedger(
   const counters = { attempts: ledger.attempts || undefined, budgetFullAt: ledger.budgetFullAt };
   const records = ledger.records.length > 0 ? ledger.records : undefined;
   const alsoFenced = Object.entries(status).filter(([field]) => external.fencedFields?.includes(field));
-  const fenced = { ...counters, records, ...Object.fromEntries(alsoFenced) };
+  const fenced = { records, ...counters, ...Object.fromEntries(alsoFenced) };
   const fence = nextFence((parent.status as StoredLedger | undefined)?.fence, fenced);
   return { fence, ...counters, ...(external.writeRecords?.(ledger.records) ?? { records }) };
 }

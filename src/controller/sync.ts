@@ -54,7 +54,7 @@ export async function sync(kind: Kind, input: Input): Promise<SyncResponse> {
       pause(result, [...conditions, condition(external.reasons.condition, result)]),
     );
 
-  const state = { input, checked, ownership, owned: { ...progress, result } };
+  const state = { input, checked, ownership, owned: { result, ...progress } };
   const rendered = withUnapplied(input, reconciler.render(state, await reconciler.converge?.(state)));
   const children = withPinnedURLs(input, withTenantCA(input, rendered.children));
   const sized = withinSizeLimit(children, input.children);

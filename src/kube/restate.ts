@@ -1,4 +1,5 @@
 // Metacontroller deletes every child that a response leaves out, so "change nothing" means saying it again.
+import { merged } from "./merged.ts";
 import { annotation, type KubeObject, type Manifest } from "./objects.ts";
 import { allObjects, type Groups } from "./protocol.ts";
 
@@ -33,8 +34,8 @@ export function awaitsScrub(secret: KubeObject): boolean {
 }
 
 export function withAnnotations(manifest: Manifest, added: Record<string, string>): Manifest {
-  const annotations = { ...manifest.metadata.annotations, ...added };
-  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
+  const annotations = merged(manifest.metadata.annotations, added);
+  return { ...manifest, metadata: merged(manifest.metadata, { annotations }) };
 }
 
 export function withReplicas(deployment: Manifest, replicas: number): Manifest {

@@ -2,6 +2,7 @@
 import type { ControlPlane } from "../access/control-plane.ts";
 import { inheritedHeaders } from "../access/gateway-headers.ts";
 import type { Policy } from "../controller/hook.ts";
+import { merged } from "../kube/merged.ts";
 import type { Manifest } from "../kube/objects.ts";
 import type { SyncRequest } from "../kube/protocol.ts";
 import { withAnnotations } from "../kube/restate.ts";
@@ -54,7 +55,7 @@ export function renderCoderPods(
       ports: [...ports, ...metrics.ports],
       volumeMounts: [...trust.volumeMounts, ...volumeMounts],
     },
-    pod: { ...pod, imagePullSecrets, volumes: [...trust.volumes, ...volumes] },
+    pod: merged(pod, { imagePullSecrets, volumes: [...trust.volumes, ...volumes] }),
   };
   return withAnnotations(renderDeployment(identity, workload, spec, policy), inputs.annotations);
 }

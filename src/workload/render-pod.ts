@@ -1,6 +1,7 @@
 // Renders a pod template in three layers: what the kind asks for, the spec's single fields, and its `podTemplate`.
 import type { Container, PodSpec, PodTemplateSpec, SecurityContext } from "kubernetes-types/core/v1.js";
 import type { Policy } from "../controller/hook.ts";
+import { merged } from "../kube/merged.ts";
 import { normalize } from "./normalize.ts";
 import { overlay } from "./overlay.ts";
 import { forPlatformUser } from "./platform-user.ts";
@@ -27,14 +28,13 @@ export interface OurPod {
 }
 
 function mainContainer(ours: Container, settings: PodSettings): Container {
-  const withFields: Container = {
-    ...ours,
+  const withFields: Container = merged(ours, {
     resources: settings.resources as Container["resources"],
     securityContext: { ...RESTRICTED_CONTAINER, ...settings.securityContext },
     volumeMounts: [...(ours.volumeMounts ?? []), ...(settings.volumeMounts ?? [])],
     args: [...(ours.args ?? []), ...(settings.extraArgs ?? [])],
     env: [...(ours.env ?? []), ...(settings.extraEnv ?? [])],
-  };
+  });
   const container = overlay(withFields, mainEntry(settings)[1]);
   return { ...container, env: uniqueEnv(container.env ?? []) };
 }
@@ -59,7 +59,7 @@ function addedContainers(given: readonly Container[] = []): Container[] {
 /** The kubelet does not start a container as user 0 under `runAsNonRoot`, which is our default for the pod. */
 function allowingRoot(pod: PodSpec): PodSpec {
   const allow = (container: Container): Container => {
-    const { runAsUser, runAsNonRoot } = { ...pod.securityContext, ...container.securityContext };
+    const { runAsUser, runAsNonRoot } = merged(pod.securityContext, container.securityContext);
     return runAsUser === 0 && runAsNonRoot
       ? { ...container, securityContext: { runAsNonRoot: false, ...container.securityContext } }
       : container;
@@ -84,8 +84,7 @@ export function renderPod(
   // `checkPodSettings` has checked these against Kubernetes' types.
   const given = settings as Partial<PodSpec>;
   const pullSecrets = [...(pod?.imagePullSecrets ?? []), ...(settings.imagePullSecrets ?? [])];
-  const withFields: PodSpec = {
-    ...pod,
+  const withFields: PodSpec = merged(pod, {
     securityContext: { ...RESTRICTED_POD, ...pod?.securityContext, ...settings.podSecurityContext },
     imagePullSecrets: [...new Map(pullSecrets.map((secret) => [secret.name, secret])).values()],
     nodeSelector: settings.nodeSelector,
@@ -98,7 +97,7 @@ export function renderPod(
       ...addedContainers(initContainers),
     ],
     containers: [main, ...addedContainers(containers)],
-  };
+  });
   return normalize({
     metadata: {
       labels: { ...settings.podLabels, ...metadata?.labels, ...selector },

@@ -23,9 +23,9 @@ const envIn = (spec: Spec, container: Named) =>
  * gives the right order.
  */
 function beforeReorder<T extends Named>(
+  applied: () => Named[] | undefined,
   wanted: T[] = [],
   live: Named[] = [],
-  applied: Named[] = [],
 ): T[] | undefined {
   const liveIndex = new Map(live.map(({ name }, index) => [name, index]));
   const positions = wanted.map(({ name }) => liveIndex.get(name) ?? -1);
@@ -33,7 +33,7 @@ function beforeReorder<T extends Named>(
   if (firstMisplaced < 0 || positions.slice(firstMisplaced).every((position) => position < 0))
     return undefined;
   // Metacontroller removes only what it applied before, so an item that someone else added is applied once first.
-  const appliedNames = new Set(applied.map(({ name }) => name));
+  const appliedNames = new Set(applied()?.map(({ name }) => name));
   return wanted.filter(
     ({ name }, index) => index < firstMisplaced || (liveIndex.has(name) && !appliedNames.has(name)),
   );
@@ -43,9 +43,9 @@ function beforeReorder<T extends Named>(
  * The API server fills in `rollingUpdate`, and refuses `Recreate` beside it. Metacontroller removes that field only
  * after it has applied it once. Undefined if the wanted strategy can be applied as it is.
  */
-function strategyBeforeRecreate(wanted: Spec, live: Spec, applied: Spec): Spec["strategy"] {
-  const blocked = live.strategy?.rollingUpdate && !applied.strategy?.rollingUpdate;
-  return wanted.strategy?.type === "Recreate" && blocked ? live.strategy : undefined;
+function strategyBeforeRecreate(wanted: Spec, live: Spec, applied: () => Spec): Spec["strategy"] {
+  const conflicts = wanted.strategy?.type === "Recreate" && live.strategy?.rollingUpdate;
+  return conflicts && !applied().strategy?.rollingUpdate ? live.strategy : undefined;
 }
 
 /** The next write on the way from `observed` to `manifest`: usually `manifest` itself. */
@@ -53,14 +53,15 @@ export function nextUpdate(manifest: Manifest, observed: Deployment | undefined)
   const live = observed?.spec;
   if (!observed || !live) return manifest;
   const wanted = manifest.spec as Spec;
-  const applied = (restate(observed).spec ?? {}) as Spec;
+  // Few syncs need this, and it means parsing the whole Deployment again.
+  const applied = () => (restate(observed).spec ?? {}) as Spec;
   const envs = containersOf(wanted).map((each) =>
-    beforeReorder(each.env, envIn(live, each), envIn(applied, each)),
+    beforeReorder(() => envIn(applied(), each), each.env, envIn(live, each)),
   );
   const inits = beforeReorder(
+    () => podOf(applied()).initContainers,
     podOf(wanted).initContainers,
     podOf(live).initContainers,
-    podOf(applied).initContainers,
   );
   const strategy = strategyBeforeRecreate(wanted, live, applied);
   if (!strategy && !inits && envs.every((env) => !env)) return manifest;
@@ -77,6 +78,6 @@ export function nextUpdate(manifest: Manifest, observed: Deployment | undefined)
   // The strategy stays as it is during a later preparing write, too.
   if (wanted.strategy && live.strategy?.rollingUpdate) spec.strategy = live.strategy;
   // A pause that a person set is theirs to end. If we applied it, our next write would remove it.
-  if (!live.paused || applied.paused) spec.paused = true;
+  if (!live.paused || applied().paused) spec.paused = true;
   return withAnnotations({ ...manifest, spec }, { [TEMPLATE_ANNOTATION]: "preparing" });
 }
