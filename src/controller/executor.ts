@@ -106,14 +106,18 @@ function connectionOf({ connectionFor }: Job, record: LedgerRecord): Connection 
     : connection;
 }
 
+const rulesByResource = new WeakMap<ExternalResource, LedgerInput["rules"]>();
+
 export async function execute(
   external: ExternalResource,
   job: Job,
   context: ReconcileContext,
 ): Promise<Progress> {
   const { marks, now, clock } = context;
+  const rules = rulesByResource.get(external) ?? rulesOf(external);
+  rulesByResource.set(external, rules);
   const input = {
-    rules: rulesOf(external),
+    rules,
     marks,
     now,
     placeFor: (record: LedgerRecord) => connectionOf(job, record),

@@ -11,7 +11,9 @@ export function canonicalJSON(value: unknown): string {
 export function sameJSON(left: unknown, right: unknown): boolean {
   if (left === right) return true;
   if (typeof left !== "object" || typeof right !== "object" || left === null || right === null) return false;
-  if (Array.isArray(left) !== Array.isArray(right)) return false;
+  if (Array.isArray(left) && Array.isArray(right))
+    return left.length === right.length && left.every((item, index) => sameJSON(item, right[index]));
+  if (Array.isArray(left) || Array.isArray(right)) return false;
   const [a, b] = [left, right] as [Record<string, unknown>, Record<string, unknown>];
   for (const key in a) if (!sameJSON(a[key], b[key])) return false;
   for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;

@@ -39,14 +39,10 @@ export function renderCoderPods(
   const metrics = metricsFor(new Settings(request, mainSettings(spec)));
   const { name, env = [], ports = [], volumeMounts = [], ...container } = ours.container;
   const { volumes = [], ...pod } = ours.pod ?? {};
+  const inherited = merged(trust.annotations, headers.annotations);
   const workload = {
     ...ours,
-    annotations: {
-      ...trust.annotations,
-      ...headers.annotations,
-      ...inputs.podAnnotations,
-      ...ours.annotations,
-    },
+    annotations: merged(inherited, inputs.podAnnotations, ours.annotations),
     container: {
       name,
       image,
