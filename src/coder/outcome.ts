@@ -9,6 +9,8 @@ export type Outcome<T = unknown> =
 
 const NOT_FOUND = "Resource not found or you do not have access to this resource";
 const NO_ROUTE = "Route not found.";
+/** Coder's 404s for a template or a version that the body of a write names. */
+const NOT_FOUND_IN_BODY = /^Template (version not found|(version "[\da-f-]{36}" )?does not exist)\.$/;
 const LICENCE_GATE = /is an? (Premium|Enterprise) feature/;
 /** A longer message is dropped whole: scrubbing it is slow, and cutting it first could split a secret. */
 const MAX_QUOTE_LENGTH = 16_384;
@@ -80,6 +82,8 @@ function sort(status: number, said: string): [ErrorKind, ErrorDetail] | undefine
     case 404:
       // API gateways word their own 404 as {"message": …} too.
       if (said === NOT_FOUND) return ["absent", "answered"];
+      // The resource in the path may well exist, so this must not count as its absence.
+      if (NOT_FOUND_IN_BODY.test(said)) return ["unknown", "answered"];
       return said === NO_ROUTE ? ["unknown", "no-route"] : undefined;
     case 408:
     case 499:

@@ -94,6 +94,17 @@ describe("versions", () => {
     expect([s.state(), s.coder.templateVersions.length]).toEqual(["Ready: Applied", 2]);
   });
 
+  test("Coder's own word that a version is missing is passed on, and the promotion is tried again", async () => {
+    const s = await stage(template());
+    const missing = { type: "fail", status: 404, message: "Template version not found." } as const;
+    const fault = s.coder.inject({ method: "PATCH", path: "/versions" }, missing);
+    await s.edit({ source: sourceOf(EDITED) });
+    expect(s.message()).toBe("Coder answered 404: Template version not found.");
+    fault.remove();
+    await s.notice();
+    expect([s.state(), s.active().id]).toEqual(["Ready: Applied", s.status().latestVersion.id]);
+  });
+
   test("thirty templates converge within twelve uploads a minute", async () => {
     const names = Array.from({ length: 30 }, (_, index) => `t${index}`);
     const s = await stage(...names.map((name) => template({ source: sourceOf(`# ${name}`) }, name)));
