@@ -33,7 +33,11 @@ function matches(field: string, pattern: RegExp, expected: string): Rule {
     isSet(value[field]) && !pattern.test(String(value[field])) ? `.${field}: must be ${expected}` : undefined;
 }
 
-const shortName = matches("name", DNS_LABEL, "at most 63 lower-case letters, digits and inner hyphens");
+const dnsLabel = (field: string) =>
+  matches(field, DNS_LABEL, "at most 63 lower-case letters, digits and inner hyphens");
+const shortName = dnsLabel("name");
+const labelName = (field: string) => matches(field, LABEL_KEY, "a label's name, such as example.com/zone");
+const dataKey = matches("key", /^[-\w.]{1,253}$/, "letters, digits, hyphens, underscores and dots");
 const objectName = (field: string) =>
   matches(field, DNS_NAME, "lower-case letters, digits, hyphens and dots");
 const choice = (field: string, ...choices: string[]) =>
@@ -52,6 +56,20 @@ function between(field: string, lowest: number, highest: number): Rule {
     typeof number === "number" && (number < lowest || number > highest)
       ? `.${field}: must be from ${lowest} to ${highest}`
       : undefined;
+}
+
+const notNegative = (...fields: string[]) => fields.map((field) => between(field, 0, 2 ** 31 - 1));
+
+function needsItems(field: string): Rule {
+  return (value) =>
+    (value[field] as unknown[] | undefined)?.length ? undefined : `.${field}: needs at least one item`;
+}
+
+function eachItem(field: string, isValid: (item: string) => boolean, expected: string): Rule {
+  return (value) => {
+    const index = ((value[field] || []) as string[]).findIndex((item) => !isValid(item));
+    return index < 0 ? undefined : `.${field}[${index}]: must be ${expected}`;
+  };
 }
 
 function exactlyOne(...fields: string[]): Rule {
@@ -101,6 +119,20 @@ export const withinLimits: Rule = ({ requests, limits }) => {
   return over && `.requests.${over[0]}: is above its limit`;
 };
 
+const distinctPortNames: Rule = ({ ports }) => {
+  const seen = new Set<unknown>();
+  const index = ((ports || []) as Fields[]).findIndex(
+    ({ name }) => name && seen.size === seen.add(name).size,
+  );
+  return index < 0 ? undefined : `.ports[${index}].name: is used twice in this list`;
+};
+
+const oneSuccess =
+  (probe: string): Rule =>
+  (container) =>
+    between("successThreshold", 0, 1)((container[probe] ?? {}) as Fields) &&
+    `.${probe}.successThreshold: must be 1`;
+
 const valuesFitOperator: Rule = ({ operator, values }) => {
   const takesValues = operator !== "Exists" && operator !== "DoesNotExist";
   if (takesValues === Boolean((values as unknown[] | undefined)?.length)) return undefined;
@@ -136,12 +168,20 @@ const relativePath = (field: string) =>
 export const TYPE_RULES: Record<string, Rule[]> = {
   AppArmorProfile: [localProfile],
   ConfigMapEnvSource: reference,
-  ConfigMapKeySelector: reference,
+  ConfigMapKeySelector: [...reference, dataKey],
   ConfigMapProjection: reference,
   ConfigMapVolumeSource: [...reference, fileMode("defaultMode")],
-  Container: [shortName, choice("restartPolicy", "Always", "OnFailure", "Never")],
+  Container: [
+    shortName,
+    choice("restartPolicy", "Always", "OnFailure", "Never"),
+    matches("image", /^\S+$/, "an image's name, without spaces"),
+    distinctPortNames,
+    oneSuccess("livenessProbe"),
+    oneSuccess("startupProbe"),
+  ],
   ContainerPort: [
     between("containerPort", 1, 65_535),
+    between("hostPort", 0, 65_535),
     matches("name", PORT_NAME, "at most 15 lower-case letters, digits and inner hyphens"),
   ],
   EnvFromSource: [exactlyOne("configMapRef", "secretRef")],
@@ -151,20 +191,37 @@ export const TYPE_RULES: Record<string, Rule[]> = {
     ({ valueFrom }) =>
       valueFrom ? oneValueSource(valueFrom as Fields)?.replace(":", ".valueFrom:") : undefined,
   ],
-  HostAlias: [({ ip }) => (isIP(String(ip)) ? undefined : ".ip: must be an IP address")],
+  ExecAction: [needsItems("command")],
+  GRPCAction: port,
+  HostAlias: [
+    ({ ip }) => (isIP(String(ip)) ? undefined : ".ip: must be an IP address"),
+    // Capitals pass here, so that an alias for Coder's own host is refused as that, however it is spelt.
+    eachItem("hostnames", (name) => DNS_NAME.test(name.toLowerCase()), "a host name"),
+  ],
   KeyToPath: [fileMode("mode"), relativePath("path")],
   LabelSelector: [labels("matchLabels")],
-  LabelSelectorRequirement: [choice("operator", "In", "NotIn", "Exists", "DoesNotExist"), valuesFitOperator],
+  LabelSelectorRequirement: [
+    choice("operator", "In", "NotIn", "Exists", "DoesNotExist"),
+    labelName("key"),
+    valuesFitOperator,
+  ],
   LifecycleHandler: [exactlyOne("exec", "httpGet", "sleep", "tcpSocket")],
   HTTPGetAction: port,
-  NodeSelectorRequirement: [valuesFitOperator],
+  NodeSelector: [needsItems("nodeSelectorTerms")],
+  NodeSelectorRequirement: [labelName("key"), valuesFitOperator],
   ObjectFieldSelector: [
     matches("fieldPath", POD_FIELD, "a field that a pod can read, such as metadata.name"),
   ],
   ObjectMeta: [labels("labels"), annotations("annotations")],
+  PodAffinityTerm: [labelName("topologyKey")],
+  PodDNSConfig: [eachItem("nameservers", (address) => isIP(address) > 0, "an IP address")],
   PodOS: [choice("name", "linux", "windows")],
+  PodSecurityContext: notNegative("runAsUser", "runAsGroup", "fsGroup"),
   PodSpec: [
     labels("nodeSelector"),
+    dnsLabel("hostname"),
+    dnsLabel("subdomain"),
+    objectName("nodeName"),
     objectName("priorityClassName"),
     objectName("runtimeClassName"),
     choice("restartPolicy", "Always"),
@@ -174,6 +231,13 @@ export const TYPE_RULES: Record<string, Rule[]> = {
     lacks("ephemeralContainers", "a Deployment's pods cannot have them; use kubectl debug"),
   ],
   PreferredSchedulingTerm: [between("weight", 1, 100)],
+  Probe: notNegative(
+    "initialDelaySeconds",
+    "timeoutSeconds",
+    "periodSeconds",
+    "successThreshold",
+    "failureThreshold",
+  ),
   ProjectedVolumeSource: [fileMode("defaultMode")],
   ResourceFieldSelector: [
     matches(
@@ -184,9 +248,16 @@ export const TYPE_RULES: Record<string, Rule[]> = {
   ],
   ResourceRequirements: [knownResources, withinLimits],
   SeccompProfile: [localProfile],
+  SecretKeySelector: [dataKey],
   SecretVolumeSource: [needs("secretName"), fileMode("defaultMode")],
+  SecurityContext: notNegative("runAsUser", "runAsGroup"),
   TCPSocketAction: port,
   Toleration: [
+    labelName("key"),
+    ({ tolerationSeconds, effect }) =>
+      isSet(tolerationSeconds) && effect !== "NoExecute"
+        ? ".tolerationSeconds: needs the effect NoExecute"
+        : undefined,
     ({ key, operator }) =>
       key || operator === "Exists" ? undefined : ".key: is required, unless the operator is Exists",
     ({ value, operator }) =>
@@ -194,6 +265,10 @@ export const TYPE_RULES: Record<string, Rule[]> = {
   ],
   TopologySpreadConstraint: [between("maxSkew", 1, 2 ** 31 - 1)],
   Volume: [shortName, oneSource],
-  VolumeMount: [relativePath("subPath")],
+  VolumeMount: [
+    relativePath("subPath"),
+    ({ subPath, subPathExpr }) =>
+      subPath && subPathExpr ? ": cannot have both subPath and subPathExpr" : undefined,
+  ],
   WeightedPodAffinityTerm: [between("weight", 1, 100)],
 };

@@ -23,7 +23,14 @@ describe.each(Object.keys(POD_KINDS))("a %s", (which) => {
   test("takes a null or empty field as not set", async () => {
     const { edit, state, pods } = await subject(which);
     const before = pods();
-    const own = { name: POD_KINDS[which].container, image: null, env: null, args: [], securityContext: null };
+    const own = {
+      name: POD_KINDS[which].container,
+      image: null,
+      env: null,
+      args: [],
+      ports: "",
+      securityContext: null,
+    };
     await edit({
       podTemplate: { metadata: { labels: null }, spec: { containers: [own], volumes: null, dnsPolicy: "" } },
     });

@@ -98,5 +98,45 @@ export const MISTAKES = [
     { volumes: [{ name: "v", configMap: { name: "a", items: [{ key: "a", path: "a/../b" }] } }] },
     "spec.volumes[0].configMap.items[0].path: must be",
   ],
+  [
+    sidecar({
+      ports: [{ name: "web", containerPort: 80 }, { name: "web", containerPort: 81 }, { containerPort: 82 }],
+    }),
+    `${SIDE}.ports[1].name: is used twice`,
+  ],
+  [sidecar({ ports: [{ containerPort: 80, hostPort: 80_800 }] }), `${SIDE}.ports[0].hostPort: must be from`],
+  [sidecar({ image: "side:1 " }), `${SIDE}.image: must be`],
+  [
+    sidecar({ livenessProbe: { tcpSocket: { port: 80 }, successThreshold: 3 } }),
+    `${SIDE}.livenessProbe.successThreshold: must be 1`,
+  ],
+  [
+    sidecar({ startupProbe: { grpc: { port: 80 }, periodSeconds: -1 } }),
+    `${SIDE}.startupProbe.periodSeconds: must be from`,
+  ],
+  [
+    sidecar({ lifecycle: { preStop: { exec: { command: [] } } } }),
+    `${SIDE}.lifecycle.preStop.exec.command: needs`,
+  ],
+  [sidecar({ securityContext: { runAsUser: -1 } }), `${SIDE}.securityContext.runAsUser: must be from`],
+  [
+    sidecar({ env: [{ name: "A", valueFrom: { configMapKeyRef: { name: "a", key: "a b" } } }] }),
+    `${SIDE}.env[0].valueFrom.configMapKeyRef.key: must be`,
+  ],
+  [
+    sidecar({ volumeMounts: [{ name: "v", mountPath: "/v", subPath: "a", subPathExpr: "b" }] }),
+    `${SIDE}.volumeMounts[0]: cannot have both`,
+  ],
+  [pod({ hostname: "a.test" }), `${AT}.hostname: must be`],
+  [
+    pod({ hostAliases: [{ ip: "192.0.2.1", hostnames: ["git.test:22"] }] }),
+    `${AT}.hostAliases[0].hostnames[0]: must be`,
+  ],
+  [pod({ dnsConfig: { nameservers: ["dns.test"] } }), `${AT}.dnsConfig.nameservers[0]: must be an IP`],
+  [pod({ tolerations: [{ key: "pool=builds" }] }), `${AT}.tolerations[0].key: must be`],
+  [
+    pod({ tolerations: [{ key: "a", tolerationSeconds: 5 }] }),
+    `${AT}.tolerations[0].tolerationSeconds: needs`,
+  ],
   [sidecar({ constructor: 1 }), `${SIDE}.constructor: unknown field`],
 ];
