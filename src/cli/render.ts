@@ -6,6 +6,7 @@ import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import { shortHash } from "../kube/names.ts";
 import { type KubeObject, type Manifest, nameOf } from "../kube/objects.ts";
 import { specParser } from "../kube/parse.ts";
+import { finalPodFaults } from "../workload/final-pod.ts";
 import { admissionFaults, Namespace } from "./admission.ts";
 import { toYAML } from "./kubectl-yaml.ts";
 import { isObject, type ManifestDocument, readManifests } from "./manifest-files.ts";
@@ -88,6 +89,8 @@ function previewAll(
     if ("fault" in preview) return splitFaults(preview.fault.message);
     const tooLarge = checkChildSizes(preview.children);
     if (tooLarge) return [tooLarge.message];
+    const clashes = finalPodFaults(preview.children);
+    if (clashes.length > 0) return clashes;
     parents.push({ title, children: preview.children.map(withoutSecretValues) });
     return [];
   }
