@@ -1,6 +1,8 @@
 // Labels let each CoderCleanup relate to the few objects that need it, and to no others.
-import type { ExternalResource } from "../../src/controller/external.ts";
+import { isTenant } from "../../src/controller/control-plane-ref.ts";
+import { type ExternalResource, UUID } from "../../src/controller/external.ts";
 import type { DecoratorHook } from "../../src/controller/hook.ts";
+import { readableRecords } from "../../src/controller/stored-ledger.ts";
 import { NAMESPACES, type ResourceType } from "../../src/kube/kinds.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { allObjects, type RelatedRule } from "../../src/kube/protocol.ts";
@@ -9,7 +11,7 @@ import { needsCleanup, validImportID } from "./owners.ts";
 /** On an object that needs cleanup, and on its Namespace. It is never removed. */
 const CLEANUP_LABEL = "coder.com/cleanup";
 
-/** On an object that imports this ID, and on a task that has it on record. */
+/** On an object that imports this ID, and on a task or a tenant that has it on record. */
 export const idLabel = (id: string) => `id.coder.com/${id}`;
 
 export function labelled(type: ResourceType, key = CLEANUP_LABEL): RelatedRule {
@@ -27,15 +29,26 @@ function addLabels({ metadata }: KubeObject, keys: string[]) {
   return { labels: Object.fromEntries(missing.map((key) => [key, "true"])), resyncAfterSeconds: 2 };
 }
 
+/** An import check is sent no third namespace whole. It finds a tenant's key or proxy by its task, and the rest by these. */
+function idsWithoutTask(externals: readonly ExternalResource[], object: KubeObject): string[] {
+  const external = externals.find(({ owner }) => owner.kind === object.kind);
+  if (!external || external.secret || !isTenant(object)) return [];
+  return readableRecords(external, object).flatMap(({ id }) => (id && UUID.test(id) ? [id] : []));
+}
+
 export function ownerLabel(externals: readonly ExternalResource[]): DecoratorHook {
   return {
     type: "decorator",
     name: "coder-cleanup-label",
-    // Metacontroller still calls for the status changes of an object that is being deleted.
-    resources: externals.map(({ owner }) => ({ ...owner, ignoreStatusChanges: true })),
+    // A new ID shows only in status. Metacontroller always calls for the status changes of an object that is being deleted.
+    resources: externals.map(({ owner, secret }) => ({
+      ...owner,
+      ignoreStatusChanges: secret !== undefined,
+    })),
     sync({ object }) {
-      const id = validImportID(object);
-      return needsCleanup(object) ? addLabels(object, [CLEANUP_LABEL, ...(id ? [idLabel(id)] : [])]) : {};
+      if (!needsCleanup(object)) return {};
+      const ids = [validImportID(object) ?? [], idsWithoutTask(externals, object)].flat();
+      return addLabels(object, [CLEANUP_LABEL, ...ids.map(idLabel)]);
     },
   };
 }

@@ -3,6 +3,7 @@ import { keySecret, OPT_IN } from "../ai-provider/common/stage.ts";
 import { subject } from "../mcp-server/subject.ts";
 import { externalPlane } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
+import { SHARED } from "../tenants/support.ts";
 import { TASK } from "./support.ts";
 
 const SERVER = "CoderMCPServer";
@@ -66,6 +67,22 @@ describe("an ID that one object has", () => {
     expect(coder.mcpServers).toMatchObject([{ id, config: { display_name: "second" } }]);
   });
 });
+
+test.each(["search", "coder"])(
+  "what a tenant made is refused to an object in namespace %s, whose deletion deletes nothing",
+  async (namespace) => {
+    const tenants = [{ namespaces: ["payments", "search"], kinds: [SERVER], allowImports: true }];
+    const { world, coder } = await start({ spec: { ...ALLOWING, tenants } });
+    const shared = (manifest) => ({ ...manifest, spec: { ...manifest.spec, controlPlaneRef: SHARED } });
+    await world.apply(key("payments"), key("search"), shared(server("first", { namespace: "payments" })));
+    const [{ id }] = coder.mcpServers;
+    await world.apply(shared(server("second", { ...importing(id), namespace })));
+    expect(world.state(SERVER, "second", namespace)).toBe("Stalled: ImportRefused");
+    await world.delete(SERVER, "second", { namespace });
+    await world.run(3 * MINUTE);
+    expect(coder.mcpServers).toMatchObject([{ id, config: { display_name: "first" } }]);
+  },
+);
 
 test.each([1, 2, 3, 4])(
   "of two objects that import one ID at once, exactly one gets it (order %i)",
