@@ -10,11 +10,13 @@ function isSame(left: StoredRecord, right: StoredRecord): boolean {
 }
 
 /**
- * The object's retry times change all the time, and each change of a task wakes its namespace's CoderCleanup.
+ * The times of the object's failed deletes change all the time, and each change of a task wakes its namespace's
+ * CoderCleanup. The time of an unanswered create stays, since the task must not drop the record while that may land.
  * With enough tags, a tenant could make the task too large to store.
  */
 function copyOf(record: StoredRecord): StoredRecord {
-  return { ...record, retryAt: undefined, unanswered: undefined, tags: undefined };
+  const unanswered = !record.id || record.unconfirmed ? record.unanswered : undefined;
+  return { ...record, retryAt: undefined, unanswered, tags: undefined };
 }
 
 function takeOver(entry: Entry, now: number): Entry {
