@@ -104,7 +104,9 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   if (isReleased(draft) || podsHaveLeft(draft, successor)) {
     if (graceSecondsOf(draft, record) === 0 && !consumers?.mayBeUnseen) return retire();
     const { signalled, over, lookAgainMs } = countDown(draft, record);
-    if (over || !mayBeWorking(draft, record, place, signalled)) return retire();
+    // Nothing has told the pods of a Deployment that is not in view to stop, so one may yet connect.
+    const mayConnect = consumers?.mayBeUnseen && !signalled;
+    if (over || (!mayConnect && !mayBeWorking(draft, record, place, signalled))) return retire();
     draft.requeueIn(lookAgainMs);
   } else if (deleting) {
     // The grace period starts only when the pods are told to stop.
