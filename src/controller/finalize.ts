@@ -1,12 +1,12 @@
 // The one finalizer, for every kind. A deletion never hangs on Coder, and never forgets what it could not delete.
 import { isControlPlaneLeaving } from "../access/binding.ts";
-import { conclude, findCondition, reconciling, type Result } from "../kube/conditions.ts";
+import { conclude, type Condition, findCondition, reconciling, type Result } from "../kube/conditions.ts";
 import { deletingForMs, type KubeObject } from "../kube/objects.ts";
 import { hasOurFinalizer, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import { isForgotten } from "../ledger/annotations.ts";
 import { retainedRecords } from "../ledger/finalize.ts";
 import type { Mode } from "../ledger/input.ts";
-import { describeRecord } from "../ledger/record.ts";
+import { CACHE_LAG_MS, describeRecord } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { byClosingControlPlane } from "./connections.ts";
 import { type ExternalResource, isRetained, rulesOf } from "./external.ts";
@@ -39,12 +39,23 @@ function mayLeave(
   return hasRetried && isHandedOver(related, parent, owed);
 }
 
+/** The offer of the object's records, while a task that is not in view yet may have copied them. */
+function openOffer({ parent, related, context: { now } }: Input): Condition | undefined {
+  const offer = findCondition(parent, DELETE_PENDING);
+  const isRecent = offer?.status === "False" && now - Date.parse(offer.lastTransitionTime) < CACHE_LAG_MS;
+  return isRecent && !hasCopies(related, parent) ? { message: "", ...offer } : undefined;
+}
+
 /**
  * The condition `DeletePending` offers the records to CoderCleanup. A person who sees it true may strip the finalizer,
  * so it stays false until a task has copied them.
  */
-function offerRecords({ parent, related }: Input, records: readonly LedgerRecord[], progress: Result) {
-  if (progress.reason !== DELETE_PENDING) return { result: progress, conditions: [] };
+function offerRecords(input: Input, records: readonly LedgerRecord[], progress: Result) {
+  const { parent, related } = input;
+  if (progress.reason !== DELETE_PENDING) {
+    const open = records.length > 0 && openOffer(input);
+    return { result: progress, conditions: open ? [open] : [] };
+  }
   const isAnswered =
     findCondition(parent, DELETE_PENDING)?.status === "True" ||
     isHandedOver(related, parent, owedRecords(records));
@@ -114,6 +125,10 @@ async function endRecords(
   const leaves = !callsOff && mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
   const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
+  // A task that has copied a record would delete its resource, so the object lets go of none before it sees that task.
+  const letsGo = (record: LedgerRecord) =>
+    callsOff || retained.includes(record) || isForgotten(record, parent.metadata.annotations);
+  if (owed.some(letsGo) && openOffer(input)) return waitResponse(kind, input);
   if (leaves && stored.records.every((record) => retained.includes(record) !== owed.includes(record))) {
     const response = finish(kind, input);
     for (const record of response.finalized ? owed : [])
