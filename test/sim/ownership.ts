@@ -192,9 +192,15 @@ export class Ownership {
     if (verb !== "status" || object.status.fence === before.status?.fence) return;
     this.#dirty = true;
     const stored = this.#stored.get(uid) ?? this.#stored.set(uid, new Set()).get(uid);
+    // One call of the finalizer can see a value in its Secret, which applies it, and then start its end.
+    const wasAppliedInPassing = ({ id, state, neverApplied }) =>
+      (state === "replaced" || state === "retired") &&
+      !neverApplied &&
+      this.entries.get(id)?.published &&
+      recordsOf(before).some((each) => each.id === id && each.state === "unpublished");
     for (const record of recordsOf(object)) {
       if (record.id && !stored.has(record.id)) this.#checkClaim(object, record);
-      if (record.state === "applied") this.#lastApplied.set(uid, record.id);
+      if (record.state === "applied" || wasAppliedInPassing(record)) this.#lastApplied.set(uid, record.id);
       stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
       if (object.kind === "CoderCleanupTask") this.copied.add(record.id).add(keyOf(record));
     }
