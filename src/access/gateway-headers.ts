@@ -2,7 +2,7 @@
 // and the pods of the control plane's namespace read them there.
 import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { shortHash } from "../kube/names.ts";
-import { type KubeObject, type Secret, secretText } from "../kube/objects.ts";
+import { type Secret, secretText } from "../kube/objects.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { originOf } from "./origins.ts";
 
@@ -33,7 +33,6 @@ export function storedHeaders(tokenSecret: Secret, url: string): GatewayHeaders 
 
 /** What pods need to call `url`. `plane` is as their object's `Access` shows it, which for a tenant is without headers. */
 export function inheritedHeaders(
-  _parent: KubeObject,
   plane: ControlPlane | undefined,
   url: string | undefined,
 ): { env: EnvVar[]; annotations: Record<string, string> } {

@@ -35,7 +35,7 @@ export function renderCoderPods(
   const { image, imagePullSecrets } = imageFor(spec.image, plane);
   const trust = trustFor(plane, spec);
   const coderURL = url ?? plane?.status?.url ?? "";
-  const headers = inheritedHeaders(request.parent, plane, coderURL);
+  const headers = inheritedHeaders(plane, coderURL);
   const metrics = metricsFor(new Settings(request, mainSettings(spec)));
   const { name, env = [], ports = [], volumeMounts = [], ...container } = ours.container;
   const { volumes = [], ...pod } = ours.pod ?? {};
