@@ -70,6 +70,8 @@ export function fixedSettings(values: Values): Record<string, string> {
     LOG_LEVEL: values.text("logLevel"),
     // Node sizes these for the machine, which costs about 25 MB.
     NODE_OPTIONS: "--max-semi-space-size=4 --v8-pool-size=1",
+    // The C library otherwise gives each thread a heap of its own, which keeps what that thread has freed.
+    MALLOC_ARENA_MAX: "1",
     ...SECRET_FILES,
     ALLOWED_CODER_ORIGINS: values.asEnv("allowedCoderOrigins"),
     ALLOW_EXTRA_RULES: values.asEnv("allowExtraRules"),

@@ -63,7 +63,7 @@ test("Every kind has a short name of its own", () => {
 test("The pods get only settings that the service or Node knows, on the ports that it is reached at", () => {
   const [deployment] = objectsUnder("install/service");
   const { env, ports } = deployment.spec.template.spec.containers[0];
-  expect([...Object.keys(SETTINGS), "NODE_OPTIONS"]).toEqual(
+  expect([...Object.keys(SETTINGS), "NODE_OPTIONS", "MALLOC_ARENA_MAX"]).toEqual(
     expect.arrayContaining(env.map(({ name }) => name)),
   );
   const { PORT, METRICS_PORT } = readSettings(

@@ -8,7 +8,7 @@
   {{- fail "podLabels and commonLabels may not set app.kubernetes.io/name, by which the chart selects its pods." }}
 {{- end }}
 {{- range .Values.extraEnv }}
-  {{- if has .name (list "HOST" "PORT" "METRICS_PORT" "LOG_LEVEL" "NODE_OPTIONS" "HOOK_TOKEN_FILE" "MARK_KEY_FILE" "TLS_CERT_FILE" "TLS_KEY_FILE" "ALLOWED_CODER_ORIGINS" "ALLOW_EXTRA_RULES") }}
+  {{- if has .name (list "HOST" "PORT" "METRICS_PORT" "LOG_LEVEL" "NODE_OPTIONS" "MALLOC_ARENA_MAX" "HOOK_TOKEN_FILE" "MARK_KEY_FILE" "TLS_CERT_FILE" "TLS_KEY_FILE" "ALLOWED_CODER_ORIGINS" "ALLOW_EXTRA_RULES") }}
     {{- fail (printf "extraEnv may not set %s, which the chart sets itself. See values.yaml." .name) }}
   {{- end }}
 {{- end }}

@@ -86,6 +86,8 @@ spec:
               value: {{ toJson .Values.logLevel }}
             - name: NODE_OPTIONS
               value: --max-semi-space-size=4 --v8-pool-size=1
+            - name: MALLOC_ARENA_MAX
+              value: "1"
             - name: HOOK_TOKEN_FILE
               value: /etc/coder-sync/secret/accepted-tokens
             - name: MARK_KEY_FILE
