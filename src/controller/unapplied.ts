@@ -7,6 +7,7 @@ import { isDeleting, type Manifest } from "../kube/objects.ts";
 import { findBeside } from "../kube/protocol.ts";
 import { restate } from "../kube/restate.ts";
 import { isObject, MERGE_KEYS } from "../workload/type-check.ts";
+import type { Fields } from "../workload/type-rules.ts";
 import type { Input, Rendered } from "./kind.ts";
 
 /** The children that hold fields as a user wrote them. */
@@ -14,20 +15,24 @@ const WATCHED = [DEPLOYMENTS, SERVICES, INGRESSES];
 const CONDITION = "ChildrenApplied";
 const PATIENCE_MS = 2 * 60_000;
 
-/** The path of the first field that `live` lacks. Other values pass, since admission webhooks may change them. */
-function missingField(wanted: unknown, live: unknown, path: string): string | undefined {
-  if (live === undefined) return wanted ? path : undefined;
-  if (Array.isArray(wanted) && Array.isArray(live)) {
-    const key = MERGE_KEYS.find((each) => wanted.every((item) => item?.[each]));
-    const byKey = new Map(live.map((item, index) => [key ? item?.[key] : index, item]));
-    return wanted
-      .map((item, index) => missingField(item, byKey.get(key ? item[key] : index), `${path}[${index}]`))
-      .find(Boolean);
+function missingInItems(wanted: Fields[], live: Fields[]): string | undefined {
+  const key = MERGE_KEYS.find((each) => wanted.every((item) => item?.[each]));
+  const byKey = new Map(live.map((item, index) => [key ? item?.[key] : index, item]));
+  for (const [index, item] of wanted.entries()) {
+    const path = missingField(item, byKey.get(key ? item[key] : index));
+    if (path !== undefined) return `[${index}]${path}`;
   }
+  return undefined;
+}
+
+/** The path from `live` to the first field that it lacks. Other values pass, since admission webhooks may change them. */
+function missingField(wanted: unknown, live: unknown): string | undefined {
+  if (live === undefined) return wanted ? "" : undefined;
+  if (Array.isArray(wanted) && Array.isArray(live)) return missingInItems(wanted, live);
   if (!isObject(wanted) || !isObject(live)) return undefined;
   for (const name in wanted) {
-    const missing = missingField(wanted[name], live[name], `${path}.${name}`);
-    if (missing) return missing;
+    const path = missingField(wanted[name], live[name]);
+    if (path !== undefined) return `.${name}${path}`;
   }
   return undefined;
 }
@@ -49,11 +54,9 @@ function difference({ parent, children }: Input, wanted: Manifest): string | und
     const events = `kubectl -n ${metadata.namespace} events --for ${kind.toLowerCase()}/${metadata.name}`;
     return `${type.kind} ${name} cannot be written. Either the API server refuses it, or someone else has that name. For the cause, run: ${events}`;
   }
-  const field = missingField(wanted.spec, live.spec, "spec");
-  return (
-    field &&
-    `The cluster drops ${field} from ${type.kind} ${name}. Its version, its feature gates or an admission webhook do not allow that field. Remove it from this object's spec.`
-  );
+  const path = missingField(wanted.spec, live.spec);
+  if (path === undefined) return undefined;
+  return `The cluster drops spec${path} from ${type.kind} ${name}. Its version, its feature gates or an admission webhook do not allow that field. Remove it from this object's spec.`;
 }
 
 /** Adds the result last, since a kind's own results say more about a child that is on its way. */

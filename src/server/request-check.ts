@@ -26,8 +26,7 @@ export async function parseBody(_request: unknown, body: string): Promise<unknow
 function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
-  for (const key in value) if (nestsDeeper(value[key as keyof object], levels - 1)) return true;
+  for (const item of Object.values(value)) if (nestsDeeper(item, levels - 1)) return true;
   return false;
 }
 
