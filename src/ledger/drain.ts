@@ -72,6 +72,8 @@ function countDown(draft: Draft, record: Identified): Countdown {
 /** Until the pods have had their signal, an idle daemon may take a job at any moment. */
 function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, signalled: boolean): boolean {
   if (!draft.input.rules.showsUse || !isPlace(place)) return true;
+  // Nothing has told the pods of a Deployment that is not in view to stop, so one may yet connect.
+  if (draft.input.consumers?.mayBeUnseen && !signalled) return true;
   const isBeside = (other: LedgerRecord): other is Identified =>
     other.id !== undefined &&
     other.coderURL === record.coderURL &&
@@ -104,9 +106,7 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   if (isReleased(draft) || podsHaveLeft(draft, successor)) {
     if (graceSecondsOf(draft, record) === 0 && !consumers?.mayBeUnseen) return retire();
     const { signalled, over, lookAgainMs } = countDown(draft, record);
-    // Nothing has told the pods of a Deployment that is not in view to stop, so one may yet connect.
-    const mayConnect = consumers?.mayBeUnseen && !signalled;
-    if (over || (!mayConnect && !mayBeWorking(draft, record, place, signalled))) return retire();
+    if (over || !mayBeWorking(draft, record, place, signalled)) return retire();
     draft.requeueIn(lookAgainMs);
   } else if (deleting) {
     // The grace period starts only when the pods are told to stop.
