@@ -10,13 +10,11 @@ function isSame(left: StoredRecord, right: StoredRecord): boolean {
 }
 
 /**
- * The times of the object's failed deletes change all the time, and each change of a task wakes its namespace's
- * CoderCleanup. The time of an unanswered create stays, since the task must not drop the record while that may land.
+ * The object's retry times change all the time, and each change of a task wakes its namespace's CoderCleanup.
  * With enough tags, a tenant could make the task too large to store.
  */
 function copyOf(record: StoredRecord): StoredRecord {
-  const unanswered = !record.id || record.unconfirmed ? record.unanswered : undefined;
-  return { ...record, retryAt: undefined, unanswered, tags: undefined };
+  return { ...record, retryAt: undefined, tags: undefined };
 }
 
 function takeOver(entry: Entry, now: number): Entry {
