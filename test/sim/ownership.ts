@@ -238,8 +238,12 @@ export class Ownership {
     const kept = new Set(recordsOf(after).map(keyOf));
     for (const record of recordsOf(before).filter((each) => !kept.has(keyOf(each)))) {
       // If a person deleted the recorded thing and a repeat of its create took its place, that is the one that stays.
-      const isByID = record.id && !(record.unconfirmed && this.entries.get(record.id)?.goneAt !== undefined);
-      const isIts = ({ thing, intent }) => (isByID ? thing.id === record.id : intent === keyOf(record));
+      // A key or token in its place is of use only if its value reached the Secret.
+      const isGone = record.unconfirmed && this.entries.get(record.id)?.goneAt !== undefined;
+      const isIts = ({ thing, intent, published }) =>
+        record.id && !isGone
+          ? thing.id === record.id
+          : intent === keyOf(record) && (!isGone || !thing.secret || published);
       const entry = [...this.entries.values()].findLast(isIts);
       if (!entry || isRevocable(entry) || !counts(record, entry)) continue;
       entry.retained = true;
