@@ -1,9 +1,8 @@
 // What cleanup reads from the objects that own things in Coder.
 import { importIDOf, isTenant } from "../../src/controller/control-plane-ref.ts";
 import { type ExternalResource, UUID } from "../../src/controller/external.ts";
-import { DELETE_PENDING } from "../../src/controller/handover.ts";
+import { offersRecords } from "../../src/controller/offer.ts";
 import { readableRecords } from "../../src/controller/stored-ledger.ts";
-import { findCondition } from "../../src/kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { type Groups, hasOurFinalizer, objectsOf } from "../../src/kube/protocol.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
@@ -28,11 +27,6 @@ export function ownersIn(related: Groups, externals: readonly ExternalResource[]
 /** False once our finalizer is gone from an object that is being deleted, since no hook acts for it then. */
 export function isAtWork({ object, external }: Owner): boolean {
   return !isDeleting(object) || hasOurFinalizer(object, external.owner);
-}
-
-/** It is being deleted, and could not delete everything at the first try. */
-export function offersRecords(object: KubeObject): boolean {
-  return isDeleting(object) && findCondition(object, DELETE_PENDING) !== undefined;
 }
 
 /** Whether the object's annotation names an ID that Coder could have issued. */

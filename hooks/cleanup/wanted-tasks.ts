@@ -1,9 +1,10 @@
 // Which CoderCleanupTasks a namespace is to have.
 import { controlPlaneNamespaceOf, isTenant } from "../../src/controller/control-plane-ref.ts";
 import { importTaskName, type Leftover, owedRecords, taskName } from "../../src/controller/handover.ts";
+import { offersRecords } from "../../src/controller/offer.ts";
 import type { StoredRecord } from "../../src/ledger/record.ts";
 import { pack } from "./inherited.ts";
-import { isAtWork, offersRecords, type Owner, pendingImport } from "./owners.ts";
+import { isAtWork, type Owner, pendingImport } from "./owners.ts";
 import { leftoverOf, type Task, type TaskSpec } from "./task/schema.ts";
 
 export interface WantedTask {

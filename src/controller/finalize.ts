@@ -1,69 +1,28 @@
 // The one finalizer, for every kind. A deletion never hangs on Coder, and never forgets what it could not delete.
 import { isControlPlaneLeaving } from "../access/binding.ts";
-import { conclude, type Condition, findCondition, reconciling, type Result } from "../kube/conditions.ts";
+import { conclude, findCondition, reconciling, type Result } from "../kube/conditions.ts";
 import { deletingForMs, type KubeObject } from "../kube/objects.ts";
 import { hasOurFinalizer, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
-import { isForgotten } from "../ledger/annotations.ts";
 import { retainedRecords } from "../ledger/finalize.ts";
 import type { Mode } from "../ledger/input.ts";
-import { CACHE_LAG_MS, describeRecord } from "../ledger/record.ts";
+import { describeRecord } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { byClosingControlPlane } from "./connections.ts";
 import { type ExternalResource, isRetained, rulesOf } from "./external.ts";
-import { DELETE_PENDING, hasCopies, isHandedOver, owedRecords } from "./handover.ts";
+import { hasCopies, owedRecords } from "./handover.ts";
 import type { Input, Kind } from "./kind.ts";
+import { DELETE_PENDING, mayHaveUnseenCopies, mayLeave, offerRecords, offersRecords } from "./offer.ts";
 import { fateOfChildren, withProbe } from "./orphaning.ts";
 import { idleChildren, idleResponse } from "./response.ts";
 import { listKept } from "./results.ts";
 import { runLedger } from "./run-ledger.ts";
 import { sync } from "./sync.ts";
 
-/** How long an object retries by itself before it leaves its records to CoderCleanup. */
-const RETRY_FOR_MS = 2 * 60_000;
 const LOOK_AGAIN_MS = 10_000;
 const DRAINING = "Draining";
 
 export function isDraining(parent: KubeObject): boolean {
   return findCondition(parent, "Ready")?.reason === DRAINING;
-}
-
-/** Whether an object that has reported `DeletePending` may go although `owed` is still in Coder. */
-function mayLeave(
-  { parent, related, context: { now } }: Input,
-  owed: readonly LedgerRecord[],
-  cannotRetry: boolean,
-) {
-  const pending = findCondition(parent, DELETE_PENDING);
-  if (!pending || owed.some((record) => isForgotten(record, parent.metadata.annotations))) return false;
-  const hasRetried = cannotRetry || now - Date.parse(pending.lastTransitionTime) >= RETRY_FOR_MS;
-  return hasRetried && isHandedOver(related, parent, owed);
-}
-
-/** The offer of the object's records, while a task that is not in view yet may have copied them. */
-function openOffer({ parent, related, context: { now } }: Input): Condition | undefined {
-  const offer = findCondition(parent, DELETE_PENDING);
-  const isRecent = offer?.status === "False" && now - Date.parse(offer.lastTransitionTime) < CACHE_LAG_MS;
-  return isRecent && !hasCopies(related, parent) ? { message: "", ...offer } : undefined;
-}
-
-/**
- * The condition `DeletePending` offers the records to CoderCleanup. A person who sees it true may strip the finalizer,
- * so it stays false until a task has copied them.
- */
-function offerRecords(input: Input, records: readonly LedgerRecord[], progress: Result) {
-  const { parent, related } = input;
-  if (progress.reason !== DELETE_PENDING) {
-    const open = records.length > 0 && openOffer(input);
-    return { result: progress, conditions: open ? [open] : [] };
-  }
-  const isAnswered =
-    findCondition(parent, DELETE_PENDING)?.status === "True" ||
-    isHandedOver(related, parent, owedRecords(records));
-  const result = isAnswered ? progress : { ...progress, reason: "HandingOver" };
-  return {
-    result,
-    conditions: [{ ...result, type: DELETE_PENDING, status: isAnswered ? "True" : "False" } as const],
-  };
 }
 
 function describeProgress(
@@ -103,9 +62,7 @@ function finish(kind: Kind, input: Input): SyncResponse {
   if (!last) return finalized(kind, input);
   const response = waitResponse(kind, input, last.result, last.children);
   // CoderCleanup goes on holding its copy only while the object still offers its records.
-  return findCondition(input.parent, DELETE_PENDING)
-    ? { ...response, status: input.parent.status ?? {} }
-    : response;
+  return offersRecords(input.parent) ? { ...response, status: input.parent.status ?? {} } : response;
 }
 
 async function endRecords(
@@ -122,13 +79,9 @@ async function endRecords(
   const owed = owedRecords(stored.records);
   // CoderCleanup knows no policy, so a record whose delete is called off must be dropped before the object goes.
   const callsOff = retain && external.retainsByDefault && owed.some(({ id }) => id);
-  const leaves = !callsOff && mayLeave(input, owed, owed.every(isLeaving));
+  const leaves = !callsOff && mayLeave(external, input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
   const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
-  // A task that has copied a record would delete its resource, so the object lets go of none before it sees that task.
-  const letsGo = (record: LedgerRecord) =>
-    callsOff || retained.includes(record) || isForgotten(record, parent.metadata.annotations);
-  if (owed.some(letsGo) && openOffer(input)) return waitResponse(kind, input);
   if (leaves && stored.records.every((record) => retained.includes(record) !== owed.includes(record))) {
     const response = finish(kind, input);
     for (const record of response.finalized ? owed : [])
@@ -183,7 +136,8 @@ export async function finalize(kind: Kind, input: Input): Promise<SyncResponse> 
   if (waiting) return waitResponse(kind, input, waiting);
   if (!external || input.stored.records.length === 0) {
     // CoderCleanup may still have a copy of a record that was forgotten or retained, and would delete that resource.
-    return hasCopies(related, parent) ? waitResponse(kind, input) : finish(kind, input);
+    const mayBeCopied = hasCopies(related, parent) || mayHaveUnseenCopies(input);
+    return mayBeCopied ? waitResponse(kind, input) : finish(kind, input);
   }
   const fate = finalizer?.hasPods ? fateOfChildren(input, context.now) : "deleted";
   if (fate === "unknown") return waitResponse(kind, input, undefined, withProbe(input));

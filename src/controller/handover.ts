@@ -11,8 +11,6 @@ import type { LedgerRecord } from "../ledger/states.ts";
 export const CLEANUP_NAME = "cluster";
 /** On a namespace's CoderCleanup and on its tasks, which have no namespace of their own. */
 export const NAMESPACE_LABEL = "coder.com/namespace";
-/** The condition by which an object that is being deleted offers its records. */
-export const DELETE_PENDING = "DeletePending";
 
 export const Leftover = block("What one deleted object left in Coder.", {
   kind: text("The object's kind."),

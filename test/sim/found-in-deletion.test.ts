@@ -1,10 +1,12 @@
 // Faults in deletions that the simulator found, each told as a short story.
 import { expect, test } from "vitest";
-import { EXACT, KIND } from "../provisioner/pool.ts";
+import { FORGET_ANNOTATION } from "../../src/ledger/annotations.ts";
+import { DELETE, EXACT, KIND, running } from "../provisioner/pool.ts";
 import { coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
 const PROXY = "CoderWorkspaceProxy";
+const NO_FINALIZERS = { metadata: { finalizers: null } };
 const tasksOf = (world) => world.store.list("CoderCleanupTask");
 
 test("a task knows of a create that may still land when it takes the record over", async () => {
@@ -24,26 +26,67 @@ test("a task knows of a create that may still land when it takes the record over
   world.store.delete(PROXY, "coder", "w");
   await world.until(() => world.condition(PROXY, "w", "DeletePending")?.status === "True", 10 * SECOND);
   outage.remove();
-  world.store.patch(PROXY, "coder", "w", { metadata: { finalizers: null } });
+  world.store.patch(PROXY, "coder", "w", NO_FINALIZERS);
   await world.run(5 * MINUTE);
   expect(coder.requests.filter(({ fault }) => fault === "commit-late")).toHaveLength(2);
   expect([coder.proxies, tasksOf(world)]).toEqual([[], []]);
 });
 
-test("Retain keeps a key that a task has copied before its object could see the task", async () => {
-  const world = await World.withControlPlane();
-  const { coder } = world;
-  await world.apply(provisioner("p"));
-  await world.run(MINUTE);
+test.each([
+  ["a person strips the finalizer", (world) => world.store.patch(KIND, "coder", "p", NO_FINALIZERS)],
+  ["the control plane is deleted", (world) => world.store.delete("CoderControlPlane", "coder", "main")],
+])("a late delete spares the next key of that name when %s", async (_, hurry) => {
+  const { world, coder, first } = await running(EXACT);
+  const late = coder.inject(DELETE, { type: "commit-late", ms: 25_000, reset: true }, { times: 1 });
+  world.store.delete(KIND, "coder", "p");
+  await world.until(() => late.hits > 0 && world.state(KIND, "p") === "Reconciling: DeletePending", MINUTE);
+  hurry(world);
+
+  await world.until(() => coder.keys.length === 0, 2 * MINUTE);
+  coder.person.call("POST", "/organizations/default/provisionerkeys", { name: first.name });
+  await world.run(3 * MINUTE);
+  expect([coder.keys.length, tasksOf(world)]).toEqual([1, []]);
+});
+
+test("an object stays until its late delete has landed, if its task has not copied the note of it", async () => {
+  const { world, coder, first } = await running(EXACT);
+  coder.inject(DELETE, { type: "fail", status: 403 }, { times: 1 });
+  world.store.delete(KIND, "coder", "p");
+  await world.until(() => world.state(KIND, "p") === "Reconciling: DeletePending", MINUTE);
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanupTask" ? new Error("busy") : undefined);
+  const late = coder.inject(DELETE, { type: "commit-late", ms: 25_000, reset: true }, { times: 1 });
+  await world.until(() => late.hits > 0, MINUTE);
+  world.store.delete("CoderControlPlane", "coder", "main");
+
+  await world.until(() => coder.keys.length === 0, 2 * MINUTE);
+  coder.person.call("POST", "/organizations/default/provisionerkeys", { name: first.name });
+  world.store.intercept = undefined;
+  await world.run(10 * MINUTE);
+  expect([coder.keys.length, world.get(KIND, "p")]).toEqual([1, undefined]);
+});
+
+const retain = () => ({ spec: { deletionPolicy: "Retain" } });
+const forget = ({ id }) => ({ metadata: { annotations: { [FORGET_ANNOTATION]: id } } });
+
+test.each([
+  ["retained", 0, retain],
+  ["retained", 30, retain],
+  ["retained", 300, retain],
+  ["forgotten", 30, forget],
+])("a key stays that is %s before its object sees a copy made after %i s", async (_, seconds, letGo) => {
+  const { world, coder, first } = await running();
   // The task's first status reaches Metacontroller's cache late.
   world.lag = ({ object }) => (object.status?.entries ? 45 * SECOND : 0);
   const outage = coder.inject({}, { type: "down" });
+  world.store.intercept = (_, { kind }) => (kind === "CoderCleanupTask" ? new Error("busy") : undefined);
   world.store.delete(KIND, "coder", "p");
-  await world.until(() => tasksOf(world)[0]?.status?.entries, MINUTE);
+  await world.run(seconds * SECOND);
+  world.store.intercept = undefined;
+  await world.until(() => tasksOf(world)[0]?.status?.entries, 10 * MINUTE);
   expect(world.state(KIND, "p")).toBe("Reconciling: HandingOver");
 
   outage.remove();
-  world.store.patch(KIND, "coder", "p", { spec: { deletionPolicy: "Retain" } });
+  world.store.patch(KIND, "coder", "p", letGo(first));
   await world.run(10 * MINUTE);
   expect([world.get(KIND, "p"), tasksOf(world), coder.keys.length]).toEqual([undefined, [], 1]);
 });
@@ -59,4 +102,15 @@ test("a key outlasts the pod of a Deployment that its deleted pool has not seen 
 
   await world.until(() => coder.keys.length === 0, 5 * MINUTE);
   expect(world.pods.list().filter(({ phase }) => phase === "running")).toEqual([]);
+});
+
+test("a pool that retains its key outlasts the pod of a Deployment that it has not seen yet", async () => {
+  const world = await World.withControlPlane();
+  world.lag = ({ object }) => (object.kind === "Deployment" ? 30 * SECOND : 0);
+  world.store.apply(provisioner("p", { ...EXACT, deletionPolicy: "Retain" }));
+  await world.until(() => world.get("Deployment", "provisioner-p"), MINUTE);
+  world.store.delete(KIND, "coder", "p");
+
+  await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
+  expect([world.pods.list(), world.coder.keys.length]).toEqual([[], 1]);
 });

@@ -176,7 +176,7 @@ export const MUTANTS = [
       from: 48,
     },
     "finalize: the object goes before CoderCleanup has its records",
-    ["controller/finalize.ts", "isHandedOver(related, parent, owed)", "true"],
+    ["controller/offer.ts", "isHandedOver(related, parent, owed);", "true;"],
   ),
   focused(
     {
@@ -187,7 +187,7 @@ export const MUTANTS = [
       from: 147,
     },
     "finalize: DeletePending is true before CoderCleanup has the records",
-    ["controller/finalize.ts", "const isAnswered =", "const isAnswered = true ||"],
+    ["controller/offer.ts", "const isAnswered =", "const isAnswered = true ||"],
   ),
   focused(
     { theme: "keys", faults: [], actions: ["delete an object", "set Retain during a deletion"] },
