@@ -207,6 +207,22 @@ test("a key whose object vanishes during its create is found by its mark, and re
   expect([changes, world.store.list(TASK)]).toEqual([["create", "delete"], []]);
 });
 
+test("a create that is repeated just as its object vanishes leaves no key", async () => {
+  const world = await sharedWorld();
+  const { coder } = world;
+  // The first create's response is lost, so the next sync sends the create again, and that one takes 3 s.
+  const repeat = coder.inject(CREATE, { type: "commit-late", ms: 3000 }, { times: 1, skip: 1 });
+  const first = coder.inject(CREATE, { type: "before", run() {} }, { times: 1 });
+  let lost = false;
+  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = first.hits > 0) };
+  world.store.apply(teamPool());
+  await world.until(() => repeat.hits > 0, MINUTE);
+  world.store.patch(POOL, TEAM, "p", { metadata: { finalizers: null } });
+  world.store.delete(POOL, TEAM, "p");
+  await world.run(5 * MINUTE);
+  expect([coder.keys, world.store.list(TASK)]).toEqual([[], []]);
+});
+
 test("a task copies no tags, with which a tenant could make it too large to store", async () => {
   const { world, first } = await hostileTeam();
   const [{ record }] = world.store.list(TASK)[0].status.entries;

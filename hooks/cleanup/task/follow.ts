@@ -17,8 +17,17 @@ function copyOf(record: StoredRecord): StoredRecord {
   return { ...record, retryAt: undefined, tags: undefined };
 }
 
-function takeOver(entry: Entry, now: number): Entry {
-  return { ...entry, phase: "Sweeping", unwantedSince: entry.unwantedSince ?? timestamp(now) };
+/**
+ * The object's last hook call may still be under way, and may send the create of a record that was never confirmed.
+ * The task will not hear how that ends, so it counts as a write without an answer.
+ */
+function takeOver({ phase, unwantedSince, record }: Entry, now: number): Entry {
+  const mayBeCreated = phase === "Copied" && (!record.id || record.unconfirmed);
+  return {
+    phase: "Sweeping",
+    unwantedSince: unwantedSince ?? timestamp(now),
+    record: mayBeCreated ? { ...record, unanswered: timestamp(now) } : record,
+  };
 }
 
 /** Adds what the cluster's CoderCleanup held. Two runs of `migrate` may have given two records the same number. */
