@@ -11,6 +11,8 @@ import { admitsSpec, allowsImports } from "./tenancy.ts";
 const LOOK_EVERY_MS = 2000;
 /** The longest wait of the design is 10 minutes, and one can follow another. */
 const DEADLINE_MS = 25 * 60_000;
+/** A managed control plane pauses for at most this long between sign-ins, and its dependents' waits start only then. */
+const SIGN_IN_PAUSE_MS = 15 * 60_000;
 /** Longer than the slowest resync. */
 const QUIET_MS = 125_000;
 
@@ -262,8 +264,14 @@ async function firstWrite(sim, everyResync) {
   return sim.ownership.writes > writes ? "Coder is still written" : found;
 }
 
+function deadlineOf(sim) {
+  const now = sim.clock.now();
+  const pausesMs = planesIn(sim).map(({ status }) => Date.parse(status?.signIn?.retryAt) - now || 0);
+  return now + Math.min(Math.max(0, ...pausesMs), SIGN_IN_PAUSE_MS) + DEADLINE_MS;
+}
+
 /** Resolves once all is explained, or throws. */
-export async function explain(sim, deadline = sim.clock.now() + DEADLINE_MS) {
+export async function explain(sim, deadline = deadlineOf(sim)) {
   for (let flaw = unexplained(sim); flaw; flaw = unexplained(sim)) {
     if (sim.clock.now() > deadline) throw new Violation("unsettled", flaw);
     await sim.clock.run(LOOK_EVERY_MS);
@@ -272,7 +280,7 @@ export async function explain(sim, deadline = sim.clock.now() + DEADLINE_MS) {
 
 export async function comeToRest(sim) {
   const everyResync = sim.theme === "slow" || sim.random.chance(0.2);
-  const deadline = sim.clock.now() + DEADLINE_MS;
+  const deadline = deadlineOf(sim);
   for (;;) {
     await explain(sim, deadline);
     const noise = (await firstWrite(sim, everyResync)) ?? unexplained(sim);
