@@ -212,9 +212,9 @@ test("a create that is repeated just as its object vanishes leaves no key", asyn
   const { coder } = world;
   // The first create's response is lost, so the next sync sends the create again, and that one takes 3 s.
   const repeat = coder.inject(CREATE, { type: "commit-late", ms: 3000 }, { times: 1, skip: 1 });
-  const first = coder.inject(CREATE, { type: "before", run() {} }, { times: 1 });
-  let lost = false;
-  world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = first.hits > 0) };
+  world.metacontroller.options.faults = {
+    loseResponse: ({ controller }) => controller === "coderprovisioners" && coder.keys.length > repeat.hits,
+  };
   world.store.apply(teamPool());
   await world.until(() => repeat.hits > 0, MINUTE);
   world.store.patch(POOL, TEAM, "p", { metadata: { finalizers: null } });
