@@ -83,7 +83,9 @@ export function followTenant(
     if (before?.phase === "Ended" && isUnwanted && !isNews) return before;
     const unwantedSince = isUnwanted ? (before?.unwantedSince ?? timestamp(now)) : undefined;
     const entry: Entry = { phase: "Copied", unwantedSince, record: copyOf(record) };
-    return owner && isAtWork(owner) && now < terms.deadline(entry) ? entry : takeOver(entry, now);
+    const isDue = !owner || !isAtWork(owner) || now >= terms.deadline(entry);
+    // Like any owner, the task deletes only what its own stored status names.
+    return isDue && before?.record.id === record.id ? takeOver(entry, now) : entry;
   };
   const dropped = stored.filter(
     (entry) => entry.phase !== "Ended" && !listed.some((record) => isSame(entry.record, record)),
