@@ -1,6 +1,6 @@
 // Moves records on by what the request shows in their Secret.
 import type { Draft } from "./draft.ts";
-import { identify, matchesIntent } from "./evidence.ts";
+import { identify, matchesIntent, provesOurs, signatureOf } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import { isPlace, type Observed } from "./input.ts";
 import { markScope } from "./record.ts";
@@ -43,13 +43,20 @@ function valueInSecret(draft: Draft, record: Identified): string | undefined {
   return state.value;
 }
 
+/** A tenant can put anyone's value into its Secret, so for a tenant only the mark counts. */
+function cameFrom(draft: Draft, intent: Intent, observed: Observed): boolean {
+  const signature = signatureOf(draft, intent);
+  const isMarked = signature !== undefined && provesOurs(intent, signature, observed);
+  return matchesIntent(draft, intent, observed) && (isMarked || !intent.controlPlaneNamespace);
+}
+
 /** The write of the value to the Secret landed, but the write of the ID to status did not. */
 function completeIntent(draft: Draft, intent: Intent): void {
   const state = stateOfSecret(draft, intent);
   if (state.stamp !== "this" || state.value === undefined) return;
   const observed = lookUp(draft, intent, state);
   if (observed === "not asked") return;
-  if (observed !== "nobody's" && matchesIntent(draft, intent, observed))
+  if (observed !== "nobody's" && cameFrom(draft, intent, observed))
     identify(draft, intent, observed, state.value);
   else if (intent.state === "intended") draft.transition(intent, "abandon");
 }

@@ -91,3 +91,28 @@ test("An MCP server is admitted only to the entry's organizations", async () => 
   await create();
   expect(state()).toBe("Stalled: NotAdmitted");
 });
+
+test("a token that a tenant puts into its Secret is no proof that it made that proxy", async () => {
+  const { world, create } = await start(proxy, [entryFor(proxy)]);
+  const { coder } = world;
+  coder.inject({ method: "POST", path: "/workspaceproxies" }, { type: "reset" }, { times: 1 });
+  await create();
+  const theirs = proxy.makeByHand(coder);
+  const { metadata, status } = world.get(proxy.kind, "it", TEAM);
+  const [{ attempt, coderURL }] = status.records;
+  await world.apply({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: {
+      name: "it-proxy-token",
+      namespace: TEAM,
+      labels: { "controller-uid": metadata.uid },
+      annotations: { "coder.com/owner-uid": metadata.uid, "coder.com/attempt": `${attempt}` },
+    },
+    data: { token: btoa(theirs.secret), "token-url": btoa(coderURL) },
+  });
+  await world.run(5 * MINUTE);
+  await world.delete(proxy.kind, "it", { namespace: TEAM });
+  await world.run(15 * MINUTE);
+  expect(coder.proxies).toEqual([theirs]);
+});
