@@ -114,11 +114,8 @@ export class Ownership {
     }
     if (object.kind === "CoderCleanupTask" && sim.tenancy.mayRevoke(entry))
       return sim.count("by design", "revoked for a tenant");
-    if (
-      object.kind === "CoderCleanupTask" &&
-      entry.unwantedAt &&
-      sawItsPlaneGoing(change.caller.call, record)
-    )
+    const isHurried = () => entry.retiredAsItsPlaneWent || sawItsPlaneGoing(change.caller.call, record);
+    if (object.kind === "CoderCleanupTask" && entry.unwantedAt && isHurried())
       return sim.count("by design", NO_DRAIN);
     // Only its own deletion lets an object delete the thing that its stored status still relies on.
     const owner = live(sim, entry.owner);
@@ -129,12 +126,15 @@ export class Ownership {
     this.#checkDrained(entry, what);
   }
 
-  /** A delete follows only once its retirement is stored, so `Retain` is judged by the call that retires. */
-  checkAnswer({ object, answer }) {
-    if (!isDeleting(object) || object.spec?.deletionPolicy !== "Retain") return;
+  /** A delete follows only once its retirement is stored, so `Retain` and a task's haste are judged by the call that retires. */
+  checkAnswer(call) {
+    const { object, answer } = call;
     const retired = recordsOf({ ...object, status: answer.status }).filter(
       ({ state }) => state === "retired",
     );
+    for (const record of object.kind === "CoderCleanupTask" ? retired : [])
+      if (sawItsPlaneGoing(call, record)) this.entries.get(record.id).retiredAsItsPlaneWent = true;
+    if (!isDeleting(object) || object.spec?.deletionPolicy !== "Retain") return;
     for (const record of recordsOf(object)) {
       if (record.id && retired.some(({ id }) => id === record.id) && this.#isToBeRetained(object, record))
         this.#sim.violate("touched", `${describe(object)} retired ${record.id}, which is to be retained`);
