@@ -1,13 +1,6 @@
 // The annotations with which a person settles what we cannot: forgetting a record, and adopting another object's.
-import { annotation } from "../kube/objects.ts";
 import type { Draft } from "./draft.ts";
-import { sameName } from "./evidence.ts";
-import { Unproven } from "./failure.ts";
-import type { Desired, Outcome } from "./input.ts";
-import { addIntent, publishing, survey } from "./intend.ts";
-import { MARK_LENGTH } from "./marks.ts";
 import { markScope, recordKey, type StoredRecord } from "./record.ts";
-import { OWNER_ANNOTATION, readValue } from "./secret.ts";
 import type { LedgerRecord } from "./states.ts";
 
 export const FORGET_ANNOTATION = "coder.com/forget-records";
@@ -20,9 +13,12 @@ function entries(annotations: Record<string, string> | undefined, key: string): 
 
 /** The annotation stays on the object and is copied with manifests, so it names IDs or attempts and never names. */
 export function isForgotten(record: StoredRecord, annotations: Record<string, string> | undefined): boolean {
-  return entries(annotations, FORGET_ANNOTATION).some(
-    (entry) => entry === record.id?.toLowerCase() || entry === recordKey(record).toLowerCase(),
-  );
+  return [record.id, recordKey(record)].some((handle) => handle && forgets(handle, annotations));
+}
+
+/** `handle` is an ID or a record's key. */
+export function forgets(handle: string, annotations: Record<string, string> | undefined): boolean {
+  return entries(annotations, FORGET_ANNOTATION).includes(handle.toLowerCase());
 }
 
 export function isAdopted(ownerUID: string, annotations: Record<string, string> | undefined): boolean {
@@ -44,46 +40,4 @@ export function obeyAnnotations(draft: Draft): LedgerRecord[] {
     }
   }
   return draft.records.filter((record) => record.ownerUID !== ownerUID);
-}
-
-/** A restored Secret holds the value of an object that may still be alive, so only a person can make it ours. */
-export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined {
-  const { ownerUID, annotations, rules, marks } = draft.input;
-  const { place, secretRef } = desired;
-  // A tenant can put anyone's value into its Secret, and could then have that resource deleted. It gets a new one instead.
-  if (place.controlPlaneNamespace) return undefined;
-  const secret = secretRef && draft.input.secret?.(secretRef.name);
-  const stamp = annotation(secret, OWNER_ANNOTATION);
-  const unstamped = desired.adoptsUnstampedSecret === true && stamp === undefined;
-  if (!unstamped) {
-    const earlier = stamp ?? ownerUID;
-    if (earlier === ownerUID || draft.records.some((record) => record.markedBy === earlier)) return undefined;
-    if (!isAdopted(earlier, annotations)) return { state: "not-adopted", ownerUID: earlier };
-  }
-
-  const { value, url } = readValue(secret, secretRef);
-  if (value === undefined || draft.publishedValue !== undefined) return undefined;
-  if (!unstamped && url !== place.coderURL) {
-    const message = `The ${rules.noun} to adopt belongs to ${url}, but the control plane is at ${place.coderURL}`;
-    throw new Unproven("ControlPlaneChanged", message);
-  }
-  const observed = draft.read({ type: "identify", place, value });
-  if (!observed || draft.withID(observed.id)) return undefined;
-
-  const { organizationID } = survey(draft, desired);
-  const markedName = desired.marked && rules.markName?.(desired.name, observed.name.slice(-MARK_LENGTH));
-  const hasMark = Boolean(markedName && sameName(markedName, observed.name));
-  const record = draft.transition(addIntent(draft, desired, observed.organizationID), "identify", {
-    id: observed.id,
-    name: observed.name,
-    // Whoever made an unstamped Secret may have ignored later edits of the name, and that is no reason to replace it.
-    requestedName: hasMark || unstamped ? desired.name : undefined,
-    markKey: hasMark ? marks.fingerprint : undefined,
-    organizationName:
-      organizationID === observed.organizationID ? desired.organizationName : observed.organizationID,
-    traits: observed.immutableFields,
-    valueHash: marks.hash(ownerUID, value),
-  });
-  draft.log("adopted", record);
-  return publishing(draft);
 }

@@ -1,6 +1,6 @@
 // Takes one step towards an applied resource that is what the spec asks for.
 import { timestamp } from "../kube/objects.ts";
-import { adoptSecret } from "./annotations.ts";
+import { adoptSecret } from "./adopt-secret.ts";
 import { create, reissue } from "./create.ts";
 import type { Draft } from "./draft.ts";
 import { findByID, isAtRecordedURL, listAt, lookForTwins, settleGone, signatureOf } from "./evidence.ts";

@@ -1,5 +1,6 @@
 // Writes down a create or a reissue. It is sent only by a later sync, whose request shows that this was stored.
 import { timestamp } from "../kube/objects.ts";
+import { FORGET_ANNOTATION, forgets } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
 import { couldBe, listAt, refOf, sameName } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
@@ -129,7 +130,7 @@ function lacksValue(draft: Draft, { place, secretRef }: Desired, id: string): bo
 }
 
 function importResource(draft: Draft, desired: Desired, { organizationID, listed }: Survey): Outcome {
-  const { importHeldUp } = draft.input;
+  const { importHeldUp, annotations } = draft.input;
   const { noun, markName } = draft.input.rules;
   const refuse = (message: string): Outcome => ({ state: "import-refused", message });
   const observed = listed.find(({ id }) => id === desired.importID);
@@ -141,6 +142,8 @@ function importResource(draft: Draft, desired: Desired, { organizationID, listed
     return refuse(`The ${noun} with that ID is ${found}, which the spec does not match`);
   }
   if (draft.withID(id)) return refuse(`That ${noun} is being deleted`);
+  // The next sync would drop the record, and the one after it would import the resource again.
+  if (forgets(id, annotations)) return refuse(`The annotation ${FORGET_ANNOTATION} names that ID too`);
   if (importHeldUp) return importHeldUp;
   if (lacksValue(draft, desired, id))
     return refuse(

@@ -104,3 +104,14 @@ test("without CoderCleanup an import waits, and says for what", async () => {
   await world.apply(server("first", importing(byHand(coder))));
   expect(world.state(SERVER, "first")).toBe("Reconciling: WaitingForCleanup");
 });
+
+test("an ID that the object also forgets is not imported, again and again", async () => {
+  const { world, coder } = await start();
+  const id = byHand(coder);
+  await world.apply(server("first", importing(id)));
+  await world.patch(SERVER, "first", { metadata: { annotations: { "coder.com/forget-records": id } } });
+  await world.run(MINUTE);
+  expect(world.state(SERVER, "first")).toBe("Stalled: ImportRefused");
+  expect(world.condition(SERVER, "first", "Ready").message).toContain("coder.com/forget-records");
+  expect(world.get(SERVER, "first").status.attempts).toBe(1);
+});

@@ -397,7 +397,7 @@ export const MUTANTS = [
   focused(
     { theme: "tenants", actions: ["a tenant plants another's value", "add an object"] },
     "admission: a tenant adopts what its Secret holds",
-    ["ledger/annotations.ts", "if (place.controlPlaneNamespace) return undefined;", ""],
+    ["ledger/adopt-secret.ts", "if (place.controlPlaneNamespace) return undefined;", ""],
   ),
   focused({ theme: "tenants", variant: "provider" }, "admission: a withdrawn provider stays enabled", [
     "controller/update/kind.ts",

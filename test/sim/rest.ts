@@ -94,6 +94,7 @@ function importFits(sim, kind, object, coder) {
   return (
     thing !== undefined &&
     kind.fits(coder, thing, object) &&
+    object.metadata.annotations["coder.com/forget-records"] !== id &&
     !recordsOf(object).some((record) => record.id === id)
   );
 }
