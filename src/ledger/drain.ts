@@ -34,6 +34,8 @@ function podsHaveLeft({ input: { consumers, mode } }: Draft, successor: LedgerRe
 }
 
 function graceSecondsOf({ input }: Draft, record: LedgerRecord): number {
+  // Pods that have been told to stop keep the grace period that they had, whatever the spec says later.
+  if (record.drainUntil && record.graceSeconds !== undefined) return record.graceSeconds;
   return Math.max(record.graceSeconds ?? 0, input.consumers?.graceSeconds ?? 0);
 }
 
@@ -55,8 +57,7 @@ interface Countdown {
 /** For pods that are to stop. The first call starts the countdown, and the record keeps it. */
 function countDown(draft: Draft, record: Identified): Countdown {
   const { now } = draft.input;
-  // The time of the signal is worked out from the two stored fields, so a later edit of the spec must not change them.
-  const graceSeconds = (record.drainUntil ? record.graceSeconds : undefined) ?? graceSecondsOf(draft, record);
+  const graceSeconds = graceSecondsOf(draft, record);
   const { drainUntil = timestamp(now + signalMsOf(draft) + graceSeconds * 1000) } = record;
   draft.update<Identified>(record, { drainUntil, graceSeconds });
   const leftMs = Date.parse(drainUntil) - now;

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { FORGET_ANNOTATION } from "../../src/ledger/annotations.ts";
 import { DELETE, EXACT, KIND, running } from "../provisioner/pool.ts";
+import { runDaemon } from "../support/daemon.ts";
 import { coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
@@ -113,4 +114,17 @@ test("a pool that retains its key outlasts the pod of a Deployment that it has n
 
   await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
   expect([world.pods.list(), world.coder.keys.length]).toEqual([[], 1]);
+});
+
+test("a longer grace period does not hold a retaining pool whose pods have already been stopped", async () => {
+  const { world, coder, first } = await running({
+    deletionPolicy: "Retain",
+    terminationGracePeriodSeconds: 20,
+  });
+  // Coder goes on listing the job of a pod that was killed.
+  runDaemon(coder, first.secret, "killed").build();
+  await world.delete(KIND, "p");
+  await world.patch(KIND, "p", { spec: { terminationGracePeriodSeconds: 86_400 } });
+  await world.run(2 * MINUTE);
+  expect([world.get(KIND, "p"), coder.keys]).toEqual([undefined, [first]]);
 });
