@@ -223,6 +223,17 @@ test("a create that is repeated just as its object vanishes leaves no key", asyn
   expect([coder.keys, world.store.list(TASK)]).toEqual([[], []]);
 });
 
+test("a key that its tenant forgets lasts until its build ends, though its grace period is short", async () => {
+  const team = await hostileTeam({ terminationGracePeriodSeconds: 5 });
+  const { world, coder, first } = team;
+  forget(team);
+  await world.run(2 * MINUTE);
+  expect(coder.keys).toContain(first);
+  team.stop();
+  await world.run(MINUTE);
+  expect(coder.keys).not.toContain(first);
+});
+
 test("a task copies no tags, with which a tenant could make it too large to store", async () => {
   const { world, first } = await hostileTeam();
   const [{ record }] = world.store.list(TASK)[0].status.entries;

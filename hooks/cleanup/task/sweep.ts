@@ -27,6 +27,9 @@ const NO_PODS: Consumers = {
   rolledOutTo: () => false,
 };
 
+/** A tenant can drop a record and keep its pods. So no time is long enough, and a build holds its key until it is overdue. */
+const TENANT_PODS: Consumers = { ...NO_PODS, graceSeconds: 365 * 24 * 3600 };
+
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
   return (record) => {
     // A control plane that has stopped admitting a tenant still ends what it made for it.
@@ -66,7 +69,7 @@ export async function sweep({ external, spec, access, records, isOverdue, proble
     ownerUID: spec.owner.uid,
     annotations: { [FORGET_ANNOTATION]: forgottenIn(input, spec.forget) },
     connectionFor: problem ? () => problem : connectionsIn(access, spec.controlPlaneNamespace, context),
-    consumers: NO_PODS,
+    consumers: spec.revokes && external.secret?.inUse ? TENANT_PODS : NO_PODS,
   };
   const { ledger, requeueAfterMs } = await execute(external, job, context);
   // An uninstall does not wait for what expires by itself.
