@@ -71,11 +71,18 @@ function isCopyOf(record: StoredRecord, { record: copy }: Entry): boolean {
   return recordKey(copy) === recordKey(record) && (record.id ?? copy.id) === copy.id;
 }
 
+/** A tenant's task got there first: it has proved the ID gone, and only watches for a look-alike. */
+function isOvertaken(record: StoredRecord, { phase, record: copy }: Entry): boolean {
+  return phase === "Sweeping" && recordKey(copy) === recordKey(record) && !copy.id && !copy.markKey;
+}
+
 /** Whether the task has stored all of these, and no other copy. */
 export function isHandedOver(related: Groups, owner: KubeObject, records: readonly LedgerRecord[]): boolean {
   const entries = reliableEntries(related, owner);
   return (
-    records.every((record) => entries.some((entry) => isCopyOf(record, entry))) &&
+    records.every((record) =>
+      entries.some((entry) => isCopyOf(record, entry) || isOvertaken(record, entry)),
+    ) &&
     entries.every((entry) => entry.phase !== "Copied" || records.some((record) => isCopyOf(record, entry)))
   );
 }
