@@ -16,6 +16,8 @@ import type { FormerDaemons, Status } from "./schema.ts";
 import { DAEMON_NAME } from "./startup.ts";
 
 const LISTED_AFTER_STOP_MS = 3 * 60_000;
+/** A stale view can take a live daemon for a former one, and a grace period of a day must not hide it for that long. */
+const LONGEST_DOUBT_MS = 10 * 60_000;
 
 type Replaced = FormerDaemons["replaced"];
 
@@ -96,7 +98,8 @@ function nextReplaced(before: Replaced, facts: DaemonFacts): Replaced {
   if (!before || !hasOnlyNewPods(deployment)) return before;
   const stillListed = listed.some(({ created_at }) => isAtMost(created_at, before.createdUntil));
   // A daemon that is still listed after this time is alive, whichever pod it belongs to.
-  const expiresAt = before.expiresAt ?? timestamp(now + graceSeconds * 1000 + LISTED_AFTER_STOP_MS);
+  const doubtMs = Math.min(graceSeconds * 1000, LONGEST_DOUBT_MS);
+  const expiresAt = before.expiresAt ?? timestamp(now + doubtMs + LISTED_AFTER_STOP_MS);
   return haveLeft(before, deployment) && stillListed && now < Date.parse(expiresAt)
     ? { ...before, expiresAt }
     : undefined;

@@ -140,7 +140,7 @@ const FormerDaemons = block(
       block("The pods that a rollout, or a scale to or from zero, replaces.", {
         pods: text("A hash of their template, or `none`."),
         createdUntil: optional(text("When Coder first saw the newest of their daemons, if they had any.")),
-        expiresAt: optional(text("When Coder can no longer be listing any of them.")),
+        expiresAt: optional(text("When a daemon that Coder still lists counts again.")),
       }),
     ),
     seenUntil: optional(text("The last heartbeat that Coder had seen when no pod was ready any more.")),

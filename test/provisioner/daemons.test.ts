@@ -1,5 +1,6 @@
 // Coder lists a stopped daemon for 3 more minutes, which must not make a pool Ready.
 import { expect, test } from "vitest";
+import { runDaemon } from "../support/daemon.ts";
 import { MINUTE, SECOND } from "../support/world.ts";
 import { edit, KIND, running, statusOf } from "./pool.ts";
 
@@ -104,4 +105,13 @@ test.each([
   await edit(world, { replicas: 1 });
   await edit(world, NEW_IMAGE);
   expect(seen(world)).toEqual(["Ready: Running", 1]);
+});
+
+test("a daemon that was taken for a former one counts again soon, though the grace period is a day", async () => {
+  const { world, coder, first } = await running({ terminationGracePeriodSeconds: 86_400 });
+  runDaemon(coder, first.secret, "lives-on");
+  await edit(world, NEW_IMAGE);
+  expect(seen(world)).toEqual(["Ready: Running", 1]);
+  await world.run(15 * MINUTE);
+  expect(seen(world)).toEqual(["Ready: Running", 2]);
 });

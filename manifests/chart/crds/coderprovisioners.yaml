@@ -500,7 +500,7 @@ spec:
                           description: When Coder first saw the newest of their daemons, if they had any.
                           type: string
                         expiresAt:
-                          description: When Coder can no longer be listing any of them.
+                          description: When a daemon that Coder still lists counts again.
                           type: string
                     seenUntil:
                       description: The last heartbeat that Coder had seen when no pod was ready any more.
