@@ -11,7 +11,14 @@ import { byClosingControlPlane } from "./connections.ts";
 import { type ExternalResource, isRetained, rulesOf } from "./external.ts";
 import { hasCopies, owedRecords } from "./handover.ts";
 import type { Input, Kind } from "./kind.ts";
-import { DELETE_PENDING, mayHaveUnseenCopies, mayLeave, offerRecords, offersRecords } from "./offer.ts";
+import {
+  awaitsWrite,
+  DELETE_PENDING,
+  mayHaveUnseenCopies,
+  mayLeave,
+  offerRecords,
+  offersRecords,
+} from "./offer.ts";
 import { fateOfChildren, withProbe } from "./orphaning.ts";
 import { idleChildren, idleResponse } from "./response.ts";
 import { listKept } from "./results.ts";
@@ -79,10 +86,11 @@ async function endRecords(
   const owed = owedRecords(stored.records);
   // CoderCleanup knows no policy, so a record whose delete is called off must be dropped before the object goes.
   const callsOff = retain && external.retainsByDefault && owed.some(({ id }) => id);
-  const leaves = !callsOff && mayLeave(external, input, owed, owed.every(isLeaving));
+  const leaves = !callsOff && mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
   const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
   if (leaves && stored.records.every((record) => retained.includes(record) !== owed.includes(record))) {
+    if (owed.some((record) => awaitsWrite(external, record, context.now))) return waitResponse(kind, input);
     const response = finish(kind, input);
     for (const record of response.finalized ? owed : [])
       context.record({

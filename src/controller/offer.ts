@@ -1,6 +1,7 @@
 // The condition `DeletePending`, by which an object that cannot delete its resources offers their records to cleanup.
-// It is false until a task has copied them, and then true: a person who sees that may strip the finalizer.
-// It is unknown for a while if the offer ends without an answer.
+//   False    They are on offer, and no task has copied them yet.
+//   True     A task has them, so a person may strip the finalizer.
+//   Unknown  The offer ended without an answer. A task that is not in view yet may have a copy.
 import { type Condition, findCondition, type Result, type StoredCondition } from "../kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { isForgotten } from "../ledger/annotations.ts";
@@ -32,20 +33,21 @@ export function mayHaveUnseenCopies({ parent, context: { now } }: Input): boolea
   return offer?.status === "Unknown" && now - Date.parse(offer.lastTransitionTime) < UNSEEN_COPY_MS;
 }
 
-/** Whether an object that offers its records may go although `owed` is still in Coder. */
+/** Whether an object that offers its records may stop trying, although `owed` is still in Coder. */
 export function mayLeave(
-  { deletesByName }: ExternalResource,
   { parent, related, context: { now } }: Input,
   owed: readonly LedgerRecord[],
   cannotRetry: boolean,
 ): boolean {
   const offer = standingOffer(parent);
   if (!offer || owed.some((record) => isForgotten(record, parent.metadata.annotations))) return false;
-  // The task's copy may be older than a write without an answer. Only a late delete by ID could do no harm.
-  const awaitsWrite = (record: LedgerRecord) =>
-    unsettledForMs(record, now) > 0 && (deletesByName || !record.id || record.unconfirmed);
   const hasRetried = cannotRetry || now - Date.parse(offer.lastTransitionTime) >= RETRY_FOR_MS;
-  return hasRetried && !owed.some(awaitsWrite) && isHandedOver(related, parent, owed);
+  return hasRetried && isHandedOver(related, parent, owed);
+}
+
+/** The task's copy may be older than a write without an answer. Only a late delete by ID could do no harm. */
+export function awaitsWrite({ deletesByName }: ExternalResource, record: LedgerRecord, now: number): boolean {
+  return unsettledForMs(record, now) > 0 && Boolean(deletesByName || !record.id || record.unconfirmed);
 }
 
 function withdrawOffer(input: Input, { reason }: Result): Condition[] {

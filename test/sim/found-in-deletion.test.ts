@@ -1,7 +1,7 @@
 // Faults in deletions that the simulator found, each told as a short story.
 import { expect, test } from "vitest";
 import { FORGET_ANNOTATION } from "../../src/ledger/annotations.ts";
-import { DELETE, EXACT, KIND, running } from "../provisioner/pool.ts";
+import { annotate, DELETE, EXACT, KIND, running } from "../provisioner/pool.ts";
 import { runDaemon } from "../support/daemon.ts";
 import { coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
@@ -127,4 +127,13 @@ test("a longer grace period does not hold a retaining pool whose pods have alrea
   await world.patch(KIND, "p", { spec: { terminationGracePeriodSeconds: 86_400 } });
   await world.run(2 * MINUTE);
   expect([world.get(KIND, "p"), coder.keys]).toEqual([undefined, [first]]);
+});
+
+test("a pool leaves two keys to its task, though one of their deletes is always unanswered", async () => {
+  const { world, coder } = await running();
+  coder.inject(DELETE, { type: "fail", status: 503 });
+  await annotate(world, { "coder.com/rotate": "1" });
+  world.store.delete(KIND, "coder", "p");
+  await world.until(() => !world.get(KIND, "p"), 4 * MINUTE);
+  expect(tasksOf(world)[0].status.entries).toHaveLength(2);
 });
