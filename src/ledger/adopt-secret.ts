@@ -1,6 +1,6 @@
 // Takes over the value that an earlier object, or the Go operator, left in the Secret.
 import { annotation } from "../kube/objects.ts";
-import { isAdopted } from "./annotations.ts";
+import { forgets, isAdopted } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
 import { sameName } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
@@ -31,7 +31,7 @@ export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined
     throw new Unproven("ControlPlaneChanged", message);
   }
   const observed = draft.read({ type: "identify", place, value });
-  if (!observed || draft.withID(observed.id)) return undefined;
+  if (!observed || draft.withID(observed.id) || forgets(observed.id, annotations)) return undefined;
 
   const { organizationID } = survey(draft, desired);
   const markedName = desired.marked && rules.markName?.(desired.name, observed.name.slice(-MARK_LENGTH));

@@ -300,3 +300,14 @@ describe("a provisioner of the Go operator", () => {
     ).toEqual([]);
   });
 });
+
+test("a restored Secret's key is not adopted if the pool forgets it", async () => {
+  const { world, coder, first, children, parent } = await restoredCluster({});
+  parent.metadata.annotations = { "coder.com/forget-records": first.id };
+  await world.apply(...children, parent);
+  await followAdvice(world);
+  await followAdvice(world);
+  await world.run(MINUTE);
+  expect([world.state(KIND, "p"), statusOf(world).attempts]).toEqual(["Ready: Running", 1]);
+  expect(coder.keys).toContain(first);
+});
