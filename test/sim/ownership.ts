@@ -132,7 +132,8 @@ export class Ownership {
     const retired = recordsOf({ ...object, status: answer.status }).filter(
       ({ state }) => state === "retired",
     );
-    for (const record of object.kind === "CoderCleanupTask" ? retired : [])
+    const isNew = ({ id }) => !recordsOf(object).some((each) => each.id === id && each.state === "retired");
+    for (const record of object.kind === "CoderCleanupTask" ? retired.filter(isNew) : [])
       if (sawItsPlaneGoing(call, record)) this.entries.get(record.id).retiredAsItsPlaneWent = true;
     if (!isDeleting(object) || object.spec?.deletionPolicy !== "Retain") return;
     for (const record of recordsOf(object)) {
