@@ -27,7 +27,7 @@ const NO_PODS: Consumers = {
   rolledOutTo: () => false,
 };
 
-/** A tenant can drop a record and keep its pods. So no time is long enough, and a build holds its key until it is overdue. */
+/** A tenant can drop a record and never stop its pods, so only the end of the build or the revocation limit ends the wait. */
 const TENANT_PODS: Consumers = { ...NO_PODS, graceSeconds: 365 * 24 * 3600 };
 
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
