@@ -68,8 +68,11 @@ export function renderSecret(
   let secret = observed && restate(observed);
   const applied = published?.record;
   // A newer value can stand under another data key. Its stamp may be all that proves it ours, so that stamp stays.
+  // That holds even once its ID is known, since the fence may yet refuse that ID.
   const provesIntent = records.some(
-    (record) => record.state === "intended" && secretState(observed, record).stamp === "this",
+    (record) =>
+      ["intended", "abandoned", "unpublished"].includes(record.state) &&
+      secretState(observed, record).stamp === "this",
   );
   if (secret && applied && isHere(applied) && !provesIntent) {
     secret = stamped(withAnnotations(blank, secret.metadata.annotations ?? {}), applied);
