@@ -30,6 +30,20 @@ function confirmGone(draft: Draft, desired: Desired, applied: RecordIn<"applied"
   }
 }
 
+/** The create landed in another database than it was meant for. An earlier try of it may have landed in the right one. */
+function recordStray(draft: Draft, applied: RecordIn<"applied">, deploymentID: string | undefined): void {
+  const { ownerUID, name, traits } = applied;
+  draft.add({
+    state: "abandoned",
+    ownerUID,
+    attempt: ++draft.attempts,
+    ...fieldsOfPlace(applied),
+    name,
+    traits,
+  });
+  draft.update(applied, { deploymentID });
+}
+
 /** Why the applied resource must be replaced, or else the outcome that says that it is current. */
 function inspect(draft: Draft, desired: Desired): Cause | Outcome {
   const { rules, now, secret } = draft.input;
@@ -58,7 +72,7 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
     return "gone";
   }
   if (deploymentID !== place.deploymentID) {
-    draft.update(applied, { deploymentID });
+    recordStray(draft, applied, deploymentID);
     throw new Unproven("ControlPlaneChanged", `${place.coderURL} now reports deployment ID ${deploymentID}`);
   }
   // Coder lists the ID here, so a record from before a take-over can gain the fields that it lacks.

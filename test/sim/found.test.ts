@@ -1,7 +1,8 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
 import { emptyWorld, managed } from "../control-plane/support.ts";
-import { addPlane, EXACT, KIND } from "../provisioner/pool.ts";
+import * as gateway from "../gateway-key/support.ts";
+import { addPlane, CREATE, EXACT, KIND } from "../provisioner/pool.ts";
 import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
@@ -188,6 +189,41 @@ test("a new key under another data key heals, though its ID's lookup fails for a
   await world.run(5 * MINUTE);
   expect(world.state(KIND, "p")).toBe("Ready: Running");
   expect(world.coder.keys).toMatchObject([{ secret: world.secretValue("p-provisioner-key", "other") }]);
+});
+
+test("a new key under another data key keeps its stamp while the fence refuses its ID", async () => {
+  const world = await World.withControlPlane();
+  world.coder.person.createOrganization("red");
+  await world.apply(provisioner("p", EXACT));
+  // The note of the failed create is late, so the repeat is sent from a view that the fence refuses.
+  world.coder.inject(CREATE, { type: "fail" }, { times: 1 });
+  world.lag = ({ object }) => (object.status?.pendingKeys?.some((key) => key.problem) ? 20 * SECOND : 0);
+  await world.patch(KIND, "p", { spec: { organizationName: "red", key: { secretKey: "other" } } });
+  await world.run(5 * MINUTE);
+  expect(world.state(KIND, "p")).toBe("Ready: Running");
+  expect(world.coder.keys).toMatchObject([{ secret: world.secretValue("p-provisioner-key", "other") }]);
+});
+
+test("a key stays on record when the repeat of its create lands in another database", async () => {
+  const world = await gateway.newWorld();
+  const { coder } = world;
+  const other = addLookAlike(world, "https://other.test");
+  // The first create's response is lost. The URL leads elsewhere just after the repeat has checked it.
+  let lost = false;
+  const loseResponse = () => {
+    if (lost || coder.gatewayKeys.length === 0) return false;
+    coder.inject({ path: "/buildinfo" }, { type: "slow", ms: 1000 }, { times: 1 });
+    world.clock.after(500, () => world.coders.set(CODER_URL, other));
+    return (lost = true);
+  };
+  world.metacontroller.options.faults = { loseResponse };
+  await world.apply(gateway.gatewayKey());
+  const [first] = coder.gatewayKeys;
+  expect(other.gatewayKeys).toMatchObject([{ name: first.name }]);
+
+  world.coders.set(CODER_URL, coder);
+  await world.run(5 * MINUTE);
+  expect(world.condition(gateway.KIND, "edge", "UnverifiedKeyKept")?.message).toContain(first.id);
 });
 
 test("a proxy that lands in another database is not left there and taken for gone", async () => {

@@ -19,6 +19,14 @@ function sawItsPlaneGoing({ body }, { controlPlaneRefName }) {
     });
 }
 
+/** The record that stays behind when the repeat of a create has landed in another database. */
+const watchesItsName = ({ state, intendedAt, ownerUID, name, deploymentID }, entry) =>
+  state === "abandoned" &&
+  !intendedAt &&
+  ownerUID === entry.owner.metadata.uid &&
+  name === entry.name &&
+  deploymentID === entry.coder.deploymentID;
+
 const retainsAll = ({ kind, spec }) =>
   spec?.deletionPolicy === "Retain" && KINDS.some((each) => each.kind === kind && each.retainsReplaced);
 
@@ -274,6 +282,7 @@ export class Ownership {
     for (const entry of this.owed) {
       const covers = (record) =>
         record.id === entry.thing.id ||
+        watchesItsName(record, entry) ||
         (keyOf(record) === entry.intent && (!atRest || !record.id || record.unconfirmed));
       if (recordsOf(live(sim, entry.owner)).some(covers) || copies.some(covers)) continue;
       this.owed.delete(entry);
