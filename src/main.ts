@@ -19,6 +19,7 @@ import { runCli } from "./cli/index.ts";
 import { compositeHook } from "./controller/composite.ts";
 import type { Hook } from "./controller/hook.ts";
 import type { Kind } from "./controller/kind.ts";
+import { scrubOrphan } from "./controller/scrub.ts";
 
 /** The kinds that depend on a control plane. A new kind is added here. */
 const dependents: Kind[] = [
@@ -42,6 +43,7 @@ export const hooks: Hook[] = [
   tokenHold,
   orphanClaim,
   orphanSecret,
+  scrubOrphan,
   httpRoute,
   workspaceLabels,
   workspaceRbac,

@@ -84,6 +84,7 @@ rules:
       - coder-token-hold
       - coder-orphan-claim
       - coder-orphan-secret
+      - coder-scrub-orphan
       - coder-http-route
       - coder-workspace-labels
       - coder-workspace-rbac

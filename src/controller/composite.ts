@@ -9,6 +9,7 @@ import { finalize, isDraining } from "./finalize.ts";
 import type { CompositeHook } from "./hook.ts";
 import type { Input, Kind } from "./kind.ts";
 import { StaleView } from "./response.ts";
+import { withScrubLabel } from "./scrub.ts";
 import { loadLedger, type StoredLedger } from "./stored-ledger.ts";
 import { sync } from "./sync.ts";
 
@@ -54,7 +55,9 @@ function handler(handle: Handler, kind: Kind, isIdle: Kind["seemsAtRest"]): Comp
       throw new StaleView("Metacontroller's cache does not show the finalizer yet");
     const stored = kind.external?.readLedger(parent) ?? loadLedger({});
     const input = { parent, children, related, context, stored, ...admit(kind, request, stored) };
-    return (isIdle?.(parent, context.now) && (await tryCached(handle, kind, input))) || handle(kind, input);
+    const cached = isIdle?.(parent, context.now) && (await tryCached(handle, kind, input));
+    const response = cached || (await handle(kind, input));
+    return { ...response, children: response.children.map(withScrubLabel) };
   };
 }
 

@@ -4,6 +4,8 @@ import { annotation, type KubeObject, type Manifest } from "./objects.ts";
 import { allObjects, type Groups } from "./protocol.ts";
 
 export const LAST_APPLIED = "metacontroller.k8s.io/last-applied-configuration";
+/** On a Secret whose last-applied annotation holds values. */
+export const AWAITS_SCRUB_LABEL = "coder.com/awaits-scrub";
 
 function lastApplied(child: KubeObject): Partial<Manifest> {
   try {
@@ -18,7 +20,11 @@ function lastApplied(child: KubeObject): Partial<Manifest> {
 export function restate(child: KubeObject): Manifest {
   const { stringData: _values, ...applied } = lastApplied(child);
   // After an adoption this label names the earlier parent. Metacontroller adds the right one.
-  const { "controller-uid": _parent, ...labels } = applied.metadata?.labels ?? {};
+  const {
+    "controller-uid": _parent,
+    [AWAITS_SCRUB_LABEL]: _scrub,
+    ...labels
+  } = applied.metadata?.labels ?? {};
   const { name, namespace } = child.metadata;
   const metadata = { ...applied.metadata, name, namespace, labels };
   return { ...applied, apiVersion: child.apiVersion, kind: child.kind, metadata };

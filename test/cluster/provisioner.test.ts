@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
-import type { KubeObject } from "../stand-in/index.ts";
+import { AWAITS_SCRUB_LABEL, LAST_APPLIED } from "../../src/kube/restate.ts";
+import { type KubeObject, secretValue } from "../stand-in/index.ts";
 import type { RunningCoder } from "./support/cluster.ts";
 import { admitPod, connect, credential, keyValue, provisioner, sampleFile } from "./support/objects.ts";
 import { cluster, describeCluster } from "./support/suite.ts";
@@ -191,6 +192,22 @@ describeCluster("A provisioner", {}, () => {
       await waitFor("its children to go", async () => (await childrenOf(pool)).length === 0);
     },
   );
+
+  test("takes a key out of the last-applied annotation of a Secret that has lost its owner", async () => {
+    const annotations = { [LAST_APPLIED]: JSON.stringify({ stringData: { key: "value" } }), kept: "yes" };
+    const metadata = {
+      namespace: TEAM,
+      name: "ownerless",
+      labels: { [AWAITS_SCRUB_LABEL]: "true" },
+      annotations,
+    };
+    await cluster.api.create({ apiVersion: "v1", kind: "Secret", metadata, stringData: { key: "value" } });
+    const scrubbed = await waitFor("the label to go", async () => {
+      const secret = await cluster.api.get("Secret", TEAM, "ownerless");
+      return !secret.metadata.labels && secret;
+    });
+    expect([scrubbed.metadata.annotations, secretValue(scrubbed, "key")]).toEqual([{ kept: "yes" }, "value"]);
+  });
 
   test("keeps its key and its pods when deleted with --cascade=orphan", async () => {
     await ready("orphan", { terminationGracePeriodSeconds: 1 });

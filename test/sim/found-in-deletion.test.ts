@@ -1,7 +1,7 @@
 // Faults in deletions that the simulator found, each told as a short story.
 import { expect, test } from "vitest";
 import { FORGET_ANNOTATION } from "../../src/ledger/annotations.ts";
-import { annotate, DELETE, EXACT, KIND, running } from "../provisioner/pool.ts";
+import { annotate, CREATE, DELETE, EXACT, KIND, running } from "../provisioner/pool.ts";
 import { runDaemon } from "../support/daemon.ts";
 import { coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
@@ -136,4 +136,16 @@ test("a pool leaves two keys to its task, though one of their deletes is always 
   world.store.delete(KIND, "coder", "p");
   await world.until(() => !world.get(KIND, "p"), 4 * MINUTE);
   expect(tasksOf(world)[0].status.entries).toHaveLength(2);
+});
+
+test("a Secret that is orphaned just after it got a key keeps that key in no annotation", async () => {
+  const { world, coder } = await running();
+  const secret = () => world.get("Secret", "p-provisioner-key");
+  const orphan = () => world.store.delete(KIND, "coder", "p", "Orphan");
+  coder.inject(CREATE, { type: "before", run: orphan }, { times: 1 });
+  await annotate(world, { "coder.com/rotate": "1" });
+  await world.run(MINUTE);
+  const { secret: value } = coder.keys.at(-1);
+  expect([world.get(KIND, "p"), world.secretValue("p-provisioner-key", "key")]).toEqual([undefined, value]);
+  expect(JSON.stringify(secret().metadata)).not.toMatch(new RegExp(`${value}|awaits-scrub`));
 });
