@@ -2,7 +2,7 @@
 import { annotation } from "../kube/objects.ts";
 import { forgets, isAdopted } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { sameName } from "./evidence.ts";
+import { proveDeployment, sameName } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import type { Desired, Outcome } from "./input.ts";
 import { addIntent, publishing, survey } from "./intend.ts";
@@ -33,7 +33,9 @@ export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined
   const observed = draft.read({ type: "identify", place, value });
   if (!observed || draft.withID(observed.id) || forgets(observed.id, annotations)) return undefined;
 
+  draft.willRead({ type: "deploymentID", place });
   const { organizationID } = survey(draft, desired);
+  proveDeployment(draft, place, place);
   const markedName = desired.marked && rules.markName?.(desired.name, observed.name.slice(-MARK_LENGTH));
   const hasMark = Boolean(markedName && sameName(markedName, observed.name));
   const record = draft.transition(addIntent(draft, desired, observed.organizationID), "identify", {

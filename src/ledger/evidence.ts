@@ -118,7 +118,7 @@ export function isAtRecordedURL(place: Place, { coderURL }: LedgerRecord): boole
 }
 
 /** Asks Coder itself, since a control plane's status can be half a minute behind what its URL leads to. */
-export function proveDeployment(draft: Draft, place: Place, record: LedgerRecord): void {
+export function proveDeployment(draft: Draft, place: Place, record: LedgerRecord | Place): void {
   const deploymentID = draft.read({ type: "deploymentID", place });
   if (deploymentID === (record.deploymentID ?? deploymentID)) return;
   const message = `${place.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;

@@ -2,7 +2,7 @@
 import { timestamp } from "../kube/objects.ts";
 import { FORGET_ANNOTATION, forgets } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { couldBe, listAt, refOf, sameName } from "./evidence.ts";
+import { couldBe, listAt, proveDeployment, refOf, sameName } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import {
   type Cause,
@@ -149,6 +149,7 @@ function importResource(draft: Draft, desired: Desired, { organizationID, listed
     return refuse(
       `Secret ${desired.secretRef?.name} does not hold that ${noun} under \`${desired.secretRef?.key}\``,
     );
+  proveDeployment(draft, desired.place, desired.place);
   const intent = addIntent(draft, desired, organizationID);
   const named = markName && { name, requestedName: desired.name };
   draft.log("imported", draft.transition(intent, "identify", { id, markKey: undefined, ...named }));

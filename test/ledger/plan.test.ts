@@ -587,13 +587,23 @@ table("an import", [
     "records the ID and sends nothing",
     importing(),
     { list: [theirs] },
-    { records: "unpublished theirs", reads: "survey", outcome: "publishing", events: "imported" },
+    {
+      records: "unpublished theirs",
+      reads: "survey, deploymentID",
+      outcome: "publishing",
+      events: "imported",
+    },
   ],
   [
     "ends an intent",
     importing({ records: [intent] }),
     { list: [theirs] },
-    { records: "abandoned, unpublished theirs", reads: "survey", outcome: "publishing", events: "imported" },
+    {
+      records: "abandoned, unpublished theirs",
+      reads: "survey, deploymentID",
+      outcome: "publishing",
+      events: "imported",
+    },
   ],
   [
     "is ignored once a resource is applied",

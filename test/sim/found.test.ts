@@ -38,6 +38,19 @@ test("creates nothing in another database that the URL leads to before its contr
   expect(other.keys).toEqual([]);
 });
 
+test("imports nothing from another database that the URL leads to before its control plane has noticed", async () => {
+  const world = await World.withControlPlane({ spec: { allowImports: true } });
+  const other = addLookAlike(world, CODER_URL);
+  const annotations = { "coder.com/import-id": other.person.createProxy("w").id };
+
+  await world.apply(
+    coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }, { annotations }),
+  );
+  expect(world.get("CoderWorkspaceProxy", "w").status.records).toBeUndefined();
+  await world.run(3 * MINUTE);
+  expect(world.state("CoderWorkspaceProxy", "w")).toBe("Ready: Running");
+});
+
 test("does not count a key as gone when the right to see it comes back just after the list", async () => {
   const world = await World.withControlPlane();
   await world.apply(provisioner("p", { replicas: 0, terminationGracePeriodSeconds: 0 }));
