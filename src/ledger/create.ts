@@ -108,7 +108,7 @@ export function create(
   if (draft.stored(intent)?.state !== "intended") return createSoon(draft);
   const inTheWay = (record: LedgerRecord) => standsInWay(record, intent, rules);
   const undeleted = draft.records.find(inTheWay);
-  if (undeleted?.state === "replaced") {
+  if (undeleted?.state === "replaced" && !undeleted.problem) {
     const message =
       `The ${draft.describe(undeleted)} holds the wanted name. Its pods are stopped, and it is replaced ` +
       "once their builds have finished or their grace period is over.";

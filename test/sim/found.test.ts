@@ -239,6 +239,17 @@ test("a key stays on record when the repeat of its create lands in another datab
   expect(world.condition(gateway.KIND, "edge", "UnverifiedKeyKept")?.message).toContain(first.id);
 });
 
+test("a pool that waits for builds says so only while Coder can tell it of them", async () => {
+  const world = await World.withControlPlane();
+  world.busyMs = Infinity;
+  await world.apply(provisioner("p", EXACT));
+  await world.patch(KIND, "p", { spec: { tags: { a: "b" } } });
+  expect(world.state(KIND, "p")).toBe("Reconciling: WaitingForBuilds");
+  world.coder.inject({}, { type: "down" });
+  await world.run(4 * MINUTE);
+  expect(world.state(KIND, "p")).toBe("Reconciling: ProvisionerKeyFailed");
+});
+
 test("a proxy that lands in another database is not left there and taken for gone", async () => {
   const world = await World.withControlPlane();
   const other = addLookAlike(world, "https://other.test");
