@@ -1,5 +1,6 @@
 // Keys with `rotateAfter` are replaced when they are that old, and no sooner.
 import { ROTATE_AFTER_MS } from "./kinds/provisioner.ts";
+import { organizationIn, targetOf } from "./planes.ts";
 import { describe, isDeleting, live, recordsOf, verdictOf } from "./records.ts";
 import { explain } from "./rest.ts";
 import { Violation } from "./sim.ts";
@@ -26,7 +27,10 @@ export const ON_SCHEDULE = {
 export async function watchRotation(sim) {
   const { clock, metacontroller } = sim;
   await explain(sim);
-  const pool = pools(sim).find((each) => verdictOf(each)?.type === "Ready" && each.spec.key.rotateAfter);
+  // A pool stays Ready when its organization is renamed, but it can get no new key there.
+  const canRotate = (each) =>
+    each.spec.key.rotateAfter && organizationIn(targetOf(sim, each), each.spec.organizationName);
+  const pool = pools(sim).find((each) => verdictOf(each)?.type === "Ready" && canRotate(each));
   if (!pool || pools(sim).some(isDeleting)) return;
   const { attempt, intendedAt } = recordsOf(pool).find(({ state }) => state === "applied");
   const dueAt = Date.parse(intendedAt) + ROTATE_AFTER_MS;
