@@ -7,6 +7,7 @@ import { findByID, isAtRecordedURL, listAt, lookForTwins, settleGone, signatureO
 import { Unproven } from "./failure.ts";
 import { type Cause, type Desired, fieldsOfPlace, type Observed, type Outcome } from "./input.ts";
 import { intend, intendReissue, publishing } from "./intend.ts";
+import { watchForLookAlike } from "./look-alike.ts";
 import { giveUpValue } from "./observe-secret.ts";
 import { unsettledForMs } from "./record.ts";
 import { replacementReason, rotationDueInMs, sameSecret } from "./replacement.ts";
@@ -28,20 +29,6 @@ function confirmGone(draft: Draft, desired: Desired, applied: RecordIn<"applied"
     const before = draft.stored(earlier);
     if (before?.state === "applied" || before?.retainable) draft.update(earlier, { retainable: true });
   }
-}
-
-/** The create landed in another database than it was meant for. An earlier try of it may have landed in the right one. */
-function recordStray(draft: Draft, applied: RecordIn<"applied">, deploymentID: string | undefined): void {
-  const { ownerUID, name, traits } = applied;
-  draft.add({
-    state: "abandoned",
-    ownerUID,
-    attempt: ++draft.attempts,
-    ...fieldsOfPlace(applied),
-    name,
-    traits,
-  });
-  draft.update(applied, { deploymentID });
 }
 
 /** Why the applied resource must be replaced, or else the outcome that says that it is current. */
@@ -72,7 +59,9 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
     return "gone";
   }
   if (deploymentID !== place.deploymentID) {
-    recordStray(draft, applied, deploymentID);
+    // An earlier try of the create may have landed in the database that it was meant for.
+    watchForLookAlike(draft, applied);
+    draft.update(applied, { deploymentID });
     throw new Unproven("ControlPlaneChanged", `${place.coderURL} now reports deployment ID ${deploymentID}`);
   }
   // Coder lists the ID here, so a record from before a take-over can gain the fields that it lacks.

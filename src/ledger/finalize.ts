@@ -3,6 +3,7 @@ import type { Draft } from "./draft.ts";
 import { podsStillRun } from "./drain.ts";
 import { setExpiry } from "./expiry.ts";
 import type { FinalizeOptions, Release, ResourceRules } from "./input.ts";
+import { retain } from "./look-alike.ts";
 import { supersede } from "./observe-secret.ts";
 import type { LedgerRecord } from "./states.ts";
 
@@ -24,10 +25,10 @@ function podsMayUse({ state, valueHash, drainUntil }: LedgerRecord): boolean {
 export function retainedRecords(
   records: readonly LedgerRecord[],
   rules: ResourceRules,
-  { retain, podsStay }: FinalizeOptions,
+  options: FinalizeOptions,
 ): LedgerRecord[] {
-  const current = retain || podsStay ? currentRecord(records, rules) : undefined;
-  return records.filter((record) => record === current || (podsStay && podsMayUse(record)));
+  const current = options.retain || options.podsStay ? currentRecord(records, rules) : undefined;
+  return records.filter((record) => record === current || (options.podsStay && podsMayUse(record)));
 }
 
 function abandonIntents(draft: Draft): void {
@@ -43,7 +44,7 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
     const change = record === current ? { retainable: true } : {};
     if (!retained.includes(record)) supersede(draft, record, hurries ? "retire" : "replace", change);
     else if (options.podsStay || hurries || !podsStillRun(draft, record, options.since ?? 0))
-      draft.drop(record, "retained");
+      retain(draft, record);
     else draft.transition(record, "retain", { retryAt: undefined, problem: undefined });
   }
   abandonIntents(draft);
@@ -54,7 +55,7 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
 export function release(draft: Draft, { waits, keeps }: Release): void {
   abandonIntents(draft);
   for (const record of waits ? [] : draft.inState("unpublished", "applied", "replaced")) {
-    if (keeps?.(record)) draft.drop(record, "retained");
+    if (keeps?.(record)) retain(draft, record);
     else supersede(draft, record, draft.input.rules.showsUse ? "replace" : "retire");
   }
 }

@@ -19,7 +19,7 @@ function sawItsPlaneGoing({ body }, { controlPlaneRefName }) {
     });
 }
 
-/** The record that stays behind when the repeat of a create has landed in another database. */
+/** The record that stays behind when an unconfirmed one is retained, or moves to another database. */
 const watchesItsName = ({ state, intendedAt, ownerUID, name, deploymentID }, entry) =>
   state === "abandoned" &&
   !intendedAt &&
@@ -246,13 +246,7 @@ export class Ownership {
   #noteRetained(before, after, counts) {
     const kept = new Set(recordsOf(after).map(keyOf));
     for (const record of recordsOf(before).filter((each) => !kept.has(keyOf(each)))) {
-      // If a person deleted the recorded thing and a repeat of its create took its place, that is the one that stays.
-      // A key or token in its place is of use only if its value reached the Secret.
-      const isGone = record.unconfirmed && this.entries.get(record.id)?.goneAt !== undefined;
-      const isIts = ({ thing, intent, published }) =>
-        record.id && !isGone
-          ? thing.id === record.id
-          : intent === keyOf(record) && (!isGone || !thing.secret || published);
+      const isIts = ({ thing, intent }) => (record.id ? thing.id === record.id : intent === keyOf(record));
       const entry = [...this.entries.values()].findLast(isIts);
       if (!entry || isRevocable(entry) || !counts(record, entry)) continue;
       entry.retained = true;
