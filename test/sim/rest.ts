@@ -2,6 +2,7 @@
 import { secretValue } from "../stand-in/index.ts";
 import { KINDS } from "./kinds/index.ts";
 import { operatorToken, unexplainedManagedPlane } from "./kinds/operator-token.ts";
+import { ROTATE_AFTER_MS } from "./kinds/provisioner.ts";
 import { loginAsPlane, organizationIn, planeOf, targetOf, tokenIn, troublesOf, urlOf } from "./planes.ts";
 import { describe, isDeleting, isTenant, keyOf, recordsOf, verdictOf } from "./records.ts";
 import { isWithdrawn } from "./secrecy.ts";
@@ -182,7 +183,12 @@ function unexplainedOwner(sim, kind, object) {
   if (entry.coder !== targetOf(sim, object)) return `is Ready, but its ${kind.thing} is in another Coder`;
   const flaw = kind.flawOfReady(sim, object, entry, applied);
   if (flaw) return `is Ready, but ${flaw}`;
-  const others = records.filter((record) => record !== applied);
+  // If a grace period is as long as the time between rotations, some key is always draining.
+  const isDraining = ({ drainUntil, graceSeconds }) =>
+    object.spec.key?.rotateAfter &&
+    graceSeconds * 1000 >= ROTATE_AFTER_MS &&
+    Date.parse(drainUntil) > sim.clock.now();
+  const others = records.filter((record) => record !== applied && !isDraining(record));
   return unexplainedRecord(sim, kind, object.metadata.namespace, others, object);
 }
 
