@@ -220,6 +220,11 @@ export class Ownership {
       return id ? ["applied", "unpublished"].includes(state) : entry.published;
     };
     if (retains) this.#noteRetained(before, object, wasCurrent);
+    // The same call can also retain what it has just applied, which then shows in no status.
+    for (const { id, state } of retains ? recordsOf(before) : []) {
+      const { published, retained } = this.entries.get(id) ?? {};
+      if (state === "unpublished" && published && retained) this.#lastApplied.set(uid, id);
+    }
     const wasReplaced = ({ id, state, attempt }) =>
       id && state !== "retired" && recordsOf(object).some((each) => each.attempt > attempt);
     if (!retainsAll(object)) return;
