@@ -76,9 +76,10 @@ async function read(
     case "identify":
       return secret?.identify(coder, question.value);
     case "inUse":
-      return secret?.inUse?.(coder, question);
-    case "isBusy":
-      return secret?.isBusy?.(coder, question) ?? true;
+    case "isBusy": {
+      const asked = secret?.[question.type]?.(coder, question) ?? Promise.resolve(true);
+      return explainRefusal(asked, external, coder, "read", question.organization);
+    }
   }
 }
 

@@ -105,18 +105,19 @@ export async function may(
   return (await can(coder, { allowed: { action, resourceType, organizationID } })).allowed;
 }
 
-/** Coder answers 500 to some writes that the token has no right to, so after a 500 this asks whether that was why. */
+/** Coder answers 500 to some writes that the token has no right to, and 404 to reads. So this asks whether that was why. */
 export async function explainRefusal<T>(
-  write: Promise<T>,
+  call: Promise<T>,
   { permission, noun }: Pick<ExternalResource, "permission" | "noun">,
   coder: CoderClient,
   action: PermissionCheck["action"],
   organization?: string,
 ): Promise<T> {
-  const answer = await attempt(write);
+  const answer = await attempt(call);
   if (!(answer instanceof CoderError)) return answer;
-  const mayBeRefusal = answer.status === 500 && permission;
+  const { status } = answer;
+  const mayBeRefusal = (action === "read" ? answer.kind === "absent" : status === 500) && permission;
   if (!mayBeRefusal || (await attempt(may(coder, permission, action, organization))) !== false) throw answer;
   const message = `The token may not ${action} ${noun.replace(/xy$/, "xie")}s`;
-  throw new CoderError({ kind: "forbidden", detail: "answered", status: 500, message });
+  throw new CoderError({ kind: "forbidden", detail: "answered", status, message });
 }

@@ -165,3 +165,12 @@ test("a look-alike in place of a retained proxy that was never confirmed stays o
   expect([world.get(PROXY, "w"), coder.proxies]).toEqual([undefined, [twin]]);
   expect(world.condition("CoderCleanup", "cluster", "ManualCleanupNeeded").message).toContain(twin.id);
 });
+
+test("a pool that may no longer ask about its builds says so", async () => {
+  const { world, coder } = await running();
+  world.busyMs = Infinity;
+  await world.delete(KIND, "p");
+  coder.person.token(coder.token).user.siteRoles = [];
+  await world.run(30 * SECOND);
+  expect(world.get(KIND, "p").status.pendingKeys).toMatchObject([{ problem: { reason: "Forbidden" } }]);
+});
