@@ -209,7 +209,9 @@ export class Ownership {
       recordsOf(before).some((each) => each.id === id && each.state === "unpublished");
     for (const record of recordsOf(object)) {
       if (record.id && !stored.has(record.id)) this.#checkClaim(object, record);
-      if (record.state === "applied" || wasAppliedInPassing(record)) this.#lastApplied.set(uid, record.id);
+      // Only an applied resource is given a new value.
+      if (record.state === "applied" || record.reissue || wasAppliedInPassing(record))
+        this.#lastApplied.set(uid, record.id);
       stored.add(record.id).add(keyOf(record)).add(record.controlPlaneUID);
       if (object.kind === "CoderCleanupTask") this.copied.add(record.id).add(keyOf(record));
     }
