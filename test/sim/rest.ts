@@ -75,8 +75,12 @@ function problemIsTrue(sim, kind, ownerNamespace, record, owner) {
     }
     case "Unlicensed":
       return [home, sim.coders.get(coderURL)].some((coder) => coder?.unlicensed);
-    case "CoderFailed":
-      return [...sim.down].some((url) => url === coderURL || sim.coders.get(url) === home);
+    case "CoderFailed": {
+      // A control plane that cannot ask its Coder keeps the deployment ID that it last heard, and so is still used.
+      const claimsHome = (url) =>
+        usable.some((plane) => urlOf(plane) === url && plane.status?.deploymentID === deploymentID);
+      return [...sim.down].some((url) => url === coderURL || sim.coders.get(url) === home || claimsHome(url));
+    }
     case "Unverified":
       return home !== undefined && kind.things(home).some(bearsName);
     default:
