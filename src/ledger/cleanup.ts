@@ -12,6 +12,7 @@ import {
   listAt,
   lookForTwins,
   occupantOf,
+  proveDeployment,
   provesForeign,
   provesOurs,
   settleGone,
@@ -94,8 +95,11 @@ function waitOutAbandoned(draft: Draft, place: Place, record: RecordIn<"abandone
   if (!occupant && waitMs <= 0) return draft.drop(record);
   if (occupant && provesOurs(record, signature, occupant))
     return draft.log("created", identify(draft, record, occupant));
-  if (occupant && !provesForeign(draft, place, record, signature, occupant))
+  if (occupant && !provesForeign(draft, place, record, signature, occupant)) {
+    // A person must not be asked to judge a namesake in another database.
+    proveDeployment(draft, place, record);
     return unverified(`The ${rules.noun} with ID ${occupant.id} has that name, and may or may not be ours`);
+  }
   draft.update(record, {
     foreignID: occupant?.id ?? record.foreignID,
     problem: undefined,

@@ -289,8 +289,15 @@ table("a name in use", [
     "keeps an abandoned intent for a person to judge",
     { mode: CLEAN_UP, records: [record("abandoned")] },
     { list: [theirs] },
-    { records: "abandoned", reads: "list" },
+    { records: "abandoned", reads: "list, deploymentID" },
     { first: { problem: { reason: "Unverified" } } },
+  ],
+  [
+    "is not put before a person if it is in another database",
+    { mode: CLEAN_UP, records: [record("abandoned")] },
+    { list: [theirs], deploymentID: "other" },
+    { records: "abandoned", reads: "list, deploymentID" },
+    { first: { problem: { reason: "ControlPlaneChanged" } } },
   ],
 ]);
 
