@@ -71,19 +71,27 @@ function neverCopied(sim, { thing, intent, owner }) {
   return stripped.has(owner.metadata.uid) && !wasCopied ? LIMITS.stripped : undefined;
 }
 
+const hasTwin = ({ ownership }, entry) =>
+  [...ownership.entries.values()].some(
+    (each) => each !== entry && (each.imitates ?? each).intent === entry.intent,
+  );
+
 /** Its intent was settled without it: by another create, or by a look that it had not yet landed for. */
 function cameTooLate(sim, entry) {
   const { ownership, clock } = sim;
   if (!entry.write || ownership.everStored(entry.owner, entry.thing.id)) return false;
-  const hasTwin = [...ownership.entries.values()].some(
-    (each) => each !== entry && (each.imitates ?? each).intent === entry.intent,
-  );
-  return hasTwin || entry.afterItsIntent || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
+  return hasTwin(sim, entry) || entry.afterItsIntent || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
 }
 
 /** The call's check of the deployment ID was answered by another database than its create. Both accept the token. */
 function landedInCopy({ write, coder }) {
   return write && coder.swappedInAt >= write.call.startedAt ? LIMITS.swapped : undefined;
+}
+
+/** Only a twin, whose create landed over 30 s after it was sent. */
+export function excuseLateCreate(sim, entry, what) {
+  const isLate = cameTooLate(sim, entry) && lateness(sim, entry.write, entry.at) === LIMITS.late;
+  return excused(sim, isLate && hasTwin(sim, entry) ? LIMITS.late : undefined, what);
 }
 
 export function excuseLoss(sim, entry, what) {
