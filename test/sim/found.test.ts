@@ -1,6 +1,6 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
-import { emptyWorld, managed } from "../control-plane/support.ts";
+import { emptyWorld, HOST, managed } from "../control-plane/support.ts";
 import * as gateway from "../gateway-key/support.ts";
 import { addPlane, CREATE, EXACT, KIND } from "../provisioner/pool.ts";
 import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
@@ -357,4 +357,20 @@ test("an object whose finalizer is stripped the moment it shows DeletePending lo
   coder.heal();
   await world.run(3 * MINUTE);
   expect(coder.proxies).toEqual([]);
+});
+
+test("a new Coder's owner does not get the password of a Secret that is gone but still in view", async () => {
+  const { world, state } = await emptyWorld();
+  await world.apply(managed());
+  await world.run(MINUTE);
+  await world.delete("CoderControlPlane", "main");
+  await world.run(2 * MINUTE);
+  world.lag = ({ object }) => (object.kind === "Secret" ? 30 * SECOND : 0);
+  world.store.delete("Secret", "coder", "main-owner");
+  world.store.delete("PersistentVolumeClaim", "coder", "main-data");
+  world.addCoder(`http://${HOST}`, { firstUser: false, licensed: false });
+
+  await world.apply(managed());
+  await world.run(10 * MINUTE);
+  expect(state()).toBe("Ready: Running");
 });

@@ -5,6 +5,7 @@ import { ready, reconciling, type Result, stalled } from "../../../src/kube/cond
 import { isDeleting, type Manifest, type Secret, secretText } from "../../../src/kube/objects.ts";
 import { findSecret, type SyncRequest } from "../../../src/kube/protocol.ts";
 import { awaitsScrub, restate } from "../../../src/kube/restate.ts";
+import { CACHE_LAG_MS } from "../../../src/ledger/record.ts";
 import { secretManifest } from "../../../src/workload/render.ts";
 import { allowsPasswords, createFirstUser, hasFirstUser, type Login } from "../api.ts";
 import { outlives, outlivingLabels } from "../outliving.ts";
@@ -89,11 +90,22 @@ function storePassword(input: Input): FirstUser {
   };
 }
 
+/** A Secret from an earlier control plane may have been deleted with it, and be in view only because a cache lags. */
+function mayBeGone({ metadata }: Secret, { parent, context }: Input): boolean {
+  const madeAt = Date.parse(parent.metadata.creationTimestamp ?? "");
+  return Date.parse(metadata.creationTimestamp ?? "") < madeAt && context.now - madeAt < CACHE_LAG_MS;
+}
+
 async function createOwner(managed: ManagedCoder): Promise<FirstUser> {
   const { input, endpoint } = managed;
   const secret = findOwnerSecret(input);
   if (secret && isDeleting(secret))
     return { exists: false, result: reconciling("CreatingOwner", "The owner's Secret is being deleted.") };
+  if (secret && mayBeGone(secret, input))
+    return {
+      exists: false,
+      result: reconciling("CreatingOwner", "Making sure that the owner's Secret still exists."),
+    };
   // The password is used only once a request shows it stored, so a lost write of the Secret cannot lock us out.
   const login = ownerLogin(input);
   if (!login) return storePassword(input);
