@@ -152,8 +152,13 @@ export function recordCreate(
 ): Outcome {
   const { place, record: intent, name, displayName } = write;
   const signature = signatureOf(draft, intent) ?? { name, proves: false };
-  if (answer.failure?.kind === "conflict")
-    return lookForOccupant(draft, desired, intent, signature, write.wasFree) ?? createSoon(draft);
+  if (answer.failure?.kind === "conflict") {
+    const look = tryReading(() => lookForOccupant(draft, desired, intent, signature, write.wasFree));
+    if (!look.failure) return look.value ?? createSoon(draft);
+    // With a problem on record the next sync looks first. A slow Coder may never leave time to look after the create.
+    draft.update(intent, { problem: problemOf(look.failure) });
+    throw look.failure;
+  }
   if (answer.failure) return createFailed(draft, intent, answer.failure);
 
   // From here on the resource exists, so its value goes into the Secret even if its ID cannot be learned now.

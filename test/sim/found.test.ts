@@ -365,12 +365,33 @@ test("a new Coder's owner does not get the password of a Secret that is gone but
   await world.run(MINUTE);
   await world.delete("CoderControlPlane", "main");
   await world.run(2 * MINUTE);
+  world.store.delete("PersistentVolumeClaim", "coder", "main-data");
+  await world.run();
   world.lag = ({ object }) => (object.kind === "Secret" ? 30 * SECOND : 0);
   world.store.delete("Secret", "coder", "main-owner");
-  world.store.delete("PersistentVolumeClaim", "coder", "main-data");
-  world.addCoder(`http://${HOST}`, { firstUser: false, licensed: false });
+  const fresh = world.addCoder(`http://${HOST}`, { firstUser: false, licensed: false });
 
   await world.apply(managed());
   await world.run(10 * MINUTE);
+  expect(world.secretValue("main-owner", "password")).toBe(fresh.users[0].password);
   expect(state()).toBe("Ready: Running");
+});
+
+test("a slow Coder leaves time to find the token whose create's response was lost", async () => {
+  const { world, coder, state, token } = await emptyWorld({
+    settings: { maxOwnerTokenLifetimeMs: 60 * MINUTE },
+  });
+  await world.apply(managed());
+  await world.run(MINUTE);
+  coder.inject({}, { type: "slow", ms: 3500 });
+  const made = () => coder.changes.filter(({ kind, action }) => kind === "token" && action === "create");
+  const isNamed = ({ thing }) => thing.login_type === "token";
+  let lost = false;
+  world.metacontroller.options.faults = {
+    loseResponse: ({ controller }) =>
+      controller === "codercontrolplanes" && !lost && (lost = made().filter(isNamed).length > 1),
+  };
+  coder.person.token(token()).expiresAt = world.clock.now();
+  await world.run(15 * MINUTE);
+  expect([lost, state()]).toEqual([true, "Ready: Running"]);
 });
