@@ -108,7 +108,8 @@ export async function logIn(coder: CoderClient, { email, password }: Login): Pro
 
 /** Revokes the client's own token. */
 export async function logOut(coder: CoderClient): Promise<void> {
-  await coder.write(routes.logout);
+  // While a logout would be failed at once, no sign-in may start, or its session would stay open.
+  await coder.write({ ...routes.logout, failsWith: routes.login.route });
 }
 
 export function getOwnUser(coder: CoderClient): Promise<User> {

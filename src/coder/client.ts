@@ -132,7 +132,9 @@ export class BudgetedClient implements CoderClient {
       secret: credential?.secret,
       root: this.#root,
       // Each route has its own, so that one route that hangs or is rate-limited says nothing about the others.
-      breaker: this.#shared.breakerFor(`${this.#root} ${this.#target.key} ${operation.route}`),
+      breaker: this.#shared.breakerFor(
+        `${this.#root} ${this.#target.key} ${operation.failsWith ?? operation.route}`,
+      ),
     };
   }
 

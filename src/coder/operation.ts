@@ -11,6 +11,8 @@ export type Shape<T> = (json: unknown) => json is T;
 export interface Operation<T> {
   /** The method and a path template under /api/v2. It also labels metrics. */
   readonly route: `${"GET" | "POST" | "PATCH" | "DELETE"} /${string}`;
+  /** Another route, whose circuit breaker this one shares. */
+  readonly failsWith?: string;
   /** Fills the template's placeholders, in order. */
   readonly params?: readonly string[];
   readonly query?: string;

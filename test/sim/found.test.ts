@@ -395,3 +395,16 @@ test("a slow Coder leaves time to find the token whose create's response was los
   await world.run(15 * MINUTE);
   expect([lost, state()]).toEqual([true, "Ready: Running"]);
 });
+
+test("a stale view starts no sign-in while its logout would be refused", async () => {
+  const { world, coder, state, token } = await emptyWorld();
+  await world.apply(managed());
+  await world.run(MINUTE);
+  // The pause after the lost logout is stored, but is not in view.
+  world.lag = ({ object }) => (object.status?.signIn ? 40 * SECOND : 0);
+  coder.inject({ path: "/users/logout" }, { type: "hang" }, { times: 1 });
+  coder.person.revokeToken(token());
+  await world.run(10 * MINUTE);
+  const sessions = coder.tokens.filter(({ login_type }) => login_type === "password");
+  expect([state(), sessions.length]).toEqual(["Ready: Running", 1]);
+});
