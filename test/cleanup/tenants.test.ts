@@ -230,8 +230,21 @@ test("a key that its tenant forgets lasts until its build ends, though its grace
   await world.run(2 * MINUTE);
   expect(coder.keys).toContain(first);
   team.stop();
-  await world.run(MINUTE);
+  await world.run(3 * MINUTE);
   expect(coder.keys).not.toContain(first);
+});
+
+test("a key that its tenant forgets lasts while an idle daemon could still take a job on it", async () => {
+  const world = await sharedWorld();
+  await world.apply(teamPool());
+  const [first] = world.coder.keys;
+  const idle = runDaemon(world.coder, first.secret, "elsewhere");
+  await world.patch(POOL, "p", { metadata: { annotations: { "coder.com/forget-records": first.id } } }, TEAM);
+  await world.run(10 * MINUTE);
+  expect(world.coder.keys).toContain(first);
+  idle.stop();
+  await world.run(4 * MINUTE);
+  expect(world.coder.keys).not.toContain(first);
 });
 
 test("a task copies no tags, with which a tenant could make it too large to store", async () => {

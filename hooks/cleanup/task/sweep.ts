@@ -30,6 +30,12 @@ const NO_PODS: Consumers = {
 /** A tenant can drop a record and never stop its pods, so only the end of the build or the revocation limit ends the wait. */
 const TENANT_PODS: Consumers = { ...NO_PODS, graceSeconds: 365 * 24 * 3600 };
 
+function podsOf({ external, spec, ownerLives }: Sweep): Consumers {
+  if (!spec.revokes || !external.secret?.inUse) return NO_PODS;
+  // Nothing has told the pods of a live object to stop. Like pods in a `preStop` hook, even idle ones may take a job.
+  return { ...TENANT_PODS, hasPreStop: ownerLives };
+}
+
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
   return (record) => {
     // A control plane that has stopped admitting a tenant still ends what it made for it.
@@ -55,13 +61,16 @@ export interface Sweep {
   spec: TaskSpec;
   access: Access;
   records: StoredRecord[];
+  /** The object exists, and is not being deleted. */
+  ownerLives: boolean;
   /** The resource goes now, even if a build is running on it. */
   isOverdue: (record: StoredRecord) => boolean;
   /** Why nothing may be sent to Coder. */
   problem: Problem | undefined;
 }
 
-export async function sweep({ external, spec, access, records, isOverdue, problem }: Sweep, input: Input) {
+export async function sweep(wanted: Sweep, input: Input) {
+  const { external, spec, access, records, isOverdue, problem } = wanted;
   const { parent, context } = input;
   const job: Job = {
     stored: loadLedger({ records }),
@@ -69,7 +78,7 @@ export async function sweep({ external, spec, access, records, isOverdue, proble
     ownerUID: spec.owner.uid,
     annotations: { [FORGET_ANNOTATION]: forgottenIn(input, spec.forget) },
     connectionFor: problem ? () => problem : connectionsIn(access, spec.controlPlaneNamespace, context),
-    consumers: spec.revokes && external.secret?.inUse ? TENANT_PODS : NO_PODS,
+    consumers: podsOf(wanted),
   };
   const { ledger, requeueAfterMs } = await execute(external, job, context);
   // An uninstall does not wait for what expires by itself.
