@@ -59,9 +59,12 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
     return "gone";
   }
   if (deploymentID !== place.deploymentID) {
-    // An earlier try of the create may have landed in the database that it was meant for.
-    watchForLookAlike(draft, applied);
-    draft.update(applied, { deploymentID });
+    // The two answers may have come from different databases, so only a later list shows that it is in this one.
+    if (listAt(draft, place, applied, true).some(({ id }) => id === applied.id)) {
+      // An earlier try of the create may have landed in the database that it was meant for.
+      watchForLookAlike(draft, applied);
+      draft.update(applied, { deploymentID });
+    }
     throw new Unproven("ControlPlaneChanged", `${place.coderURL} now reports deployment ID ${deploymentID}`);
   }
   // Coder lists the ID here, so a record from before a take-over can gain the fields that it lacks.
