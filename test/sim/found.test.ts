@@ -408,3 +408,22 @@ test("a stale view starts no sign-in while its logout would be refused", async (
   const sessions = coder.tokens.filter(({ login_type }) => login_type === "password");
   expect([state(), sessions.length]).toEqual(["Ready: Running", 1]);
 });
+
+test("a new key's record stays with its database when the URL moves between two reads", async () => {
+  const world = await gateway.newWorld();
+  const { coder } = world;
+  const other = addLookAlike(world, "https://other.test");
+  // The list that confirms the key comes from its own database, and the deployment ID beside it from the other.
+  const rewrite = { type: "rewrite", change: (info) => ({ ...info, deployment_id: other.deploymentID }) };
+  coder.inject(gateway.CREATE, {
+    type: "before",
+    run: () => coder.inject({ path: "/buildinfo" }, rewrite, { times: 1 }),
+  });
+  const move = () =>
+    coder.gatewayKeys.length > 0 && world.clock.after(0, () => world.coders.set(CODER_URL, other));
+  coder.inject({ method: "GET", path: "/ai-gateway/keys" }, { type: "before", run: move });
+
+  await world.apply(gateway.gatewayKey());
+  const records = gateway.statusOf(world).records.filter(({ id }) => id === coder.gatewayKeys[0].id);
+  expect(records).toMatchObject([{ deploymentID: coder.deploymentID }]);
+});
