@@ -100,7 +100,7 @@ function importFits(sim, kind, object, coder) {
     thing !== undefined &&
     kind.fits(coder, thing, object) &&
     object.metadata.annotations["coder.com/forget-records"] !== id &&
-    !recordsOf(object).some((record) => record.id === id)
+    !sim.store.list(kind.kind).some((each) => recordsOf(each).some((record) => record.id === id))
   );
 }
 
