@@ -3,14 +3,14 @@ import { LIMITS, NO_DRAIN } from "./limits.ts";
 
 /** Uses in 100,000 seeds. docs/simulation.md says where these come from. */
 const USUAL = new Map([
-  [`limit: ${LIMITS.stripped}`, 1560],
-  [`limit: ${LIMITS.late}`, 510],
-  [`limit: ${LIMITS.replaced}`, 250],
-  [`limit: ${LIMITS.imitated}`, 190],
-  [`limit: ${LIMITS.unnoted}`, 155],
-  [`limit: ${LIMITS.copied}`, 120],
-  [`limit: ${LIMITS.swapped}`, 2],
-  [`by design: ${NO_DRAIN}`, 1700],
+  [`limit: ${LIMITS.stripped}`, 1380],
+  [`limit: ${LIMITS.late}`, 440],
+  [`limit: ${LIMITS.replaced}`, 80],
+  [`limit: ${LIMITS.imitated}`, 180],
+  [`limit: ${LIMITS.unnoted}`, 115],
+  [`limit: ${LIMITS.copied}`, 110],
+  [`limit: ${LIMITS.swapped}`, 1],
+  [`by design: ${NO_DRAIN}`, 1070],
 ]);
 
 /** Half as much again as is usual, and room for chance: four standard deviations, and two uses for a small batch. */
