@@ -131,7 +131,7 @@ export class BudgetedClient implements CoderClient {
       },
       secret: credential?.secret,
       root: this.#root,
-      // Each route has its own, so that one route that hangs or is rate-limited says nothing about the others.
+      // Each route has its own unless it names another, so one that hangs or is rate-limited does not fail the rest.
       breaker: this.#shared.breakerFor(
         `${this.#root} ${this.#target.key} ${operation.failsWith ?? operation.route}`,
       ),

@@ -5,7 +5,7 @@
 import { type Condition, findCondition, type Result, type StoredCondition } from "../kube/conditions.ts";
 import { isDeleting, type KubeObject } from "../kube/objects.ts";
 import { isForgotten } from "../ledger/annotations.ts";
-import { CACHE_LAG_MS, unsettledForMs } from "../ledger/record.ts";
+import { CACHE_LAG_MS, isUnconfirmed, unsettledForMs } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import type { ExternalResource } from "./external.ts";
 import { hasCopies, isHandedOver, owedRecords } from "./handover.ts";
@@ -47,7 +47,7 @@ export function mayLeave(
 
 /** The task's copy may be older than a write without an answer. Only a late delete by ID could do no harm. */
 export function awaitsWrite({ deletesByName }: ExternalResource, record: LedgerRecord, now: number): boolean {
-  return unsettledForMs(record, now) > 0 && Boolean(deletesByName || !record.id || record.unconfirmed);
+  return unsettledForMs(record, now) > 0 && (deletesByName || isUnconfirmed(record));
 }
 
 function withdrawOffer(input: Input, { reason }: Result): Condition[] {

@@ -3,7 +3,7 @@ import type { Draft } from "./draft.ts";
 import { podsStillRun } from "./drain.ts";
 import { setExpiry } from "./expiry.ts";
 import type { FinalizeOptions, Release, ResourceRules } from "./input.ts";
-import { retain } from "./look-alike.ts";
+import { dropRetained } from "./look-alike.ts";
 import { supersede } from "./observe-secret.ts";
 import type { LedgerRecord } from "./states.ts";
 
@@ -25,10 +25,10 @@ function podsMayUse({ state, valueHash, drainUntil }: LedgerRecord): boolean {
 export function retainedRecords(
   records: readonly LedgerRecord[],
   rules: ResourceRules,
-  options: FinalizeOptions,
+  { retain, podsStay }: FinalizeOptions,
 ): LedgerRecord[] {
-  const current = options.retain || options.podsStay ? currentRecord(records, rules) : undefined;
-  return records.filter((record) => record === current || (options.podsStay && podsMayUse(record)));
+  const current = retain || podsStay ? currentRecord(records, rules) : undefined;
+  return records.filter((record) => record === current || (podsStay && podsMayUse(record)));
 }
 
 function abandonIntents(draft: Draft): void {
@@ -44,7 +44,7 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
     const change = record === current ? { retainable: true } : {};
     if (!retained.includes(record)) supersede(draft, record, hurries ? "retire" : "replace", change);
     else if (options.podsStay || hurries || !podsStillRun(draft, record, options.since ?? 0))
-      retain(draft, record);
+      dropRetained(draft, record);
     else draft.transition(record, "retain", { retryAt: undefined, problem: undefined });
   }
   abandonIntents(draft);
@@ -55,7 +55,7 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
 export function release(draft: Draft, { waits, keeps }: Release): void {
   abandonIntents(draft);
   for (const record of waits ? [] : draft.inState("unpublished", "applied", "replaced")) {
-    if (keeps?.(record)) retain(draft, record);
+    if (keeps?.(record)) dropRetained(draft, record);
     else supersede(draft, record, draft.input.rules.showsUse ? "replace" : "retire");
   }
 }

@@ -4,14 +4,21 @@ import type { Draft } from "./draft.ts";
 import { fieldsOfPlace } from "./input.ts";
 import type { LedgerRecord } from "./states.ts";
 
+/** The fields of a further record of the same owner, in the same place, under the next attempt number. */
+export function beside(draft: Draft, record: LedgerRecord) {
+  // CoderCleanup keeps an object's records, but not its count of attempts.
+  draft.attempts = Math.max(draft.attempts, ...draft.records.map(({ attempt }) => attempt)) + 1;
+  const { ownerUID, organizationName, organizationID } = record;
+  return { ownerUID, attempt: draft.attempts, ...fieldsOfPlace(record), organizationName, organizationID };
+}
+
 export function watchForLookAlike(draft: Draft, record: LedgerRecord): void {
-  const { ownerUID, organizationName, organizationID, name, traits, id: foreignID } = record;
-  const place = { ...fieldsOfPlace(record), organizationName, organizationID };
-  draft.add({ state: "abandoned", ownerUID, attempt: ++draft.attempts, ...place, name, traits, foreignID });
+  const { name, traits, id: foreignID } = record;
+  draft.add({ state: "abandoned", ...beside(draft, record), name, traits, foreignID });
 }
 
 /** Leaves the record's resource in Coder. Where names repeat, another of its name shows nothing. */
-export function retain(draft: Draft, record: LedgerRecord): void {
+export function dropRetained(draft: Draft, record: LedgerRecord): void {
   if (record.unconfirmed && !draft.input.rules.namesRepeat) watchForLookAlike(draft, record);
   draft.drop(record, "retained");
 }

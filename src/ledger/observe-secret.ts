@@ -3,7 +3,7 @@ import type { Draft } from "./draft.ts";
 import { identify, matchesIntent, provesOurs, signatureOf } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import { isPlace, type Observed } from "./input.ts";
-import { retain } from "./look-alike.ts";
+import { dropRetained } from "./look-alike.ts";
 import { markScope } from "./record.ts";
 import { secretState, type SecretState } from "./secret.ts";
 import type { Before, Change, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
@@ -69,7 +69,7 @@ export function supersede(
   how: "replace" | "retire",
   change: Change<RecordIn<"replaced">> = {},
 ): void {
-  if (draft.input.retainsAll) return retain(draft, record);
+  if (draft.input.retainsAll) return dropRetained(draft, record);
   const place = draft.input.placeFor(record);
   const isOwnPlane = isPlace(place) && place.controlPlaneRefName === record.controlPlaneRefName;
   draft.transition(record, how, {

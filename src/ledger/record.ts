@@ -145,6 +145,11 @@ export function unsettledForMs(record: StoredRecord, now: number): number {
   return record.unanswered ? Math.max(0, Date.parse(record.unanswered) + SETTLE_MS - now) : 0;
 }
 
+/** No request has shown its resource listed under its ID, so a stale one may still send its create. */
+export function isUnconfirmed({ id, unconfirmed }: StoredRecord): boolean {
+  return !id || unconfirmed === true;
+}
+
 /** A second create of the record's resource may still land, and would succeed once the first resource is gone. */
 export function mayBeCreatedAgain(record: StoredRecord, now: number): boolean {
   return record.unconfirmed === true && unsettledForMs(record, now) > 0;

@@ -1,7 +1,8 @@
 // Where names may repeat, Coder accepts a second create for one intent. That happens when the first got no answer
 // and landed only after we had looked for it. The resource that is not on record is then a twin of the one that is.
 import type { Draft } from "./draft.ts";
-import { fieldsOfPlace, type Observed } from "./input.ts";
+import type { Observed } from "./input.ts";
+import { beside } from "./look-alike.ts";
 import type { Identified } from "./states.ts";
 
 /**
@@ -21,13 +22,6 @@ export function retireTwins(
   const isKnown = (id: string) => draft.withID(id) ?? stored.records.some((each) => each.id === id);
   for (const { id, name, displayName, enabled } of listed) {
     if (displayName !== mark || enabled || isKnown(id)) continue;
-    // CoderCleanup keeps an object's records, but not its count of attempts.
-    draft.attempts = Math.max(draft.attempts, ...draft.records.map(({ attempt }) => attempt)) + 1;
-    const { ownerUID, organizationName, organizationID } = record;
-    const place = { ...fieldsOfPlace(record), organizationName, organizationID };
-    draft.log(
-      "created",
-      draft.add({ state: "retired", ownerUID, attempt: draft.attempts, ...place, name, id }),
-    );
+    draft.log("created", draft.add({ state: "retired", ...beside(draft, record), name, id }));
   }
 }

@@ -1,7 +1,7 @@
 // Keeps a task's entries in step with its object, and decides when the task takes a record over.
 import { type Entry, owedRecords } from "../../../src/controller/handover.ts";
 import { isDeleting, timestamp } from "../../../src/kube/objects.ts";
-import { recordKey, type StoredRecord } from "../../../src/ledger/record.ts";
+import { isUnconfirmed, recordKey, type StoredRecord } from "../../../src/ledger/record.ts";
 import { isAtWork, type Owner } from "../owners.ts";
 
 /** A proxy's record gets a new attempt number with each new token, and keeps its ID. */
@@ -22,7 +22,7 @@ function copyOf(record: StoredRecord): StoredRecord {
  * The task will not hear how that ends, so it counts as a write without an answer.
  */
 function takeOver({ phase, unwantedSince, record }: Entry, now: number): Entry {
-  const mayBeCreated = phase === "Copied" && (!record.id || record.unconfirmed);
+  const mayBeCreated = phase === "Copied" && isUnconfirmed(record);
   return {
     phase: "Sweeping",
     unwantedSince: unwantedSince ?? timestamp(now),

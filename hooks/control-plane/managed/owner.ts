@@ -46,7 +46,7 @@ export function keepOwnerSecret(input: SyncRequest, stored?: Manifest, outlive =
   const child = findSecret(children, parent, ownerSecretName(parent));
   if (stored || !child) return stored ? [stored] : [];
   const secret = restate(child);
-  // Once it has no owner, nothing could remove the password from Metacontroller's annotation any more.
+  // It stays a child until a sync has taken the password out of Metacontroller's annotation.
   if (!outlive || awaitsScrub(child)) return [secret];
   return [{ ...secret, metadata: { ...secret.metadata, labels: outlivingLabels(parent) } }];
 }
