@@ -193,6 +193,19 @@ describe("without unique names", () => {
     expect([world.get(KIND, "m"), world.coder.chatModels]).toEqual([undefined, []]);
   });
 
+  test("a twin that only the cleanup task gets to see is deleted too", async () => {
+    const world = await withProvider();
+    world.coder.inject(CREATE, { type: "commit-late", ms: 90_000 }, { times: 1 });
+    await world.apply(model());
+    await world.until(() => world.coder.chatModels.length === 2, 2 * MINUTE);
+    const outage = world.coder.inject({ path: "/chats/models" }, { type: "fail", status: 503 });
+    await world.delete(KIND, "m");
+    await world.until(() => !world.get(KIND, "m"), 5 * MINUTE);
+    outage.remove();
+    await world.run(5 * MINUTE);
+    expect([world.coder.chatModels, world.store.list("CoderCleanupTask")]).toEqual([[], []]);
+  });
+
   test.each([
     ["is enabled", true],
     ["takes the place of ours", false],

@@ -80,6 +80,7 @@ const hasTwin = ({ ownership }, entry) =>
 function cameTooLate(sim, entry) {
   const { ownership, clock } = sim;
   if (!entry.write || ownership.everStored(entry.owner, entry.thing.id)) return false;
+  if (ownership.copied.has(entry.thing.id)) return false;
   return hasTwin(sim, entry) || entry.afterItsIntent || clock.now() - entry.at <= LOOK_TO_STATUS_MS;
 }
 

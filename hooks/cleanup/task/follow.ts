@@ -102,11 +102,15 @@ export function settle(
   left: readonly StoredRecord[],
   listed: readonly StoredRecord[],
 ): Entry[] {
-  return entries.flatMap((entry): Entry[] => {
+  const kept = entries.flatMap((entry): Entry[] => {
     if (entry.phase !== "Sweeping") return [entry];
     const record = left.find((each) => recordKey(each) === recordKey(entry.record));
     if (record) return [{ ...entry, record }];
     const same = listed.find((each) => isSame(each, entry.record));
     return same ? [{ ...entry, phase: "Ended", record: copyOf(same) }] : [];
   });
+  // The sweep itself puts a twin on record when it finds one.
+  const found = left.filter((each) => !entries.some(({ record }) => recordKey(record) === recordKey(each)));
+  const { unwantedSince } = entries.find(({ phase }) => phase === "Sweeping") ?? {};
+  return [...kept, ...found.map((record): Entry => ({ phase: "Sweeping", unwantedSince, record }))];
 }
