@@ -56,7 +56,7 @@ function stopPods(input: Input): Finalization {
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
       mayBeUnseen,
-      hasPreStop: hasPreStop(spec, pods.deployment),
+      signalIsUnseen: hasPreStop(spec, pods.deployment),
     },
     children: allObjects(children)
       .filter((child) => child !== pods.deployment)

@@ -110,8 +110,8 @@ export interface Consumers {
   mayBeUnseen?: boolean;
   /** Old and new pods have one name in Coder, which lists it only under the resource that connected last. */
   shareName?: boolean;
-  /** A hook holds back their signal for an unknown time, in which they still take work. */
-  hasPreStop?: boolean;
+  /** Nobody can tell when they get their signal, and until then they take work. A `preStop` hook holds it back. */
+  signalIsUnseen?: boolean;
   graceSeconds: number;
 }
 

@@ -234,12 +234,26 @@ test("a key that its tenant forgets lasts until its build ends, though its grace
   expect(coder.keys).not.toContain(first);
 });
 
-test("a key that its tenant forgets lasts while an idle daemon could still take a job on it", async () => {
+test.each([
+  [
+    "forgets its key",
+    (world, { id }) =>
+      world.store.patch(POOL, TEAM, "p", { metadata: { annotations: { "coder.com/forget-records": id } } }),
+  ],
+  ["orphans its pods", (world) => world.store.delete(POOL, TEAM, "p", "Orphan")],
+  [
+    "vanishes",
+    (world) => {
+      world.store.patch(POOL, TEAM, "p", { metadata: { finalizers: null } });
+      world.store.delete(POOL, TEAM, "p");
+    },
+  ],
+])("if a tenant %s, the key lasts while an idle daemon could still take a job on it", async (_, letGo) => {
   const world = await sharedWorld();
-  await world.apply(teamPool());
+  await world.apply(teamPool({ replicas: 0 }));
   const [first] = world.coder.keys;
   const idle = runDaemon(world.coder, first.secret, "elsewhere");
-  await world.patch(POOL, "p", { metadata: { annotations: { "coder.com/forget-records": first.id } } }, TEAM);
+  letGo(world, first);
   await world.run(10 * MINUTE);
   expect(world.coder.keys).toContain(first);
   idle.stop();

@@ -128,8 +128,7 @@ export function recordsReconciler(
       const isOverdue = (record: StoredRecord) =>
         overdue.some((entry) => recordKey(entry.record) === recordKey(record));
       const records = sweeping.map(({ record }) => record);
-      const ownerLives = owner !== undefined && !isDeleting(owner.object);
-      const job = { external, spec, access, records, ownerLives, isOverdue, problem: awaitingAdoption(task) };
+      const job = { external, spec, access, records, isOverdue, problem: awaitingAdoption(task) };
       const { left, requeueAfterMs } = await sweep(job, input);
       return { entries: settle(entries, left, (spec.revokes && owner?.records) || []), requeueAfterMs };
     },

@@ -27,14 +27,11 @@ const NO_PODS: Consumers = {
   rolledOutTo: () => false,
 };
 
-/** A tenant can drop a record and never stop its pods, so only the end of the build or the revocation limit ends the wait. */
-const TENANT_PODS: Consumers = { ...NO_PODS, graceSeconds: 365 * 24 * 3600 };
-
-function podsOf({ external, spec, ownerLives }: Sweep): Consumers {
-  if (!spec.revokes || !external.secret?.inUse) return NO_PODS;
-  // Nothing has told the pods of a live object to stop. Like pods in a `preStop` hook, even idle ones may take a job.
-  return { ...TENANT_PODS, hasPreStop: ownerLives };
-}
+/**
+ * A tenant can drop a record, orphan its pods or strip its finalizer, so the task never knows that the pods were told to
+ * stop. The wait ends only when no daemon is on the key, or at the revocation limit.
+ */
+const TENANT_PODS: Consumers = { ...NO_PODS, signalIsUnseen: true, graceSeconds: 365 * 24 * 3600 };
 
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
   return (record) => {
@@ -61,8 +58,6 @@ export interface Sweep {
   spec: TaskSpec;
   access: Access;
   records: StoredRecord[];
-  /** The object exists, and is not being deleted. */
-  ownerLives: boolean;
   /** The resource goes now, even if a build is running on it. */
   isOverdue: (record: StoredRecord) => boolean;
   /** Why nothing may be sent to Coder. */
@@ -78,7 +73,7 @@ export async function sweep(wanted: Sweep, input: Input) {
     ownerUID: spec.owner.uid,
     annotations: { [FORGET_ANNOTATION]: forgottenIn(input, spec.forget) },
     connectionFor: problem ? () => problem : connectionsIn(access, spec.controlPlaneNamespace, context),
-    consumers: podsOf(wanted),
+    consumers: spec.revokes && external.secret?.inUse ? TENANT_PODS : NO_PODS,
   };
   const { ledger, requeueAfterMs } = await execute(external, job, context);
   // An uninstall does not wait for what expires by itself.
