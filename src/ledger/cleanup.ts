@@ -98,7 +98,8 @@ function waitOutAbandoned(draft: Draft, place: Place, record: RecordIn<"abandone
   if (occupant && !provesForeign(draft, place, record, signature, occupant)) {
     // A person must not be asked to judge a namesake in another database.
     proveDeployment(draft, place, record);
-    return unverified(`The ${rules.noun} with ID ${occupant.id} has that name, and may or may not be ours`);
+    const found = `The ${rules.noun} with ID ${occupant.id} has that name, and may or may not be ours`;
+    return unverified(`${found}. Keep it if another object has that ID in its status`);
   }
   draft.update(record, {
     foreignID: occupant?.id ?? record.foreignID,

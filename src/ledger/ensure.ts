@@ -3,11 +3,19 @@ import { timestamp } from "../kube/objects.ts";
 import { adoptSecret } from "./adopt-secret.ts";
 import { create, reissue } from "./create.ts";
 import type { Draft } from "./draft.ts";
-import { findByID, isAtRecordedURL, listAt, lookForTwins, settleGone, signatureOf } from "./evidence.ts";
+import {
+  findByID,
+  isAtRecordedURL,
+  listAt,
+  lookForTwins,
+  mayHaveLookAlike,
+  settleGone,
+  signatureOf,
+} from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import { type Cause, type Desired, fieldsOfPlace, type Observed, type Outcome } from "./input.ts";
 import { intend, intendReissue, publishing } from "./intend.ts";
-import { watchForLookAlike } from "./look-alike.ts";
+import { passWatchOn, watchForLookAlike } from "./look-alike.ts";
 import { giveUpValue } from "./observe-secret.ts";
 import { unsettledForMs } from "./record.ts";
 import { replacementReason, rotationDueInMs, sameSecret } from "./replacement.ts";
@@ -20,7 +28,10 @@ function confirmGone(draft: Draft, desired: Desired, applied: RecordIn<"applied"
   if (value && draft.read({ type: "identify", place: desired.place, value }))
     throw new Unproven("CoderFailed", `Coder's list leaves out a ${draft.input.rules.noun} that still works`);
   // A kind that will not create it again keeps the record, so that every sync comes to the same result.
-  if (desired.forbids?.("gone")) return;
+  if (desired.forbids?.("gone")) {
+    if (mayHaveLookAlike(draft, applied, listed)) passWatchOn(draft, applied);
+    return;
+  }
   settleGone(draft, applied, listed);
   draft.publishedValue = undefined;
   if (draft.stored(applied)?.state === "applied") return;

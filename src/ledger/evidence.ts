@@ -181,15 +181,18 @@ export function identify(
 }
 
 /**
- * Drops a record whose ID is proved gone, unless a repeat of its create may have made another resource. A stale
- * request can repeat a create, which succeeds if someone has just deleted the first resource, and the fence then
- * refuses the second ID. Such a look-alike stays on record for a person to judge, and is never claimed.
+ * For a record whose ID is proved gone. A stale request can repeat a create, which succeeds if someone has just deleted
+ * the first resource, and the fence then refuses the second ID.
  */
-export function settleGone(draft: Draft, record: Before<"loseID">, listed: Observed[]): void {
+export function mayHaveLookAlike(draft: Draft, record: Identified, listed: Observed[]): boolean {
   const signature = record.unconfirmed ? signatureOf(draft, record) : undefined;
   const twin = signature && listed.find((each) => hasSignature(signature, each) && couldBe(record, each));
-  if ((!twin || draft.withID(twin.id)) && !mayBeCreatedAgain(record, draft.input.now))
-    return draft.drop(record);
+  return (twin !== undefined && !draft.withID(twin.id)) || mayBeCreatedAgain(record, draft.input.now);
+}
+
+/** Drops a record whose ID is proved gone. A look-alike stays on record for a person to judge, and is never claimed. */
+export function settleGone(draft: Draft, record: Before<"loseID">, listed: Observed[]): void {
+  if (!mayHaveLookAlike(draft, record, listed)) return draft.drop(record);
   // Where names repeat, only the mark can point at the look-alike. With `requestedName`, it no longer proves anything.
   const unproving = draft.input.rules.namesRepeat ? { requestedName: record.name } : { markKey: undefined };
   draft.transition(record, "loseID", { ...unproving, retryAt: undefined, problem: undefined });

@@ -3,7 +3,7 @@ import type { Draft } from "./draft.ts";
 import { podsStillRun } from "./drain.ts";
 import { setExpiry } from "./expiry.ts";
 import type { FinalizeOptions, Release, ResourceRules } from "./input.ts";
-import { dropRetained } from "./look-alike.ts";
+import { dropRetained, passWatchOn } from "./look-alike.ts";
 import { supersede } from "./observe-secret.ts";
 import type { LedgerRecord } from "./states.ts";
 
@@ -45,7 +45,8 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
     if (!retained.includes(record)) supersede(draft, record, hurries ? "retire" : "replace", change);
     else if (options.podsStay || hurries || !podsStillRun(draft, record, options.since ?? 0))
       dropRetained(draft, record);
-    else draft.transition(record, "retain", { retryAt: undefined, problem: undefined });
+    // The owner may go with this record, and leave only the others to CoderCleanup.
+    else passWatchOn(draft, draft.transition(record, "retain", { retryAt: undefined, problem: undefined }));
   }
   abandonIntents(draft);
   setExpiry(draft);

@@ -2,7 +2,7 @@
 // record stops watching that name, an abandoned one takes over. It claims nothing, and only reports what it finds.
 import type { Draft } from "./draft.ts";
 import { fieldsOfPlace } from "./input.ts";
-import type { LedgerRecord } from "./states.ts";
+import type { Identified, LedgerRecord } from "./states.ts";
 
 /** The fields of a further record of the same owner, in the same place, under the next attempt number. */
 export function beside(draft: Draft, record: LedgerRecord) {
@@ -17,8 +17,15 @@ export function watchForLookAlike(draft: Draft, record: LedgerRecord): void {
   draft.add({ state: "abandoned", ...beside(draft, record), name, traits, foreignID });
 }
 
-/** Leaves the record's resource in Coder. Where names repeat, another of its name shows nothing. */
-export function dropRetained(draft: Draft, record: LedgerRecord): void {
-  if (record.unconfirmed && !draft.input.rules.namesRepeat) watchForLookAlike(draft, record);
+/** For a record that will never be confirmed. Where names repeat, another resource of its name shows nothing. */
+export function passWatchOn(draft: Draft, record: Identified): void {
+  if (!record.unconfirmed || draft.input.rules.namesRepeat) return;
+  watchForLookAlike(draft, record);
+  draft.update<Identified>(record, { unconfirmed: undefined });
+}
+
+/** Leaves the record's resource in Coder. */
+export function dropRetained(draft: Draft, record: Identified): void {
+  passWatchOn(draft, record);
   draft.drop(record, "retained");
 }

@@ -8,6 +8,7 @@ import { dropExpired, leaveToExpire } from "./expiry.ts";
 import { asFailure, problemOf, ranOutOfTime, tryReading } from "./failure.ts";
 import { finalize, release } from "./finalize.ts";
 import type { LedgerEvent, LedgerInput, Mode, Outcome } from "./input.ts";
+import { dropRetained } from "./look-alike.ts";
 import { observeSecret } from "./observe-secret.ts";
 import { standsInWay } from "./replacement.ts";
 import type { LedgerRecord } from "./states.ts";
@@ -86,7 +87,7 @@ function start(draft: Draft): void {
   else if (foreign[0]) return void (draft.outcome = { state: "not-adopted", ownerUID: foreign[0].ownerUID });
   // Coder can refuse a delete for months, and `Retain` calls it off meanwhile.
   if (draft.input.retainsAll)
-    for (const record of draft.inState("replaced", "retired")) draft.drop(record, "retained");
+    for (const record of draft.inState("replaced", "retired")) dropRetained(draft, record);
   return mode.type === "sync" ? startSync(draft, mode) : startFinalize(draft, mode);
 }
 

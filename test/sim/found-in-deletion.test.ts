@@ -150,22 +150,6 @@ test("a Secret that is orphaned just after it got a key keeps that key in no ann
   expect(JSON.stringify(secret().metadata)).not.toMatch(new RegExp(`${value}|awaits-scrub`));
 });
 
-test("a look-alike in place of a retained proxy that was never confirmed stays on record", async () => {
-  const world = await World.withControlPlane();
-  const { coder } = world;
-  const outage = coder.inject({ method: "GET", path: "/workspaceproxies" }, { type: "fail" }, { skip: 2 });
-  await world.apply(coderObject(PROXY, "w", { controlPlaneRef: { name: "main" }, deletionPolicy: "Retain" }));
-  expect(world.get(PROXY, "w").status.records).toMatchObject([{ unconfirmed: true }]);
-  coder.person.deleteProxy(coder.proxies[0]);
-  const twin = coder.person.createProxy("w");
-
-  await world.delete(PROXY, "w");
-  outage.remove();
-  await world.run(10 * MINUTE);
-  expect([world.get(PROXY, "w"), coder.proxies]).toEqual([undefined, [twin]]);
-  expect(world.condition("CoderCleanup", "cluster", "ManualCleanupNeeded").message).toContain(twin.id);
-});
-
 test("a pool that may no longer ask about its builds says so", async () => {
   const { world, coder } = await running();
   world.busyMs = Infinity;

@@ -2,7 +2,17 @@
 import { KINDS } from "./kinds/index.ts";
 import { noteSignIn, operatorToken } from "./kinds/operator-token.ts";
 import { excuseClaim, excuseLoss, excuseTouch, NO_DRAIN } from "./limits.ts";
-import { copiesIn, describe, holdsRecords, isDeleting, keyOf, live, notesOf, recordsOf } from "./records.ts";
+import {
+  copiesIn,
+  describe,
+  holdsRecords,
+  isDeleting,
+  keyOf,
+  live,
+  notesOf,
+  recordsOf,
+  watchesItsName,
+} from "./records.ts";
 import { isRevocable } from "./tenancy.ts";
 
 const short = (id) => id.slice(0, 8);
@@ -18,14 +28,6 @@ function sawItsPlaneGoing({ body }, { controlPlaneRefName }) {
       return plane?.kind === "CoderControlPlane" && plane.name === controlPlaneRefName;
     });
 }
-
-/** The record that stays behind when an unconfirmed one is retained, or moves to another database. */
-const watchesItsName = ({ state, intendedAt, ownerUID, name, deploymentID }, entry) =>
-  state === "abandoned" &&
-  !intendedAt &&
-  ownerUID === entry.owner.metadata.uid &&
-  name === entry.name &&
-  deploymentID === entry.coder.deploymentID;
 
 const retainsAll = ({ kind, spec }) =>
   spec?.deletionPolicy === "Retain" && KINDS.some((each) => each.kind === kind && each.retainsReplaced);

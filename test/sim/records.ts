@@ -67,6 +67,14 @@ export function notesOf(object) {
   ];
 }
 
+/** The record that stays behind when an unconfirmed one is retained, is found gone, or moves to another database. */
+export const watchesItsName = ({ state, intendedAt, ownerUID, name, deploymentID }, entry) =>
+  state === "abandoned" &&
+  !intendedAt &&
+  ownerUID === entry.owner.metadata.uid &&
+  name === entry.name &&
+  deploymentID === entry.coder.deploymentID;
+
 export const cleanupOf = (sim) => sim.store.get("CoderCleanup", undefined, "cluster");
 
 /** Every record that is kept outside its owner. */

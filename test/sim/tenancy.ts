@@ -1,7 +1,16 @@
 // The fourth check: a namespace gets nothing in Coder beyond what was admitted, and keeps no key once that is over.
 // It reads `spec.tenants` by rules of its own, so a fault in the product's rules cannot hide.
 import { excuseLateCreate } from "./limits.ts";
-import { copiesIn, describe, isDeleting, isTenant, keyOf, live, recordsOf } from "./records.ts";
+import {
+  copiesIn,
+  describe,
+  isDeleting,
+  isTenant,
+  keyOf,
+  live,
+  recordsOf,
+  watchesItsName,
+} from "./records.ts";
 
 export const PLATFORM = "one";
 export const REVOCATION_LIMIT = "3m";
@@ -173,7 +182,8 @@ export class Tenancy {
       if (!isRevocable(entry) || !this.#isUnwanted(entry)) continue;
       const records = [...copiesIn(sim), ...recordsOf(live(sim, entry.owner))];
       const isHeldUp = (record) =>
-        record.problem && (record.id === entry.thing.id || keyOf(record) === entry.intent);
+        record.problem &&
+        (record.id === entry.thing.id || keyOf(record) === entry.intent || watchesItsName(record, entry));
       if (records.some(isHeldUp)) continue;
       const what = `${describe(entry.owner)} still has ${entry.name}, which should be revoked`;
       // What a late create made is on no record, and so nothing can revoke it.
