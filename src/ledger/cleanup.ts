@@ -6,6 +6,7 @@ import { drain } from "./drain.ts";
 import {
   completeList,
   couldBe,
+  fieldsForMove,
   findByID,
   identify,
   isAtRecordedURL,
@@ -19,7 +20,7 @@ import {
   signatureOf,
 } from "./evidence.ts";
 import { tryReading, Unproven } from "./failure.ts";
-import { fieldsOfPlace, isPlace, type Observed, type Place } from "./input.ts";
+import { isPlace, type Observed, type Place } from "./input.ts";
 import { mayBeCreatedAgain, SETTLE_MS, unsettledForMs } from "./record.ts";
 import { unsettledName } from "./replacement.ts";
 import type { LedgerRecord, RecordIn } from "./states.ts";
@@ -48,7 +49,7 @@ function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: num
   if (!isAtRecordedURL(place, record)) {
     // The record moves to this URL first, so that a delete whose answer is lost can still be proved here.
     findByID(draft, place, record);
-    draft.update(record, { problem: undefined, retryAt: undefined, ...fieldsOfPlace(place) });
+    draft.update(record, { problem: undefined, retryAt: undefined, ...fieldsForMove(draft, place, record) });
     return draft.requeueIn(1000);
   }
   lookForTwins(draft, place, record);

@@ -1,7 +1,7 @@
 // What Coder's answers prove about a record.
 import type { Draft } from "./draft.ts";
 import { tryReading, Unproven } from "./failure.ts";
-import type { Observed, Place } from "./input.ts";
+import { fieldsOfPlace, type Observed, type Place } from "./input.ts";
 import { CACHE_LAG_MS, markScope, mayBeCreatedAgain, type StoredRecord } from "./record.ts";
 import type { Before, Identified, Intent, LedgerRecord, RecordIn } from "./states.ts";
 import type { ResourceRef } from "./steps.ts";
@@ -123,6 +123,12 @@ export function proveDeployment(draft: Draft, place: Place, record: LedgerRecord
   if (deploymentID === (record.deploymentID ?? deploymentID)) return;
   const message = `${place.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
   throw new Unproven("ControlPlaneChanged", message);
+}
+
+/** The fields that move a record to a place that lists its ID. Under a wrong deployment ID it would later be proved gone. */
+export function fieldsForMove(draft: Draft, place: Place, record: LedgerRecord) {
+  if (record.deploymentID !== place.deploymentID) proveDeployment(draft, place, place);
+  return fieldsOfPlace(place);
 }
 
 /**

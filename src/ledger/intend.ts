@@ -2,7 +2,7 @@
 import { timestamp } from "../kube/objects.ts";
 import { FORGET_ANNOTATION, forgets } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { couldBe, listAt, proveDeployment, refOf, sameName } from "./evidence.ts";
+import { couldBe, fieldsForMove, listAt, proveDeployment, refOf, sameName } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import {
   type Cause,
@@ -109,7 +109,11 @@ export function clearWay(
     return { state: "working", step: "rollout", message };
   }
   // This Coder lists it under its recorded ID, so it is deleted here, whichever control plane made it.
-  const here = { name: occupant.name, organizationID: occupant.organizationID, ...fieldsOfPlace(place) };
+  const here = {
+    name: occupant.name,
+    organizationID: occupant.organizationID,
+    ...fieldsForMove(draft, place, holder),
+  };
   if (holder.state === "retired") return void draft.update(holder, here);
   const drains = mayHaveBuilds(draft, place, { ...holder, ...here });
   if (holder.state === "applied") draft.publishedValue = undefined;

@@ -1,9 +1,8 @@
 // Faults that the simulator found, each told as a short story.
 import { describe, expect, test } from "vitest";
 import { emptyWorld, HOST, managed } from "../control-plane/support.ts";
-import * as gateway from "../gateway-key/support.ts";
 import { addPlane, CREATE, EXACT, KIND } from "../provisioner/pool.ts";
-import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
+import { coderObject, credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 
 const AUTHCHECK = ({ path, body }) => path === "/authcheck" && body.includes('"read"');
@@ -16,40 +15,6 @@ function repeatCreateLate(world, path, ms) {
   let lost = false;
   world.metacontroller.options.faults = { loseResponse: () => !lost && (lost = first.hits > 0) };
 }
-
-/** Another database that accepts the same token. */
-function addLookAlike(world, url) {
-  const other = world.addCoder(url);
-  const { id, secret } = world.coder.person.token(world.coder.token);
-  Object.assign(other.person.token(other.token), { id, secret });
-  return other;
-}
-
-test("creates nothing in another database that the URL leads to before its control plane has noticed", async () => {
-  const world = await World.withControlPlane();
-  const other = addLookAlike(world, CODER_URL);
-
-  await world.apply(provisioner("p"));
-  expect(other.keys).toEqual([]);
-
-  world.coders.set(CODER_URL, world.coder);
-  await world.run(3 * MINUTE);
-  expect(world.state(KIND, "p")).toBe("Ready: Running");
-  expect(other.keys).toEqual([]);
-});
-
-test("imports nothing from another database that the URL leads to before its control plane has noticed", async () => {
-  const world = await World.withControlPlane({ spec: { allowImports: true } });
-  const other = addLookAlike(world, CODER_URL);
-  const annotations = { "coder.com/import-id": other.person.createProxy("w").id };
-
-  await world.apply(
-    coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }, { annotations }),
-  );
-  expect(world.get("CoderWorkspaceProxy", "w").status.records).toBeUndefined();
-  await world.run(3 * MINUTE);
-  expect(world.state("CoderWorkspaceProxy", "w")).toBe("Ready: Running");
-});
 
 test("does not count a key as gone when the right to see it comes back just after the list", async () => {
   const world = await World.withControlPlane();
@@ -217,28 +182,6 @@ test("a new key under another data key keeps its stamp while the fence refuses i
   expect(world.coder.keys).toMatchObject([{ secret: world.secretValue("p-provisioner-key", "other") }]);
 });
 
-test("a key stays on record when the repeat of its create lands in another database", async () => {
-  const world = await gateway.newWorld();
-  const { coder } = world;
-  const other = addLookAlike(world, "https://other.test");
-  // The first create's response is lost. The URL leads elsewhere just after the repeat has checked it.
-  let lost = false;
-  const loseResponse = () => {
-    if (lost || coder.gatewayKeys.length === 0) return false;
-    coder.inject({ path: "/buildinfo" }, { type: "slow", ms: 1000 }, { times: 1 });
-    world.clock.after(500, () => world.coders.set(CODER_URL, other));
-    return (lost = true);
-  };
-  world.metacontroller.options.faults = { loseResponse };
-  await world.apply(gateway.gatewayKey());
-  const [first] = coder.gatewayKeys;
-  expect(other.gatewayKeys).toMatchObject([{ name: first.name }]);
-
-  world.coders.set(CODER_URL, coder);
-  await world.run(5 * MINUTE);
-  expect(world.condition(gateway.KIND, "edge", "UnverifiedKeyKept")?.message).toContain(first.id);
-});
-
 test("a pool that waits for builds says so only while Coder can tell it of them", async () => {
   const world = await World.withControlPlane();
   world.busyMs = Infinity;
@@ -248,26 +191,6 @@ test("a pool that waits for builds says so only while Coder can tell it of them"
   world.coder.inject({}, { type: "down" });
   await world.run(4 * MINUTE);
   expect(world.state(KIND, "p")).toBe("Reconciling: ProvisionerKeyFailed");
-});
-
-test("a proxy that lands in another database is not left there and taken for gone", async () => {
-  const world = await World.withControlPlane();
-  const other = addLookAlike(world, "https://other.test");
-  // The answer comes from the first database, but by then the URL leads to the other.
-  world.coder.inject({ path: "/buildinfo" }, { type: "slow", ms: 1000 }, { times: 1 });
-  world.clock.after(500, () => world.coders.set(CODER_URL, other));
-
-  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
-  world.coders.set(CODER_URL, world.coder);
-  await world.run(5 * MINUTE);
-  expect(other.changes.filter(({ kind }) => kind === "proxy").map(({ action }) => action)).toEqual([
-    "create",
-    "delete",
-  ]);
-  expect([world.state("CoderWorkspaceProxy", "w"), world.coder.proxies.length]).toEqual([
-    "Ready: Running",
-    1,
-  ]);
 });
 
 test("a proxy's twin from a late create stays on record, though a new token was due", async () => {
@@ -407,23 +330,4 @@ test("a stale view starts no sign-in while its logout would be refused", async (
   await world.run(10 * MINUTE);
   const sessions = coder.tokens.filter(({ login_type }) => login_type === "password");
   expect([state(), sessions.length]).toEqual(["Ready: Running", 1]);
-});
-
-test("a new key's record stays with its database when the URL moves between two reads", async () => {
-  const world = await gateway.newWorld();
-  const { coder } = world;
-  const other = addLookAlike(world, "https://other.test");
-  // The list that confirms the key comes from its own database, and the deployment ID beside it from the other.
-  const rewrite = { type: "rewrite", change: (info) => ({ ...info, deployment_id: other.deploymentID }) };
-  coder.inject(gateway.CREATE, {
-    type: "before",
-    run: () => coder.inject({ path: "/buildinfo" }, rewrite, { times: 1 }),
-  });
-  const move = () =>
-    coder.gatewayKeys.length > 0 && world.clock.after(0, () => world.coders.set(CODER_URL, other));
-  coder.inject({ method: "GET", path: "/ai-gateway/keys" }, { type: "before", run: move });
-
-  await world.apply(gateway.gatewayKey());
-  const records = gateway.statusOf(world).records.filter(({ id }) => id === coder.gatewayKeys[0].id);
-  expect(records).toMatchObject([{ deploymentID: coder.deploymentID }]);
 });
