@@ -79,7 +79,7 @@ async function readLoad(coder: CoderClient, key: ResourceRef, { input, checked }
     tags,
     shown(pending),
     shown([...running, ...canceling]),
-    daemons.map(({ id }) => id),
+    listed && daemons.map(({ id }) => id),
   );
   const connected = Boolean(deployment?.status?.readyReplicas) && present.length > 0;
   const isRolling = !deployment || !hasOnlyNewPods(deployment);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { takesJob } from "../../hooks/provisioner/autoscale.ts";
+import { loadOf, takesJob } from "../../hooks/provisioner/autoscale.ts";
 import { provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND } from "../support/world.ts";
 import { addPlane, deploymentOf, edit, EXACT, KIND, running, statusOf } from "./pool.ts";
@@ -28,6 +28,15 @@ test.each([
   [{}, { scope: "user", owner: "someone" }, false],
 ])("a key with %j takes a job with %j: %s", (key, job, takes) => {
   expect(takesJob(key, { scope: "organization", owner: "", ...job })).toBe(takes);
+});
+
+test.each([
+  ["its own daemon has it", ["worker"], true],
+  ["another pool's daemon has it", ["ours"], false],
+  ["Coder no longer lists the pool's key", undefined, true],
+])("whether a running job makes a pool busy, if %s", (_, daemonIDs, busy) => {
+  const job = { worker_id: "worker", tags: { scope: "organization", owner: "", cloud: "aws" } };
+  expect(loadOf(TAGS, [], [job], daemonIDs)).toEqual({ pending: 0, running: 1, busy });
 });
 
 test("the pool goes from zero to its load, up to its maximum, and back, on one key", async () => {
