@@ -72,6 +72,9 @@ function nameIsTaken(sim, object) {
   );
 }
 
+const hasNoDeployment = (sim, object) =>
+  deploymentIsTaken(sim, object, `provisioner-${object.metadata.name}`);
+
 const swept = (naming) => () => ({
   organizationName: "default",
   key: { name: "x", naming },
@@ -143,7 +146,9 @@ export const provisioner = {
   reasons: { noPlane: "ControlPlaneUnavailable", coderFailed: "ProvisionerKeyFailed" },
   stalls: {
     KeyNameInUse: nameIsTaken,
-    NoReplicasReady: (sim, object) => deploymentIsTaken(sim, object, `provisioner-${object.metadata.name}`),
+    // A pool cannot see someone else's Deployment, and takes two minutes to conclude that its own is not written.
+    NoReplicasReady: hasNoDeployment,
+    ChildNotApplied: hasNoDeployment,
     KeySecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
   },
   /** Whether this stall stops every call to Coder. */
