@@ -58,9 +58,9 @@ async function read(
 ): Promise<unknown> {
   const { coder } = question.place as Connection;
   const { permission, secret } = external;
+  if ("again" in question && question.again) context.coder.forgetReads();
   switch (question.type) {
     case "list":
-      if (question.again) context.coder.forgetReads();
       return list(external, job, coder, question.organization);
     case "survey": {
       const { organizationID, organizationName } = question;

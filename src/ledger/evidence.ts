@@ -118,8 +118,13 @@ export function isAtRecordedURL(place: Place, { coderURL }: LedgerRecord): boole
 }
 
 /** Asks Coder itself, since a control plane's status can be half a minute behind what its URL leads to. */
-export function proveDeployment(draft: Draft, place: Place, record: LedgerRecord | Place): void {
-  const deploymentID = draft.read({ type: "deploymentID", place });
+export function proveDeployment(
+  draft: Draft,
+  place: Place,
+  record: LedgerRecord | Place,
+  again?: true,
+): void {
+  const deploymentID = draft.read({ type: "deploymentID", place, again });
   if (deploymentID === (record.deploymentID ?? deploymentID)) return;
   const message = `${place.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
   throw new Unproven("ControlPlaneChanged", message);
@@ -133,7 +138,8 @@ export function fieldsForMove(draft: Draft, place: Place, record: LedgerRecord) 
 
 /**
  * A list that proves a resource gone by leaving it out. It must come from the Coder that issued the resource, at the
- * same URL, to a token that sees everything there. Both are checked first, and only then is the list read again.
+ * same URL, to a token that sees everything there. Both are checked between a first list and this one, so that a URL
+ * which moves to another database at any moment cannot make both lists the wrong one's.
  */
 export function completeList(draft: Draft, place: Place, record: LedgerRecord): Observed[] {
   // The same deployment ID at another URL may be an older copy of the database.
@@ -143,7 +149,7 @@ export function completeList(draft: Draft, place: Place, record: LedgerRecord): 
   }
   const permission = { type: "seesAll", place, organization: organizationOf(record) } as const;
   draft.willRead(permission);
-  proveDeployment(draft, place, record);
+  proveDeployment(draft, place, record, true);
   const seesAll = draft.read(permission);
   if (!seesAll)
     throw new Unproven("Forbidden", `The token may not see every ${draft.input.rules.noun} there`);

@@ -3,15 +3,17 @@ import type { Failure } from "./failure.ts";
 import type { Observed, Place } from "./input.ts";
 import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
 
-/** For each kind of read: what it needs besides a place, and what it gives. */
+/**
+ * For each kind of read: what it needs besides a place, and what it gives. With `again`, the request must start after
+ * every read that has been answered so far.
+ */
 interface Reads {
-  /** With `again`, the request must start after every read that has been answered so far. */
   list: [{ organization: string | undefined; again?: true }, Observed[]];
   /** Looks an organization up, and lists what is in it. */
   survey: [{ organizationName: string | undefined; organizationID: string | undefined }, Survey];
   /** Whether the token may see all of that list. If it may not, a missing entry proves nothing. */
   seesAll: [{ organization: string | undefined }, boolean];
-  deploymentID: [object, string];
+  deploymentID: [{ again?: true }, string];
   /** The resource that a secret value belongs to, or undefined if Coder says that none does. */
   identify: [{ value: string }, Observed | undefined];
   /** Whether anything is connected with the resource. */

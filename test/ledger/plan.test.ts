@@ -61,7 +61,7 @@ const draining = (fields = {}) => ({
   consumers: pods(),
 });
 
-const PROOF = "list, deploymentID+seesAll, list again";
+const PROOF = "list, deploymentID again+seesAll, list again";
 
 /** Reads that go out together are joined by a plus sign. */
 function summarize({ ledger, rounds, writes, outcome, events }) {
@@ -85,7 +85,7 @@ function table(title, rows) {
         const healthy = { list, survey: { organizationID: "org", listed: list }, seesAll: true, delete: {} };
         const answers = { ...healthy, deploymentID: PLACE.deploymentID, ...given };
         const call = runCall(inputOf({ mode: sync(), ...input }), ({ type, again }) => {
-          if (again && "again" in answers) return answers.again;
+          if (type === "list" && again && "again" in answers) return answers.again;
           expect(answers).toHaveProperty(type);
           return typeof answers[type] === "function" ? answers[type]() : answers[type];
         });
@@ -327,13 +327,13 @@ table("a resource that the list leaves out", [
     "is kept if the token may not see everything",
     { records: [applied] },
     { seesAll: false },
-    { records: KEPT, reads: "list, deploymentID+seesAll", outcome: "Forbidden" },
+    { records: KEPT, reads: "list, deploymentID again+seesAll", outcome: "Forbidden" },
   ],
   [
     "is kept if another database answers",
     { records: [applied] },
     { deploymentID: "other" },
-    { records: KEPT, reads: "list, deploymentID+seesAll", outcome: "ControlPlaneChanged" },
+    { records: KEPT, reads: "list, deploymentID again+seesAll", outcome: "ControlPlaneChanged" },
   ],
   [
     "is kept if the list comes from another URL",
@@ -348,7 +348,7 @@ table("a resource that the list leaves out", [
     "is kept if its value still works",
     { ...exactKey(secretHolding("value", appliedKey)), records: [appliedKey] },
     { identify: ours },
-    { records: KEPT, reads: "list, deploymentID+identify+seesAll, list again", outcome: "CoderFailed" },
+    { records: KEPT, reads: "list, deploymentID again+identify+seesAll, list again", outcome: "CoderFailed" },
   ],
   [
     "is kept by a kind that will not create it again",

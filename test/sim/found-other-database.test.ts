@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import * as gateway from "../gateway-key/support.ts";
 import { KIND } from "../provisioner/pool.ts";
-import { CODER_URL, coderObject, credential, provisioner } from "../support/manifests.ts";
+import { CODER_URL, coderObject, credential, NAMESPACE, provisioner } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
 import { BY_BOOTSTRAP } from "../workspace-proxy/support.ts";
 
@@ -114,4 +114,22 @@ test("a record does not take the deployment ID of a control plane that has not n
   expect(world.get(PROXY, "w").status.records).toContainEqual(
     expect.objectContaining({ id: other.proxies[0].id, deploymentID: other.deploymentID }),
   );
+});
+
+test("a proxy is not proved gone by a deployment ID that is older than the list", async () => {
+  const PROXY = "CoderWorkspaceProxy";
+  const world = await World.start();
+  const { coder } = world;
+  const other = addLookAlike(world, "https://other.test");
+  await world.apply(credential("admin", { token: coder.token }), coderObject(PROXY, "w", BY_BOOTSTRAP));
+  // A call begins by asking for the deployment ID, and the URL moves while that answer is on its way.
+  const slow = coder.inject({ path: "/buildinfo" }, { type: "slow", ms: 1000 }, { times: 1 });
+  world.store.patch(PROXY, NAMESPACE, "w", { spec: { displayName: "Renamed" } });
+  await world.clock.runUntil(() => slow.hits > 0, MINUTE);
+  world.coders.set(CODER_URL, other);
+  await world.run(MINUTE);
+
+  world.coders.set(CODER_URL, coder);
+  await world.run(5 * MINUTE);
+  expect(world.state(PROXY, "w")).toBe("Ready: Running");
 });
