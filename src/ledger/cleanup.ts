@@ -2,7 +2,7 @@
 import { timestamp } from "../kube/objects.ts";
 import { noteFailure } from "./create.ts";
 import type { Draft } from "./draft.ts";
-import { drain } from "./drain.ts";
+import { drain, hasNewBuild } from "./drain.ts";
 import {
   completeList,
   couldBe,
@@ -52,6 +52,7 @@ function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: num
     draft.update(record, { problem: undefined, retryAt: undefined, ...fieldsForMove(draft, place, record) });
     return draft.requeueIn(1000);
   }
+  if (hasNewBuild(draft, record, place)) return draft.requeueIn(LOOK_AGAIN_MS);
   lookForTwins(draft, place, record);
   let { name } = record;
   if (rules.deletesByName) {

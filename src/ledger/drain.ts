@@ -118,6 +118,13 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   }
 }
 
+/** A delete that has failed may come long after the retirement. If Coder cannot say, it goes ahead. */
+export function hasNewBuild(draft: Draft, record: RecordIn<"retired">, place: Place): boolean {
+  const { consumers, mode } = draft.input;
+  if (!consumers?.mayReturn || (mode.type === "finalize" && mode.skipsDrain?.(record))) return false;
+  return tryReading(() => draft.read({ type: "isBusy", place, ...refOf(record) })).value === true;
+}
+
 /** A retained resource is never deleted, but its owner stays while builds finish, since the pods' rights go with it. */
 export function podsStillRun(draft: Draft, record: Identified, since: number): boolean {
   const { rules, consumers, placeFor, now } = draft.input;

@@ -112,6 +112,8 @@ export interface Consumers {
   shareName?: boolean;
   /** Nobody can tell when they get their signal, and until then they take work. A `preStop` hook holds it back. */
   signalIsUnseen?: boolean;
+  /** They are not ours to control, and may start on a value that has been retired. */
+  mayReturn?: boolean;
   graceSeconds: number;
 }
 

@@ -261,6 +261,23 @@ test.each([
   expect(world.coder.keys).not.toContain(first);
 });
 
+test("a build that starts while a tenant's key cannot be deleted may finish, within the limit", async () => {
+  const world = await sharedWorld();
+  const { coder } = world;
+  await world.apply(teamPool({ replicas: 0 }));
+  const [first] = coder.keys;
+  const outage = coder.inject({ method: "DELETE" }, { type: "fail" });
+  await world.patch(POOL, "p", { metadata: { annotations: { "coder.com/forget-records": first.id } } }, TEAM);
+  expect(outage.hits).toBeGreaterThan(0);
+  runDaemon(coder, first.secret, "elsewhere").build();
+  outage.remove();
+
+  await world.run(10 * MINUTE);
+  expect(coder.keys).toContain(first);
+  await world.run(50 * MINUTE);
+  expect(coder.keys).not.toContain(first);
+});
+
 test("a task copies no tags, with which a tenant could make it too large to store", async () => {
   const { world, first } = await hostileTeam();
   const [{ record }] = world.store.list(TASK)[0].status.entries;

@@ -31,7 +31,12 @@ const NO_PODS: Consumers = {
  * A tenant can drop a record, orphan its pods or strip its finalizer, so the task never knows that the pods were told to
  * stop. The wait ends only when no daemon is on the key, or at the revocation limit.
  */
-const TENANT_PODS: Consumers = { ...NO_PODS, signalIsUnseen: true, graceSeconds: 365 * 24 * 3600 };
+const TENANT_PODS: Consumers = {
+  ...NO_PODS,
+  signalIsUnseen: true,
+  mayReturn: true,
+  graceSeconds: 365 * 24 * 3600,
+};
 
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
   return (record) => {
