@@ -113,9 +113,15 @@ function hasPodThatFails(sim, { metadata }) {
 function sharedReasonIsTrue(sim, kind, object, reason) {
   const plane = planeOf(sim, object);
   const coder = targetOf(sim, object);
-  // Pods fail once a person has ended their value or its Secret, and without access to Coder they cannot be given another.
-  if (reason === "RolloutStalled")
-    return (!plane || troublesOf(sim, plane).length > 0) && hasPodThatFails(sim, object);
+  const lacksOrganization = () =>
+    !organizationIn(coder, object.spec.organizationName ?? object.spec.organization);
+  // Pods fail once a person has ended their value or its Secret. They get another only with access to Coder and the organization.
+  if (reason === "RolloutStalled") {
+    const isCutOff = !plane || troublesOf(sim, plane).length > 0;
+    return (
+      (isCutOff || (object.spec.organizationName && lacksOrganization())) && hasPodThatFails(sim, object)
+    );
+  }
   if (!plane) return reason === kind.reasons.noPlane;
   const troubles = troublesOf(sim, plane);
   if (reason === kind.reasons.coderFailed) return troubles.includes("CoderUnavailable");
@@ -129,8 +135,7 @@ function sharedReasonIsTrue(sim, kind, object, reason) {
     return troubles.length > 0
       ? sim.fakes.some(({ unlicensed }) => unlicensed !== undefined)
       : coder.unlicensed;
-  if (reason === "OrganizationNotFound")
-    return !organizationIn(coder, object.spec.organizationName ?? object.spec.organization);
+  if (reason === "OrganizationNotFound") return lacksOrganization();
   const movedOn = (record) =>
     record.state === "applied" && record.coderURL !== urlOf(plane) && isUnlisted(kind, coder, record);
   if (reason === "CoderDeploymentChanged") return recordsOf(object).some(movedOn);
