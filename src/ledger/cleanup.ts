@@ -5,19 +5,18 @@ import type { Draft } from "./draft.ts";
 import { drain, hasNewBuild } from "./drain.ts";
 import {
   completeList,
-  couldBe,
   fieldsForMove,
   findByID,
   identify,
   isAtRecordedURL,
   listAt,
   lookForTwins,
-  occupantOf,
   proveDeployment,
   provesForeign,
   provesOurs,
   settleGone,
   signatureOf,
+  suspectIn,
 } from "./evidence.ts";
 import { tryReading, Unproven } from "./failure.ts";
 import { isPlace, type Observed, type Place } from "./input.ts";
@@ -86,14 +85,9 @@ function waitOutAbandoned(draft: Draft, place: Place, record: RecordIn<"abandone
 
   const abandonedAt = Date.parse(record.abandonedAt ?? timestamp(now));
   const waitMs = Math.max(abandonedAt + SETTLE_MS - now, unsettledForMs(record, now));
-  const suspectIn = (listed: Observed[]) =>
-    occupantOf(
-      signature,
-      listed.filter((each) => !draft.withID(each.id) && couldBe(record, each)),
-    );
   const occupant =
-    suspectIn(listAt(draft, place, record)) ??
-    (waitMs > 0 ? undefined : suspectIn(completeList(draft, place, record)));
+    suspectIn(draft, record, signature, listAt(draft, place, record)) ??
+    (waitMs > 0 ? undefined : suspectIn(draft, record, signature, completeList(draft, place, record)));
   if (!occupant && waitMs <= 0) return draft.drop(record);
   if (occupant && provesOurs(record, signature, occupant))
     return draft.log("created", identify(draft, record, occupant));

@@ -96,6 +96,19 @@ export function occupantOf(signature: Signature, listed: Observed[]): Observed |
   );
 }
 
+/** An occupant that is on no record, and that the record's create could have made. */
+export function suspectIn(
+  draft: Draft,
+  record: LedgerRecord,
+  signature: Signature,
+  listed: Observed[],
+): Observed | undefined {
+  return occupantOf(
+    signature,
+    listed.filter((each) => !draft.withID(each.id) && couldBe(record, each)),
+  );
+}
+
 /** A record from before a take-over may have only the organization's name. */
 export function organizationOf(record: StoredRecord): string | undefined {
   return record.organizationID ?? record.organizationName;
@@ -198,8 +211,8 @@ export function identify(
  */
 export function mayHaveLookAlike(draft: Draft, record: Identified, listed: Observed[]): boolean {
   const signature = record.unconfirmed ? signatureOf(draft, record) : undefined;
-  const twin = signature && listed.find((each) => hasSignature(signature, each) && couldBe(record, each));
-  return (twin !== undefined && !draft.withID(twin.id)) || mayBeCreatedAgain(record, draft.input.now);
+  const suspect = signature && suspectIn(draft, record, signature, listed);
+  return suspect !== undefined || mayBeCreatedAgain(record, draft.input.now);
 }
 
 /** Drops a record whose ID is proved gone. A look-alike stays on record for a person to judge, and is never claimed. */
