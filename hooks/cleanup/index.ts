@@ -7,15 +7,17 @@ import { namespaceOfCleanup } from "../../src/controller/attachment.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { CLEANUP_NAME } from "../../src/controller/handover.ts";
 import { type Input, type Kind, pause } from "../../src/controller/kind.ts";
-import type { Result } from "../../src/kube/conditions.ts";
+import { reconciling, type Result } from "../../src/kube/conditions.ts";
 import { CLEANUP, CLEANUP_TASK, NAMESPACES } from "../../src/kube/kinds.ts";
-import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import { deletingForMs, isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { invalidSpec } from "../../src/kube/parse.ts";
 import { objectsOf } from "../../src/kube/protocol.ts";
+import { CACHE_LAG_MS } from "../../src/ledger/record.ts";
 import { clusterReconciler, clusterRules } from "./cluster.ts";
 import { namespaceReconciler, namespaceRules } from "./namespace.ts";
-import { isDeletingInForeground } from "./parents.ts";
+import { childrenAndStrays, hasReported, isDeletingInForeground } from "./parents.ts";
 import { parseSpec, parseStatus, resource } from "./schema.ts";
+import { leftoverOf, readTask } from "./task/schema.ts";
 
 export { namespaceLabel, ownerLabel } from "./labels.ts";
 export { cleanupTask } from "./task/index.ts";
@@ -32,14 +34,37 @@ function hasLastingRecords({ parent }: Input): boolean {
   return records > expiringRecords || leftovers.some(({ task }) => !task);
 }
 
+/** Only a namespace's CoderCleanup is sent the cluster's. */
+function hasCluster({ related }: Input): boolean {
+  return objectsOf(related, CLEANUP).some((each) => isCluster(each) && !isDeleting(each));
+}
+
 /** The next cluster's CoderCleanup could not find a tenant's tasks by itself, if their namespace went before it came. */
-function awaitsNextCluster({ parent, related }: Input): boolean {
-  const hasCluster = objectsOf(related, CLEANUP).some((each) => isCluster(each) && !isDeleting(each));
-  return parseStatus(parent).attachments !== undefined && !hasCluster;
+function awaitsNextCluster(input: Input): boolean {
+  return parseStatus(input.parent).attachments !== undefined && !hasCluster(input);
+}
+
+/** Its own status may be older than its tasks'. Once the namespace is gone, nothing else would count their records. */
+function awaitsTask(input: Input): boolean {
+  return childrenAndStrays(input, CLEANUP_TASK).some(
+    (task) => !hasReported(task) || leftoverOf(readTask(task)).records.some(({ expiresAt }) => !expiresAt),
+  );
 }
 
 function keepsSyncing(input: Input): boolean {
-  return hasLastingRecords(input) || awaitsNextCluster(input) || isDeletingInForeground(input.parent);
+  return (
+    hasLastingRecords(input) ||
+    awaitsTask(input) ||
+    awaitsNextCluster(input) ||
+    isDeletingInForeground(input.parent)
+  );
+}
+
+/** The cluster's CoderCleanup may have deleted this one on a stale view, and the task that it missed may not be in view here. */
+function awaitUnseenTask(input: Input): Result | undefined {
+  const leftMs = CACHE_LAG_MS - deletingForMs(input.parent, input.context.now);
+  if (!hasCluster(input) || leftMs <= 0) return undefined;
+  return { ...reconciling("Deleting", "Making sure that no task is left."), requeueAfterMs: leftMs };
 }
 
 export function cleanup(externals: readonly ExternalResource[]): Kind {
@@ -58,7 +83,7 @@ export function cleanup(externals: readonly ExternalResource[]): Kind {
       return misnamed ? pause(misnamed) : clusterReconciler;
     },
     idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),
-    finalizer: { keepsSyncing },
+    finalizer: { keepsSyncing, waitsFor: awaitUnseenTask },
     preview(parent) {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };

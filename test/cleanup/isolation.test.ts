@@ -200,7 +200,7 @@ describe("a leftover", () => {
       const { world, coder, forget } = await stranded();
       if (where === "its task") forget(TASK, world.store.list(TASK)[0].metadata.name);
       else forget("CoderCleanup", where);
-      await world.run();
+      await world.run(2 * MINUTE);
       expect([coder.keys.length, world.store.list(TASK), world.store.list("CoderCleanup").length]).toEqual([
         1,
         [],

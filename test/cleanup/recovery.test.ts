@@ -12,7 +12,8 @@ const annotate = (world, kind, name, annotations) =>
 
 describe("a task that is restored into another cluster", () => {
   async function restored() {
-    const { world: original, coder, first } = await teamRunning(NO_DRAIN);
+    // A daemon of the original's would hold the key until the revocation limit.
+    const { world: original, coder, first } = await teamRunning({ ...NO_DRAIN, replicas: 0 });
     const world = await World.start({ seed: 2 });
     world.coders.set(CODER_URL, coder);
     await world.apply(...externalPlane({ token: coder.token, spec: { tenants: [ENTRY] } }));
@@ -140,6 +141,6 @@ test("a new install counts the key of a tenant whose namespace went while there 
   await world.apply(cleanup);
   expect(clusterStatus(world).records).toBe(1);
   outage.remove();
-  await world.run(3 * MINUTE);
+  await world.run(5 * MINUTE);
   expect([coder.keys, world.store.list(TASK), world.store.list(CLEANUP).length]).toEqual([[], [], 1]);
 });

@@ -105,7 +105,7 @@ describeCluster("Cleanup", {}, () => {
     await waitFor("every key to be revoked", async () => coder.keys.length === 0, { timeoutMs: 120_000 });
     await waitFor("no tenant in status", async () => (await attached()).length === 0);
     const isForgotten = async () => !(await cluster.api.get("CoderCleanup", undefined, "namespace.vanished"));
-    await waitFor("the CoderCleanup of a deleted namespace to go", isForgotten, { timeoutMs: 120_000 });
+    await waitFor("the CoderCleanup of a deleted namespace to go", isForgotten, { timeoutMs: 180_000 });
   });
 
   test("needs no right that Metacontroller's least-privilege role lacks", () => {

@@ -5,6 +5,7 @@ import { annotate, CREATE, DELETE, EXACT, KIND, running } from "../provisioner/p
 import { runDaemon } from "../support/daemon.ts";
 import { coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
+import { asTenant, sharedWorld, TEAM } from "../tenants/support.ts";
 
 const PROXY = "CoderWorkspaceProxy";
 const NO_FINALIZERS = { metadata: { finalizers: null } };
@@ -157,4 +158,23 @@ test("a pool that may no longer ask about its builds says so", async () => {
   coder.person.token(coder.token).user.siteRoles = [];
   await world.run(30 * SECOND);
   expect(world.get(KIND, "p").status.pendingKeys).toMatchObject([{ problem: { reason: "Forbidden" } }]);
+});
+
+test("a record is counted although its namespace goes before its task's status is in view", async () => {
+  const world = await sharedWorld([{ namespaces: [TEAM], kinds: [PROXY] }]);
+  const proxy = asTenant(coderObject(PROXY, "w", { controlPlaneRef: { name: "main" } }));
+  await world.apply(proxy);
+  await world.delete(PROXY, "w", { namespace: TEAM });
+  await world.run(2 * MINUTE);
+  // The cluster's CoderCleanup does not see that the namespace's has a new task, and that one not what the task holds.
+  const lags = { CoderCleanup: 20 * SECOND, CoderCleanupTask: 50 * SECOND };
+  world.lag = ({ type, object }) => (type === "ADDED" ? 0 : (lags[object.kind] ?? 0));
+  world.store.apply(proxy);
+  await world.run(5 * SECOND);
+  world.coder.inject({}, { type: "down" });
+  world.store.delete(PROXY, TEAM, "w");
+  world.store.patch(PROXY, TEAM, "w", NO_FINALIZERS);
+  world.store.delete("Namespace", undefined, TEAM);
+  await world.run(5 * MINUTE);
+  expect([tasksOf(world).length, world.get("CoderCleanup", "cluster").status.records]).toEqual([1, 1]);
 });
