@@ -146,6 +146,8 @@ export class Ownership {
     for (const record of object.kind === "CoderCleanupTask" ? retired.filter(isNew) : [])
       if (sawItsPlaneGoing(call, record)) this.entries.get(record.id).retiredAsItsPlaneWent = true;
     if (!isDeleting(object) || object.spec?.deletionPolicy !== "Retain") return;
+    // The fence refuses this answer, since it came from a stale view. So it retires nothing.
+    if (answer.status?.fence?.revision <= live(this.#sim, object)?.status?.fence?.revision) return;
     for (const record of recordsOf(object)) {
       if (record.id && retired.some(({ id }) => id === record.id) && this.#isToBeRetained(object, record))
         this.#sim.violate("touched", `${describe(object)} retired ${record.id}, which is to be retained`);
