@@ -76,9 +76,15 @@ function problemIsTrue(sim, kind, ownerNamespace, record, owner) {
     case "Unlicensed":
       return [home, sim.coders.get(coderURL)].some((coder) => coder?.unlicensed);
     case "CoderFailed": {
-      // A control plane that cannot ask its Coder keeps the deployment ID that it last heard, and so is still used.
+      // A control plane that cannot ask its Coder keeps its token, with the deployment ID that it last heard.
+      const claims = usable.map(
+        ({ metadata }) =>
+          sim.store.get("Secret", namespace, `${metadata.name}-operator-token`)?.metadata.annotations,
+      );
       const claimsHome = (url) =>
-        usable.some((plane) => urlOf(plane) === url && plane.status?.deploymentID === deploymentID);
+        claims.some(
+          (each) => each?.["coder.com/url"] === url && each["coder.com/deployment-id"] === deploymentID,
+        );
       return [...sim.down].some((url) => url === coderURL || sim.coders.get(url) === home || claimsHome(url));
     }
     case "Unverified":
