@@ -65,6 +65,11 @@ export class Ownership {
     return this.#stored.get(holder?.metadata.uid)?.has(what) ?? false;
   }
 
+  /** Its record may have moved on since, as when an admission was withdrawn and given back. */
+  lastAppliedBy({ metadata }) {
+    return this.entries.get(this.#lastApplied.get(metadata.uid));
+  }
+
   onChange(coder, change) {
     const sim = this.#sim;
     if (change.by === "client") this.writes++;
@@ -80,6 +85,7 @@ export class Ownership {
     if (change.by === "client" && change.action !== "delete") kind.checkStored?.(sim, entry, change);
     if (change.action !== "delete") return;
     entry.goneAt = change.at;
+    entry.isDeletedByPerson = change.by !== "client";
     this.owed.delete(entry);
   }
 

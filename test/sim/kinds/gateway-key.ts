@@ -65,7 +65,9 @@ export const gatewayKey = {
 
   reasons: { noPlane: "ControlPlaneNotReady", coderFailed: "CoderUnavailable" },
   stalls: {
-    KeyDeletedExternally: (sim, object) => appliedEntry(sim, object)?.goneAt !== undefined,
+    KeyDeletedExternally: (sim, object) =>
+      appliedEntry(sim, object)?.goneAt !== undefined ||
+      sim.ownership.lastAppliedBy(object)?.isDeletedByPerson,
     SecretNotOwned: (sim, object) => isForeign(secretOf(sim, object), object),
     ChildNameInUse: (sim, object) => deploymentIsTaken(sim, object, deploymentOf(object)),
   },
