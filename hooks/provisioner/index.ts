@@ -50,12 +50,14 @@ function stopPods(input: Input): Finalization {
   const { parent, children } = input;
   const spec = parent.spec as Spec | undefined;
   const pods = podsOf(input);
-  // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
-  const mayBeUnseen = !pods.deployment && (parent.status as Status | undefined)?.replicas === undefined;
+  const { replicas } = (parent.status as Status | undefined) ?? {};
+  const wantsPods = !spec?.autoscaling && spec?.replicas !== 0;
   return {
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
-      mayBeUnseen,
+      // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
+      mayBeUnseen: !pods.deployment && replicas === undefined,
+      mayBeStarting: replicas !== 0 || wantsPods,
       signalIsUnseen: hasPreStop(spec, pods.deployment),
     },
     children: allObjects(children)

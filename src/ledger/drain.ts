@@ -73,8 +73,7 @@ function countDown(draft: Draft, record: Identified): Countdown {
 /** Until the pods have had their signal, an idle daemon may take a job at any moment. */
 function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, signalled: boolean): boolean {
   if (!draft.input.rules.showsUse || !isPlace(place)) return true;
-  // Nothing has told the pods of a Deployment that is not in view to stop, so one may yet connect.
-  if (draft.input.consumers?.mayBeUnseen && !signalled) return true;
+  if (draft.input.consumers?.mayBeStarting && !signalled) return true;
   const isBeside = (other: LedgerRecord): other is Identified =>
     other.id !== undefined &&
     other.coderURL === record.coderURL &&

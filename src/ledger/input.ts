@@ -108,6 +108,8 @@ export interface Consumers {
   stopped: boolean;
   /** The last sync saw no Deployment either, so one that was made a moment ago may yet come into view. */
   mayBeUnseen?: boolean;
+  /** They are being stopped, and one that Coder does not list yet may connect before its signal. */
+  mayBeStarting?: boolean;
   /** Old and new pods have one name in Coder, which lists it only under the resource that connected last. */
   shareName?: boolean;
   /** Nobody can tell when they get their signal, and until then they take work. A `preStop` hook holds it back. */

@@ -106,6 +106,22 @@ test("a key outlasts the pod of a Deployment that its deleted pool has not seen 
   expect(world.pods.list().filter(({ phase }) => phase === "running")).toEqual([]);
 });
 
+test("a key outlasts a pod that connects just after its pool is deleted", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  world.pods.stall(true);
+  await world.apply(provisioner("p"));
+  world.store.delete(KIND, "coder", "p");
+  // The garbage collector takes a moment to come to the pods of a deleted Deployment.
+  await world.run(2 * SECOND);
+  expect(coder.keys).toHaveLength(1);
+
+  const daemon = runDaemon(coder, coder.keys[0].secret, "late");
+  daemon.build();
+  await world.run(MINUTE);
+  expect(coder.keys).toHaveLength(1);
+});
+
 test("a pool that retains its key outlasts the pod of a Deployment that it has not seen yet", async () => {
   const world = await World.withControlPlane();
   world.lag = ({ object }) => (object.kind === "Deployment" ? 30 * SECOND : 0);
