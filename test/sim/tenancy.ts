@@ -185,6 +185,10 @@ export class Tenancy {
         record.problem &&
         (record.id === entry.thing.id || keyOf(record) === entry.intent || watchesItsName(record, entry));
       if (records.some(isHeldUp)) continue;
+      // As in the check of losses, an admitted tenant's unconfirmed record will yet report its attempt's second key.
+      const willReport = (record) =>
+        record.unconfirmed && keyOf(record) === entry.intent && record.id !== entry.thing.id;
+      if (recordsOf(live(sim, entry.owner)).some(willReport) && !this.isWithdrawn(entry)) continue;
       const what = `${describe(entry.owner)} still has ${entry.name}, which should be revoked`;
       // What a late create made is on no record, and so nothing can revoke it.
       if (!excuseLateCreate(sim, entry, what)) return what;
