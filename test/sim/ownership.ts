@@ -249,13 +249,14 @@ export class Ownership {
 
   #checkPodsMayGo(deployment) {
     const sim = this.#sim;
-    const { namespace, ownerReferences } = deployment.metadata;
-    if (this.#isGoing(namespace)) return;
+    const { namespace, ownerReferences, labels } = deployment.metadata;
+    // A withdrawn tenant's pods are stopped. Orphaning them does not save their key either.
+    if (this.#isGoing(namespace) || sim.tenancy.wasWithdrawn(labels["controller-uid"])) return;
     if (!ownerReferences?.length)
       return sim.violate("cut off", `orphaned ${describe(deployment)} was deleted`);
     const [{ kind, name, uid }] = ownerReferences;
     const owner = live(sim, { kind, metadata: { namespace, name, uid } });
-    if (!owner || isDeleting(owner) || sim.tenancy.wasWithdrawn(owner)) return;
+    if (!owner || isDeleting(owner)) return;
     sim.violate("cut off", `${describe(deployment)} was deleted, but not its owner`);
   }
 

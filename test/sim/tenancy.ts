@@ -148,8 +148,8 @@ export class Tenancy {
   }
 
   /** Whether a request has shown the object a control plane that does not admit one of its records. */
-  wasWithdrawn({ metadata }) {
-    return this.#withdrawn.has(metadata.uid);
+  wasWithdrawn(uid) {
+    return this.#withdrawn.has(uid);
   }
 
   checkAnswer(call) {
