@@ -51,23 +51,20 @@ export function isIdle({ busy, pending }: Load): boolean {
   return !busy && pending === 0;
 }
 
-/**
- * Coder does not show that a daemon is stopping, so the last job of such a daemon counts like any other. Without
- * `daemonIDs`, Coder has not listed the key, and any job that suits it may be one of the pool's.
- */
+/** Coder does not show that a daemon is stopping, so the last job of such a daemon counts like any other. */
 export function loadOf(
   tags: Tags,
   pending: readonly Job[],
   running: readonly Job[],
-  daemonIDs: string[] | undefined,
+  daemonIDs: string[],
 ): Pick<Load, "pending" | "running" | "busy"> {
   const matching = (jobs: readonly Job[]) => jobs.filter((job) => takesJob(tags, job.tags));
   return {
     pending: matching(pending).length,
     running: matching(running).length,
     busy:
-      running.some(({ worker_id }) => worker_id && daemonIDs?.includes(worker_id)) ||
-      matching(running).some(({ worker_id }) => !worker_id || !daemonIDs),
+      running.some(({ worker_id }) => worker_id && daemonIDs.includes(worker_id)) ||
+      matching(running).some(({ worker_id }) => !worker_id),
   };
 }
 

@@ -79,11 +79,13 @@ async function readLoad(coder: CoderClient, key: ResourceRef, { input, checked }
     tags,
     shown(pending),
     shown([...running, ...canceling]),
-    listed && daemons.map(({ id }) => id),
+    daemons.map(({ id }) => id),
   );
   const connected = Boolean(deployment?.status?.readyReplicas) && present.length > 0;
   const isRolling = !deployment || !hasOnlyNewPods(deployment);
-  return { ...load, connected, isRolling, hasLongGrace: hasLongGrace(checked.spec, deployment) };
+  // Without its key, Coder lists none of the pool's daemons, so any job may be on one of them.
+  const busy = load.busy || (!listed && running.length + canceling.length > 0);
+  return { ...load, busy, connected, isRolling, hasLongGrace: hasLongGrace(checked.spec, deployment) };
 }
 
 async function sizePool(state: PoolState, key: ResourceRef | undefined): Promise<PoolSize> {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { loadOf, takesJob } from "../../hooks/provisioner/autoscale.ts";
-import { provisioner } from "../support/manifests.ts";
-import { MINUTE, SECOND } from "../support/world.ts";
-import { addPlane, deploymentOf, edit, EXACT, KIND, running, statusOf } from "./pool.ts";
+import { takesJob } from "../../hooks/provisioner/autoscale.ts";
+import { credential, provisioner } from "../support/manifests.ts";
+import { MINUTE, SECOND, World } from "../support/world.ts";
+import { addPlane, buildOn, deploymentOf, edit, EXACT, KIND, running, statusOf } from "./pool.ts";
 
 const TAGS = { cloud: "aws", gpu: "yes" };
 const SHORT_GRACE = { terminationGracePeriodSeconds: 600 };
@@ -28,15 +28,6 @@ test.each([
   [{}, { scope: "user", owner: "someone" }, false],
 ])("a key with %j takes a job with %j: %s", (key, job, takes) => {
   expect(takesJob(key, { scope: "organization", owner: "", ...job })).toBe(takes);
-});
-
-test.each([
-  ["its own daemon has it", ["worker"], true],
-  ["another pool's daemon has it", ["ours"], false],
-  ["Coder no longer lists the pool's key", undefined, true],
-])("whether a running job makes a pool busy, if %s", (_, daemonIDs, busy) => {
-  const job = { worker_id: "worker", tags: { scope: "organization", owner: "", cloud: "aws" } };
-  expect(loadOf(TAGS, [], [job], daemonIDs)).toEqual({ pending: 0, running: 1, busy });
 });
 
 test("the pool goes from zero to its load, up to its maximum, and back, on one key", async () => {
@@ -219,4 +210,24 @@ test("a shorter wake interval applies at once", async () => {
   await edit(world, { autoscaling: { wakeInterval: "1m" } });
   await world.run(70 * SECOND);
   expect(size(world)).toBe(1);
+});
+
+test.each([
+  ["its own", false],
+  ["a given", true],
+])("a busy pool does not shrink when Coder lists no daemons for %s key", async (_, isGiven) => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  if (isGiven) await world.apply(credential("given", { key: coder.person.createKey("theirs").secret }));
+  const key = isGiven ? { secretRef: { name: "given" } } : {};
+  const autoscaling = { minReplicas: 0, maxReplicas: 3, scaleDownDelay: "1m" };
+  await world.apply(provisioner("p", { ...SHORT_GRACE, key, autoscaling }));
+  const jobs = queue(coder, 2, {});
+  await world.run(40 * SECOND);
+  world.pods.list().forEach((pod, index) => buildOn(world, pod, jobs[index]));
+
+  coder.inject({ path: "/provisionerkeys/daemons" }, { type: "rewrite", change: () => [] });
+  await edit(world, { autoscaling: { maxReplicas: 1 } });
+  await world.run(4 * MINUTE);
+  expect(size(world)).toBe(2);
 });
