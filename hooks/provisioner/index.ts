@@ -51,13 +51,13 @@ function stopPods(input: Input): Finalization {
   const spec = parent.spec as Spec | undefined;
   const pods = podsOf(input);
   const { replicas } = (parent.status as Status | undefined) ?? {};
-  const wantsPods = !spec?.autoscaling && spec?.replicas !== 0;
+  const mayWantPods = spec?.autoscaling !== undefined || spec?.replicas !== 0;
   return {
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
       // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
       mayBeUnseen: !pods.deployment && replicas === undefined,
-      mayBeStarting: replicas !== 0 || wantsPods,
+      mayBeStarting: replicas !== 0 || mayWantPods,
       signalIsUnseen: hasPreStop(spec, pods.deployment),
     },
     children: allObjects(children)

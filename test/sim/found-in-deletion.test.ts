@@ -106,11 +106,14 @@ test("a key outlasts the pod of a Deployment that its deleted pool has not seen 
   expect(world.pods.list().filter(({ phase }) => phase === "running")).toEqual([]);
 });
 
-test("a key outlasts a pod that connects just after its pool is deleted", async () => {
+test.each([
+  ["fixed", {}],
+  ["autoscaled", { autoscaling: { minReplicas: 0, maxReplicas: 1 } }],
+])("a key outlasts a pod that connects just after its %s pool is deleted", async (_, spec) => {
   const world = await World.withControlPlane();
   const { coder } = world;
   world.pods.stall(true);
-  await world.apply(provisioner("p"));
+  await world.apply(provisioner("p", spec));
   world.store.delete(KIND, "coder", "p");
   // The garbage collector takes a moment to come to the pods of a deleted Deployment.
   await world.run(2 * SECOND);
