@@ -15,7 +15,7 @@ import {
 } from "./input.ts";
 import { supersede } from "./observe-secret.ts";
 import { describePlace, type Problem } from "./record.ts";
-import { replacementReason, spendAllowance } from "./replacement.ts";
+import { checkAllowance, replacementReason, spendAllowance } from "./replacement.ts";
 import { readValue } from "./secret.ts";
 import type { Identified, LedgerRecord, RecordIn } from "./states.ts";
 import type { Survey } from "./steps.ts";
@@ -183,12 +183,9 @@ function claimName(draft: Draft, desired: Desired, { organizationID, listed }: S
       );
     return { state: "failed", problem: nameInUse(draft, desired, occupant, mayBeOurs) };
   }
-  const { budgetFullAt } = draft;
-  const heldUp = spendAllowance(draft) ?? (holder && clearWay(draft, desired, holder, occupant));
-  if (heldUp) {
-    draft.budgetFullAt = budgetFullAt;
-    return heldUp;
-  }
+  const heldUp = checkAllowance(draft) ?? (holder && clearWay(draft, desired, holder, occupant));
+  if (heldUp) return heldUp;
+  spendAllowance(draft);
   addIntent(draft, desired, organizationID);
   return creating(draft);
 }
@@ -215,8 +212,9 @@ export function intend(draft: Draft, desired: Desired, cause: Cause): Outcome {
 
 /** The record keeps its ID and gets a new attempt number, by which the Secret's stamp names the new value. */
 export function intendReissue(draft: Draft, { secretRef }: Desired, applied: RecordIn<"applied">): Outcome {
-  const throttled = spendAllowance(draft);
+  const throttled = checkAllowance(draft);
   if (throttled) return throttled;
+  spendAllowance(draft);
   draft.drop(applied);
   draft.publishedValue = undefined;
   draft.transition(applied, "reissue", {

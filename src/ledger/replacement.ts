@@ -60,20 +60,25 @@ export const REPLACEMENT_INTERVAL_MS = 5 * 60_000;
 /** Bounds the status, which must always be writable. */
 export const MAX_RECORDS = 32;
 
-/** Takes one replacement from the allowance, or says why there is none. */
-export function spendAllowance(draft: Draft): Outcome | undefined {
-  const { now, rules } = draft.input;
+function owedMs({ budgetFullAt, input: { now } }: Draft): number {
+  return budgetFullAt ? Math.max(0, Date.parse(budgetFullAt) - now) : 0;
+}
+
+/** Why no replacement is allowed now. */
+export function checkAllowance(draft: Draft): Outcome | undefined {
   if (draft.attempts === 0) return undefined;
   if (draft.records.length >= MAX_RECORDS)
     return { state: "throttled", message: `${MAX_RECORDS} earlier records are still to be cleaned up` };
-  const owedMs = Math.max(0, (draft.budgetFullAt ? Date.parse(draft.budgetFullAt) : now) - now);
-  const waitMs = owedMs - (REPLACEMENT_BURST - 1) * REPLACEMENT_INTERVAL_MS;
-  if (waitMs > 0) {
-    draft.requeueIn(waitMs);
-    return { state: "throttled", message: `The ${rules.noun} has been replaced too often` };
-  }
-  draft.budgetFullAt = timestamp(now + owedMs + REPLACEMENT_INTERVAL_MS);
-  return undefined;
+  const waitMs = owedMs(draft) - (REPLACEMENT_BURST - 1) * REPLACEMENT_INTERVAL_MS;
+  if (waitMs <= 0) return undefined;
+  draft.requeueIn(waitMs);
+  return { state: "throttled", message: `The ${draft.input.rules.noun} has been replaced too often` };
+}
+
+/** Call it only when nothing can stop the new attempt any more. The first attempt is free. */
+export function spendAllowance(draft: Draft): void {
+  if (draft.attempts > 0)
+    draft.budgetFullAt = timestamp(draft.input.now + owedMs(draft) + REPLACEMENT_INTERVAL_MS);
 }
 
 /** Whether the resources of two records could not exist side by side. */

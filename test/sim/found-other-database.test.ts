@@ -109,6 +109,8 @@ test("a record does not take the deployment ID of a control plane that has not n
 
   other.inject({ method: "DELETE" }, { type: "fail" });
   await world.patch(PROXY, "w", { spec: { bootstrap: null, controlPlaneRef: { name: "main" } } });
+  // Nothing was replaced, however often the sync has failed.
+  expect(world.get(PROXY, "w").status.budgetFullAt).toBeUndefined();
   world.coders.set(CODER_URL, world.coder);
   await world.run(5 * MINUTE);
   expect(world.get(PROXY, "w").status.records).toContainEqual(
