@@ -51,7 +51,10 @@ function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: num
     draft.update(record, { problem: undefined, retryAt: undefined, ...fieldsForMove(draft, place, record) });
     return draft.requeueIn(1000);
   }
-  if (hasNewBuild(draft, record, place)) return draft.requeueIn(LOOK_AGAIN_MS);
+  if (hasNewBuild(draft, record, place)) {
+    draft.update(record, { problem: undefined, retryAt: undefined });
+    return draft.requeueIn(LOOK_AGAIN_MS);
+  }
   lookForTwins(draft, place, record);
   let { name } = record;
   if (rules.deletesByName) {

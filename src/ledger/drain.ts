@@ -117,7 +117,7 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   }
 }
 
-/** A delete that has failed may come long after the retirement. If Coder cannot say, it goes ahead. */
+/** A delete that has failed may come long after the retirement. A failed read is left for the delete to report. */
 export function hasNewBuild(draft: Draft, record: RecordIn<"retired">, place: Place): boolean {
   const { consumers, mode } = draft.input;
   if (!consumers?.mayReturn || (mode.type === "finalize" && mode.skipsDrain?.(record))) return false;

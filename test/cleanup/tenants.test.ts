@@ -273,7 +273,10 @@ test("a build that starts while a tenant's key cannot be deleted may finish, wit
   outage.remove();
 
   await world.run(10 * MINUTE);
-  expect(coder.keys).toContain(first);
+  expect([coder.keys.includes(first), world.state("CoderCleanup", "cluster")]).toEqual([
+    true,
+    "Reconciling: Sweeping",
+  ]);
   await world.run(50 * MINUTE);
   expect(coder.keys).not.toContain(first);
 });
