@@ -7,14 +7,13 @@ import { namespaceOfCleanup } from "../../src/controller/attachment.ts";
 import type { ExternalResource } from "../../src/controller/external.ts";
 import { CLEANUP_NAME } from "../../src/controller/handover.ts";
 import { type Input, type Kind, pause } from "../../src/controller/kind.ts";
-import { reconciling, type Result } from "../../src/kube/conditions.ts";
+import type { Result } from "../../src/kube/conditions.ts";
 import { CLEANUP, CLEANUP_TASK, NAMESPACES } from "../../src/kube/kinds.ts";
-import { deletingForMs, isDeleting, type KubeObject } from "../../src/kube/objects.ts";
+import { isDeleting, type KubeObject } from "../../src/kube/objects.ts";
 import { invalidSpec } from "../../src/kube/parse.ts";
 import { objectsOf } from "../../src/kube/protocol.ts";
-import { CACHE_LAG_MS } from "../../src/ledger/record.ts";
 import { clusterReconciler, clusterRules } from "./cluster.ts";
-import { namespaceReconciler, namespaceRules } from "./namespace.ts";
+import { namespaceReconciler, namespaceRules, unseenTaskWaitMs } from "./namespace.ts";
 import { childrenAndStrays, hasReported, isDeletingInForeground } from "./parents.ts";
 import { parseSpec, parseStatus, resource } from "./schema.ts";
 import { leftoverOf, readTask } from "./task/schema.ts";
@@ -46,6 +45,7 @@ function awaitsNextCluster(input: Input): boolean {
 
 /** Its own status may be older than its tasks'. Once the namespace is gone, nothing else would count their records. */
 function awaitsTask(input: Input): boolean {
+  if (hasCluster(input) && unseenTaskWaitMs(input) !== undefined) return true;
   return childrenAndStrays(input, CLEANUP_TASK).some(
     (task) => !hasReported(task) || leftoverOf(readTask(task)).records.some(({ expiresAt }) => !expiresAt),
   );
@@ -58,13 +58,6 @@ function keepsSyncing(input: Input): boolean {
     awaitsNextCluster(input) ||
     isDeletingInForeground(input.parent)
   );
-}
-
-/** The cluster's CoderCleanup may have deleted this one on a stale view, and the task that it missed may not be in view here. */
-function awaitUnseenTask(input: Input): Result | undefined {
-  const leftMs = CACHE_LAG_MS - deletingForMs(input.parent, input.context.now);
-  if (!hasCluster(input) || leftMs <= 0) return undefined;
-  return { ...reconciling("Deleting", "Making sure that no task is left."), requeueAfterMs: leftMs };
 }
 
 export function cleanup(externals: readonly ExternalResource[]): Kind {
@@ -83,7 +76,7 @@ export function cleanup(externals: readonly ExternalResource[]): Kind {
       return misnamed ? pause(misnamed) : clusterReconciler;
     },
     idleStatus: ({ parent }) => ({ status: parseStatus(parent) }),
-    finalizer: { keepsSyncing, waitsFor: awaitUnseenTask },
+    finalizer: { keepsSyncing },
     preview(parent) {
       const fault = checkName(parent) ?? parseSpec(parent).fault;
       return fault ? { fault } : { children: [] };

@@ -3,10 +3,16 @@ import { type ExternalResource, UUID } from "../../src/controller/external.ts";
 import { CLEANUP_NAME, NAMESPACE_LABEL } from "../../src/controller/handover.ts";
 import type { Input, Reconciler, Rendered } from "../../src/controller/kind.ts";
 import { CLEANUP_TASK } from "../../src/kube/kinds.ts";
-import { isDeleting, type KubeObject, type Manifest, manifestOf } from "../../src/kube/objects.ts";
+import {
+  deletingForMs,
+  isDeleting,
+  type KubeObject,
+  type Manifest,
+  manifestOf,
+} from "../../src/kube/objects.ts";
 import type { RelatedRule } from "../../src/kube/protocol.ts";
 import { FORGET_ANNOTATION, isForgotten } from "../../src/ledger/annotations.ts";
-import { recordKey } from "../../src/ledger/record.ts";
+import { CACHE_LAG_MS, recordKey } from "../../src/ledger/record.ts";
 import { attachmentsOf } from "./attachments.ts";
 import { forgetRules, forgottenIn } from "./forget.ts";
 import { unpack } from "./inherited.ts";
@@ -61,6 +67,12 @@ function isAnswering({ object, status: { entries = [] } }: Task, now: number): b
   );
 }
 
+/** The cluster's CoderCleanup may have deleted this one on a stale view, and the task that it missed may not be in view here. */
+export function unseenTaskWaitMs({ parent, context }: Input): number | undefined {
+  const leftMs = CACHE_LAG_MS - deletingForMs(parent, context.now);
+  return isDeleting(parent) && leftMs > 0 ? leftMs : undefined;
+}
+
 function render(externals: readonly ExternalResource[], namespace: string, input: Input): Rendered {
   const { parent, related, context } = input;
   const { maxRecordsPerNamespace = DEFAULT_QUOTA, forget, inherited } = parseSpec(parent).spec ?? {};
@@ -90,10 +102,12 @@ function render(externals: readonly ExternalResource[], namespace: string, input
     quotaReached(isFull ? [namespace] : []),
     blockedByDeletion(parent) ?? awaitingReport(CLEANUP_TASK.kind, silent),
   ];
+  const verdict = judge(parent, summary, faults);
   return {
     children: wanted.map((task) => renderTask(task, forgotten)),
     status,
-    ...judge(parent, summary, faults),
+    ...verdict,
+    requeueAfterMs: [...verdict.requeueAfterMs, unseenTaskWaitMs(input)],
   };
 }
 

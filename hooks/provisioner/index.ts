@@ -58,7 +58,7 @@ function stopPods(input: Input): Finalization {
       // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.
       mayBeUnseen: !pods.deployment && replicas === undefined,
       mayBeStarting: replicas !== 0 || mayWantPods,
-      signalIsUnseen: hasPreStop(spec, pods.deployment),
+      signalIsUnseen: () => hasPreStop(spec, pods.deployment),
     },
     children: allObjects(children)
       .filter((child) => child !== pods.deployment)

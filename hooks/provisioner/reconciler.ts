@@ -44,7 +44,7 @@ async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnershi
     desired: connection && !given ? desiredKey(input.parent, spec, connection) : undefined,
     release: given && releaseFor(input, spec, given),
     consumers: {
-      signalIsUnseen: hasPreStop(spec, pods.deployment),
+      signalIsUnseen: () => hasPreStop(spec, pods.deployment),
       shareName: hasFixedName(pods.deployment),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
       ...podConsumers(pods, graceSecondsOf(spec)),

@@ -81,7 +81,7 @@ function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, 
   // A value that was never applied is asked about while pods still run on the applied one, which would hold it for ever.
   const holders =
     draft.input.consumers?.shareName && !record.neverApplied ? draft.records.filter(isBeside) : [record];
-  const type = signalled && !draft.input.consumers?.signalIsUnseen ? "isBusy" : "inUse";
+  const type = signalled && !draft.input.consumers?.signalIsUnseen?.(record) ? "isBusy" : "inUse";
   return holders.some((each) => draft.read({ type, place, ...refOf(each) }));
 }
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { CREATE } from "../provisioner/pool.ts";
 import { runDaemon } from "../support/daemon.ts";
 import { coderObject, externalPlane, plainSecret } from "../support/manifests.ts";
-import { MINUTE } from "../support/world.ts";
+import { MINUTE, SECOND } from "../support/world.ts";
 import {
   asTenant,
   ENTRY,
@@ -12,6 +12,7 @@ import {
   stateOf,
   TEAM,
   teamPool,
+  teamRunning,
 } from "../tenants/support.ts";
 import { clusterStatus, limitRequests, TASK } from "./support.ts";
 
@@ -279,6 +280,24 @@ test("a build that starts while a tenant's key cannot be deleted may finish, wit
   ]);
   await world.run(50 * MINUTE);
   expect(coder.keys).not.toContain(first);
+});
+
+test("an idle pool that asks to retain its key loses it within 30 s", async () => {
+  const { world, coder } = await teamRunning({ deletionPolicy: "Retain" });
+  world.store.delete(POOL, TEAM, "p");
+  await world.run(30 * SECOND);
+  expect(coder.keys).toEqual([]);
+});
+
+test("a namespace that is made again gets its key at once", async () => {
+  const { world } = await teamRunning();
+  world.store.delete("Namespace", undefined, TEAM);
+  await world.until(
+    () => world.get("CoderCleanup", `namespace.${TEAM}`).metadata.deletionTimestamp,
+    5 * MINUTE,
+  );
+  await world.apply(teamPool());
+  expect(stateOf(world)).toBe("Ready: Running");
 });
 
 test("a task copies no tags, with which a tenant could make it too large to store", async () => {

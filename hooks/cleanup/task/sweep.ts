@@ -27,15 +27,18 @@ const NO_PODS: Consumers = {
   rolledOutTo: () => false,
 };
 
+/** Longer than any revocation limit. */
+const ENDLESS_GRACE_SECONDS = 365 * 24 * 3600;
+
 /**
- * A tenant can drop a record, orphan its pods or strip its finalizer, so the task never knows that the pods were told to
- * stop. The wait ends only when no daemon is on the key, or at the revocation limit.
+ * A tenant can drop a record, orphan its pods or strip its finalizer. If its object saw the pods stop, the record has
+ * that countdown. Otherwise the task starts an endless one, and waits until no daemon is on the key, or for the limit.
  */
 const TENANT_PODS: Consumers = {
   ...NO_PODS,
-  signalIsUnseen: true,
+  graceSeconds: ENDLESS_GRACE_SECONDS,
+  signalIsUnseen: ({ graceSeconds }) => graceSeconds === ENDLESS_GRACE_SECONDS,
   mayReturn: true,
-  graceSeconds: 365 * 24 * 3600,
 };
 
 function connectionsIn(access: Access, namespace: string, context: ReconcileContext): ConnectionFor {
