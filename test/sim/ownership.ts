@@ -250,13 +250,15 @@ export class Ownership {
   #checkPodsMayGo(deployment) {
     const sim = this.#sim;
     const { namespace, ownerReferences, labels } = deployment.metadata;
-    // A withdrawn tenant's pods are stopped. Orphaning them does not save their key either.
-    if (this.#isGoing(namespace) || sim.tenancy.wasWithdrawn(labels["controller-uid"])) return;
+    if (this.#isGoing(namespace)) return;
+    // The call that stops a withdrawn tenant's pods may not see that they are orphaned. Their key goes in any case.
+    if (!ownerReferences?.length && sim.tenancy.lastSawWithdrawal(labels["controller-uid"]))
+      return sim.count("by design", "a withdrawn tenant's orphaned pods are stopped");
     if (!ownerReferences?.length)
       return sim.violate("cut off", `orphaned ${describe(deployment)} was deleted`);
     const [{ kind, name, uid }] = ownerReferences;
     const owner = live(sim, { kind, metadata: { namespace, name, uid } });
-    if (!owner || isDeleting(owner)) return;
+    if (!owner || isDeleting(owner) || sim.tenancy.wasWithdrawn(uid)) return;
     sim.violate("cut off", `${describe(deployment)} was deleted, but not its owner`);
   }
 

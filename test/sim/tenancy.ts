@@ -70,7 +70,8 @@ export class Tenancy {
   #sim;
   /** By organization ID. */
   #names = new Map();
-  #withdrawn = new Set();
+  /** For each tenant that a request has shown withdrawn, whether the latest one did. */
+  #withdrawn = new Map();
 
   constructor(sim) {
     this.#sim = sim;
@@ -152,13 +153,18 @@ export class Tenancy {
     return this.#withdrawn.has(uid);
   }
 
+  lastSawWithdrawal(uid) {
+    return this.#withdrawn.get(uid) === true;
+  }
+
   checkAnswer(call) {
     const { object, answer } = call;
     if (!isTenant(object) || !answer.status) return;
+    if (this.wasWithdrawn(object.metadata.uid)) this.#withdrawn.set(object.metadata.uid, false);
     for (const { controlPlaneRefName, organizationName, tags } of recordsOf(object)) {
       const plane = planeIn(call, controlPlaneRefName);
       if (plane && admitting(plane, object, [organizationName], tags).length === 0)
-        this.#withdrawn.add(object.metadata.uid);
+        this.#withdrawn.set(object.metadata.uid, true);
     }
     const before = recordsOf(object).map(({ id }) => id);
     for (const { id } of recordsOf({ ...object, status: answer.status })) {
