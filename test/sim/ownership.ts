@@ -142,15 +142,18 @@ export class Ownership {
     this.#checkDrained(entry, what);
   }
 
-  /** A delete follows only once its retirement is stored, so `Retain` and a task's haste are judged by the call that retires. */
+  /** A delete follows only once its retirement is stored, so `Retain`, orphaning and a task's haste are judged by the call that retires. */
   checkAnswer(call) {
     const { object, answer } = call;
     const retired = recordsOf({ ...object, status: answer.status }).filter(
       ({ state }) => state === "retired",
     );
     const isNew = ({ id }) => !recordsOf(object).some((each) => each.id === id && each.state === "retired");
-    for (const record of object.kind === "CoderCleanupTask" ? retired.filter(isNew) : [])
-      if (sawItsPlaneGoing(call, record)) this.entries.get(record.id).retiredAsItsPlaneWent = true;
+    for (const record of retired.filter(isNew)) {
+      const entry = this.entries.get(record.id);
+      if (object.kind !== "CoderCleanupTask") entry.retiredBeforeDeletion = !isDeleting(object);
+      else if (sawItsPlaneGoing(call, record)) entry.retiredAsItsPlaneWent = true;
+    }
     if (!isDeleting(object) || object.spec?.deletionPolicy !== "Retain") return;
     // The fence refuses this answer, since it came from a stale view. So it retires nothing.
     if (answer.status?.fence?.revision <= live(this.#sim, object)?.status?.fence?.revision) return;
@@ -177,7 +180,8 @@ export class Ownership {
       .list(owner.metadata.namespace)
       .filter(({ env }) => env[kind.pods.valueVariable] === thing.secret);
     const running = pods.find(({ phase }) => phase === "running");
-    if (running && this.orphaning.has(owner.metadata.uid) && !this.#isGoing(owner.metadata.namespace))
+    const isToStay = this.orphaning.has(owner.metadata.uid) && !entry.retiredBeforeDeletion;
+    if (running && isToStay && !this.#isGoing(owner.metadata.namespace))
       return sim.violate("cut off", `${what} under pod ${running.name}, which was orphaned`);
     const pod = running ?? pods.find(({ phase }) => phase === "terminating");
     if (!pod || !kind.pods.drains) return;
