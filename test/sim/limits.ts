@@ -48,10 +48,10 @@ export function excuseTouch(sim, entry, { action, caller, at }, what) {
   return excused(sim, lateness(sim, caller, at) ?? lateness(sim, entry.write, entry.at), what);
 }
 
-/** An update of ours landed late, over a newer one or as the last of all, and so looks like someone else's. */
+/** An update of ours landed late, and so looks like someone else's: over a newer one, during the call that sent one, or last of all. */
 export function excuseDrift(sim, entry) {
   const lateBy = (change) => change && lateness(sim, change.caller, change.at);
-  const limit = lateBy(entry?.overtaken) ?? lateBy(entry?.lastUpdate);
+  const limit = lateBy(entry?.overtaken) ?? lateBy(entry?.unseenUpdate) ?? lateBy(entry?.lastUpdate);
   if (limit && !entry.driftExcused)
     entry.driftExcused = excused(sim, limit, `a late update of ${entry.name}`);
   return Boolean(limit);

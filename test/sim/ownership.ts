@@ -125,6 +125,7 @@ export class Ownership {
     }
     if (change.action === "update") {
       if (change.caller.sentAt < entry.lastUpdate?.at) entry.overtaken = change;
+      if (change.caller.call.startedAt < entry.lastUpdate?.at) entry.unseenUpdate = entry.lastUpdate;
       entry.lastUpdate = change;
       return;
     }
