@@ -307,7 +307,7 @@ export class Ownership {
       this.owed.delete(entry);
       if (entry.thing.expiresAt <= sim.clock.now()) continue;
       const what = `${label(entry)}, made by ${describe(entry.owner)}, is on no record`;
-      if (this.forgotten.has(entry.thing.id) || this.forgotten.has(entry.intent))
+      if (this.forgotten.has(entry.thing.id) || this.forgotten.has((entry.imitates ?? entry).intent))
         sim.count("by design", "forgotten");
       else if (!excuseLoss(sim, entry, what)) sim.violate("lost", what);
     }
