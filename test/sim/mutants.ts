@@ -122,7 +122,7 @@ export const MUTANTS = [
   focused(
     { faults: [], actions: ["lead a URL to another database", "delete an object"] },
     "gone needs proof: another database counts",
-    ["ledger/evidence.ts", "proveDeployment(draft, place, record);", ""],
+    ["ledger/evidence.ts", "proveDeployment(draft, place, record, true);", ""],
   ),
   mutant("gone needs proof: a failed delete counts", [
     "ledger/cleanup.ts",
