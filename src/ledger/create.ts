@@ -153,7 +153,9 @@ export function recordCreate(
   const { place, record: intent, name, displayName } = write;
   const signature = signatureOf(draft, intent) ?? { name, proves: false };
   if (answer.failure?.kind === "conflict") {
-    const look = tryReading(() => lookForOccupant(draft, desired, intent, signature, write.wasFree));
+    // After an earlier failure, the winner may be that try of ours, landing later than we allow for.
+    const lostRace = write.wasFree && intent.problem === undefined;
+    const look = tryReading(() => lookForOccupant(draft, desired, intent, signature, lostRace));
     if (!look.failure) return look.value ?? createSoon(draft);
     // With a problem on record the next sync looks first. A slow Coder may never leave time to look after the create.
     draft.update(intent, { problem: problemOf(look.failure) });

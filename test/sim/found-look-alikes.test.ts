@@ -1,8 +1,8 @@
 // A repeated create can leave a second thing under a name. Each way to end the first one's record must report it.
 import { expect, test } from "vitest";
 import * as gateway from "../gateway-key/support.ts";
-import { annotate, CREATE, KIND, running } from "../provisioner/pool.ts";
-import { coderObject } from "../support/manifests.ts";
+import { annotate, CREATE, EXACT, KIND, running } from "../provisioner/pool.ts";
+import { coderObject, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
 import { template } from "../template/support.ts";
 
@@ -94,4 +94,19 @@ test("a look-alike in place of a deleted proxy is reported, though someone has t
   await world.run(10 * MINUTE);
   expect([world.get(PROXY, "w"), coder.proxies]).toEqual([undefined, [twin]]);
   expect(manualCleanup(world)).toContain(twin.id);
+});
+
+test("a key that takes the name just before a repeated create is not taken for a stranger's", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  // To coder-sync, this is the same as its first create landing very late.
+  coder.inject(CREATE, { type: "hang" }, { times: 1 });
+  coder.inject(CREATE, { type: "before", run: () => coder.person.createKey("p") }, { times: 1 });
+  await world.apply(provisioner("p", EXACT));
+  await world.run(3 * MINUTE);
+  expect(world.condition(KIND, "p").message).toContain("It may be ours");
+
+  await world.delete(KIND, "p");
+  await world.run(5 * MINUTE);
+  expect(manualCleanup(world)).toContain(coder.keys[0].id);
 });
