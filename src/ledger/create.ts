@@ -53,7 +53,7 @@ function isStillNamed(draft: Draft, desired: Desired, intent: Intent): boolean {
 
 /**
  * Looks whether the intent's name is taken, and by whom. Undefined if it is free. `lostRace` says that it was free
- * earlier in this call and Coder then refused our create, so that the resource there cannot be ours.
+ * earlier in this call and Coder then refused our create, so that a resource there without our mark cannot be ours.
  */
 function lookForOccupant(
   draft: Draft,
@@ -119,7 +119,7 @@ export function create(
   if (stored.records.some(inTheWay)) return createSoon(draft);
 
   // After any failure, an earlier create may have landed all the same. And if others may want the name, only a look
-  // in this very call lets us tell a lost race from an earlier create of ours.
+  // in this very call lets us tell a lost race from an earlier create of ours that someone has edited.
   const looksFirst = intent.problem !== undefined || signature.name === intent.name;
   draft.willRead({ type: "deploymentID", place });
   const occupied = looksFirst && lookForOccupant(draft, desired, intent, signature);
@@ -153,8 +153,8 @@ export function recordCreate(
   const { place, record: intent, name, displayName } = write;
   const signature = signatureOf(draft, intent) ?? { name, proves: false };
   if (answer.failure?.kind === "conflict") {
-    // After an earlier failure, the winner may be that try of ours, landing later than we allow for.
-    const lostRace = write.wasFree && intent.problem === undefined;
+    // The winner may be an earlier try of ours, from a replica that died. Only a mark would show that.
+    const lostRace = write.wasFree && signature.proves;
     const look = tryReading(() => lookForOccupant(draft, desired, intent, signature, lostRace));
     if (!look.failure) return look.value ?? createSoon(draft);
     // With a problem on record the next sync looks first. A slow Coder may never leave time to look after the create.

@@ -267,11 +267,15 @@ table("a name in use", [
     { first: { foreignID: "theirs" } },
   ],
   [
-    "that is taken between the look and the create ends the intent",
+    "that is taken between the look and the create keeps an intent that has no mark",
     { ...exactKey(), records: [keyIntent] },
     { list: inTurn([], [theirs]), create: failure("conflict") },
-    { records: "abandoned", reads: "deploymentID+list, list", writes: "create it", outcome: "NameInUse" },
-    { first: { foreignID: "theirs" } },
+    {
+      records: "intended",
+      reads: "deploymentID+list, list, survey",
+      writes: "create it",
+      outcome: "NameInUse",
+    },
   ],
   [
     "just after the intent means that the request is stale",

@@ -67,7 +67,8 @@ async function expectPlainConflict(world, { manifest: { kind, metadata }, confli
 }
 
 describe("the loser gets a plain conflict and leaves no record", () => {
-  test.each(Object.entries(KINDS))("when Coder refuses its create of a %s", async (_, kind) => {
+  const marked = Object.entries(KINDS).filter(([name]) => name !== "key");
+  test.each(marked)("when Coder refuses its create of a %s", async (_, kind) => {
     const world = await emptyWorld();
     const run = () => kind.take(world.coder);
     world.coder.inject({ method: "POST", path: kind.path }, { type: "before", run }, { times: 1 });
@@ -80,6 +81,17 @@ describe("the loser gets a plain conflict and leaves no record", () => {
     afterIntent(world, () => KINDS[name].take(world.coder, { display_name: `coder-k8s:${"a".repeat(20)}` }));
     await world.apply(KINDS[name].manifest);
     await expectPlainConflict(world, KINDS[name]);
+  });
+
+  test("when Coder refuses its create of a key, and that key's daemons connect", async () => {
+    const world = await emptyWorld();
+    const { coder } = world;
+    const run = () => KINDS.key.take(coder);
+    coder.inject({ method: "POST", path: KINDS.key.path }, { type: "before", run }, { times: 1 });
+    await world.apply(KINDS.key.manifest);
+    coder.person.connectDaemon(coder.keys[0].secret);
+    await world.run(3 * MINUTE);
+    await expectPlainConflict(world, KINDS.key);
   });
 
   test("when it finds a key, and is deleted before that key's daemons connect", async () => {

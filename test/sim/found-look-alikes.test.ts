@@ -96,15 +96,14 @@ test("a look-alike in place of a deleted proxy is reported, though someone has t
   expect(manualCleanup(world)).toContain(twin.id);
 });
 
-test("a key that takes the name just before a repeated create is not taken for a stranger's", async () => {
+test("a key that takes the name just before a create is not taken for a stranger's", async () => {
   const world = await World.withControlPlane();
   const { coder } = world;
-  // To coder-sync, this is the same as its first create landing very late.
-  coder.inject(CREATE, { type: "hang" }, { times: 1 });
+  // To coder-sync, this is the same as the create of a replica that died landing just then.
   coder.inject(CREATE, { type: "before", run: () => coder.person.createKey("p") }, { times: 1 });
   await world.apply(provisioner("p", EXACT));
   await world.run(3 * MINUTE);
-  expect(world.condition(KIND, "p").message).toContain("It may be ours");
+  expect(world.state(KIND, "p")).toBe("Stalled: KeyNameInUse");
 
   await world.delete(KIND, "p");
   await world.run(5 * MINUTE);
