@@ -269,10 +269,10 @@ table("a name in use", [
   [
     "that is taken between the look and the create keeps an intent that has no mark",
     { ...exactKey(), records: [keyIntent] },
-    { list: inTurn([], [theirs]), create: failure("conflict") },
+    { list: inTurn([], [theirs]), create: failure("conflict"), inUse: false },
     {
       records: "intended",
-      reads: "deploymentID+list, list, survey",
+      reads: "deploymentID+list, list, inUse, survey",
       writes: "create it",
       outcome: "NameInUse",
     },
