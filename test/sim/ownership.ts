@@ -269,8 +269,10 @@ export class Ownership {
 
   /** Of the records that a status no longer has, those whose things the policy keeps. */
   #noteRetained(before, after, counts) {
-    const kept = new Set(recordsOf(after).map(keyOf));
-    for (const record of recordsOf(before).filter((each) => !kept.has(keyOf(each)))) {
+    // A proxy's record gets a new attempt number with a new token, and keeps its ID.
+    const isKept = (record) =>
+      recordsOf(after).some((each) => keyOf(each) === keyOf(record) || (each.id && each.id === record.id));
+    for (const record of recordsOf(before).filter((each) => !isKept(each))) {
       const isIts = ({ thing, intent }) => (record.id ? thing.id === record.id : intent === keyOf(record));
       const entry = [...this.entries.values()].findLast(isIts);
       if (!entry || isRevocable(entry) || !counts(record, entry)) continue;
