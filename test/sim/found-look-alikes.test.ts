@@ -17,12 +17,16 @@ function failListsAfter({ coder }, create, path) {
   });
 }
 
-test("a look-alike in place of a retained proxy stays on record", async () => {
+test.each([
+  ["retained", { deletionPolicy: "Retain" }],
+  ["deleted", {}],
+])("a look-alike in place of a %s proxy stays on record, though it shows no mark", async (_, policy) => {
   const PROXY = "CoderWorkspaceProxy";
   const world = await World.withControlPlane();
   const { coder } = world;
   const outage = failListsAfter(world, { method: "POST", path: "/workspaceproxies" }, /workspaceproxies$/);
-  await world.apply(coderObject(PROXY, "w", { controlPlaneRef: { name: "main" }, deletionPolicy: "Retain" }));
+  await world.apply(coderObject(PROXY, "w", { controlPlaneRef: { name: "main" }, ...policy }));
+  expect(world.get(PROXY, "w").status.records).toMatchObject([{ unconfirmed: true }]);
   coder.person.deleteProxy(coder.proxies[0]);
   const twin = coder.person.createProxy("w");
 
@@ -78,22 +82,6 @@ test("a look-alike in place of a gateway key that an admin deleted is reported",
   await world.run(5 * MINUTE);
   expect([gateway.stateOf(world), coder.gatewayKeys]).toEqual(["Stalled: KeyDeletedExternally", [twin]]);
   expect(world.condition(gateway.KIND, "edge", "UnverifiedKeyKept").message).toContain(twin.id);
-});
-
-test("a look-alike in place of a deleted proxy is reported, though someone has taken the mark off it", async () => {
-  const PROXY = "CoderWorkspaceProxy";
-  const world = await World.withControlPlane();
-  const { coder } = world;
-  const outage = failListsAfter(world, { method: "POST", path: "/workspaceproxies" }, /workspaceproxies$/);
-  await world.apply(coderObject(PROXY, "w", { controlPlaneRef: { name: "main" } }));
-  coder.person.deleteProxy(coder.proxies[0]);
-  const twin = coder.person.createProxy("w");
-
-  await world.delete(PROXY, "w");
-  outage.remove();
-  await world.run(10 * MINUTE);
-  expect([world.get(PROXY, "w"), coder.proxies]).toEqual([undefined, [twin]]);
-  expect(manualCleanup(world)).toContain(twin.id);
 });
 
 test("a key that takes the name just before a create is not taken for a stranger's", async () => {
