@@ -6,9 +6,14 @@ import { ABORTED, OUT_OF_TIME, type Outcome } from "./outcome.ts";
 const RECENT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
 const ENTRY_BYTES = 512;
-/** Coder allows 512 requests a minute on a path. Past a burst, one read's requests are spaced, so more callers share each. */
-const SPACING_MS = 200;
-const BURST = 8;
+/**
+ * Past a burst, one read's requests are spaced, so that more callers share each. The first limit costs a rush of syncs
+ * little time. The second keeps a long rush under the 512 requests a minute that Coder allows on a path.
+ */
+const RATE_LIMITS = [
+  { burst: 8, spacingMs: 75 },
+  { burst: 64, spacingMs: 200 },
+];
 
 export interface Read {
   /** Equal only for reads that must get the same answer. */
@@ -31,8 +36,21 @@ interface Entry {
   answer?: Answer;
   /** The latest request. Until it has started, it has no `order`, and will do for every caller. */
   pending?: { order?: number; outcome: Promise<Outcome> } | undefined;
-  /** When the burst is whole again. */
-  restedAt: number;
+  /** For each rate limit, when its burst is whole again. */
+  restedAt: number[];
+}
+
+/** Counts one more request against each rate limit, and says how long that request must wait. */
+function reserve(restedAt: readonly number[], now: number): { pauseMs: number; restedAt: number[] } {
+  const turns = RATE_LIMITS.map(({ burst, spacingMs }, index) => {
+    // Bounded, since the clock can be set back.
+    const owedMs = Math.min(Math.max((restedAt[index] ?? 0) - now, 0), burst * spacingMs);
+    return { pauseMs: owedMs - (burst - 1) * spacingMs, restedAt: now + owedMs + spacingMs };
+  });
+  return {
+    pauseMs: Math.max(...turns.map((turn) => turn.pauseMs)),
+    restedAt: turns.map((turn) => turn.restedAt),
+  };
 }
 
 /** Lets callers share one request for the same read, and remembers its answer. */
@@ -70,12 +88,9 @@ export class SharedReads {
 
   /** A request never waits for an earlier one to end, since on a slow Coder that would double the time of each read. */
   #start(key: string, send: Read["send"]): Promise<Outcome> {
-    const entry = this.#entries.get(key) ?? { restedAt: 0 };
-    const now = this.#clock.now();
-    // Bounded, since the clock can be set back.
-    const owedMs = Math.min(Math.max(entry.restedAt - now, 0), BURST * SPACING_MS);
-    const pauseMs = owedMs - (BURST - 1) * SPACING_MS;
-    entry.restedAt = now + owedMs + SPACING_MS;
+    const entry: Entry = this.#entries.get(key) ?? { restedAt: [] };
+    const { pauseMs, restedAt } = reserve(entry.restedAt, this.#clock.now());
+    entry.restedAt = restedAt;
     const pending: Partial<NonNullable<Entry["pending"]>> = {};
     const request = async () => {
       if (pauseMs > 0) await new Promise<void>((resume) => this.#clock.after(pauseMs, resume));

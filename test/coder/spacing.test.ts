@@ -20,3 +20,11 @@ test("a few reads in a row are not held back", async () => {
   const { coder, timed, org } = world({ latencyMs: 5 });
   for (let turn = 0; turn < 8; turn++) expect((await timed(listKeys(coder(), org))).ms).toBe(10);
 });
+
+test("a rush of syncs waits little for its reads at first, and longer once it has lasted", async () => {
+  const { coder, timed, org } = world({ latencyMs: 5 });
+  const waits = [];
+  while (waits.length < 200) waits.push((await timed(listKeys(coder(), org))).ms);
+  expect(Math.max(...waits.slice(0, 80))).toBe(75);
+  expect(waits.at(-1)).toBe(200);
+});
