@@ -19,11 +19,11 @@ export const statusFields = {
   observedGeneration: optional(
     Type.Integer({ default: -1, description: "The generation that the conditions describe; -1 at first." }),
   ),
+  // Metacontroller writes the whole list, so it is not keyed by type. The API server would then track who wrote each
+  // field of each condition, which makes every object larger and every status write slower.
   conditions: optional(
     Type.Array(StoredCondition, {
       description: "Exactly one of `Ready`, `Reconciling` and `Stalled` is true. The others give detail.",
-      "x-kubernetes-list-type": "map",
-      "x-kubernetes-list-map-keys": ["type"],
     }),
   ),
 };

@@ -942,9 +942,6 @@ spec:
                   type: integer
                 conditions:
                   description: Exactly one of `Ready`, `Reconciling` and `Stalled` is true. The others give detail.
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
                   type: array
                   items:
                     type: object
