@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { Agent, type Dispatcher } from "undici";
+import { Agent, type Dispatcher, request } from "undici";
 import { systemClock } from "./clock.ts";
 import { type ConnectionSettings, type Network, openConnection, systemNetwork } from "./dialler.ts";
 import { checkProxiedAddress, proxyAgent } from "./proxy-agent.ts";
 import type { ProxyFor } from "./proxy-rules.ts";
-import { type Transport, TransportError } from "./transport.ts";
+import { type Transport, TransportError, type WireRequest } from "./transport.ts";
 
-/** The most that is read of one answer, counted after decompression. */
+/** The most that is read of one answer. */
 export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 /** The real transport. It never follows a redirect, which would carry the token to another URL. */
@@ -28,12 +28,10 @@ export function httpTransport(network: Network = systemNetwork(), proxyFor?: Pro
     const cancelTimeout = systemClock.after(timeoutMs, () => stop.abort(new TransportError("timeout")));
     signal?.addEventListener("abort", abort);
     try {
-      // Node's types describe the older undici that it bundles; the two agree at run time.
-      const dispatcher = agent as unknown as RequestInit["dispatcher"];
-      const init = { method, headers, body: bytes ?? body, dispatcher, signal: stop.signal };
-      const response = await fetch(url, { ...init, redirect: "manual" });
-      const retryAfter = response.headers.get("retry-after") ?? undefined;
-      return { status: response.status, text: await boundedText(response), retryAfter };
+      const options = { method, headers: withOwnHeaders(headers), body: bytes ?? body };
+      const response = await request(url, { ...options, dispatcher: agent, signal: stop.signal });
+      const [retryAfter] = [response.headers["retry-after"]].flat();
+      return { status: response.statusCode, text: await boundedText(response.body), retryAfter };
     } catch (error) {
       throw stop.signal.aborted ? stop.signal.reason : asTransportError(error);
     } finally {
@@ -53,10 +51,16 @@ function agentFor(network: Network, settings: ConnectionSettings): Agent {
   });
 }
 
-async function boundedText(response: Response): Promise<string> {
+/** Some firewalls refuse a request without a user agent. Coder compresses no API answer, and a gateway is asked not to. */
+function withOwnHeaders(headers: WireRequest["headers"]): Record<string, string> {
+  const given = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+  return { "user-agent": "coder-sync", ...Object.fromEntries(given), "accept-encoding": "identity" };
+}
+
+async function boundedText(body: AsyncIterable<Uint8Array>): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
-  for await (const chunk of response.body ?? []) {
+  for await (const chunk of body) {
     bytes += chunk.length;
     if (bytes > MAX_ANSWER_BYTES) throw new TransportError("too-large");
     chunks.push(chunk);
@@ -67,10 +71,7 @@ async function boundedText(response: Response): Promise<string> {
 /** Drops the original error, whose text can quote a header. */
 function asTransportError(error: unknown): TransportError {
   if (error instanceof TransportError) return error;
-  const cause = error instanceof Error ? error.cause : undefined;
-  if (cause instanceof TransportError) return cause;
   // Only a proxy asks for a password of its own, and it has then passed nothing on.
-  if (cause instanceof Error && cause.message.endsWith("(407)")) return new TransportError("proxy-refused");
-  // fetch refuses the ports of some other protocols before it dials.
-  return new TransportError(cause instanceof Error && cause.message === "bad port" ? "unreachable" : "reset");
+  const asksForPassword = error instanceof Error && error.message.endsWith("(407)");
+  return new TransportError(asksForPassword ? "proxy-refused" : "reset");
 }

@@ -1,37 +1,18 @@
 import { inspect } from "node:util";
-import { gzipSync } from "node:zlib";
-import nock from "nock";
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { logIn } from "../../hooks/control-plane/api.ts";
 import { createKey, deleteKey, listKeys, lookupKey } from "../../hooks/provisioner/api.ts";
 import { deleteProxy, proxyTokenWorks } from "../../hooks/workspace-proxy/api.ts";
 import { buildInfo, can } from "../../src/coder/api.ts";
-import { systemClock } from "../../src/coder/clock.ts";
 import { attempt } from "../../src/coder/errors.ts";
-import { CoderGateway } from "../../src/coder/gateway.ts";
-import { httpTransport, MAX_ANSWER_BYTES } from "../../src/coder/http-transport.ts";
+import { MAX_ANSWER_BYTES } from "../../src/coder/http-transport.ts";
+import { scriptedServer, TOKEN } from "./scripted-server.ts";
 import { failure, messageOf, URL_OF_CODER } from "./world.ts";
 
-const TOKEN = "abcdefghij-0123456789abcdefghijkl";
-const KEYS = "/api/v2/organizations/o/provisionerkeys";
 const NOT_FOUND = '{"message":"Resource not found or you do not have access to this resource"}';
 const said = (message) => JSON.stringify({ message });
 
-function coder(target = {}, options = {}) {
-  const gateway = new CoderGateway({
-    transport: httpTransport(),
-    clock: systemClock,
-    random: () => 0.5,
-    ...options,
-  });
-  return gateway.begin().connect({ key: "plane", url: URL_OF_CODER, token: TOKEN, ...target });
-}
-
-const server = () => nock(URL_OF_CODER);
-
-beforeAll(() => nock.disableNetConnect());
-afterEach(() => nock.cleanAll());
-afterAll(() => nock.restore());
+const { coder, reply, received } = scriptedServer();
 
 describe("what an answer to a write proves", () => {
   test.each([
@@ -82,7 +63,7 @@ describe("what an answer to a write proves", () => {
     ["a success without the secret", 201, '{"key":""}', "unknown", "not-coder", true],
     ["a success cut short", 201, '{"key":"abc', "unknown", "not-coder", true],
   ])("%s", async (_name, status, body, kind, detail, mayHaveLanded) => {
-    server().post(KEYS).reply(status, body);
+    reply(status, body);
     expect(await failure(createKey(coder(), "o", { name: "k" }))).toMatchObject({
       kind,
       detail,
@@ -95,25 +76,26 @@ describe("what an answer to a write proves", () => {
     ["deleteKey", (client) => deleteKey(client, "o", "k")],
     ["deleteProxy", (client) => deleteProxy(client, "p")],
   ])("%s does not take any 200 for a confirmation", async (_name, remove) => {
-    server().delete(/./).reply(200, said("ok"));
+    reply(200, said("ok"));
     expect(await failure(remove(coder()))).toMatchObject({ detail: "not-coder", mayHaveLanded: true });
   });
 
   test("a redirect is not followed", async () => {
-    server().get(KEYS).reply(307, "", { Location: "https://elsewhere.test/keys" });
-    const elsewhere = nock("https://elsewhere.test").get("/keys").reply(200, []);
+    reply(307, "", { Location: "/elsewhere" });
+    reply(200, "[]");
     expect(await failure(listKeys(coder(), "o"))).toMatchObject({ detail: "not-coder", status: 307 });
-    expect(elsewhere.isDone()).toBe(false);
+    expect(received).toHaveLength(1);
   });
 
   test("a foreign 401 does not say that a secret is dead", async () => {
-    server().get(/./).twice().reply(401, said("Unauthorized"));
+    reply(401, said("Unauthorized"));
+    reply(401, said("Unauthorized"));
     expect((await failure(lookupKey(coder(), "k".repeat(43)))).kind).toBe("forbidden");
     expect((await failure(proxyTokenWorks(coder(), "id:secret"))).kind).toBe("forbidden");
   });
 
   test("a permission check that is not answered in full is refused", async () => {
-    server().post("/api/v2/authcheck").reply(200, { other: true });
+    reply(200, '{"other":true}');
     const checks = { keys: { action: "read", resourceType: "provisioner_daemon" } } as const;
     expect((await failure(can(coder(), checks))).detail).toBe("not-coder");
   });
@@ -123,18 +105,9 @@ describe("the size of an answer", () => {
   const listOf = (bytes) => `[${" ".repeat(bytes - 2)}]`;
 
   test("is allowed up to the limit and no further", async () => {
-    server().get(KEYS).reply(200, listOf(MAX_ANSWER_BYTES));
-    server()
-      .get(KEYS)
-      .reply(200, listOf(MAX_ANSWER_BYTES + 1));
+    reply(200, listOf(MAX_ANSWER_BYTES));
+    reply(200, listOf(MAX_ANSWER_BYTES + 1));
     expect(await listKeys(coder(), "o")).toEqual([]);
-    expect((await failure(listKeys(coder(), "o"))).detail).toBe("too-large");
-  });
-
-  test("is counted after decompression", async () => {
-    server()
-      .get(KEYS)
-      .reply(200, gzipSync(listOf(MAX_ANSWER_BYTES + 1)), { "Content-Encoding": "gzip" });
     expect((await failure(listKeys(coder(), "o"))).detail).toBe("too-large");
   });
 });
@@ -152,10 +125,8 @@ describe("an error's message", () => {
     ["escaped for JSON", 'p@ss/w+rd ?>>>\\"<é~?!'],
     ["escaped for JSON by Go", 'p@ss/w+rd ?\\u003e\\u003e\\u003e\\"\\u003cé~?!'],
   ])("hides a secret that is echoed %s", async (_name, echoed) => {
-    server()
-      .post(/./)
-      .twice()
-      .reply(400, said(`bad ${echoed} here`));
+    reply(400, said(`bad ${echoed} here`));
+    reply(400, said(`bad ${echoed} here`));
     const expected = "Coder answered 400: bad [REDACTED] here";
     expect(await messageOf(logIn(coder(), { email: "a@b.test", password: secret }))).toBe(expected);
     expect(await messageOf(createKey(coder({ redact: [secret] }), "o", { name: "k" }))).toBe(expected);
@@ -167,59 +138,63 @@ describe("an error's message", () => {
     ["overlapping another", "abcdefgh", ["abcde", "defgh"]],
     ["that is part of the marker", "RED", ["RED"]],
   ])("leaves nothing of a secret %s", async (_name, echoed, redact) => {
-    server().get(KEYS).reply(500, said(echoed));
+    reply(500, said(echoed));
     expect(await messageOf(listKeys(coder({ redact }), "o"))).toBe("Coder answered 500: [REDACTED]");
   });
 
   test("hides the token before it is cut, and keeps no detail anywhere", async () => {
     const more = { detail: "private", validations: [{ field: "f", detail: "private" }] };
-    server()
-      .get(KEYS)
-      .reply(500, { message: `${"x".repeat(225)} ${TOKEN}`, ...more });
+    reply(500, JSON.stringify({ message: `${"x".repeat(225)} ${TOKEN}`, ...more }));
     const error = await failure(listKeys(coder(), "o"));
     expect(error.message).toMatch(/x \[REDACTED\]$/);
     expect(inspect(error)).not.toMatch(/private|abcdefghij/);
   });
 
   test("is one line of at most 256 bytes, cut between characters", async () => {
-    server()
-      .get(KEYS)
-      .reply(500, said(`a\r\n\u001b\u202eb${"€".repeat(200)}`));
+    reply(500, said(`a\r\n\u001b\u202eb${"€".repeat(200)}`));
     expect(await messageOf(listKeys(coder(), "o"))).toBe(`Coder answered 500: a b${"€".repeat(77)}`);
   });
 
   test("does not change with a foreign page's request ID", async () => {
-    let id = 0;
-    server()
-      .get(KEYS)
-      .twice()
-      .reply(502, () => `<html>Request ${++id}</html>`);
+    for (const id of [1, 2]) reply(502, `<html>Request ${id}</html>`);
     expect(await messageOf(listKeys(coder(), "o"))).toBe(await messageOf(listKeys(coder(), "o")));
   });
 });
 
 describe("a request", () => {
   test("keeps the URL's prefix, escapes each segment and sends only the session token", async () => {
-    let headers;
-    server()
-      .delete("/coder/api/v2/organizations/o/provisionerkeys/a%2Fb%3Fc%23%24%26")
-      .reply(function () {
-        headers = this.req.headers;
-        return [204];
-      });
+    reply(204);
     await deleteKey(coder({ url: `${URL_OF_CODER}/coder/` }), "o", "a/b?c#$&");
+    const [{ method, url, headers }] = received;
+    expect(`${method} ${url}`).toBe(
+      "DELETE /coder/api/v2/organizations/o/provisionerkeys/a%2Fb%3Fc%23%24%26",
+    );
     expect(Object.entries(headers).filter(([name]) => name.includes("coder"))).toEqual([
       ["coder-session-token", TOKEN],
     ]);
   });
 
+  test.each([
+    [{}, "coder-sync"],
+    [{ "User-Agent": "platform", "Accept-Encoding": "gzip" }, "platform"],
+  ])(
+    "with the gateway headers %j names one user agent, and asks for no compression",
+    async (headers, agent) => {
+      reply(200, "[]");
+      await listKeys(coder({ headers }), "o");
+      expect(received[0].headersDistinct).toMatchObject({
+        "user-agent": [agent],
+        "accept-encoding": ["identity"],
+      });
+    },
+  );
+
   test.each(["", ".", "..", "\ud800"])("is not sent with the segment %j", async (name) => {
-    const scope = server().delete(/./).reply(204);
     expect(await failure(deleteKey(coder(), "o", name))).toMatchObject({
       detail: "rejected",
       mayHaveLanded: false,
     });
-    expect(scope.isDone()).toBe(false);
+    expect(received).toEqual([]);
   });
 
   test.each(["hunter2\n", "hunter2\r\nX: y", "hunter2€", " hunter2", ""])(
@@ -241,7 +216,7 @@ describe("a request", () => {
   );
 
   test("goes only to an allowed origin", async () => {
-    server().get(KEYS).reply(200, []);
+    reply(200, "[]");
     const options = { allowedOrigins: ["https://CODER.test:443/"] };
     for (const url of ["http://coder.test", "https://coder.test:8443", "https://coder.test.other.test"]) {
       expect((await failure(listKeys(coder({ url }, options), "o"))).detail).toBe("origin-not-allowed");
@@ -254,7 +229,7 @@ describe("a request", () => {
 });
 
 test("attempt returns a CoderError and lets a bug through", async () => {
-  server().get(KEYS).reply(404, NOT_FOUND);
+  reply(404, NOT_FOUND);
   expect(await attempt(listKeys(coder(), "o"))).toMatchObject({ kind: "absent" });
   await expect(attempt(Promise.reject(new TypeError("bug")))).rejects.toThrow(TypeError);
 });
