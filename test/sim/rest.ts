@@ -69,9 +69,9 @@ function problemIsTrue(sim, kind, ownerNamespace, record, owner) {
     case "NoAccess":
       return noWay;
     case "Forbidden": {
-      // A record whose control plane has moved on falls back on the spec's own credential.
-      const used = login || (!ownWorks && owner?.spec.bootstrap && planeOf(sim, owner));
-      return hasRefusedToken(sim, namespace) || (used && isRefused(sim, used));
+      // A record whose own credential or control plane cannot be used falls back on the spec's credential.
+      const used = [login, !ownWorks && owner?.spec.bootstrap && planeOf(sim, owner)];
+      return hasRefusedToken(sim, namespace) || used.some((each) => each && isRefused(sim, each));
     }
     case "Unlicensed":
       return [home, sim.coders.get(coderURL)].some((coder) => coder?.unlicensed);
