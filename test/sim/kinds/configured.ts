@@ -94,10 +94,12 @@ export function configured({ urlField, view, edit, clearedKey, keyChanged }) {
       [keyChanged]: byAdmin("rekeyed"),
       CoderDeploymentChanged: (sim, object) => appliedEntry(sim, object)?.coder !== targetOf(sim, object),
     },
-    // Another reason may be named first.
+    // Another reason may be named first. The Secret must allow the spec's URL, and the one that Coder still has.
     freezes(_reason, sim, object) {
       const source = sourceOf(sim, object);
-      return !source?.metadata.labels || destinations(source) !== originOf(object.spec[urlField]);
+      const entry = appliedEntry(sim, object);
+      const urls = [object.spec[urlField], ...(entry ? [view(entry.thing).url] : [])];
+      return !source?.metadata.labels || urls.some((url) => destinations(source) !== originOf(url));
     },
     flawOfReady(sim, object, entry) {
       const { spec } = object;
