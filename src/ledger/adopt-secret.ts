@@ -33,9 +33,12 @@ export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined
   const observed = draft.read({ type: "identify", place, value });
   if (!observed || draft.withID(observed.id) || forgets(observed.id, annotations)) return undefined;
 
-  draft.willRead({ type: "deploymentID", place });
+  draft.willRead({ type: "deploymentID", place, again: true });
   const { organizationID } = survey(draft, desired);
-  proveDeployment(draft, place, place);
+  // The deployment ID counts only between two answers that know the value, since the URL may move at any moment.
+  proveDeployment(draft, place, place, true);
+  if (draft.read({ type: "identify", place, value, again: true })?.id !== observed.id)
+    throw new Unproven("ControlPlaneChanged", `${place.coderURL} knew it a moment ago, and now does not`);
   const markedName = desired.marked && rules.markName?.(desired.name, observed.name.slice(-MARK_LENGTH));
   const hasMark = Boolean(markedName && sameName(markedName, observed.name));
   const record = draft.transition(addIntent(draft, desired, observed.organizationID), "identify", {

@@ -4,6 +4,7 @@ import { adoptSecret } from "./adopt-secret.ts";
 import { create, reissue } from "./create.ts";
 import type { Draft } from "./draft.ts";
 import {
+  deploymentHolding,
   findByID,
   isAtRecordedURL,
   listAt,
@@ -70,11 +71,11 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
     return "gone";
   }
   if (deploymentID !== place.deploymentID) {
-    // The two answers may have come from different databases, so only a later list shows that it is in this one.
-    if (listAt(draft, place, applied, true).some(({ id }) => id === applied.id)) {
+    const holder = deploymentHolding(draft, place, applied);
+    if (holder !== place.deploymentID) {
       // An earlier try of the create may have landed in the database that it was meant for.
       watchForLookAlike(draft, applied);
-      draft.update(applied, { deploymentID });
+      draft.update(applied, { deploymentID: holder });
     }
     throw new Unproven("ControlPlaneChanged", `${place.coderURL} now reports deployment ID ${deploymentID}`);
   }

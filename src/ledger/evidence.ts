@@ -109,8 +109,10 @@ export function suspectIn(
   );
 }
 
+type Located = Pick<StoredRecord, "organizationID" | "organizationName">;
+
 /** A record from before a take-over may have only the organization's name. */
-export function organizationOf(record: StoredRecord): string | undefined {
+export function organizationOf(record: Located): string | undefined {
   return record.organizationID ?? record.organizationName;
 }
 
@@ -119,7 +121,7 @@ export function refOf(record: Identified): ResourceRef {
 }
 
 /** An organization that Coder cannot find lists nothing. Like any gap in a list, that counts only in `completeList`. */
-export function listAt(draft: Draft, place: Place, record: LedgerRecord, again?: true): Observed[] {
+export function listAt(draft: Draft, place: Place, record: Located, again?: true): Observed[] {
   const organization = organizationOf(record);
   const { value, failure } = tryReading(() => draft.read({ type: "list", place, organization, again }));
   if (failure && (failure.kind !== "absent" || organization === undefined)) throw failure;
@@ -143,9 +145,25 @@ export function proveDeployment(
   throw new Unproven("ControlPlaneChanged", message);
 }
 
-/** The fields that move a record to a place that lists its ID. Under a wrong deployment ID it would later be proved gone. */
-export function fieldsForMove(draft: Draft, place: Place, record: LedgerRecord) {
-  if (record.deploymentID !== place.deploymentID) proveDeployment(draft, place, place);
+/**
+ * The deployment ID of the database that holds a resource which a list has just shown. It is asked for between that
+ * list and another, since the URL may move to another database between any two reads.
+ */
+export function deploymentHolding(draft: Draft, place: Place, resource: Located & { id: string }): string {
+  const deploymentID = draft.read({ type: "deploymentID", place, again: true });
+  if (listAt(draft, place, resource, true).some(({ id }) => id === resource.id)) return deploymentID;
+  throw new Unproven("ControlPlaneChanged", `${place.coderURL} listed it a moment ago, and now does not`);
+}
+
+/** For a resource that the place has just listed. Under a wrong deployment ID it would later be proved gone. */
+export function proveHeldAt(draft: Draft, place: Place, resource: Located & { id: string }): void {
+  proveDeployment(draft, place, place, true);
+  deploymentHolding(draft, place, resource);
+}
+
+/** The fields that move a record to a place that has just listed its ID. */
+export function fieldsForMove(draft: Draft, place: Place, record: Identified) {
+  if (record.deploymentID !== place.deploymentID) proveHeldAt(draft, place, record);
   return fieldsOfPlace(place);
 }
 

@@ -2,7 +2,7 @@
 import { timestamp } from "../kube/objects.ts";
 import { FORGET_ANNOTATION, forgets } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { couldBe, fieldsForMove, listAt, proveDeployment, refOf, sameName } from "./evidence.ts";
+import { couldBe, fieldsForMove, listAt, proveHeldAt, refOf, sameName } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import {
   type Cause,
@@ -109,11 +109,8 @@ export function clearWay(
     return { state: "working", step: "rollout", message };
   }
   // This Coder lists it under its recorded ID, so it is deleted here, whichever control plane made it.
-  const here = {
-    name: occupant.name,
-    organizationID: occupant.organizationID,
-    ...fieldsForMove(draft, place, holder),
-  };
+  const listed = { name: occupant.name, organizationID: occupant.organizationID };
+  const here = { ...listed, ...fieldsForMove(draft, place, { ...holder, ...listed }) };
   if (holder.state === "retired") return void draft.update(holder, here);
   const drains = mayHaveBuilds(draft, place, { ...holder, ...here });
   if (holder.state === "applied") draft.publishedValue = undefined;
@@ -153,7 +150,7 @@ function importResource(draft: Draft, desired: Desired, { organizationID, listed
     return refuse(
       `Secret ${desired.secretRef?.name} does not hold that ${noun} under \`${desired.secretRef?.key}\``,
     );
-  proveDeployment(draft, desired.place, desired.place);
+  proveHeldAt(draft, desired.place, { id, organizationID });
   const intent = addIntent(draft, desired, organizationID);
   const named = markName && { name, requestedName: desired.name };
   draft.log("imported", draft.transition(intent, "identify", { id, markKey: undefined, ...named }));

@@ -15,7 +15,7 @@ interface Reads {
   seesAll: [{ organization: string | undefined }, boolean];
   deploymentID: [{ again?: true }, string];
   /** The resource that a secret value belongs to, or undefined if Coder says that none does. */
-  identify: [{ value: string }, Observed | undefined];
+  identify: [{ value: string; again?: true }, Observed | undefined];
   /** Whether anything is connected with the resource. */
   inUse: [ResourceRef, boolean];
   /** Whether anything that is connected with it is in the middle of a job. */

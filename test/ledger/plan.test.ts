@@ -600,7 +600,7 @@ table("an import", [
     { list: [theirs] },
     {
       records: "unpublished theirs",
-      reads: "survey, deploymentID",
+      reads: "survey, deploymentID again, list again",
       outcome: "publishing",
       events: "imported",
     },
@@ -611,7 +611,7 @@ table("an import", [
     { list: [theirs] },
     {
       records: "abandoned, unpublished theirs",
-      reads: "survey, deploymentID",
+      reads: "survey, deploymentID again, list again",
       outcome: "publishing",
       events: "imported",
     },

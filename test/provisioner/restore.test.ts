@@ -301,6 +301,22 @@ describe("a provisioner of the Go operator", () => {
   });
 });
 
+test("a restored Secret's key is not adopted if the database that gives its deployment ID lacks it", async () => {
+  const { world, coder, first, children, parent } = await restoredCluster({});
+  await world.apply(...children, parent);
+  // To the pool this looks as if the URL had moved just after the key was looked up.
+  const vanish = { type: "before", run: () => coder.person.deleteKey(first) };
+  const afterLookup = () => coder.inject({ path: "/buildinfo" }, vanish, { times: 1 });
+  const lookup = coder.inject(
+    { path: "/provisionerkeys/self" },
+    { type: "before", run: afterLookup },
+    { times: 1 },
+  );
+  await followAdvice(world);
+  await followAdvice(world);
+  expect([lookup.hits, world.events.filter(({ type }) => type === "adopted")]).toEqual([1, []]);
+});
+
 test("a restored Secret's key is not adopted if the pool forgets it", async () => {
   const { world, coder, first, children, parent } = await restoredCluster({});
   parent.metadata.annotations = { "coder.com/forget-records": first.id };

@@ -135,3 +135,49 @@ test("a proxy is not proved gone by a deployment ID that is older than the list"
   await world.run(5 * MINUTE);
   expect(world.state(PROXY, "w")).toBe("Ready: Running");
 });
+
+test("a new proxy's record stays with its database when the URL moves back between two reads", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  const other = addLookAlike(world, "https://other.test");
+  // The call that is to confirm the proxy hears the other database's ID, and then finds the proxy in its own.
+  const rewrite = { type: "rewrite", change: (info) => ({ ...info, deployment_id: other.deploymentID }) };
+  const afterCreate = () => coder.inject({ path: "/buildinfo" }, rewrite, { times: 1 });
+  coder.inject({ method: "POST", path: "/workspaceproxies" }, { type: "before", run: afterCreate });
+
+  await world.apply(coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }));
+  await world.run(3 * MINUTE);
+  expect(world.get("CoderWorkspaceProxy", "w").status.records).toMatchObject([
+    { attempt: 1, state: "applied", deploymentID: coder.deploymentID },
+  ]);
+});
+
+test("nothing is imported from another database when the URL moves back between two reads", async () => {
+  const world = await World.withControlPlane({ spec: { allowImports: true } });
+  const other = addLookAlike(world, CODER_URL);
+  const { id } = other.person.createProxy("w");
+  const moveBack = () => world.coders.set(CODER_URL, world.coder);
+  // The first call only waits for CoderCleanup to clear the import.
+  other.inject({ method: "GET", path: "/workspaceproxies" }, { type: "before", run: moveBack }, { skip: 1 });
+
+  const annotations = { "coder.com/import-id": id };
+  await world.apply(
+    coderObject("CoderWorkspaceProxy", "w", { controlPlaneRef: { name: "main" } }, { annotations }),
+  );
+  expect(world.events.filter(({ type }) => type === "imported")).toEqual([]);
+});
+
+test("a record does not move to a control plane's database when the URL does so between two reads", async () => {
+  const PROXY = "CoderWorkspaceProxy";
+  const world = await World.withControlPlane();
+  const other = addLookAlike(world, CODER_URL);
+  await world.apply(credential("admin", { token: world.coder.token }), coderObject(PROXY, "w", BY_BOOTSTRAP));
+  const moveBack = () => world.coders.set(CODER_URL, world.coder);
+  other.inject({ method: "GET", path: "/workspaceproxies" }, { type: "before", run: moveBack });
+
+  await world.patch(PROXY, "w", { spec: { bootstrap: null, controlPlaneRef: { name: "main" } } });
+  await world.run(5 * MINUTE);
+  expect(world.get(PROXY, "w").status.records).toContainEqual(
+    expect.objectContaining({ id: other.proxies[0].id, deploymentID: other.deploymentID }),
+  );
+});
