@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { LRUCache } from "lru-cache";
 import { Agent, type Dispatcher, request } from "undici";
 import { systemClock } from "./clock.ts";
@@ -29,7 +30,9 @@ export function httpTransport(network: Network = systemNetwork(), proxyFor?: Pro
     signal?.addEventListener("abort", abort);
     try {
       const options = { method, headers: withOwnHeaders(headers), body: bytes ?? body };
-      const response = await request(url, { ...options, dispatcher: agent, signal: stop.signal });
+      const sent = request(url, { ...options, dispatcher: agent, signal: stop.signal });
+      // While it is connecting, undici only notes an abort. It then sends nothing, but may go on waiting for minutes.
+      const response = await Promise.race([sent, rejectOnAbort(stop.signal)]);
       const [retryAfter] = [response.headers["retry-after"]].flat();
       return { status: response.statusCode, text: await boundedText(response.body), retryAfter };
     } catch (error) {
@@ -49,6 +52,11 @@ function agentFor(network: Network, settings: ConnectionSettings): Agent {
         (error: Error) => done(error, null),
       ),
   });
+}
+
+async function rejectOnAbort(signal: AbortSignal): Promise<never> {
+  await once(signal, "abort");
+  throw signal.reason;
 }
 
 /** Some firewalls refuse a request without a user agent. Coder compresses no API answer, and a gateway is asked not to. */

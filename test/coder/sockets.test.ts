@@ -1,7 +1,10 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createKey, lookupKey } from "../../hooks/provisioner/api.ts";
 import { buildInfo } from "../../src/coder/api.ts";
 import { systemClock } from "../../src/coder/clock.ts";
+import { systemNetwork } from "../../src/coder/dialler.ts";
 import { CoderGateway } from "../../src/coder/gateway.ts";
 import { httpTransport } from "../../src/coder/http-transport.ts";
 import { FakeCoder, testCertificate } from "../fake-coder/index.ts";
@@ -91,4 +94,34 @@ test("one backend serves several URLs", async () => {
   onTestFinished(second.close);
   const secret = await create();
   expect(await lookupKey(coder({ url: second.url }), secret)).toMatchObject({ name: "k" });
+});
+
+describe("a connection that is still being opened", () => {
+  const request = (url, more) => ({ url: `${url}/api/v2/buildinfo`, method: "GET", headers: {}, ...more });
+
+  test("is given up on in time, and carries no request once it opens", async () => {
+    const { fake, listener } = await served();
+    const network = systemNetwork();
+    let open;
+    const opened = new Promise((resolve) => (open = resolve));
+    const transport = httpTransport({ ...network, dial: (...to) => opened.then(() => network.dial(...to)) });
+    await expect(transport(request(listener.url, { timeoutMs: 50 }))).rejects.toThrow("timeout");
+
+    open();
+    await transport(request(listener.url, { timeoutMs: 20_000 }));
+    expect(fake.requests).toHaveLength(1);
+  });
+
+  test("is given up on when the caller hangs up, though a proxy never answers", async () => {
+    const caller = new AbortController();
+    const proxy = createServer((socket) => {
+      onTestFinished(() => void socket.destroy());
+      caller.abort();
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    const transport = httpTransport(undefined, () => `http://127.0.0.1:${proxy.address().port}`);
+    const tunnelled = request("https://coder.test", { timeoutMs: 600_000, signal: caller.signal });
+    await expect(transport(tunnelled)).rejects.toThrow("aborted");
+  });
 });
