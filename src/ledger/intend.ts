@@ -2,7 +2,7 @@
 import { timestamp } from "../kube/objects.ts";
 import { FORGET_ANNOTATION, forgets } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { couldBe, fieldsForMove, listAt, proveHeldAt, refOf, sameName } from "./evidence.ts";
+import { couldBe, fieldsForMove, isAtRecordedURL, listAt, proveHeldAt, refOf, sameName } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import {
   type Cause,
@@ -69,6 +69,13 @@ export function nameInUse(draft: Draft, desired: Desired, occupant: Observed, ma
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
 }
 
+/** If a value can be issued again, it can also die while its resource lives. */
+function valueIsDead(draft: Draft, place: Place, applied: Identified): boolean {
+  const { publishedValue: value } = draft;
+  if (value === undefined || !draft.input.rules.reissues || !isAtRecordedURL(place, applied)) return false;
+  return draft.read({ type: "identify", place, value }) === undefined;
+}
+
 /** A rollout never ends if it never starts, or if Coder turns its new pods away. Nothing may wait for such a rollout. */
 function rolloutIsDoomed(draft: Draft): boolean {
   const { consumers, placeFor } = draft.input;
@@ -77,10 +84,12 @@ function rolloutIsDoomed(draft: Draft): boolean {
   if (consumers?.withheld?.(applied) && !consumers.rolloutUnderWay) return true;
   const place = placeFor(applied);
   if (!isPlace(place)) return true;
-  const { value, failure } = tryReading(() => listAt(draft, place, applied));
-  return failure
-    ? ["unlicensed", "forbidden"].includes(failure.kind)
-    : !value.some(({ id }) => id === applied.id);
+  const { value: works, failure } = tryReading(
+    () =>
+      listAt(draft, place, applied).some(({ id }) => id === applied.id) &&
+      !valueIsDead(draft, place, applied),
+  );
+  return failure ? ["unlicensed", "forbidden"].includes(failure.kind) : !works;
 }
 
 /** Whether a pod may be running a build on the record's resource. */

@@ -4,6 +4,7 @@ import { emptyWorld, HOST, managed } from "../control-plane/support.ts";
 import { addPlane, CREATE, EXACT, KIND } from "../provisioner/pool.ts";
 import { coderObject, credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
+import * as proxies from "../workspace-proxy/support.ts";
 
 const AUTHCHECK = ({ path, body }) => path === "/authcheck" && body.includes('"read"');
 
@@ -44,6 +45,18 @@ test("keeps a key's record while a repeat of its create may still land", async (
   expect(coder.requests.filter(({ fault }) => fault === "commit-late")).toHaveLength(2);
   expect(world.get(KIND, "p")).toBeUndefined();
   expect(coder.keys).toEqual([]);
+});
+
+test("returns to a proxy's old name although its successor's token has died in mid-rollout", async () => {
+  const world = await proxies.running({ ...proxies.BY_PLANE, proxyName: "x" });
+  world.pods.stall(true);
+  await world.patch(proxies.KIND, "eu", { spec: { proxyName: "y" } });
+  world.coder.person.editProxy(world.coder.proxies[1], { regenerate_token: true });
+  await world.patch(proxies.KIND, "eu", { spec: { proxyName: "x" } });
+  world.pods.stall(false);
+  await world.run(5 * MINUTE);
+  proxies.expectRunningOnOnlyProxy(world);
+  expect(world.coder.proxies[0].name).toBe("x");
 });
 
 test("returns to a key's old name although the rollout to its successor can never end", async () => {
