@@ -56,10 +56,11 @@ interface Countdown {
 
 /** For pods that are to stop. The first call starts the countdown, and the record keeps it. */
 function countDown(draft: Draft, record: Identified): Countdown {
-  const { now } = draft.input;
+  const { now, consumers } = draft.input;
   const graceSeconds = graceSecondsOf(draft, record);
   const { drainUntil = timestamp(now + signalMsOf(draft) + graceSeconds * 1000) } = record;
   draft.update<Identified>(record, { drainUntil, graceSeconds });
+  if (consumers?.signalIsUnseen?.(record)) draft.update<Identified>(record, { signalUnseen: true });
   const leftMs = Date.parse(drainUntil) - now;
   const untilSignalMs = leftMs - graceSeconds * 1000;
   const signalled = untilSignalMs <= 0;
@@ -81,7 +82,7 @@ function mayBeWorking(draft: Draft, record: Identified, place: Place | Problem, 
   // A value that was never applied is asked about while pods still run on the applied one, which would hold it for ever.
   const holders =
     draft.input.consumers?.shareName && !record.neverApplied ? draft.records.filter(isBeside) : [record];
-  const type = signalled && !draft.input.consumers?.signalIsUnseen?.(record) ? "isBusy" : "inUse";
+  const type = signalled && !draft.latest(record)?.signalUnseen ? "isBusy" : "inUse";
   return holders.some((each) => draft.read({ type, place, ...refOf(each) }));
 }
 

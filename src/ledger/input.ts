@@ -112,7 +112,7 @@ export interface Consumers {
   mayBeStarting?: boolean;
   /** Old and new pods have one name in Coder, which lists it only under the resource that connected last. */
   shareName?: boolean;
-  /** Nobody can tell when this record's pods get their signal, and until then they take work. */
+  /** Nobody can tell when this record's pods get their signal, and until then they take work. The record remembers it. */
   signalIsUnseen?(record: LedgerRecord): boolean;
   /** They are not ours to control, and may start on a value that has been retired. */
   mayReturn?: boolean;

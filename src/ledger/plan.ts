@@ -46,10 +46,11 @@ function startSync(draft: Draft, mode: Mode & { type: "sync" }): void {
     observeSecret(draft);
     return { state: "idle" };
   });
-  // A pod keeps the grace period that it was started with, whatever the spec says later.
+  // A pod keeps the grace period and the hooks that it was started with, whatever the spec says later.
   const { applied } = draft;
   if (applied && consumers && consumers.graceSeconds > (applied.graceSeconds ?? 0))
     draft.update(applied, { graceSeconds: consumers.graceSeconds });
+  if (applied && consumers?.signalIsUnseen?.(applied)) draft.update(applied, { signalUnseen: true });
   if (mode.release) release(draft, mode.release);
   if (mode.release?.givesUp) return leaveToExpire(draft);
 

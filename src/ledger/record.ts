@@ -63,6 +63,7 @@ export const recordFields = {
   valueHash: optional(text("A keyed hash of the secret value.")),
   rotation: optional(text("A hash of the rotation request that it answers.")),
   graceSeconds: optional(count("The longest grace period of any pod that used it.")),
+  signalUnseen: optional(flag("A pod that used it may take jobs for some time after it was told to stop.")),
 
   intendedAt: optional(text("When its create was decided.")),
   unanswered: optional(text("When a write for it last got no answer.")),

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { credential, provisioner } from "../support/manifests.ts";
 import { MINUTE, SECOND, World } from "../support/world.ts";
+import { TEAM, teamRunning } from "../tenants/support.ts";
 import { KIND, keyIDs } from "./pool.ts";
 
 const lifecycle = { preStop: { exec: { command: ["sleep", "60"] } } };
@@ -9,6 +10,10 @@ const HOOKED = { podTemplate: { spec: { containers: [{ name: "provisioner", life
 const remove = (world) => world.store.delete(KIND, "coder", "p");
 const rotate = (world) =>
   world.store.patch(KIND, "coder", "p", { metadata: { annotations: { "coder.com/rotate": "now" } } });
+function unhookAndRotate(world) {
+  world.store.patch(KIND, "coder", "p", { spec: { podTemplate: null } });
+  rotate(world);
+}
 
 /** The pod outlasts `stop` with no job at first, and then takes one. */
 async function takeLateJob(world, stop) {
@@ -29,6 +34,7 @@ async function takeLateJob(world, stop) {
 test.each([
   ["deletion", remove],
   ["rotation", rotate],
+  ["rotation that also removes the hook", unhookAndRotate],
 ])("a %s keeps the key for a job that starts during the hook", async (_name, stop) => {
   const world = await World.withControlPlane();
   await world.apply(provisioner("p", HOOKED));
@@ -37,6 +43,17 @@ test.each([
   expect(keyIDs(world.coder)).toContain(id);
   world.pods.finish(pod);
   await world.until(() => !keyIDs(world.coder).includes(id), 4 * MINUTE);
+});
+
+test("CoderCleanup keeps the key of a tenant that removes its finalizer during the hook", async () => {
+  const { world, coder, first } = await teamRunning(HOOKED);
+  const pod = await takeLateJob(world, () => {
+    world.store.delete(KIND, TEAM, "p");
+    world.clock.after(5 * SECOND, () => world.store.patch(KIND, TEAM, "p", { metadata: { finalizers: [] } }));
+  });
+  expect(coder.keys).toContain(first);
+  world.pods.finish(pod);
+  await world.until(() => !coder.keys.includes(first), 4 * MINUTE);
 });
 
 test("a pool on a given key keeps its ServiceAccount for such a job", async () => {

@@ -37,7 +37,7 @@ const ENDLESS_GRACE_SECONDS = 365 * 24 * 3600;
 const TENANT_PODS: Consumers = {
   ...NO_PODS,
   graceSeconds: ENDLESS_GRACE_SECONDS,
-  signalIsUnseen: ({ graceSeconds }) => graceSeconds === ENDLESS_GRACE_SECONDS,
+  signalIsUnseen: ({ drainUntil }) => drainUntil === undefined,
   mayReturn: true,
 };
 

@@ -259,6 +259,9 @@ spec:
                               minimum: 0
                               maximum: 2147483647
                               type: integer
+                            signalUnseen:
+                              description: A pod that used it may take jobs for some time after it was told to stop.
+                              type: boolean
                             intendedAt:
                               description: When its create was decided.
                               type: string
