@@ -39,10 +39,9 @@ export class Draft {
   attempts: number;
   budgetFullAt: string | undefined;
   outcome: Outcome;
-  /** The applied record's value, once the Secret is known to hold it. */
-  publishedValue: string | undefined;
   issued: Issued | undefined;
   created: Observed | undefined;
+  #published: Progress["published"];
   #requeueAfterMs: number | undefined;
   readonly #records: Map<string, LedgerRecord>;
   readonly #observations: Observations;
@@ -53,7 +52,7 @@ export class Draft {
     this.attempts = progress.ledger.attempts;
     this.budgetFullAt = progress.ledger.budgetFullAt;
     this.outcome = progress.outcome;
-    this.publishedValue = progress.published?.value;
+    this.#published = progress.published;
     this.issued = progress.issued;
     this.created = progress.created;
     this.#requeueAfterMs = progress.requeueAfterMs;
@@ -94,6 +93,20 @@ export class Draft {
 
   get applied(): RecordIn<"applied"> | undefined {
     return this.inState("applied")[0];
+  }
+
+  /** The applied record's value, once the Secret is known to hold it. A record that takes its place does not inherit it. */
+  get publishedValue(): string | undefined {
+    const { applied } = this;
+    const published = this.#published;
+    return applied && published && recordKey(applied) === recordKey(published.record)
+      ? published.value
+      : undefined;
+  }
+
+  /** Notes what the Secret holds for the applied record. */
+  publish(record: RecordIn<"applied">, value: string | undefined): void {
+    this.#published = value === undefined ? undefined : { record, value };
   }
 
   inState<S extends State>(...states: S[]): RecordIn<S>[] {

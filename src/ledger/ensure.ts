@@ -34,7 +34,6 @@ function confirmGone(draft: Draft, desired: Desired, applied: RecordIn<"applied"
     return;
   }
   settleGone(draft, applied, listed);
-  draft.publishedValue = undefined;
   if (draft.stored(applied)?.state === "applied") return;
   // It was applied only in this call, so no pod has left the earlier resource for it, and `Retain` still keeps that one.
   for (const earlier of draft.inState("replaced")) {

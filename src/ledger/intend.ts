@@ -122,7 +122,6 @@ export function clearWay(
   const here = { ...listed, ...fieldsForMove(draft, place, { ...holder, ...listed }) };
   if (holder.state === "retired") return void draft.update(holder, here);
   const drains = mayHaveBuilds(draft, place, { ...holder, ...here });
-  if (holder.state === "applied") draft.publishedValue = undefined;
   const retainable = holder.state === "applied" || holder.retainable;
   supersede(draft, draft.update(holder, here), drains ? "replace" : "retire", {
     holdsName: true,
@@ -222,7 +221,6 @@ export function intendReissue(draft: Draft, { secretRef }: Desired, applied: Rec
   if (throttled) return throttled;
   spendAllowance(draft);
   draft.drop(applied);
-  draft.publishedValue = undefined;
   draft.transition(applied, "reissue", {
     attempt: ++draft.attempts,
     secretRef,

@@ -108,6 +108,6 @@ function settleUnpublished(draft: Draft, record: RecordIn<"unpublished">): void 
 export function observeSecret(draft: Draft): void {
   for (const record of draft.inState("unpublished")) settleUnpublished(draft, record);
   if (!draft.input.secret) return;
-  if (draft.applied) draft.publishedValue = valueInSecret(draft, draft.applied);
+  if (draft.applied) draft.publish(draft.applied, valueInSecret(draft, draft.applied));
   for (const intent of draft.inState("intended", "abandoned")) completeIntent(draft, intent);
 }

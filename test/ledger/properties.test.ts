@@ -1,6 +1,7 @@
 // What holds of every plan, over seeded random ledgers, modes and answers. `runCall` itself checks that each is pure.
 import { beforeAll, expect, test } from "vitest";
-import { NOW, OWNER } from "./planner.ts";
+import { markScope } from "../../src/ledger/record.ts";
+import { marks, NOW, OWNER } from "./planner.ts";
 import { randomCall } from "./random-calls.ts";
 import { FIELDS_OF, STATE_FIELDS } from "./state-fields.ts";
 
@@ -195,4 +196,10 @@ property(
   "no secret value gets into the ledger, the outcome or the log",
   (call) => (call.published ? [call] : []),
   ({ ledger, outcome, events }) => !JSON.stringify([ledger, outcome, events]).includes("value-"),
+);
+
+property(
+  "a value counts as published only for the record that has its hash",
+  (call) => (call.published ? [call.published] : []),
+  ({ record, value }) => marks.matches(record.valueHash, markScope(record), value),
 );

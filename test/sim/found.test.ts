@@ -59,6 +59,25 @@ test("returns to a proxy's old name although its successor's token has died in m
   expect(world.coder.proxies[0].name).toBe("x");
 });
 
+test("a proxy's token does not go to the next Coder when its successor's token is lost", async () => {
+  const world = await proxies.running(proxies.BY_PLANE);
+  const [{ secret: token }] = world.coder.proxies;
+  const other = await addPlane(world, "other");
+  // The new token never reaches the Secret, and the spec leaves that Secret in the same moment.
+  const loseWrite = ({ object }) => {
+    if (object.kind !== "Secret" || other.proxies.length === 0) return false;
+    world.metacontroller.options.faults = {};
+    world.store.patch(proxies.KIND, "coder", "eu", { spec: { generatedTokenSecretName: "next" } });
+    return true;
+  };
+  world.metacontroller.options.faults = { loseWrite };
+  await world.patch(proxies.KIND, "eu", { spec: { controlPlaneRef: { name: "other" } } });
+  await world.run(3 * MINUTE);
+
+  expect(JSON.stringify(other.requests)).not.toContain(token);
+  proxies.expectRunningOnOnlyProxy(world, other);
+});
+
 test("returns to a key's old name although the rollout to its successor can never end", async () => {
   const world = await World.withControlPlane();
   const elsewhere = await addPlane(world, "other");
