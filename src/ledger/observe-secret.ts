@@ -1,6 +1,6 @@
 // Moves records on by what the request shows in their Secret.
 import type { Draft } from "./draft.ts";
-import { identify, matchesIntent, provesOurs, signatureOf } from "./evidence.ts";
+import { identify, isAtRecordedURL, matchesIntent, provesOurs, signatureOf } from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import { isPlace, type Observed } from "./input.ts";
 import { dropRetained } from "./look-alike.ts";
@@ -12,18 +12,25 @@ function stateOfSecret({ input }: Draft, record: LedgerRecord): SecretState {
   return secretState(record.secretRef && input.secret?.(record.secretRef.name), record);
 }
 
-/** Asks Coder whose value this is. A value goes only to the Coder that the Secret says it came from. */
-function lookUp(
-  draft: Draft,
-  record: LedgerRecord,
-  { value, url, stamp }: SecretState,
-): Observed | "nobody's" | "not asked" {
-  const { mode, placeFor } = draft.input;
-  if (value === undefined || stamp === "other") return "not asked";
-  // A Secret from before a take-over names no URL, and may hold the value of any key that was never applied.
-  const urls = url ? [url] : draft.records.filter((each) => each.neverApplied).map((each) => each.coderURL);
+/** Whether the value is known to have come from the record's Coder. */
+function isFromCoderOf({ records }: Draft, record: LedgerRecord, { url }: SecretState): boolean {
+  if (url) return url === record.coderURL;
+  // Only a Secret from before a take-over names no URL. It may hold the value of any key that was never applied.
+  const isInherited = record.intendedAt === undefined;
+  return isInherited && records.every((each) => !each.neverApplied || each.coderURL === record.coderURL);
+}
+
+/** Asks Coder whose value this is. A value goes only to the URL that it came from. */
+function lookUp(draft: Draft, record: LedgerRecord, state: SecretState): Observed | "nobody's" | "not asked" {
+  const { mode, placeFor, rules } = draft.input;
+  const { value, url, stamp } = state;
   const place = placeFor(record);
-  if (urls.some((each) => each !== record.coderURL) || !isPlace(place)) return "not asked";
+  if (value === undefined || stamp === "other" || !isPlace(place)) return "not asked";
+  // A prefix is compared with what Coder lists, so such a value is never sent.
+  const mayAsk = rules.identifiesByPrefix
+    ? (url ?? record.coderURL) === record.coderURL
+    : isFromCoderOf(draft, record, state) && isAtRecordedURL(place, record);
+  if (!mayAsk) return "not asked";
   const identify = () => draft.read({ type: "identify", place, value }) ?? "nobody's";
   // A Coder that the spec has left may never answer, and must not hold up the move.
   const isLeft = mode.type === "sync" && mode.desired && mode.desired.place.coderURL !== place.coderURL;
