@@ -5,6 +5,7 @@ import { conditionsFrom, ready } from "../../src/kube/conditions.ts";
 import { withCopy } from "../../src/workload/clean-copy.ts";
 import { anyPodReady, rolloutResult } from "../../src/workload/deployment.ts";
 import { keySecrets, podConsumers, podKey } from "../../src/workload/key-pods.ts";
+import { callsOtherHost } from "../../src/workload/literal-url.ts";
 import { workspaceConditions } from "../../src/workload/workspace-access.ts";
 import { checkExtraRules, exposureConditions } from "../../src/workload/workspace-rights.ts";
 import type { Key } from "./api.ts";
@@ -21,7 +22,7 @@ import { isPausedFor, pauseForKeys } from "./pause.ts";
 import { graceSecondsOf, secretRefOf, workloadName } from "./spec.ts";
 import { awaitsDaemons, daemonResult, poolResults, poolStatus } from "./status.ts";
 import { parseStatus } from "./stored-ledger.ts";
-import { workloadChildren } from "./workload.ts";
+import { planeForKey, workloadChildren } from "./workload.ts";
 
 /** With reads cached for 30 s, this notices a dead key within a minute. */
 const AT_REST_MS = 25_000;
@@ -46,6 +47,8 @@ async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnershi
     consumers: {
       signalIsUnseen: () => hasPreStop(spec, pods.deployment),
       shareName: hasFixedName(pods.deployment),
+      withheld: ({ coderURL }) => !planeForKey(input, spec, coderURL),
+      wouldMisdirect: (secretRef) => callsOtherHost(pods, secretRef, connection?.coderURL),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
       ...podConsumers(pods, graceSecondsOf(spec)),
     },

@@ -59,6 +59,7 @@ export const workspaceProxies: ExternalResource<WorkspaceProxy> = {
     role: "owner, or with spec.bootstrap put one in its Secret",
   },
   permission: { resourceType: "workspace_proxy" },
+  idIn: proxyIDIn,
   // The first region is Coder itself, which must never be imported.
   list: async (coder) => (await listProxies(coder)).filter(({ name }) => name !== "primary").map(asObserved),
   delete: (coder, { id }) => deleteProxy(coder, id),

@@ -20,6 +20,7 @@ import { isPlace, type Release } from "../../src/ledger/input.ts";
 import { sameDeployment } from "../../src/ledger/replacement.ts";
 import { isRolledOut, podAnnotation } from "../../src/workload/deployment.ts";
 import { podConsumers } from "../../src/workload/key-pods.ts";
+import { callsOtherHost } from "../../src/workload/literal-url.ts";
 import type { WorkspaceProxy } from "./api.ts";
 import { connectToBootstrap, recordedConnection } from "./bootstrap.ts";
 import type { CheckedProxy } from "./checks.ts";
@@ -106,6 +107,7 @@ export async function resolve(input: Input, checked: CheckedProxy): Promise<Prox
     },
     consumers: {
       ...podConsumers(pods, 0),
+      wouldMisdirect: (secretRef) => callsOtherHost(pods, secretRef, checked.primaryURL),
       withheld: ({ secretRef }) =>
         isForOtherURL(secretRef && pods.secret(secretRef.name), checked.primaryURL),
     },

@@ -2,12 +2,18 @@
 import { annotation } from "../kube/objects.ts";
 import { forgets, isAdopted } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { proveDeployment, sameName } from "./evidence.ts";
+import { findByID, proveDeployment, sameName } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
-import type { Desired, Outcome } from "./input.ts";
+import { type Desired, fieldsOfPlace, type Outcome, type Place } from "./input.ts";
 import { addIntent, publishing, survey } from "./intend.ts";
 import { MARK_LENGTH } from "./marks.ts";
 import { OWNER_ANNOTATION, readValue } from "./secret.ts";
+
+/** An unstamped Secret names no Coder, and the spec may have changed. Its value goes only to one that has its ID. */
+function mayBeFrom(draft: Draft, place: Place, value: string): boolean {
+  const id = draft.input.rules.idIn?.(value);
+  return id === undefined || findByID(draft, place, { id, ...fieldsOfPlace(place) }).observed !== undefined;
+}
 
 /** A restored Secret holds the value of an object that may still be alive, so only a person can make it ours. */
 export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined {
@@ -30,6 +36,7 @@ export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined
     const message = `The ${rules.noun} to adopt belongs to ${url}, but the control plane is at ${place.coderURL}`;
     throw new Unproven("ControlPlaneChanged", message);
   }
+  if (unstamped && !mayBeFrom(draft, place, value)) return undefined;
   const observed = draft.read({ type: "identify", place, value });
   if (!observed || draft.withID(observed.id) || forgets(observed.id, annotations)) return undefined;
 

@@ -44,6 +44,14 @@ function waitFor(draft: Draft, { problem }: LedgerRecord): Outcome {
   return problem ? { state: "failed", problem } : waiting;
 }
 
+function awaitEarlierPods({ input }: Draft, { secretRef }: LedgerRecord): Outcome | undefined {
+  if (!secretRef || !input.consumers?.wouldMisdirect?.(secretRef)) return undefined;
+  const message =
+    `Pods from before the take-over would send a new value in Secret ${secretRef.name} to another Coder. ` +
+    "If no rollout replaces them, delete their Deployment.";
+  return { state: "working", step: "rollout", message };
+}
+
 /** Organizations can swap names, and an intent must not wait for its name in one that the spec no longer means. */
 function isStillNamed(draft: Draft, desired: Desired, intent: Intent): boolean {
   const { value, failure } = tryReading(() => survey(draft, desired));
@@ -132,6 +140,8 @@ export function create(
     draft.transition(intent, "abandon", { problem: undefined });
     return createSoon(draft);
   }
+  const misdirected = awaitEarlierPods(draft, intent);
+  if (misdirected) return misdirected;
   // This response rewrites the Secret's annotation, and a value that was sent from an older view would conflict with it.
   const target = intent.secretRef && secret?.(intent.secretRef.name);
   if (target && awaitsScrub(target)) return createSoon(draft);
@@ -192,6 +202,8 @@ export function reissue(draft: Draft, { place }: Desired, record: RecordIn<"unpu
   if (!draft.stored(record)?.reissue) return publishing(draft);
   const unsettled = unsettledName(draft, record);
   if (unsettled) return waitFor(draft, unsettled);
+  const misdirected = awaitEarlierPods(draft, record);
+  if (misdirected) return misdirected;
   const observed = listAt(draft, place, record).find(({ id }) => id === record.id);
   if (observed) draft.next.push([{ type: "reissue", place, record, observed }]);
   else giveUpValue(draft, record);

@@ -109,7 +109,8 @@ export function suspectIn(
   );
 }
 
-type Located = Pick<StoredRecord, "organizationID" | "organizationName">;
+/** Where a resource is, or would be. */
+type Located = Pick<StoredRecord, "coderURL" | "deploymentID" | "organizationID" | "organizationName">;
 
 /** A record from before a take-over may have only the organization's name. */
 export function organizationOf(record: Located): string | undefined {
@@ -128,17 +129,12 @@ export function listAt(draft: Draft, place: Place, record: Located, again?: true
   return value ?? [];
 }
 
-export function isAtRecordedURL(place: Place, { coderURL }: LedgerRecord): boolean {
+export function isAtRecordedURL(place: Place, { coderURL }: Located): boolean {
   return coderURL === "" || coderURL === place.coderURL || (place.alsoServes?.(coderURL) ?? false);
 }
 
 /** Asks Coder itself, since a control plane's status can be half a minute behind what its URL leads to. */
-export function proveDeployment(
-  draft: Draft,
-  place: Place,
-  record: LedgerRecord | Place,
-  again?: true,
-): void {
+export function proveDeployment(draft: Draft, place: Place, record: Located, again?: true): void {
   const deploymentID = draft.read({ type: "deploymentID", place, again });
   if (deploymentID === (record.deploymentID ?? deploymentID)) return;
   const message = `${place.coderURL} now reports deployment ID ${deploymentID}, not ${record.deploymentID}`;
@@ -172,7 +168,7 @@ export function fieldsForMove(draft: Draft, place: Place, record: Identified) {
  * same URL, to a token that sees everything there. Both are checked between a first list and this one, so that a URL
  * which moves to another database at any moment cannot make both lists the wrong one's.
  */
-export function completeList(draft: Draft, place: Place, record: LedgerRecord): Observed[] {
+export function completeList(draft: Draft, place: Place, record: Located): Observed[] {
   // The same deployment ID at another URL may be an older copy of the database.
   if (!isAtRecordedURL(place, record)) {
     const message = `${place.coderURL} does not list it, which says nothing of ${record.coderURL}`;
@@ -188,7 +184,7 @@ export function completeList(draft: Draft, place: Place, record: LedgerRecord): 
 }
 
 /** The resource with the record's ID, and the list that it is in. If it is missing, that is proved. */
-export function findByID(draft: Draft, place: Place, record: Identified) {
+export function findByID(draft: Draft, place: Place, record: Located & { id: string }) {
   const search = (listed: Observed[]) => ({ listed, observed: listed.find(({ id }) => id === record.id) });
   const found = search(listAt(draft, place, record));
   return found.observed ? found : search(completeList(draft, place, record));

@@ -52,6 +52,8 @@ export interface ResourceRules {
   namesRepeat?: boolean;
   /** Coder traces a secret value by its first characters alone, which says nothing of the rest. */
   identifiesByPrefix?: boolean;
+  /** The ID that a secret value claims to belong to, if values name one. */
+  idIn?: (value: string) => string | undefined;
   /** It expires by itself after this long, so the record of one that cannot be deleted need not stay for ever. */
   lifetimeMs?: number;
   /** Coder can issue a new secret value under the same ID. Without this, a resource whose value is lost is replaced. */
@@ -100,6 +102,9 @@ export interface Consumers {
   /** Every pod has this record's value, or has been told to stop. */
   rolledOutTo(applied: LedgerRecord): boolean;
   rolloutUnderWay: boolean;
+  rolloutStalled?: boolean;
+  /** Some pod would send a new value in this Secret to another Coder. */
+  wouldMisdirect?(secretRef: SecretRef): boolean;
   /** The present spec will not give the pods this record's value. */
   withheld?(applied: LedgerRecord): boolean;
   /** Every pod has been told to stop, so that this record's resource can give up its name. */

@@ -77,11 +77,13 @@ function valueIsDead(draft: Draft, place: Place, applied: Identified): boolean {
 }
 
 /** A rollout never ends if it never starts, or if Coder turns its new pods away. Nothing may wait for such a rollout. */
-function rolloutIsDoomed(draft: Draft): boolean {
+function rolloutIsDoomed(draft: Draft, wanted: Place): boolean {
   const { consumers, placeFor } = draft.input;
   const { applied } = draft;
   if (!applied || consumers?.rolledOutTo(applied)) return false;
-  if (consumers?.withheld?.(applied) && !consumers.rolloutUnderWay) return true;
+  const isStalled = consumers?.rolloutStalled === true;
+  // No edit of the spec reaches a template that is withheld, so none could repair its rollout.
+  if (consumers?.withheld?.(applied) && (isStalled || !consumers.rolloutUnderWay)) return true;
   const place = placeFor(applied);
   if (!isPlace(place)) return true;
   const { value: works, failure } = tryReading(
@@ -89,7 +91,11 @@ function rolloutIsDoomed(draft: Draft): boolean {
       listAt(draft, place, applied).some(({ id }) => id === applied.id) &&
       !valueIsDead(draft, place, applied),
   );
-  return failure ? ["unlicensed", "forbidden"].includes(failure.kind) : !works;
+  if (!failure) return !works;
+  // A Coder that the spec has left may never answer again.
+  return (
+    ["unlicensed", "forbidden"].includes(failure.kind) || (isStalled && place.coderURL !== wanted.coderURL)
+  );
 }
 
 /** Whether a pod may be running a build on the record's resource. */
@@ -113,7 +119,7 @@ export function clearWay(
     holder.state === "applied"
       ? consumers?.rolloutUnderWay
       : holder.state === "replaced" && !holder.neverApplied;
-  if (podsWork && mustWait && !rolloutIsDoomed(draft)) {
+  if (podsWork && mustWait && !rolloutIsDoomed(draft, place)) {
     const message = `The ${draft.describe(holder)} holds the wanted name, and goes once the rollout under way is done.`;
     return { state: "working", step: "rollout", message };
   }
@@ -158,7 +164,7 @@ function importResource(draft: Draft, desired: Desired, { organizationID, listed
     return refuse(
       `Secret ${desired.secretRef?.name} does not hold that ${noun} under \`${desired.secretRef?.key}\``,
     );
-  proveHeldAt(draft, desired.place, { id, organizationID });
+  proveHeldAt(draft, desired.place, { id, organizationID, ...fieldsOfPlace(desired.place) });
   const intent = addIntent(draft, desired, organizationID);
   const named = markName && { name, requestedName: desired.name };
   draft.log("imported", draft.transition(intent, "identify", { id, markKey: undefined, ...named }));

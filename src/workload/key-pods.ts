@@ -13,6 +13,7 @@ import {
   envVar,
   findDeployment,
   hasOldPods,
+  hasStalled,
   isRolledOut,
   podAnnotation,
 } from "./deployment.ts";
@@ -81,26 +82,13 @@ export function keyEnv(wiring: Wiring, { secretRef: { name, key }, url, given }:
   ];
 }
 
-/** A merge keeps what another operator wrote, and a variable cannot have both a literal value and a source. */
-export function clearLiteralURL(
-  wiring: Wiring,
-  manifest: Manifest,
-  observed: Deployment | undefined,
-): Manifest {
-  if (!envVar(observed, wiring.container, wiring.urlVariable)?.value) return manifest;
-  const cleared = structuredClone(manifest);
-  Object.assign(envVar(cleared as unknown as Deployment, wiring.container, wiring.urlVariable) ?? {}, {
-    value: "",
-  });
-  return cleared;
-}
-
 export function podConsumers({ wiring, deployment, secret }: KeyPods, graceSeconds: number): Consumers {
   const stopped = !deployment || isDeleting(deployment);
   return {
     graceSeconds,
     stopped,
     rolloutUnderWay: !stopped && hasOldPods(deployment),
+    rolloutStalled: hasStalled(deployment),
     rolledOutTo: ({ secretRef }) => {
       const { value = "" } = readValue(secretRef && secret(secretRef.name), secretRef);
       return (

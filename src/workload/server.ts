@@ -15,7 +15,8 @@ import { checksumOf } from "./checksum.ts";
 import { type PodContext, renderCoderPods } from "./coder-pods.ts";
 import { rolloutResult } from "./deployment.ts";
 import { type Ingress, ingressNames, renderIngress } from "./ingress.ts";
-import { clearLiteralURL, keyEnv, keyPods, onlyResized, type PodKey, type Wiring } from "./key-pods.ts";
+import { keyEnv, keyPods, onlyResized, type PodKey, type Wiring } from "./key-pods.ts";
+import { withoutLiteralURL } from "./literal-url.ts";
 import { inputsOfSettings } from "./pod-inputs.ts";
 import type { PodSettings, ServiceAccountSettings } from "./pod-schema.ts";
 import {
@@ -168,7 +169,7 @@ export class Server<Spec extends ServerSpec = ServerSpec> {
     const inputs = checksumOf(input, serverInputs(spec), deployment, marks);
     const [wanted, ...others] = this.render(input, spec, key, { plane, policy, inputs });
     return rollout([
-      nextUpdate(key.given ? wanted : clearLiteralURL(this.program, wanted, deployment), deployment),
+      nextUpdate(key.given ? wanted : withoutLiteralURL(this.pods(input), wanted), deployment),
       ...others,
       ...accountsStillInUse(input, deployment, others),
     ]);

@@ -204,6 +204,44 @@ describe("a provisioner of the Go operator", () => {
     return { world, coder: world.coder, first };
   }
 
+  /** The spec is moved to another Coder before the first sync. */
+  async function takenOverAndMoved() {
+    const taken = await takenOver();
+    const { world } = taken;
+    world.metacontroller.stop();
+    const other = await addPlane(world, "other");
+    world.store.patch(KIND, "coder", "p", { spec: { controlPlaneRef: { name: "other" } } });
+    return { ...taken, other };
+  }
+
+  test("that moves gets no key of the new Coder while a pod still calls the old one", async () => {
+    const { world, other } = await takenOverAndMoved();
+    world.pods.stall(true);
+    await world.metacontroller.start();
+    await world.run(MINUTE);
+    expect([world.state(KIND, "p"), other.keys]).toEqual(["Reconciling: WaitingForRollout", []]);
+
+    world.pods.stall(false);
+    await world.run(MINUTE);
+    expect([world.state(KIND, "p"), podKeys(world)]).toEqual(["Ready: Running", [other.keys[0].secret]]);
+    expect(deploymentOf(world).metadata.annotations).not.toHaveProperty("coder.com/former-url");
+  });
+
+  test("that leaves a Coder which is down does not show that Coder's key to the next", async () => {
+    const { world, coder, first, other } = await takenOverAndMoved();
+    coder.inject({}, { type: "fail" });
+    await world.metacontroller.start();
+    await world.run(MINUTE);
+    expect(world.condition(KIND, "p").message).toContain("delete their Deployment");
+
+    // For a while the Secret still shows the old key, and no URL.
+    world.lag = ({ object }) => (object.kind === "Secret" ? 2000 : 0);
+    await world.delete("Deployment", "provisioner-p");
+    await world.run(MINUTE);
+    expect(podKeys(world)).toEqual([other.keys[0].secret]);
+    expect(JSON.stringify(other.requests)).not.toContain(first.secret);
+  });
+
   test("keeps its key, gains the control plane's UID, and has its Secret gain the URL before the pods read it", async () => {
     const { world, coder, first } = await takenOver();
     world.clock.afterEach = () =>

@@ -6,6 +6,7 @@ import {
   BY_PLANE,
   expectRunningOnOnlyProxy,
   KIND,
+  OTHER_URL,
   podsOf,
   podTokens,
   proxy,
@@ -87,6 +88,21 @@ describe("a proxy that the Go operator registered", () => {
 
     await world.delete(KIND, "eu");
     expect(world.coder.proxies).toEqual([]);
+  });
+
+  test("does not have its token shown to, or replaced by, a Coder that the spec has moved to", async () => {
+    const { world, made } = await leftByGo();
+    const other = world.addCoder(OTHER_URL);
+    await world.apply(credential("admin-b", { token: other.token }, OTHER_URL));
+    const bootstrap = { coderURL: OTHER_URL, credentialsSecretRef: { name: "admin-b" } };
+    await world.patch(KIND, "eu", { spec: { bootstrap } });
+    await labelChildren(world);
+    expect([stateOf(world), other.proxies]).toEqual(["Reconciling: WaitingForRollout", []]);
+
+    await world.delete("Deployment", "wsproxy-eu");
+    await world.run(MINUTE);
+    expectRunningOnOnlyProxy(world, other);
+    expect(JSON.stringify(other.requests)).not.toContain(made.secret);
   });
 
   test("is still taken over after an outage", async () => {
