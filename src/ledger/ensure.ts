@@ -83,7 +83,8 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
     ...(desired.renames && { name: observed.name }),
     organizationID: observed.organizationID,
     traits: applied.traits ?? observed.immutableFields,
-    intendedAt: applied.intendedAt ?? timestamp(now),
+    // Until it has this field, a value without a URL beside it may be taken for its own.
+    intendedAt: applied.intendedAt ?? (secret && value === undefined ? undefined : timestamp(now)),
     ...(unsettledForMs(applied, now) === 0 && { unconfirmed: undefined, unanswered: undefined }),
     ...fieldsOfPlace(place),
   });

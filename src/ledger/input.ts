@@ -102,7 +102,7 @@ export interface Consumers {
   /** Every pod has this record's value, or has been told to stop. */
   rolledOutTo(applied: LedgerRecord): boolean;
   rolloutUnderWay: boolean;
-  rolloutStalled?: boolean;
+  anyReady?: boolean;
   /** Some pod would send a new value in this Secret to another Coder. */
   wouldMisdirect?(secretRef: SecretRef): boolean;
   /** The present spec will not give the pods this record's value. */

@@ -76,26 +76,35 @@ function valueIsDead(draft: Draft, place: Place, applied: Identified): boolean {
   return draft.read({ type: "identify", place, value }) === undefined;
 }
 
-/** A rollout never ends if it never starts, or if Coder turns its new pods away. Nothing may wait for such a rollout. */
-function rolloutIsDoomed(draft: Draft, wanted: Place): boolean {
+/**
+ * A rollout is `doomed` if it never starts, or if Coder turns its new pods away. Nothing may wait for such a rollout.
+ * It is `abandoned` if the spec has left its Coder, and it may be stuck where no edit of the spec can repair it.
+ */
+function prospectOfRollout(draft: Draft, wanted: Place): "open" | "abandoned" | "doomed" {
   const { consumers, placeFor } = draft.input;
   const { applied } = draft;
-  if (!applied || consumers?.rolledOutTo(applied)) return false;
-  const isStalled = consumers?.rolloutStalled === true;
-  // No edit of the spec reaches a template that is withheld, so none could repair its rollout.
-  if (consumers?.withheld?.(applied) && (isStalled || !consumers.rolloutUnderWay)) return true;
+  if (!applied || consumers?.rolledOutTo(applied)) return "open";
+  const isWithheld = consumers?.withheld?.(applied);
   const place = placeFor(applied);
-  if (!isPlace(place)) return true;
+  if (!isPlace(place) || (isWithheld && !consumers?.rolloutUnderWay)) return "doomed";
   const { value: works, failure } = tryReading(
     () =>
       listAt(draft, place, applied).some(({ id }) => id === applied.id) &&
       !valueIsDead(draft, place, applied),
   );
-  if (!failure) return !works;
-  // A Coder that the spec has left may never answer again.
-  return (
-    ["unlicensed", "forbidden"].includes(failure.kind) || (isStalled && place.coderURL !== wanted.coderURL)
-  );
+  if (failure ? ["unlicensed", "forbidden"].includes(failure.kind) : !works) return "doomed";
+  return isWithheld || (failure && place.coderURL !== wanted.coderURL) ? "abandoned" : "open";
+}
+
+/** Only a person may give up pods that work for pods that may not start. */
+function awaitRollout(draft: Draft, wanted: Place, holder: LedgerRecord): Outcome | undefined {
+  const prospect = prospectOfRollout(draft, wanted);
+  if (prospect === "doomed" || (prospect === "abandoned" && !draft.input.consumers?.anyReady))
+    return undefined;
+  const advice =
+    prospect === "abandoned" ? " The spec has left that rollout. If it is stuck, delete the Deployment." : "";
+  const message = `The ${draft.describe(holder)} holds the wanted name, and goes once the rollout under way is done.${advice}`;
+  return { state: "working", step: "rollout", message };
 }
 
 /** Whether a pod may be running a build on the record's resource. */
@@ -119,10 +128,8 @@ export function clearWay(
     holder.state === "applied"
       ? consumers?.rolloutUnderWay
       : holder.state === "replaced" && !holder.neverApplied;
-  if (podsWork && mustWait && !rolloutIsDoomed(draft, place)) {
-    const message = `The ${draft.describe(holder)} holds the wanted name, and goes once the rollout under way is done.`;
-    return { state: "working", step: "rollout", message };
-  }
+  const waiting = podsWork && mustWait && awaitRollout(draft, place, holder);
+  if (waiting) return waiting;
   // This Coder lists it under its recorded ID, so it is deleted here, whichever control plane made it.
   const listed = { name: occupant.name, organizationID: occupant.organizationID };
   const here = { ...listed, ...fieldsForMove(draft, place, { ...holder, ...listed }) };

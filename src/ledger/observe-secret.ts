@@ -13,9 +13,10 @@ function stateOfSecret({ input }: Draft, record: LedgerRecord): SecretState {
 }
 
 /** Whether the value is known to have come from the record's Coder. */
-function isFromCoderOf({ records }: Draft, record: LedgerRecord, { url }: SecretState): boolean {
+function isFromCoderOf({ records }: Draft, record: LedgerRecord, { url, stamp }: SecretState): boolean {
   if (url) return url === record.coderURL;
-  // Only a Secret from before a take-over names no URL. It may hold the value of any key that was never applied.
+  if (stamp === "this") return true;
+  // The Secret is from before a take-over, and may hold the value of any key that was never applied.
   const isInherited = record.intendedAt === undefined;
   return isInherited && records.every((each) => !each.neverApplied || each.coderURL === record.coderURL);
 }

@@ -48,11 +48,6 @@ export function isRolledOut(deployment: Deployment): boolean {
   return hasOnlyNewPods(deployment) && (status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1);
 }
 
-/** Kubernetes has stopped expecting the rollout to finish. */
-export function hasStalled(deployment: Deployment | undefined): boolean {
-  return deployment?.status?.conditions?.some(({ reason }) => reason === "ProgressDeadlineExceeded") ?? false;
-}
-
 /** The Go operator's `DeploymentReady`: whether any pod is ready. */
 export function anyPodReady(deployment: Deployment | undefined): Result {
   return deployment?.status?.readyReplicas
@@ -91,7 +86,7 @@ export function rolloutResult(
   const look = isRefused
     ? `The API server refuses its pods. Run: kubectl -n ${namespace} get events --field-selector reason=FailedCreate`
     : `Run: kubectl -n ${namespace} describe deployment ${name}`;
-  if (hasStalled(deployment)) {
+  if (deployment.status?.conditions?.some(({ reason }) => reason === "ProgressDeadlineExceeded")) {
     return stalled("RolloutStalled", `The new pods of Deployment ${name} do not become ready. ${look}`);
   }
   return deployment.status?.readyReplicas || deployment.spec?.replicas === 0

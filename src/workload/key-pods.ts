@@ -13,7 +13,6 @@ import {
   envVar,
   findDeployment,
   hasOldPods,
-  hasStalled,
   isRolledOut,
   podAnnotation,
 } from "./deployment.ts";
@@ -88,7 +87,7 @@ export function podConsumers({ wiring, deployment, secret }: KeyPods, graceSecon
     graceSeconds,
     stopped,
     rolloutUnderWay: !stopped && hasOldPods(deployment),
-    rolloutStalled: hasStalled(deployment),
+    anyReady: Boolean(deployment?.status?.readyReplicas),
     rolledOutTo: ({ secretRef }) => {
       const { value = "" } = readValue(secretRef && secret(secretRef.name), secretRef);
       return (

@@ -23,6 +23,9 @@ function literalURL(pods: KeyPods, secretName: string | undefined): string | und
 
 /** Whether some pod would send a value from that Secret to another host than that of `url`. */
 export function callsOtherHost(pods: KeyPods, { name }: SecretRef, url: string | undefined): boolean {
+  const { deployment } = pods;
+  if (deployment?.spec?.replicas === 0 && !deployment.status?.replicas && hasOnlyNewPods(deployment))
+    return false;
   const literal = literalURL(pods, name);
   return literal !== undefined && URL.parse(literal)?.hostname !== URL.parse(url ?? "")?.hostname;
 }

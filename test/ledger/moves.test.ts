@@ -35,13 +35,25 @@ describe.each([
     return world;
   }
 
-  test("recovers when a move with a wrong image is reverted", async () => {
+  /** The old pod runs on, until a person follows the advice. */
+  async function expectAdviceToHelp(world) {
+    const [{ secret }] = thingsIn(world.coder);
+    await world.run(15 * MINUTE);
+    expect(thingsIn(world.coder)).toMatchObject([{ secret }]);
+    expect(JSON.stringify(world.get(kind, metadata.name).status.conditions)).toContain(
+      "delete the Deployment",
+    );
+    await world.delete("Deployment", deployment);
+    await world.run(MINUTE);
+    expect(stateOf(world)).toBe("Ready: Running");
+  }
+
+  test("keeps its pod when a move with a wrong image is reverted, and says how to go on", async () => {
     const world = await running(at("main"));
     world.pods.stall(hasTypo);
     await edit(world, { ...at("other"), image: TYPO });
     await edit(world, { ...at("main"), image: null });
-    await world.run(15 * MINUTE);
-    expect(stateOf(world)).toBe("Ready: Running");
+    await expectAdviceToHelp(world);
   });
 
   test("gets pods again if its Deployment is deleted after a move was reverted", async () => {
@@ -62,8 +74,7 @@ describe.each([
     world.coders.delete(OTHER_URL);
     world.pods.stall(false);
     await edit(world, { controlPlaneRef: { name: "main" } });
-    await world.run(15 * MINUTE);
-    expect(stateOf(world)).toBe("Ready: Running");
+    await expectAdviceToHelp(world);
   });
 
   test("does not show a value whose ID was never stored to another URL with the same deployment ID", async () => {

@@ -242,6 +242,31 @@ describe("a provisioner of the Go operator", () => {
     expect(JSON.stringify(other.requests)).not.toContain(first.secret);
   });
 
+  test("with an exact name gets a new key when its Coder is reached under another host", async () => {
+    const { world, coder } = await takenOver();
+    world.metacontroller.stop();
+    world.coders.set("https://alias.test", coder);
+    await world.apply(...externalPlane({ name: "alias", url: "https://alias.test", token: coder.token }));
+    world.store.patch(KIND, "coder", "p", {
+      spec: { controlPlaneRef: { name: "alias" }, key: { naming: "Exact" } },
+    });
+    // No rollout gives the pods their URL through the Secret, so only stopping them makes a new key safe.
+    world.store.patch("Secret", "coder", "p-provisioner-key", { data: { key: null } });
+    await world.metacontroller.start();
+    await world.run(5 * MINUTE);
+    expect([world.state(KIND, "p"), podKeys(world)]).toEqual(["Ready: Running", [coder.keys[0].secret]]);
+  });
+
+  test("keeps its key although its Secret comes into view late", async () => {
+    const { world, coder, first } = await takenOver();
+    const secret = backedUp(world.get("Secret", "p-provisioner-key"));
+    world.store.delete("Secret", "coder", "p-provisioner-key");
+    await world.until(() => statusOf(world).pendingKeys, MINUTE);
+    await world.apply(secret);
+    await world.run(2 * MINUTE);
+    expect(coder.keys).toEqual([first]);
+  });
+
   test("keeps its key, gains the control plane's UID, and has its Secret gain the URL before the pods read it", async () => {
     const { world, coder, first } = await takenOver();
     world.clock.afterEach = () =>
