@@ -7,7 +7,7 @@ import { Unproven } from "./failure.ts";
 import { type Desired, fieldsOfPlace, type Outcome, type Place } from "./input.ts";
 import { addIntent, publishing, survey } from "./intend.ts";
 import { MARK_LENGTH } from "./marks.ts";
-import { OWNER_ANNOTATION, readValue } from "./secret.ts";
+import { OWNER_ANNOTATION, readValue, stampedAttempt } from "./secret.ts";
 
 /** An unstamped Secret names no Coder, and the spec may have changed. Its value goes only to one that has its ID. */
 function mayBeFrom(draft: Draft, place: Place, value: string): boolean {
@@ -26,8 +26,12 @@ export function adoptSecret(draft: Draft, desired: Desired): Outcome | undefined
   const unstamped = desired.adoptsUnstampedSecret === true && stamp === undefined;
   if (!unstamped) {
     const earlier = stamp ?? ownerUID;
-    if (earlier === ownerUID || draft.records.some((record) => record.markedBy === earlier)) return undefined;
-    if (!isAdopted(earlier, annotations)) return { state: "not-adopted", ownerUID: earlier };
+    if (earlier === ownerUID) return undefined;
+    const inherited = draft.records.filter((record) => record.markedBy === earlier);
+    // A backup may have read the Secret later than the status, which then lacks the record of its value.
+    if (inherited.some(({ attempt }) => attempt >= stampedAttempt(secret))) return undefined;
+    if (inherited.length === 0 && !isAdopted(earlier, annotations))
+      return { state: "not-adopted", ownerUID: earlier };
   }
 
   const { value, url } = readValue(secret, secretRef);

@@ -32,6 +32,11 @@ export function readValue(
   return { value: secretText(secret, key), url: secretText(secret, urlKey(key)) };
 }
 
+/** Zero if the Secret does not say. */
+export function stampedAttempt(secret: Secret | undefined): number {
+  return Number(annotation(secret, ATTEMPT_ANNOTATION)) || 0;
+}
+
 export function secretState(secret: Secret | undefined, record: LedgerRecord): SecretState {
   const owner = annotation(secret, OWNER_ANNOTATION);
   const isThis =

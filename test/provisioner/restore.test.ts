@@ -4,6 +4,7 @@ import { CODER_URL, externalPlane, plainSecret, provisioner } from "../support/m
 import { MINUTE, World } from "../support/world.ts";
 import {
   addPlane,
+  annotate,
   createsIn,
   DELETE,
   deploymentOf,
@@ -378,6 +379,29 @@ test("a restored Secret's key is not adopted if the database that gives its depl
   await followAdvice(world);
   await followAdvice(world);
   expect([lookup.hits, world.events.filter(({ type }) => type === "adopted")]).toEqual([1, []]);
+});
+
+test("a restored Secret that is newer than the status has its key adopted too", async () => {
+  const { world: lost, coder } = await running();
+  const [parent, status] = [backedUp(lost.get(KIND, "p")), structuredClone(statusOf(lost))];
+  // The earlier key is still in Coder, so its restored record stays.
+  const outage = coder.inject(DELETE, { type: "fail" });
+  await annotate(lost, { "coder.com/rotate": "1" });
+  outage.remove();
+  const rotated = secretKey(lost);
+
+  const world = await World.start({ seed: 2 });
+  world.coders.set(CODER_URL, coder);
+  await world.apply(
+    ...externalPlane({ token: coder.token }),
+    ...CHILDREN.map(([kind, name]) => backedUp(lost.get(kind, name))),
+  );
+  world.store.setStatus(world.store.apply(parent), status);
+  await world.run();
+  await followAdvice(world);
+  await followAdvice(world);
+  await world.run(2 * MINUTE);
+  expect([secretKey(world), coder.keys.map(({ secret }) => secret)]).toEqual([rotated, [rotated]]);
 });
 
 test("a restored Secret's key is not adopted if the pool forgets it", async () => {
