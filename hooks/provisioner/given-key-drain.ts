@@ -1,5 +1,5 @@
-// A pool on a given key has no record whose drain would hold up its deletion. It still waits for its builds, since the
-// pods' ServiceAccount and rights go with it.
+// A given key has no record whose drain would hold up a deletion. Its pool still waits for its builds, since the pods'
+// ServiceAccount and rights go with it. The records of the pool's earlier keys are ended afterwards.
 import { planeNamed, tokenForNewWork } from "../../src/access/binding.ts";
 import { attempt } from "../../src/coder/errors.ts";
 import { connectWith } from "../../src/controller/connections.ts";
@@ -28,9 +28,8 @@ function tokenOf({ access, parent }: Input) {
 }
 
 export function awaitsBuilds(input: Input): boolean {
-  const { parent, stored, notAdmitted } = input;
-  if (!isDeleting(parent) || !hasOurFinalizer(parent, resource) || notAdmitted || stored.records.length > 0)
-    return false;
+  const { parent, notAdmitted } = input;
+  if (!isDeleting(parent) || !hasOurFinalizer(parent, resource) || notAdmitted) return false;
   const { deployment } = podsOf(input);
   // Orphaned pods go on running. After a foreground deletion, the rights are gone already.
   if (!deployment || isDeleting(deployment) || parent.metadata.finalizers?.includes("orphan")) return false;

@@ -75,6 +75,11 @@ async function identify(input: Input, checked: CheckedPool, given: Given): Promi
         "Store the 43 characters that `coder provisioner keys create` prints.",
     );
   }
+  if (input.stored.records.some(({ id, state }) => id === key.id && state === "retired"))
+    return stalled(
+      "KeyRejected",
+      `The given key ${JSON.stringify(key.name)} is an earlier key of this pool, and is already being revoked. Give another key.`,
+    );
   if (spec.tags && tagsHash(spec.tags) !== tagsHash(key.tags))
     return mismatch(key, `has ${describeTags(key.tags)}`, "spec.tags");
   const found = { id: key.id, name: key.name, organizationID: key.organization };
@@ -159,8 +164,5 @@ export function releaseFor(
 ): Release {
   // A tenant's key stays on record for as long as it exists, so that it can be revoked.
   if (isTenant(parent)) return { waits: !isRolledOut || stored.records.some(({ id }) => id === key?.id) };
-  return {
-    waits: !isRolledOut,
-    keeps: ({ id, state }) => id === key?.id || (state === "applied" && spec.deletionPolicy === "Retain"),
-  };
+  return { waits: !isRolledOut, retain: spec.deletionPolicy === "Retain", givenID: key?.id };
 }

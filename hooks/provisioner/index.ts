@@ -50,9 +50,10 @@ function stopPods(input: Input): Finalization {
   const { parent, children } = input;
   const spec = parent.spec as Spec | undefined;
   const pods = podsOf(input);
-  const { replicas } = (parent.status as Status | undefined) ?? {};
+  const { replicas, givenKey } = (parent.status as Status | undefined) ?? {};
   const mayWantPods = spec?.autoscaling !== undefined || spec?.replicas !== 0;
   return {
+    givenID: givenKey?.id,
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
       // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.

@@ -12,7 +12,7 @@ import { checkImport, importIDOf } from "../../src/controller/control-plane-ref.
 import type { Finalization, Input, Ownership, SyncState } from "../../src/controller/kind.ts";
 import { failureResult } from "../../src/controller/results.ts";
 import { reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
-import { annotation } from "../../src/kube/objects.ts";
+import { annotation, secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
 import { IMPORT_ANNOTATION } from "../../src/ledger/annotations.ts";
 import { sameName } from "../../src/ledger/evidence.ts";
@@ -26,7 +26,7 @@ import { connectToBootstrap, recordedConnection } from "./bootstrap.ts";
 import type { CheckedProxy } from "./checks.ts";
 import { PROXY } from "./children.ts";
 import { appearanceUpdate, desiredProxy, proxyIDIn, sendUpdate, workspaceProxies } from "./proxies.ts";
-import { parseStatus, registrationOf } from "./spec.ts";
+import { givenTokenOf, parseSpec, parseStatus, registrationOf } from "./spec.ts";
 import { awaitsTakeOver } from "./status.ts";
 import { givenToken, isForOtherURL } from "./tokens.ts";
 
@@ -86,8 +86,8 @@ function releaseFor(input: Input, { source, spec }: CheckedProxy): Release | und
     podAnnotation(deployment, PROXY.program.checksumAnnotation) === givenToken(input, source).checksum;
   return {
     waits: !(deployment && hasToken && isRolledOut(deployment)),
-    keeps: ({ id, state }) =>
-      id === proxyIDIn(source.token) || (state === "applied" && spec.deletionPolicy === "Retain"),
+    retain: spec.deletionPolicy === "Retain",
+    givenID: proxyIDIn(source.token),
   };
 }
 
@@ -116,9 +116,13 @@ export async function resolve(input: Input, checked: CheckedProxy): Promise<Prox
 
 /** Nothing waits for the pods: Coder stops sending users to a proxy once it is deregistered. */
 export function deregister(input: Input): Finalization {
-  const { access, context } = input;
+  const { parent, related, access, context } = input;
   const byPlane = byClosingControlPlane(input);
+  const { spec } = parseSpec(parent);
+  const given = spec && givenTokenOf(spec);
+  const token = given && secretText(findSecret(related, parent, given.name), given.key);
   return {
+    givenID: token && proxyIDIn(token.trim()),
     isLeaving: (record) =>
       recordedConnection(input, record)?.isLeaving ?? isControlPlaneLeaving(access, record),
     connectionFor(record) {

@@ -8,6 +8,7 @@ import type { Mode } from "../ledger/input.ts";
 import { describeRecord } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { byClosingControlPlane } from "./connections.ts";
+import { isTenant } from "./control-plane-ref.ts";
 import { type ExternalResource, isRetained, rulesOf } from "./external.ts";
 import { hasCopies, owedRecords } from "./handover.ts";
 import type { Input, Kind } from "./kind.ts";
@@ -32,6 +33,8 @@ export function isDraining(parent: KubeObject): boolean {
   return findCondition(parent, "Ready")?.reason === DRAINING;
 }
 
+const isDrainable = ({ state }: LedgerRecord) => state === "replaced" || state === "applied";
+
 function describeProgress(
   parent: KubeObject,
   { noun, reasons }: ExternalResource,
@@ -39,7 +42,7 @@ function describeProgress(
 ): Result {
   if (records.some(({ problem }) => problem))
     return reconciling(DELETE_PENDING, listKept(parent, noun, records));
-  if (records.some(({ state }) => state === "replaced" || state === "applied"))
+  if (records.some(isDrainable))
     return reconciling(DRAINING, `The pods keep their ${noun} until they have finished their work.`);
   return reconciling(reasons.deleting ?? "Deleting", "Making sure that nothing is left in Coder.");
 }
@@ -83,12 +86,16 @@ async function endRecords(
   const { isLeaving = (record: LedgerRecord) => isControlPlaneLeaving(access, record), consumers } =
     given ?? {};
   const retain = isRetained(external, parent);
+  // What a tenant made stays on record for as long as it exists, so that it can be revoked.
+  const givenID = isTenant(parent) ? undefined : given?.givenID;
   const owed = owedRecords(stored.records);
   // CoderCleanup knows no policy, so a record whose delete is called off must be dropped before the object goes.
   const callsOff = retain && external.retainsByDefault && owed.some(({ id }) => id);
-  const leaves = !callsOff && mayLeave(input, owed, owed.every(isLeaving));
+  // One record that is stuck must not take the pods' rights from a build on another.
+  const drains = consumers && stored.records.some((record) => isDrainable(record) && !record.problem);
+  const leaves = !callsOff && !drains && mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
-  const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay });
+  const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay, givenID });
   if (leaves && stored.records.every((record) => retained.includes(record) !== owed.includes(record))) {
     if (owed.some((record) => awaitsWrite(external, record, context.now))) return waitResponse(kind, input);
     const response = finish(kind, input);
@@ -105,8 +112,10 @@ async function endRecords(
     type: "finalize",
     retain,
     podsStay,
+    givenID,
     since,
-    skipsDrain: (record) => !consumers || isLeaving(record),
+    // A control plane that was made again has a token that will last, whichever one made the record.
+    skipsDrain: (record) => !consumers || isLeaving({ ...record, controlPlaneUID: undefined }),
   };
   // Orphaned pods keep what they use, so what is not retained is what they have left already.
   const ownership = {

@@ -102,6 +102,8 @@ export interface Reconciler<
 export interface Finalization extends Ownership {
   /** Whether the record's token is gone or about to go, so that no retry can help. */
   isLeaving?(record: LedgerRecord): boolean;
+  /** The resource whose value the spec gives. It stays in Coder even if we made it. */
+  givenID?: string;
   /** The children that stay for now. Defaults to all of them. */
   children?: Manifest[];
   /** Status fields that changed while the ledger ran. */

@@ -25,10 +25,13 @@ function podsMayUse({ state, valueHash, drainUntil }: LedgerRecord): boolean {
 export function retainedRecords(
   records: readonly LedgerRecord[],
   rules: ResourceRules,
-  { retain, podsStay }: FinalizeOptions,
+  { retain, podsStay, givenID }: FinalizeOptions,
 ): LedgerRecord[] {
   const current = retain || podsStay ? currentRecord(records, rules) : undefined;
-  return records.filter((record) => record === current || (podsStay && podsMayUse(record)));
+  const isGiven = ({ id, state }: LedgerRecord) => id !== undefined && id === givenID && state !== "retired";
+  return records.filter(
+    (record) => record === current || isGiven(record) || (podsStay && podsMayUse(record)),
+  );
 }
 
 function abandonIntents(draft: Draft): void {
@@ -53,10 +56,11 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
 }
 
 /** What builds may be using drains first. The deletes follow in a later sync, whose request shows the retirement. */
-export function release(draft: Draft, { waits, keeps }: Release): void {
+export function release(draft: Draft, { waits, retain, givenID }: Release): void {
   abandonIntents(draft);
+  const retained = retainedRecords(draft.records, draft.input.rules, { retain, givenID });
   for (const record of waits ? [] : draft.inState("unpublished", "applied", "replaced")) {
-    if (keeps?.(record)) dropRetained(draft, record);
+    if (retained.includes(record)) dropRetained(draft, record);
     else supersede(draft, record, draft.input.rules.showsUse ? "replace" : "retire");
   }
 }

@@ -128,8 +128,10 @@ export interface Consumers {
 export interface Release {
   /** Pods may still use what it owns, so nothing is retired yet. */
   waits?: boolean;
-  /** This resource stays in Coder, and only its record goes. */
-  keeps?(record: LedgerRecord): boolean;
+  /** The applied resource stays in Coder. */
+  retain?: boolean;
+  /** The resource whose value the spec gives. It stays in Coder even if we made it. */
+  givenID?: string;
   /** As in a deletion, deletes are retried soon, and records that came with a copied status are dropped. */
   urgent?: boolean;
   /** What has not been deleted by now is left to expire. */
@@ -139,6 +141,8 @@ export interface Release {
 export interface FinalizeOptions {
   /** The applied resource stays in Coder. */
   retain?: boolean;
+  /** The resource whose value the spec gives. It stays in Coder even if we made it. */
+  givenID?: string;
   /** The pods outlive their owner, so whatever they may use stays in Coder. */
   podsStay?: boolean;
   /** When the deletion began. */

@@ -118,7 +118,7 @@ const GROUNDS = {
   retained: (record, { task }, { mode }) =>
     task.type === "start" &&
     record.state !== "retired" &&
-    (mode.retain || mode.podsStay || mode.release?.keeps?.(record)),
+    (mode.retain || mode.podsStay || mode.release?.retain || mode.release?.givenID === record.id),
   copied: (record, _step, input) =>
     record.ownerUID !== OWNER &&
     !isAdopted(input) &&

@@ -80,7 +80,8 @@ export function randomCall(seed) {
     waits: true,
     urgent: true,
     givesUp: true,
-    keeps: ({ attempt }) => attempt === 1,
+    retain: true,
+    givenID: "id-1",
   });
   const finalize = {
     type: "finalize",

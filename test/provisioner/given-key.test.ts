@@ -7,6 +7,7 @@ import { POOL, setTenants, sharedWorld, stateOf, TEAM, teamPool } from "../tenan
 import {
   addPlane,
   buildOn,
+  DELETE,
   deploymentOf,
   edit,
   EXACT,
@@ -307,6 +308,48 @@ describe("a tenant", () => {
     await setTenants(world, null);
     await world.run(MINUTE);
     expect(world.coder.keys).toEqual([]);
+  });
+});
+
+describe("a pool that is given a key before its own is gone", () => {
+  test("keeps a copy of its own key when it is deleted in mid-rollout", async () => {
+    const { world, coder, first } = await running();
+    world.pods.stall(true);
+    await store(world, first.secret);
+    await edit(world, GIVEN);
+    await world.delete(KIND, "p");
+    await world.until(isGone(world), 5 * MINUTE);
+    expect(coder.keys).toEqual([first]);
+  });
+
+  test("does not move back to a copy of a key that it is revoking", async () => {
+    const { world, coder, first } = await running();
+    const { secret } = coder.person.createKey("theirs");
+    coder.inject(DELETE, { type: "fail" });
+    await store(world, secret);
+    await edit(world, GIVEN);
+    await world.run(MINUTE);
+    await store(world, first.secret);
+    expect([world.state(KIND, "p"), podKeys(world)]).toEqual(["Stalled: KeyRejected", [secret]]);
+  });
+
+  test("waits for a build on the given key when it is deleted", async () => {
+    const { world, coder, first } = await running();
+    await store(world, coder.person.createKey("theirs").secret);
+    const earlier = buildOn(world, world.pods.list()[0]);
+    await edit(world, GIVEN);
+    const later = buildOn(
+      world,
+      world.pods.list().find(({ phase }) => phase === "running"),
+    );
+    await world.delete(KIND, "p");
+    earlier.finish();
+    await world.run(2 * MINUTE);
+    expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+
+    later.finish();
+    await world.until(isGone(world), 2 * MINUTE);
+    expect(coder.keys).not.toContain(first);
   });
 });
 

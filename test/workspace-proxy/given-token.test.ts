@@ -5,7 +5,7 @@ import { Marks } from "../../src/ledger/marks.ts";
 import { CODER_URL, credential } from "../support/manifests.ts";
 import { MINUTE, World } from "../support/world.ts";
 import { BY_PLANE, BY_TOKEN, KIND, podsOf, podTokens, proxy, REGISTERING, running } from "./support.ts";
-import { SECRET, stateOf, statusOf, templateOf } from "./support.ts";
+import { SECRET, stateOf, statusOf, templateOf, UPDATE } from "./support.ts";
 
 const SAMPLE = new URL("../../../shared/samples/coder_v1alpha1_coderworkspaceproxy.yaml", import.meta.url);
 
@@ -148,4 +148,27 @@ test("a given token that ends in a newline reaches the pods without it, from a c
     expect(JSON.stringify(copies())).not.toContain(token);
     expect((await world.during(() => world.run(120_000))).writes).toEqual([]);
   }
+});
+
+test("Retain keeps a proxy that awaits a new token when the spec gives another proxy's", async () => {
+  const world = await running({ ...BY_PLANE, deletionPolicy: "Retain" });
+  const { coder } = world;
+  await world.apply(credential("given", { token: coder.person.createProxy("theirs").secret }));
+  coder.inject(UPDATE, { type: "fail" });
+  await world.delete("Secret", SECRET);
+  await world.run(MINUTE);
+  expect(statusOf(world).records).toMatchObject([{ state: "unpublished", reissue: true }]);
+
+  await world.patch(KIND, "eu", { spec: { proxySessionTokenSecretRef: { name: "given" } } });
+  await world.run(3 * MINUTE);
+  expect([stateOf(world), coder.proxies.length]).toEqual(["Ready: Running", 2]);
+});
+
+test("a proxy whose own token is given back stays in Coder, even if it is deleted in mid-rollout", async () => {
+  const world = await running(BY_PLANE);
+  world.pods.stall(true);
+  await world.apply(credential("given", { token: `${world.coder.proxies[0].secret}\n` }));
+  await world.patch(KIND, "eu", { spec: { proxySessionTokenSecretRef: { name: "given" } } });
+  await world.delete(KIND, "eu");
+  expect([world.get(KIND, "eu"), world.coder.proxies.length]).toEqual([undefined, 1]);
 });
