@@ -12,14 +12,14 @@ export function attachmentsOf(owners: Owner[], tasks: Task[]): Attachment[] {
     .flatMap(({ object, records }) =>
       records.map((record) => ({ record, kind: object.kind, needsToken: isDeleting(object) })),
     );
-  // A delete that has failed is not waited for: the record is safe, and the failure may last.
+  // A delete that has failed is waited for only if it takes a key from a tenant. The record is safe, and the failure may last.
   const ofTasks = tasks.flatMap(({ spec, status: { entries = [] } }) =>
     entries
       .filter(({ phase }) => phase !== "Ended")
       .map(({ record, unwantedSince }) => ({
         record,
         kind: spec.owner.kind,
-        needsToken: unwantedSince !== undefined && !record.problem,
+        needsToken: unwantedSince !== undefined && (!record.problem || Boolean(spec.revokes && record.id)),
       })),
   );
   const shared = [...ofOwners, ...ofTasks].filter(({ record }) => record.controlPlaneNamespace);

@@ -133,6 +133,5 @@ export function tokenForRecord(
 /** True if a record's control plane is being deleted, gone or replaced, so waiting for it would not help. */
 export function isControlPlaneLeaving(access: Access, source: TokenSource): boolean {
   const plane = planeNamed(access, source.controlPlaneRefName);
-  if (!plane || (source.controlPlaneUID ?? plane.metadata.uid) !== plane.metadata.uid) return true;
-  return isDeleting(plane) || tokenOfPlane(access, plane.metadata.uid)?.deleting === true;
+  return !plane || (source.controlPlaneUID ?? plane.metadata.uid) !== plane.metadata.uid || isDeleting(plane);
 }

@@ -103,7 +103,10 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   const successor = secret && draft.publishedValue === undefined ? undefined : draft.applied;
   if (!successor && !deleting && !isReleased(draft)) return;
 
-  const retire = () => void draft.transition(record, "retire");
+  // For as long as the owner is draining, `Retain` can still keep its last resource, unless it is a tenant.
+  const othersDrain = draft.inState("replaced").some(({ retainable, problem }) => !retainable && !problem);
+  const isHeld = deleting && record.retainable && othersDrain && !record.controlPlaneNamespace;
+  const retire = () => (isHeld ? draft.requeueIn(LOOK_AGAIN_MS) : void draft.transition(record, "retire"));
   if (isReleased(draft) || podsHaveLeft(draft, successor)) {
     if (graceSecondsOf(draft, record) === 0 && !consumers?.mayBeUnseen) return retire();
     const { signalled, over, lookAgainMs } = countDown(draft, record);

@@ -1,5 +1,5 @@
 // The task that holds an object's records.
-import { type Access, accessIn, planeNamed, tokenOfPlane } from "../../../src/access/binding.ts";
+import { type Access, accessIn, planeNamed } from "../../../src/access/binding.ts";
 import { controlPlaneRules } from "../../../src/access/control-plane.ts";
 import { hasWithdrawn, revocationLimitMs } from "../../../src/access/tenants.ts";
 import { cleanupNameFor } from "../../../src/controller/attachment.ts";
@@ -42,7 +42,7 @@ function termsOf({ owner, revokes }: TaskSpec, access: Access): Terms {
       if (!revokes || !unwantedSince) return Infinity;
       const plane = planeOf(record);
       // Once the token is gone, nothing can be revoked.
-      if (plane && (isDeleting(plane) || tokenOfPlane(access, plane.metadata.uid)?.deleting)) return 0;
+      if (plane && isDeleting(plane)) return 0;
       return Date.parse(unwantedSince) + revocationLimitMs(plane) - REVOKE_AHEAD_MS;
     },
   };

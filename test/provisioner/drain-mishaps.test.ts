@@ -1,0 +1,81 @@
+// Something else goes wrong while a build holds a key.
+import { expect, test } from "vitest";
+import { MINUTE, SECOND } from "../support/world.ts";
+import { setTenants, teamRunning } from "../tenants/support.ts";
+import { addPlane, annotate, buildOn, edit, KIND, remakePlane, running } from "./pool.ts";
+
+const LONG = { terminationGracePeriodSeconds: 3600 };
+const startBuild = (world) =>
+  buildOn(
+    world,
+    world.pods.list().findLast(({ phase }) => phase === "running"),
+  );
+const rotate = (world) => annotate(world, { "coder.com/rotate": "1" });
+
+test.each([
+  ["a deleted pool", running, (world) => world.delete(KIND, "p")],
+  ["a withdrawn tenant", teamRunning, (world) => setTenants(world, [])],
+])("%s keeps its key when someone deletes the operator token's Secret", async (_name, start, end) => {
+  const { world, coder, first } = await start(LONG);
+  const build = startBuild(world);
+  await end(world);
+  await world.delete("Secret", "main-operator-token");
+  await world.run(3 * MINUTE);
+  expect(coder.keys).toEqual([first]);
+  build.finish();
+  await world.until(() => coder.keys.length === 0, 5 * MINUTE);
+});
+
+test("a deleted pool keeps a key that an earlier control plane of the same name made", async () => {
+  const { world, coder, first } = await running(LONG);
+  const build = startBuild(world);
+  await rotate(world);
+  await remakePlane(world, { token: coder.token });
+  await world.delete(KIND, "p");
+  await world.run(MINUTE);
+  expect(coder.keys).toContain(first);
+  build.finish();
+  await world.until(() => coder.keys.length === 0, 5 * MINUTE);
+});
+
+test("Retain still keeps the newest key while a deleted pool drains an earlier one", async () => {
+  const { world, coder } = await running(LONG);
+  const build = startBuild(world);
+  await rotate(world);
+  const [, newest] = coder.keys;
+  await world.delete(KIND, "p");
+  await world.run(MINUTE);
+  await edit(world, { deletionPolicy: "Retain" });
+  build.finish();
+  await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
+  expect(coder.keys).toEqual([newest]);
+});
+
+test.each(["Delete", "Retain"])(
+  "under %s, a record at a dead Coder does not end the drain at the next",
+  async (deletionPolicy) => {
+    const { world, coder } = await running({ ...LONG, deletionPolicy });
+    await addPlane(world, "next");
+    coder.inject({}, { type: "down" });
+    await edit(world, { controlPlaneRef: { name: "next" } });
+    await world.run(MINUTE);
+    const build = startBuild(world);
+    await world.delete(KIND, "p");
+    await world.run(5 * MINUTE);
+    expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+    build.finish();
+    await world.until(() => !world.get(KIND, "p"), 5 * MINUTE);
+  },
+);
+
+test("a deleted control plane waits out a short outage to revoke a withdrawn tenant's key", async () => {
+  const { world, coder } = await teamRunning(LONG);
+  startBuild(world);
+  await setTenants(world, []);
+  coder.inject({}, { type: "down" });
+  world.store.delete("CoderControlPlane", "coder", "main");
+  await world.run(45 * SECOND);
+  coder.heal();
+  await world.until(() => !world.get("CoderControlPlane", "main"), 5 * MINUTE);
+  expect(coder.keys).toEqual([]);
+});
