@@ -41,8 +41,9 @@ function dependentsInNeed({ parent, related, context }: Input, dependents: reado
 
 function waitsFor(input: Input, dependents: readonly ExternalResource[]): Result | undefined {
   const elapsedMs = deletingForMs(input.parent, input.context.now);
+  const hasToken = allObjects(input.children).some((child) => readOperatorToken(child));
   const tenants = attachmentsTo(input.parent, input.related).filter(
-    ({ needsToken }) => needsToken || elapsedMs < LIVE_HOLD_MS,
+    ({ needsToken }) => (needsToken && hasToken) || elapsedMs < LIVE_HOLD_MS,
   );
   const names = [
     ...dependentsInNeed(input, dependents).map(({ kind, metadata }) => `${kind} ${metadata.name}`),

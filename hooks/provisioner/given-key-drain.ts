@@ -1,12 +1,12 @@
 // A given key has no record whose drain would hold up a deletion. Its pool still waits for its builds, since the pods'
 // ServiceAccount and rights go with it. The records of the pool's earlier keys are ended afterwards.
-import { planeNamed, tokenForNewWork } from "../../src/access/binding.ts";
+import { isControlPlaneLeaving, planeNamed, tokenForNewWork } from "../../src/access/binding.ts";
 import { attempt } from "../../src/coder/errors.ts";
 import { connectWith } from "../../src/controller/connections.ts";
 import { controlPlaneNameOf } from "../../src/controller/control-plane-ref.ts";
 import type { Checked, Input, Ownership, Reconciler } from "../../src/controller/kind.ts";
 import { findCondition, reconciling } from "../../src/kube/conditions.ts";
-import { isDeleting, timestamp } from "../../src/kube/objects.ts";
+import { deletingForMs, isDeleting, timestamp } from "../../src/kube/objects.ts";
 import { hasOurFinalizer } from "../../src/kube/protocol.ts";
 import { LOOK_AGAIN_MS, MARGIN_MS, UNANSWERED_MS } from "../../src/ledger/drain.ts";
 import { isRolledOut } from "../../src/workload/deployment.ts";
@@ -28,8 +28,10 @@ function tokenOf({ access, parent }: Input) {
 }
 
 export function awaitsBuilds(input: Input): boolean {
-  const { parent, notAdmitted } = input;
+  const { parent, access, stored, notAdmitted } = input;
   if (!isDeleting(parent) || !hasOurFinalizer(parent, resource) || notAdmitted) return false;
+  // The ledger does not run meanwhile, and these records cannot wait for it.
+  if (stored.records.some((record) => record.problem ?? isControlPlaneLeaving(access, record))) return false;
   const { deployment } = podsOf(input);
   // Orphaned pods go on running. After a foreground deletion, the rights are gone already.
   if (!deployment || isDeleting(deployment) || parent.metadata.finalizers?.includes("orphan")) return false;
@@ -48,7 +50,9 @@ async function observeDrain(input: Input): Promise<Drain> {
   const [before, token] = [parseStatus(parent).givenKey, tokenOf(input)];
   const isStopped =
     deployment?.spec?.replicas === 0 && !deployment.status?.replicas && isRolledOut(deployment);
-  if (!before || !token || !isStopped) return { key: before, isDone: false };
+  // The API server may refuse the write that stops the pods, and still allow the delete that follows.
+  const isOverdue = !isStopped && deletingForMs(parent, context.now) >= UNANSWERED_MS;
+  if (!before || !token || !isStopped) return { key: before, isDone: isOverdue };
   const key = { ...before, stoppedAt: before.stoppedAt ?? timestamp(context.now) };
   const signalledForMs = context.now - Date.parse(key.stoppedAt) - MARGIN_MS;
   if (signalledForMs < 0) return { key, isDone: false };

@@ -130,8 +130,18 @@ export function tokenForRecord(
   return usable ? operatorToken : refuse("NoAccess", "has no working token");
 }
 
+/** A control plane that has access makes a deleted token Secret again. */
+export function isLosingToken(access: Access, plane: ControlPlane): boolean {
+  const isDeleted = tokenOfPlane(access, plane.metadata.uid)?.deleting === true;
+  return isDeleting(plane) || (isDeleted && !plane.status?.operatorAccessReady);
+}
+
 /** True if a record's control plane is being deleted, gone or replaced, so waiting for it would not help. */
 export function isControlPlaneLeaving(access: Access, source: TokenSource): boolean {
   const plane = planeNamed(access, source.controlPlaneRefName);
-  return !plane || (source.controlPlaneUID ?? plane.metadata.uid) !== plane.metadata.uid || isDeleting(plane);
+  return (
+    !plane ||
+    (source.controlPlaneUID ?? plane.metadata.uid) !== plane.metadata.uid ||
+    isLosingToken(access, plane)
+  );
 }

@@ -63,7 +63,8 @@ function difference({ parent, children }: Input, wanted: Manifest): string | und
 export function withUnapplied(input: Input, rendered: Rendered): Rendered {
   const { children, conditions = [], results, requeueAfterMs = [] } = rendered;
   const complaint = children.map((child) => difference(input, child)).find(Boolean);
-  if (!complaint) return rendered;
+  // An object that is being deleted goes by its own result, which a complaint would hide.
+  if (!complaint || isDeleting(input.parent)) return rendered;
   const before = findCondition(input.parent, CONDITION);
   const waitedMs = before ? input.context.now - Date.parse(before.lastTransitionTime) : 0;
   const result =

@@ -46,7 +46,12 @@ export function finalize(draft: Draft, options: FinalizeOptions): void {
     const hurries = options.skipsDrain?.(record);
     const change = record === current ? { retainable: true } : {};
     if (!retained.includes(record)) supersede(draft, record, hurries ? "retire" : "replace", change);
-    else if (options.podsStay || hurries || !podsStillRun(draft, record, options.since ?? 0))
+    else if (
+      options.podsStay ||
+      hurries ||
+      record !== current ||
+      !podsStillRun(draft, record, options.since ?? 0)
+    )
       dropRetained(draft, record);
     // The owner may go with this record, and leave only the others to CoderCleanup.
     else passWatchOn(draft, draft.transition(record, "retain", { retryAt: undefined, problem: undefined }));

@@ -79,3 +79,23 @@ test("a deleted control plane waits out a short outage to revoke a withdrawn ten
   await world.until(() => !world.get("CoderControlPlane", "main"), 5 * MINUTE);
   expect(coder.keys).toEqual([]);
 });
+
+test("a control plane does not wait out that outage once its namespace has taken the token", async () => {
+  const { world, coder } = await teamRunning();
+  coder.inject({}, { type: "down" });
+  await setTenants(world, []);
+  await world.run(3 * MINUTE);
+  await world.delete("Namespace", "coder");
+  await world.until(() => !world.get("CoderControlPlane", "main"), 2 * MINUTE);
+  expect(coder.keys).toHaveLength(1);
+});
+
+test("a withdrawn tenant's key goes at once if the token's Secret is deleted and cannot be made again", async () => {
+  const { world, coder } = await teamRunning(LONG);
+  startBuild(world);
+  await setTenants(world, []);
+  world.store.delete("Secret", "coder", "main-token");
+  await world.delete("Secret", "main-operator-token");
+  await world.run(MINUTE);
+  expect(coder.keys).toEqual([]);
+});

@@ -6,6 +6,7 @@ import { MINUTE, SECOND, World } from "../support/world.ts";
 import { POOL, setTenants, sharedWorld, stateOf, TEAM, teamPool } from "../tenants/support.ts";
 import {
   addPlane,
+  annotate,
   buildOn,
   DELETE,
   deploymentOf,
@@ -320,6 +321,48 @@ describe("a pool that is given a key before its own is gone", () => {
     await world.delete(KIND, "p");
     await world.until(isGone(world), 5 * MINUTE);
     expect(coder.keys).toEqual([first]);
+  });
+
+  test("keeps both its newest key under Retain, and an earlier one that it is given", async () => {
+    const { world, coder, first } = await running({ deletionPolicy: "Retain" });
+    const build = buildOn(world, world.pods.list()[0]);
+    await annotate(world, { "coder.com/rotate": "1" });
+    world.pods.stall(true);
+    await store(world, first.secret);
+    await edit(world, GIVEN);
+    await world.delete(KIND, "p");
+    build.finish();
+    await world.until(isGone(world), 5 * MINUTE);
+    expect(coder.keys).toHaveLength(2);
+  });
+
+  test("is deleted even if the API server refuses to scale its Deployment", async () => {
+    const { world, coder, first } = await running();
+    await store(world, coder.person.createKey("theirs").secret);
+    world.store.intercept = (verb, { kind }) =>
+      kind === "Deployment" && verb === "update" ? new Error("denied") : undefined;
+    await edit(world, GIVEN);
+    await world.delete(KIND, "p");
+    await world.until(isGone(world), 20 * MINUTE);
+    expect(coder.keys).not.toContain(first);
+  });
+
+  test("revokes its own key in time if that key's control plane is deleted too", async () => {
+    const { world, coder } = await running();
+    const next = await addPlane(world, "next");
+    buildOn(world, world.pods.list()[0]);
+    await world.apply(
+      credential("given", { key: next.person.createKey("theirs").secret }, "https://next.test"),
+    );
+    await edit(world, { ...GIVEN, controlPlaneRef: { name: "next" } });
+    buildOn(
+      world,
+      world.pods.list().find(({ phase }) => phase === "running"),
+    );
+    await world.delete(KIND, "p");
+    await world.delete("CoderControlPlane", "main");
+    await world.run(MINUTE);
+    expect(coder.keys).toEqual([]);
   });
 
   test("does not move back to a copy of a key that it is revoking", async () => {

@@ -1,5 +1,5 @@
 // The task that holds an object's records.
-import { type Access, accessIn, planeNamed } from "../../../src/access/binding.ts";
+import { type Access, accessIn, isLosingToken, planeNamed } from "../../../src/access/binding.ts";
 import { controlPlaneRules } from "../../../src/access/control-plane.ts";
 import { hasWithdrawn, revocationLimitMs } from "../../../src/access/tenants.ts";
 import { cleanupNameFor } from "../../../src/controller/attachment.ts";
@@ -8,7 +8,6 @@ import { CLEANUP_NAME, type Entry } from "../../../src/controller/handover.ts";
 import type { Checked, Input, Ownership, Reconciler, Rendered } from "../../../src/controller/kind.ts";
 import { offersRecords } from "../../../src/controller/offer.ts";
 import { ready } from "../../../src/kube/conditions.ts";
-import { isDeleting } from "../../../src/kube/objects.ts";
 import type { RelatedRule } from "../../../src/kube/protocol.ts";
 import { nextFence } from "../../../src/ledger/fence.ts";
 import { recordKey, type StoredRecord } from "../../../src/ledger/record.ts";
@@ -42,7 +41,7 @@ function termsOf({ owner, revokes }: TaskSpec, access: Access): Terms {
       if (!revokes || !unwantedSince) return Infinity;
       const plane = planeOf(record);
       // Once the token is gone, nothing can be revoked.
-      if (plane && isDeleting(plane)) return 0;
+      if (plane && isLosingToken(access, plane)) return 0;
       return Date.parse(unwantedSince) + revocationLimitMs(plane) - REVOKE_AHEAD_MS;
     },
   };
