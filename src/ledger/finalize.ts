@@ -16,9 +16,12 @@ function currentRecord(records: readonly LedgerRecord[], { reissues }: ResourceR
   );
 }
 
-/** Its value was sent to the Secret, and the pods have not been seen to move on from it. */
-function podsMayUse({ state, valueHash, drainUntil }: LedgerRecord): boolean {
-  return (state === "unpublished" || state === "replaced") && valueHash !== undefined && !drainUntil;
+/** A value of it may be in a Secret, and the pods have not been seen to move on from it. */
+function podsMayUse({ state, valueHash, drainUntil, reissue, neverApplied }: LedgerRecord): boolean {
+  if (drainUntil || (state !== "unpublished" && state !== "replaced")) return false;
+  // A record that awaits a new value has no hash, though pods may still run on its earlier one.
+  const wasApplied = state === "replaced" ? !neverApplied : reissue === true;
+  return valueHash !== undefined || wasApplied;
 }
 
 /** The records whose resources stay in Coder when their owner is deleted. */

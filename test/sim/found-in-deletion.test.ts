@@ -197,3 +197,20 @@ test("a record is counted although its namespace goes before its task's status i
   await world.run(5 * MINUTE);
   expect([tasksOf(world).length, world.get("CoderCleanup", "cluster").status.records]).toEqual([1, 1]);
 });
+
+test("an orphaned pod keeps a proxy that was replaced while it awaited a new token", async () => {
+  const world = await World.withControlPlane();
+  const { coder } = world;
+  await world.apply(coderObject(PROXY, "w", { controlPlaneRef: { name: "main" } }));
+  const [first] = coder.proxies;
+  world.pods.stall(true);
+  const outage = coder.inject({ method: "PATCH", path: first.id }, { type: "fail" });
+  await world.patch(PROXY, "w", { spec: { generatedTokenSecretName: "next" } });
+  await world.patch(PROXY, "w", { spec: { proxyName: "renamed" } });
+  outage.remove();
+  expect(coder.proxies).toHaveLength(2);
+
+  await world.delete(PROXY, "w", { propagation: "Orphan" });
+  await world.until(() => !world.get(PROXY, "w"), 3 * MINUTE);
+  expect(coder.proxies).toContain(first);
+});

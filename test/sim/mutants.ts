@@ -231,7 +231,7 @@ export const MUTANTS = [
   ),
   focused({ theme: "keys" }, "finalize: a key goes without a drain", [
     "controller/finalize.ts",
-    "!consumers || isLeaving(record)",
+    "!consumers || isLeaving({ ...record, controlPlaneUID: undefined })",
     "true",
   ]),
   focused(
@@ -292,7 +292,7 @@ export const MUTANTS = [
       "envFromSecret(wiring.urlVariable, name, wiring.urlDataKey ?? urlKey(key))",
       "{ name: wiring.urlVariable, value: arguments[1].url }",
     ],
-    ["workload/key-pods.ts", "!envVar(observed, wiring.container, wiring.urlVariable)?.value", "true"],
+    ["workload/literal-url.ts", "?.value || undefined", "&& undefined"],
   ),
   focused({ theme: "slow" }, "slow Coder: a call has time for two requests", [
     "coder/budget.ts",
