@@ -101,7 +101,11 @@ export function drain(draft: Draft, record: Replaced, place: Place | Problem): v
   const deleting = mode.type === "finalize";
   if (record.holdsName && consumers && !deleting) return makeWay(draft, record, place, consumers);
   const successor = secret && draft.publishedValue === undefined ? undefined : draft.applied;
-  if (!successor && !deleting && !isReleased(draft)) return;
+  if (!successor && !deleting && !isReleased(draft)) {
+    // A tenant that is admitted again may have new pods on it, so a countdown from its withdrawal is void.
+    if (!draft.applied) draft.update(record, { drainUntil: undefined });
+    return;
+  }
 
   // For as long as the owner is draining, `Retain` can still keep its last resource, unless it is a tenant.
   const othersDrain = draft.inState("replaced").some(({ retainable, problem }) => !retainable && !problem);

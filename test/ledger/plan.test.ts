@@ -410,6 +410,13 @@ table("a replaced resource", [
     { records: DRAINING },
   ],
   [
+    "loses an earlier countdown while a live owner has no successor for it",
+    { ...draining(), records: [record("replaced", { drainUntil: secondsAgo(5) })] },
+    {},
+    { records: "replaced ours" },
+    { first: { drainUntil: undefined } },
+  ],
+  [
     "gets the grace period while it is in use",
     draining(),
     { inUse: true },
