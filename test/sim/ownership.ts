@@ -304,7 +304,7 @@ export class Ownership {
       const covers = (record) =>
         record.id === entry.thing.id ||
         watchesItsName(record, entry) ||
-        (keyOf(record) === entry.intent && (!atRest || !record.id || record.unconfirmed));
+        (keyOf(record) === (entry.imitates ?? entry).intent && (!atRest || !record.id || record.unconfirmed));
       if (recordsOf(live(sim, entry.owner)).some(covers) || copies.some(covers)) continue;
       this.owed.delete(entry);
       if (entry.thing.expiresAt <= sim.clock.now()) continue;
