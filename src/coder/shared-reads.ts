@@ -11,7 +11,7 @@ const ENTRY_BYTES = 512;
  * little time. The second keeps a long rush under the 512 requests a minute that Coder allows on a path.
  */
 const RATE_LIMITS = [
-  { burst: 8, spacingMs: 75 },
+  { burst: 8, spacingMs: 100 },
   { burst: 64, spacingMs: 200 },
 ];
 

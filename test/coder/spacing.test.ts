@@ -25,6 +25,6 @@ test("a rush of syncs waits little for its reads at first, and longer once it ha
   const { coder, timed, org } = world({ latencyMs: 5 });
   const waits = [];
   while (waits.length < 200) waits.push((await timed(listKeys(coder(), org))).ms);
-  expect(Math.max(...waits.slice(0, 80))).toBe(75);
+  expect(Math.max(...waits.slice(0, 80))).toBe(100);
   expect(waits.at(-1)).toBe(200);
 });
