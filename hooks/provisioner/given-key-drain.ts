@@ -9,7 +9,7 @@ import { findCondition, reconciling } from "../../src/kube/conditions.ts";
 import { deletingForMs, isDeleting, timestamp } from "../../src/kube/objects.ts";
 import { hasOurFinalizer } from "../../src/kube/protocol.ts";
 import { LOOK_AGAIN_MS, MARGIN_MS, UNANSWERED_MS } from "../../src/ledger/drain.ts";
-import { isRolledOut } from "../../src/workload/deployment.ts";
+import { isScaledToZero } from "../../src/workload/deployment.ts";
 import { resized } from "../../src/workload/key-pods.ts";
 import { podsOf } from "./children.ts";
 import { hasPreStop, podGraceSeconds } from "./grace.ts";
@@ -48,8 +48,7 @@ async function observeDrain(input: Input): Promise<Drain> {
   const { parent, context } = input;
   const { deployment } = podsOf(input);
   const [before, token] = [parseStatus(parent).givenKey, tokenOf(input)];
-  const isStopped =
-    deployment?.spec?.replicas === 0 && !deployment.status?.replicas && isRolledOut(deployment);
+  const isStopped = isScaledToZero(deployment);
   // The API server may refuse the write that stops the pods, and still allow the delete that follows.
   const isOverdue = !isStopped && deletingForMs(parent, context.now) >= UNANSWERED_MS;
   if (!before || !token || !isStopped) return { key: before, isDone: isOverdue };

@@ -2,7 +2,7 @@
 import { annotation, type Manifest } from "../../src/kube/objects.ts";
 import { withAnnotations, withReplicas } from "../../src/kube/restate.ts";
 import type { LedgerRecord } from "../../src/ledger/states.ts";
-import { type Deployment, isRolledOut } from "../../src/workload/deployment.ts";
+import { type Deployment, isScaledToZero } from "../../src/workload/deployment.ts";
 
 /** Lists the IDs of the keys. Without it, a stale view of an earlier scale to zero would pass for this one. */
 const STOPPED_FOR_ANNOTATION = "coder.com/stopped-for-keys";
@@ -10,8 +10,7 @@ const STOPPED_FOR_ANNOTATION = "coder.com/stopped-for-keys";
 /** Whether every pod has been told to stop for the sake of this record's key. */
 export function isPausedFor(deployment: Deployment | undefined, { id = "" }: LedgerRecord): boolean {
   const named = annotation(deployment, STOPPED_FOR_ANNOTATION)?.split(",").includes(id);
-  if (!deployment || !named) return false;
-  return deployment.spec?.replicas === 0 && !deployment.status?.replicas && isRolledOut(deployment);
+  return named === true && isScaledToZero(deployment);
 }
 
 function resumed(deployment: Manifest): Manifest {

@@ -48,6 +48,11 @@ export function isRolledOut(deployment: Deployment): boolean {
   return hasOnlyNewPods(deployment) && (status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1);
 }
 
+/** It wants no pods, and every pod that it had has been told to stop. */
+export function isScaledToZero(deployment: Deployment | undefined): boolean {
+  return deployment?.spec?.replicas === 0 && !deployment.status?.replicas && isRolledOut(deployment);
+}
+
 /** The Go operator's `DeploymentReady`: whether any pod is ready. */
 export function anyPodReady(deployment: Deployment | undefined): Result {
   return deployment?.status?.readyReplicas

@@ -3,7 +3,7 @@
 import { annotation, type Manifest } from "../kube/objects.ts";
 import { withAnnotations } from "../kube/restate.ts";
 import type { SecretRef } from "../ledger/record.ts";
-import { type Deployment, envVar, hasOnlyNewPods } from "./deployment.ts";
+import { type Deployment, envVar, hasOnlyNewPods, isScaledToZero } from "./deployment.ts";
 import { type KeyPods, wiredSecretRef } from "./key-pods.ts";
 
 /** On a Deployment whose template no longer has that literal, until no pod has it either. */
@@ -23,9 +23,7 @@ function literalURL(pods: KeyPods, secretName: string | undefined): string | und
 
 /** Whether some pod would send a value from that Secret to another host than that of `url`. */
 export function callsOtherHost(pods: KeyPods, { name }: SecretRef, url: string | undefined): boolean {
-  const { deployment } = pods;
-  if (deployment?.spec?.replicas === 0 && !deployment.status?.replicas && hasOnlyNewPods(deployment))
-    return false;
+  if (isScaledToZero(pods.deployment)) return false;
   const literal = literalURL(pods, name);
   return literal !== undefined && URL.parse(literal)?.hostname !== URL.parse(url ?? "")?.hostname;
 }
