@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createKey, lookupKey } from "../../hooks/provisioner/api.ts";
@@ -8,6 +7,7 @@ import { systemNetwork } from "../../src/coder/dialler.ts";
 import { CoderGateway } from "../../src/coder/gateway.ts";
 import { httpTransport } from "../../src/coder/http-transport.ts";
 import { FakeCoder, testCertificate } from "../fake-coder/index.ts";
+import { listening } from "../networking/support.ts";
 import { failure } from "./world.ts";
 
 async function served(options = {}) {
@@ -114,13 +114,8 @@ describe("a connection that is still being opened", () => {
 
   test("is given up on when the caller hangs up, though a proxy never answers", async () => {
     const caller = new AbortController();
-    const proxy = createServer((socket) => {
-      onTestFinished(() => void socket.destroy());
-      caller.abort();
-    });
-    await once(proxy.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => void proxy.close());
-    const transport = httpTransport(undefined, () => `http://127.0.0.1:${proxy.address().port}`);
+    const port = await listening(createServer(() => caller.abort()));
+    const transport = httpTransport(undefined, () => `http://127.0.0.1:${port}`);
     const tunnelled = request("https://coder.test", { timeoutMs: 600_000, signal: caller.signal });
     await expect(transport(tunnelled)).rejects.toThrow("aborted");
   });
