@@ -162,6 +162,19 @@ describe("an error's message", () => {
 });
 
 describe("a request", () => {
+  const KEYS = "/api/v2/organizations/o/provisionerkeys";
+  const checks = { keys: { action: "read", resourceType: "provisioner_daemon" } } as const;
+
+  test.each([
+    [`POST ${KEYS}`, (client) => createKey(client, "o", { name: "k" })],
+    [`GET ${KEYS}`, (client) => listKeys(client, "o")],
+    ["POST /api/v2/authcheck", (client) => can(client, checks)],
+  ])("is sent as %s", async (route, call) => {
+    reply(404, NOT_FOUND);
+    await failure(call(coder()));
+    expect(received.map(({ method, url }) => `${method} ${url}`)).toEqual([route]);
+  });
+
   test("keeps the URL's prefix, escapes each segment and sends only the session token", async () => {
     reply(204);
     await deleteKey(coder({ url: `${URL_OF_CODER}/coder/` }), "o", "a/b?c#$&");

@@ -118,7 +118,10 @@ const GROUNDS = {
   retained: (record, { task }, { mode }) =>
     task.type === "start" &&
     record.state !== "retired" &&
-    (mode.retain || mode.podsStay || mode.release?.retain || mode.release?.givenID === record.id),
+    (mode.retain ||
+      mode.podsStay ||
+      mode.release?.givenID === record.id ||
+      (mode.release?.retain && (record.state !== "replaced" || record.retainable))),
   copied: (record, _step, input) =>
     record.ownerUID !== OWNER &&
     !isAdopted(input) &&
