@@ -124,7 +124,10 @@ async function take(coder: CoderClient, step: Step): Promise<Plan> {
     }
     case "promote": {
       const { id } = step.version;
-      if ((await getVersion(coder, id)).archived) await coder.write({ ...routes.unarchive, params: [id] });
+      const { archived, template_id } = await getVersion(coder, id);
+      // The first version stays with the template that it started, and someone may have put a copy in that one's place.
+      if (template_id !== step.templateID) return { versions: { desiredVersion: undefined } };
+      if (archived) await coder.write({ ...routes.unarchive, params: [id] });
       await coder.write({ ...routes.promote, params: [step.templateID], body: { id } });
       return { versions: { activeVersion: step.version } };
     }

@@ -35,6 +35,30 @@ describe("ownership", () => {
     ]);
   });
 
+  test("a copy that is taken for ours is not given the first version of the original", async () => {
+    const s = await stage();
+    s.world.store.intercept = (verb, { kind }) => {
+      const [original] = s.coder.templates;
+      if (verb !== "status" || kind !== KIND || !original) return undefined;
+      s.world.store.intercept = undefined;
+      s.coder.person.call("DELETE", `/templates/${original.id}`);
+      createTemplate(s.coder, "dev", { display_name: original.settings.display_name });
+      // So the copy gets no version of its own, which would be desired instead.
+      s.coder.inject({ method: "POST", path: /\/templateversions$/ }, { type: "hang" });
+      return "lose";
+    };
+    await s.world.apply(template());
+    await s.notice();
+    const promotions = s.coder.requests.filter(
+      ({ method, path }) => method === "PATCH" && path.endsWith("/versions"),
+    );
+    expect([s.status().templateID, s.status().desiredVersion, promotions]).toEqual([
+      s.coder.templates[0].id,
+      undefined,
+      [],
+    ]);
+  });
+
   test("one that is deleted in Coder is made again", async () => {
     const s = await stage(template());
     const [{ id }] = s.coder.templates;
