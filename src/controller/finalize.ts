@@ -75,6 +75,14 @@ function finish(kind: Kind, input: Input): SyncResponse {
   return offersRecords(input.parent) ? { ...response, status: input.parent.status ?? {} } : response;
 }
 
+/**
+ * The record, as if whichever control plane now has that name had made it. One that was deleted and made again has a
+ * token that will last, so there is time to drain.
+ */
+function atPresentPlane(record: LedgerRecord): LedgerRecord {
+  return { ...record, controlPlaneUID: undefined };
+}
+
 async function endRecords(
   kind: Kind,
   external: ExternalResource,
@@ -114,8 +122,7 @@ async function endRecords(
     podsStay,
     givenID,
     since,
-    // A control plane that was made again has a token that will last, whichever one made the record.
-    skipsDrain: (record) => !consumers || isLeaving({ ...record, controlPlaneUID: undefined }),
+    skipsDrain: (record) => !consumers || isLeaving(atPresentPlane(record)),
   };
   // Orphaned pods keep what they use, so what is not retained is what they have left already.
   const ownership = {

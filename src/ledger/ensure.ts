@@ -12,6 +12,7 @@ import {
   mayHaveLookAlike,
   settleGone,
   signatureOf,
+  testOfValue,
 } from "./evidence.ts";
 import { Unproven } from "./failure.ts";
 import { type Cause, type Desired, fieldsOfPlace, type Observed, type Outcome } from "./input.ts";
@@ -51,8 +52,7 @@ function inspect(draft: Draft, desired: Desired): Cause | Outcome {
   const differs = replacementReason(applied, desired, rules);
   if (differs && differs !== "lost") return differs;
 
-  // If a value can be issued again, it can also die while its resource lives.
-  const testValue = value !== undefined && rules.reissues && ({ type: "identify", place, value } as const);
+  const testValue = testOfValue(draft, place);
   // The value goes to another URL than the recorded one only after that URL has listed the ID.
   if (testValue && isAtRecordedURL(place, applied)) draft.willRead(testValue);
   // An organization's ID ties a create to one database. Without one, the URL may have led elsewhere just then.

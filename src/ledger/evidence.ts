@@ -133,6 +133,13 @@ export function isAtRecordedURL(place: Place, { coderURL }: Located): boolean {
   return coderURL === "" || coderURL === place.coderURL || (place.alsoServes?.(coderURL) ?? false);
 }
 
+/** If a value can be issued again, it can also die while its resource lives. This read finds that out. */
+export function testOfValue({ publishedValue: value, input }: Draft, place: Place) {
+  return value !== undefined && input.rules.reissues
+    ? ({ type: "identify", place, value } as const)
+    : undefined;
+}
+
 /** Asks Coder itself, since a control plane's status can be half a minute behind what its URL leads to. */
 export function proveDeployment(draft: Draft, place: Place, record: Located, again?: true): void {
   const deploymentID = draft.read({ type: "deploymentID", place, again });

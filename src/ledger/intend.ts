@@ -2,7 +2,16 @@
 import { timestamp } from "../kube/objects.ts";
 import { FORGET_ANNOTATION, forgets } from "./annotations.ts";
 import type { Draft } from "./draft.ts";
-import { couldBe, fieldsForMove, isAtRecordedURL, listAt, proveHeldAt, refOf, sameName } from "./evidence.ts";
+import {
+  couldBe,
+  fieldsForMove,
+  isAtRecordedURL,
+  listAt,
+  proveHeldAt,
+  refOf,
+  sameName,
+  testOfValue,
+} from "./evidence.ts";
 import { tryReading } from "./failure.ts";
 import {
   type Cause,
@@ -69,13 +78,6 @@ export function nameInUse(draft: Draft, desired: Desired, occupant: Observed, ma
   return { reason: "NameInUse", message: `The ${holder} already exists ${place}. ${whose}` };
 }
 
-/** If a value can be issued again, it can also die while its resource lives. */
-function valueIsDead(draft: Draft, place: Place, applied: Identified): boolean {
-  const { publishedValue: value } = draft;
-  if (value === undefined || !draft.input.rules.reissues || !isAtRecordedURL(place, applied)) return false;
-  return draft.read({ type: "identify", place, value }) === undefined;
-}
-
 /**
  * A rollout is `doomed` if it never starts, or if Coder turns its new pods away. Nothing may wait for such a rollout.
  * It is `abandoned` if the spec has left its Coder, and it may be stuck where no edit of the spec can repair it.
@@ -87,10 +89,11 @@ function prospectOfRollout(draft: Draft, wanted: Place): "open" | "abandoned" | 
   const isWithheld = consumers?.withheld?.(applied);
   const place = placeFor(applied);
   if (!isPlace(place) || (isWithheld && !consumers?.rolloutUnderWay)) return "doomed";
+  const testValue = isAtRecordedURL(place, applied) && testOfValue(draft, place);
   const { value: works, failure } = tryReading(
     () =>
       listAt(draft, place, applied).some(({ id }) => id === applied.id) &&
-      !valueIsDead(draft, place, applied),
+      (!testValue || draft.read(testValue)),
   );
   if (failure ? ["unlicensed", "forbidden"].includes(failure.kind) : !works) return "doomed";
   return isWithheld || (failure && place.coderURL !== wanted.coderURL) ? "abandoned" : "open";
