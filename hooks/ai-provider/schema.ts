@@ -154,6 +154,7 @@ export const Status = block("What Coder holds for this provider.", {
 
 export const resource: ResourceDefinition = {
   ...AI_PROVIDER,
+  shortName: "caip",
   description: "Manages an AI provider in Coder, with its key from a Secret.",
   spec: mayOmit(Spec, "baseURL"),
   status: Status,

@@ -69,6 +69,7 @@ export const parseStatus = statusParser(Status);
 
 export const resource: ResourceDefinition = {
   ...CHAT_MODEL,
+  shortName: "cmodel",
   description: "Manages a model for Coder's agents, on the provider of a CoderAIProvider.",
   spec: Spec,
   status: Status,

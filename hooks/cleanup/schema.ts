@@ -37,6 +37,7 @@ export type Status = Static<typeof Status>;
 
 export const resource: ResourceDefinition = {
   ...CLEANUP,
+  shortName: "ccleanup",
   description:
     "Reports what deleted objects left in Coder. The one named `cluster` makes another for each namespace that needs it.",
   clusterScoped: true,

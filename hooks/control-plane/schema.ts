@@ -143,6 +143,7 @@ export type Status = Static<typeof Status>;
 
 export const resource: ResourceDefinition = {
   ...CONTROL_PLANE,
+  shortName: "ccp",
   description: "A Coder deployment, and the token with which other objects manage things in it.",
   spec: Spec,
   status: Status,

@@ -146,6 +146,7 @@ export const parseStatus = statusParser(Status);
 
 export const resource: ResourceDefinition = {
   ...GATEWAY_KEY,
+  shortName: "cgwkey",
   description: "Keeps an AI Gateway key in a Secret and rotates it, and can run the gateway.",
   spec: mayOmit(Spec, "secretName"),
   rules: [fixedField("secretName", SECRET_SUFFIX)],

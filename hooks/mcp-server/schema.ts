@@ -204,6 +204,7 @@ export const Status = block("What Coder holds for this server.", {
 
 export const resource: ResourceDefinition = {
   ...MCP_SERVER,
+  shortName: "cmcp",
   description: "Manages an MCP server config in a Coder organization, with its credentials from Secrets.",
   spec: mayOmit(Spec, "organization", "slug", "displayName", "auth"),
   status: Status,

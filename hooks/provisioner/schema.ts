@@ -194,6 +194,7 @@ export type Status = Static<typeof Status>;
 
 export const resource: ResourceDefinition = {
   ...PROVISIONER,
+  shortName: "cprov",
   description: "Runs Coder provisioner daemons, and manages their key in Coder.",
   spec: Spec,
   status: Status,

@@ -176,6 +176,7 @@ export const Status = Type.Object({
 
 export const resource: ResourceDefinition = {
   ...resourceType("CoderTemplate", "codertemplates"),
+  shortName: "ctpl",
   description: "Manages a template in Coder, with a version for each change of its source.",
   spec: Spec,
   status: Status,

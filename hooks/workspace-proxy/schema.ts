@@ -108,6 +108,7 @@ export type Status = Static<typeof Status>;
 
 export const resource: ResourceDefinition = {
   ...WORKSPACE_PROXY,
+  shortName: "cproxy",
   description: "Runs a Coder workspace proxy, and can register it in Coder.",
   spec: Spec,
   status: Status,

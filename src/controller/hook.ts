@@ -59,6 +59,8 @@ export interface CelRule {
 }
 
 export interface ResourceDefinition extends ResourceType {
+  /** What `kubectl get` accepts in place of the plural. It starts with `c`, to stay clear of other projects' names. */
+  shortName: string;
   description: string;
   clusterScoped?: boolean;
   spec: TSchema;

@@ -2,7 +2,6 @@ import type { Hook, PrinterColumn, ResourceDefinition } from "../controller/hook
 import { API_GROUP, API_VERSION } from "../kube/kinds.ts";
 import type { Manifest } from "../kube/objects.ts";
 import { type OpenApiSchema, structural } from "./openapi.ts";
-import { SHORT_NAMES } from "./short-names.ts";
 
 /** For objects whose deletion would take records with it: Argo CD, Flux and Helm all leave them be. */
 export const NEVER_PRUNE = {
@@ -61,7 +60,7 @@ export function crdFor(resource: ResourceDefinition): Manifest {
         listKind: `${kind}List`,
         plural,
         singular: kind.toLowerCase(),
-        shortNames: SHORT_NAMES[kind],
+        shortNames: [resource.shortName],
         categories: ["coder"],
       },
       versions: [

@@ -49,7 +49,7 @@ const HEALTH = {
   Stalled: ["Degraded", "failed"],
 };
 
-test("every kind has both checks", () => {
+test("every kind has a check in both files of manifests/gitops", () => {
   const all = hooks.flatMap((hook) => hook.resource?.kind ?? []);
   expect(new Set(Object.keys(scripts))).toEqual(new Set(all.map(scriptKey)));
   expect(new Set(expressions.map(({ kind }) => kind))).toEqual(new Set(all));

@@ -56,7 +56,7 @@ test("No GitOps tool prunes a CRD or CoderCleanup", () => {
 
 test("Every kind has a short name of its own", () => {
   const shortNames = objectsUnder("chart/crds/").map(({ spec }) => spec.names.shortNames?.[0]);
-  expect(shortNames).not.toContain(undefined);
+  expect(shortNames.filter((name) => !name?.startsWith("c"))).toEqual([]);
   expect(new Set(shortNames).size).toBe(shortNames.length);
 });
 

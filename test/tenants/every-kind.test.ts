@@ -1,5 +1,6 @@
 // What holds for a tenant of any of the seven kinds.
 import { describe, expect, test } from "vitest";
+import { hooks } from "../../src/main.ts";
 import { keySecret, OPT_IN } from "../ai-provider/common/stage.ts";
 import { subject as provider } from "../ai-provider/subject.ts";
 import { ALLOWED, gatewayKey } from "../gateway-key/support.ts";
@@ -98,3 +99,11 @@ test("A control plane that is made again revokes an earlier key once it has admi
   await setTenants(world, []);
   await world.until(() => things().length === 0, 5 * MINUTE);
 });
+
+// A claim without an organization passes every entry's list of organizations.
+test.each(hooks.filter((hook) => hook.external?.permission?.inOrganization))(
+  "a $resource.kind names its organization in its claim, even if its spec is invalid",
+  ({ resource, claim }) => {
+    expect(claim(coderObject(resource.kind, "it", {})).organizationName).toBeTypeOf("string");
+  },
+);

@@ -43,6 +43,7 @@ export type TaskStatus = Static<typeof TaskStatus>;
 
 export const resource: ResourceDefinition = {
   ...CLEANUP_TASK,
+  shortName: "ctask",
   description:
     "Keeps one object's records outside its namespace, until Coder confirms that their things are gone. coder-sync makes and deletes these.",
   clusterScoped: true,
