@@ -17,6 +17,7 @@ import { checkServerNames, checkServerSecrets, checkServerStarts } from "../../s
 import { checkCoderAtRoot } from "../../src/workload/startup/coder-url.ts";
 import { type Login, loginOf, readLogin } from "./bootstrap.ts";
 import { PROXY } from "./children.ts";
+import { proxyIDIn } from "./proxies.ts";
 import type { Spec } from "./schema.ts";
 import { givenTokenOf, type KeyRef, parseSpec, registrationOf } from "./spec.ts";
 
@@ -103,7 +104,12 @@ function readSource(
   const use = { ...secretRef, field: "spec.proxySessionTokenSecretRef", destinations: [primaryURL] };
   const secret = findSecret(request.related, request.parent, secretRef.name);
   const { value, fault } = readCredential(secret, { ...use, form: "token" }, request.access.planes);
-  return fault ? { fault } : { source: { type: "given", secretRef, token: value } };
+  if (fault) return { fault };
+  if (request.stored.records.some(({ id, state }) => state === "retired" && id === proxyIDIn(value))) {
+    const message = `Secret ${secretRef.name} holds the token of this object's earlier proxy, which is already being deleted. Give another token.`;
+    return { fault: stalled("ProxyBeingDeleted", message) };
+  }
+  return { source: { type: "given", secretRef, token: value } };
 }
 
 function checkPlane(access: Access, plane: ControlPlane): Omit<CheckedProxy, "spec"> {

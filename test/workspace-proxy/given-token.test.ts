@@ -172,3 +172,16 @@ test("a proxy whose own token is given back stays in Coder, even if it is delete
   await world.delete(KIND, "eu");
   expect([world.get(KIND, "eu"), world.coder.proxies.length]).toEqual([undefined, 1]);
 });
+
+test("the pods do not move to the token of an earlier proxy that is being deleted", async () => {
+  const world = await running(BY_PLANE);
+  const { coder } = world;
+  const { secret: ours } = coder.proxies[0];
+  const { secret: theirs } = coder.person.createProxy("theirs");
+  coder.inject({ method: "DELETE", path: "/workspaceproxies" }, { type: "fail" });
+  await world.apply(credential("given", { token: theirs }));
+  await world.patch(KIND, "eu", { spec: { proxySessionTokenSecretRef: { name: "given" } } });
+  await world.run(MINUTE);
+  await world.apply(credential("given", { token: ours }));
+  expect([stateOf(world), podTokens(world)]).toEqual(["Stalled: ProxyBeingDeleted", [theirs]]);
+});
