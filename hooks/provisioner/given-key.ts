@@ -9,7 +9,11 @@ import { isTenant } from "../../src/controller/control-plane-ref.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import { failureResult } from "../../src/controller/results.ts";
 import { ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
+import { secretText } from "../../src/kube/objects.ts";
+import { findSecret } from "../../src/kube/protocol.ts";
 import type { Release } from "../../src/ledger/input.ts";
+import { markScope } from "../../src/ledger/record.ts";
+import type { LedgerRecord } from "../../src/ledger/states.ts";
 import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
 import { type CleanCopy, cleanCopyOf } from "../../src/workload/clean-copy.ts";
 import { envVar, isRolledOut, podAnnotation } from "../../src/workload/deployment.ts";
@@ -19,7 +23,7 @@ import type { CheckedPool } from "./checks.ts";
 import { blankSecret, podsOf, WIRING } from "./children.ts";
 import { provisionerKeys } from "./keys.ts";
 import type { GivenKey, Spec } from "./schema.ts";
-import { secretRefOf, tagsHash } from "./spec.ts";
+import { parseSpec, secretRefOf, tagsHash } from "./spec.ts";
 import { parseStatus } from "./stored-ledger.ts";
 
 const CHECKSUM_KEYS: ChecksumKeys = {
@@ -165,4 +169,14 @@ export function releaseFor(
   // A tenant's key stays on record for as long as it exists, so that it can be revoked.
   if (isTenant(parent)) return { waits: !isRolledOut || stored.records.some(({ id }) => id === key?.id) };
   return { waits: !isRolledOut, retain: spec.deletionPolicy === "Retain", givenID: key?.id };
+}
+
+/** The pool's own key, if that is the given one. A deletion may come before Coder has identified the given value. */
+export function givenRecordID({ parent, related, stored, context }: Input): string | undefined {
+  const { spec } = parseSpec(parent);
+  const given = spec?.key?.secretRef && secretRefOf(parent, spec);
+  const value = given && secretText(findSecret(related, parent, given.name), given.key)?.trim();
+  const hasValue = (record: LedgerRecord) =>
+    value && context.marks.matches(record.valueHash, markScope(record), value);
+  return stored.records.find(hasValue)?.id ?? parseStatus(parent).givenKey?.id;
 }

@@ -25,6 +25,7 @@ import { RESERVED } from "./checks.ts";
 import { blankSecret, podsOf, renderPods, renderRights, rightsOf } from "./children.ts";
 import { claim } from "./claim.ts";
 import { idleChildren } from "./first-pods.ts";
+import { givenRecordID } from "./given-key.ts";
 import { awaitsBuilds, givenKeyDrain } from "./given-key-drain.ts";
 import { hasPreStop } from "./grace.ts";
 import { provisionerKeys } from "./keys.ts";
@@ -50,10 +51,10 @@ function stopPods(input: Input): Finalization {
   const { parent, children } = input;
   const spec = parent.spec as Spec | undefined;
   const pods = podsOf(input);
-  const { replicas, givenKey } = (parent.status as Status | undefined) ?? {};
+  const { replicas } = (parent.status as Status | undefined) ?? {};
   const mayWantPods = spec?.autoscaling !== undefined || spec?.replicas !== 0;
   return {
-    givenID: givenKey?.id,
+    givenID: givenRecordID(input),
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
       // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.

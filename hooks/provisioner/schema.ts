@@ -156,7 +156,8 @@ const GivenKey = block("The key of `spec.key.secretRef`, as Coder last identifie
     text("That organization's name, if the control plane's token could look it up."),
   ),
   stoppedAt: optional(text("When a deletion first saw that every pod had been told to stop.")),
-  unansweredSince: optional(text("Since when Coder has not told that deletion whether a build runs.")),
+  unansweredSince: optional(text("Since when that deletion could not tell whether a build runs.")),
+  drained: optional(flag("That deletion no longer waits for builds on it.")),
 });
 export type GivenKey = Static<typeof GivenKey>;
 

@@ -347,6 +347,9 @@ spec:
                               message:
                                 description: The cause, for a person.
                                 type: string
+                              since:
+                                description: Since when Coder has not said whether pods still use a replaced resource.
+                                type: string
                 refusal:
                   description: A write that is not repeated as it is.
                   type: object
@@ -380,6 +383,9 @@ spec:
                             - CoderFailed
                         message:
                           description: The cause, for a person.
+                          type: string
+                        since:
+                          description: Since when Coder has not said whether pods still use a replaced resource.
                           type: string
                     retryAt:
                       description: When it is tried again all the same.
@@ -578,5 +584,8 @@ spec:
                               - CoderFailed
                           message:
                             description: The cause, for a person.
+                            type: string
+                          since:
+                            description: Since when Coder has not said whether pods still use a replaced resource.
                             type: string
               default: {}

@@ -626,8 +626,11 @@ spec:
                       description: When a deletion first saw that every pod had been told to stop.
                       type: string
                     unansweredSince:
-                      description: Since when Coder has not told that deletion whether a build runs.
+                      description: Since when that deletion could not tell whether a build runs.
                       type: string
+                    drained:
+                      description: That deletion no longer waits for builds on it.
+                      type: boolean
                 organizationID:
                   description: The organization's ID.
                   type: string
@@ -772,6 +775,9 @@ spec:
                             - CoderFailed
                         message:
                           description: The cause, for a person.
+                          type: string
+                        since:
+                          description: Since when Coder has not said whether pods still use a replaced resource.
                           type: string
                 pendingKeys:
                   description: Keys that are about to be made, not yet applied, or not yet confirmed deleted.
@@ -928,6 +934,9 @@ spec:
                               - CoderFailed
                           message:
                             description: The cause, for a person.
+                            type: string
+                          since:
+                            description: Since when Coder has not said whether pods still use a replaced resource.
                             type: string
                       keyName:
                         description: Its name in Coder; without its mark until its ID is known.

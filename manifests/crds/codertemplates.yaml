@@ -621,4 +621,7 @@ spec:
                           message:
                             description: The cause, for a person.
                             type: string
+                          since:
+                            description: Since when Coder has not said whether pods still use a replaced resource.
+                            type: string
               default: {}

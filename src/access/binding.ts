@@ -145,3 +145,11 @@ export function isControlPlaneLeaving(access: Access, source: TokenSource): bool
     isLosingToken(access, plane)
   );
 }
+
+/**
+ * The record, as if whichever control plane now has that name had made it. One that was deleted and made again has a
+ * token that will last, so there is time to drain.
+ */
+export function atPresentPlane(record: LedgerRecord): LedgerRecord {
+  return { ...record, controlPlaneUID: undefined };
+}

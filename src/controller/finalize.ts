@@ -1,10 +1,10 @@
 // The one finalizer, for every kind. A deletion never hangs on Coder, and never forgets what it could not delete.
-import { isControlPlaneLeaving } from "../access/binding.ts";
+import { atPresentPlane, isControlPlaneLeaving } from "../access/binding.ts";
 import { conclude, findCondition, reconciling, type Result } from "../kube/conditions.ts";
 import { deletingForMs, type KubeObject } from "../kube/objects.ts";
 import { hasOurFinalizer, resyncAfter, type SyncResponse } from "../kube/protocol.ts";
 import { retainedRecords } from "../ledger/finalize.ts";
-import type { Mode } from "../ledger/input.ts";
+import type { Consumers, Mode } from "../ledger/input.ts";
 import { describeRecord } from "../ledger/record.ts";
 import type { LedgerRecord } from "../ledger/states.ts";
 import { byClosingControlPlane } from "./connections.ts";
@@ -15,6 +15,7 @@ import type { Input, Kind } from "./kind.ts";
 import {
   awaitsWrite,
   DELETE_PENDING,
+  isStuck,
   mayHaveUnseenCopies,
   mayLeave,
   offerRecords,
@@ -39,11 +40,14 @@ function describeProgress(
   parent: KubeObject,
   { noun, reasons }: ExternalResource,
   records: readonly LedgerRecord[],
+  consumers: Consumers | undefined,
 ): Result {
   if (records.some(({ problem }) => problem))
     return reconciling(DELETE_PENDING, listKept(parent, noun, records));
+  const hint =
+    consumers?.stopped === false ? " If their Deployment is not deleted, see this object's events." : "";
   if (records.some(isDrainable))
-    return reconciling(DRAINING, `The pods keep their ${noun} until they have finished their work.`);
+    return reconciling(DRAINING, `The pods keep their ${noun} until they have finished their work.${hint}`);
   return reconciling(reasons.deleting ?? "Deleting", "Making sure that nothing is left in Coder.");
 }
 
@@ -75,14 +79,6 @@ function finish(kind: Kind, input: Input): SyncResponse {
   return offersRecords(input.parent) ? { ...response, status: input.parent.status ?? {} } : response;
 }
 
-/**
- * The record, as if whichever control plane now has that name had made it. One that was deleted and made again has a
- * token that will last, so there is time to drain.
- */
-function atPresentPlane(record: LedgerRecord): LedgerRecord {
-  return { ...record, controlPlaneUID: undefined };
-}
-
 async function endRecords(
   kind: Kind,
   external: ExternalResource,
@@ -100,7 +96,8 @@ async function endRecords(
   // CoderCleanup knows no policy, so a record whose delete is called off must be dropped before the object goes.
   const callsOff = retain && external.retainsByDefault && owed.some(({ id }) => id);
   // One record that is stuck must not take the pods' rights from a build on another.
-  const drains = consumers && stored.records.some((record) => isDrainable(record) && !record.problem);
+  const drains =
+    consumers && stored.records.some((record) => isDrainable(record) && !isStuck(record, context.now));
   const leaves = !callsOff && !drains && mayLeave(input, owed, owed.every(isLeaving));
   // The deletion policy can change during a deletion. CoderCleanup's copy must first follow the records that this moves.
   const retained = retainedRecords(stored.records, rulesOf(external), { retain, podsStay, givenID });
@@ -140,7 +137,7 @@ async function endRecords(
   const { result, conditions } = offerRecords(
     input,
     ledger.records,
-    describeProgress(parent, external, ledger.records),
+    describeProgress(parent, external, ledger.records, ownership.consumers),
   );
   return idleResponse(kind, input, ledger, result, {
     // A stale request may still show orphaned objects as children, and they are no longer ours to delete.

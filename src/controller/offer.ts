@@ -45,6 +45,11 @@ export function mayLeave(
   return hasRetried && isHandedOver(related, parent, owed);
 }
 
+/** The offer may be older than this record's own failure, which then gets as long to pass. */
+export function isStuck({ problem }: LedgerRecord, now: number): boolean {
+  return problem !== undefined && (!problem.since || now - Date.parse(problem.since) >= RETRY_FOR_MS);
+}
+
 /** The task's copy may be older than a write without an answer. Only a late delete by ID could do no harm. */
 export function awaitsWrite({ deletesByName }: ExternalResource, record: LedgerRecord, now: number): boolean {
   return unsettledForMs(record, now) > 0 && (deletesByName || isUnconfirmed(record));

@@ -34,9 +34,14 @@ function createSoon(draft: Draft): Outcome {
 }
 
 /** Keeps a failure in its record. A write that got no answer may still land, so its time is kept too. */
-export function noteFailure<R extends LedgerRecord>(draft: Draft, record: R, failure: Failure): R {
+export function noteFailure<R extends LedgerRecord>(
+  draft: Draft,
+  record: R,
+  failure: Failure,
+  since?: string,
+): R {
   const unanswered = failure.mayHaveLanded ? timestamp(draft.time) : record.unanswered;
-  return draft.update(record, { problem: problemOf(failure), unanswered } as Change<R>);
+  return draft.update(record, { problem: { ...problemOf(failure), since }, unanswered } as Change<R>);
 }
 
 function waitFor(draft: Draft, { problem }: LedgerRecord): Outcome {

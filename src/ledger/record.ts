@@ -30,6 +30,7 @@ const PROBLEMS = [
 const Problem = block("Why the record cannot move on.", {
   reason: oneOf([...PROBLEMS], "The cause, in one word."),
   message: text("The cause, for a person."),
+  since: optional(text("Since when Coder has not said whether pods still use a replaced resource.")),
 });
 export type Problem = Static<typeof Problem>;
 

@@ -68,6 +68,25 @@ test.each(["Delete", "Retain"])(
   },
 );
 
+test("a record at a dead Coder does not let a short outage of the next end the drain there", async () => {
+  const { world, coder } = await running(LONG);
+  const next = await addPlane(world, "next");
+  coder.inject({}, { type: "down" });
+  await edit(world, { controlPlaneRef: { name: "next" } });
+  await world.run(MINUTE);
+  startBuild(world);
+  await world.delete(KIND, "p");
+  await world.run(5 * MINUTE);
+  next.inject({}, { type: "down" });
+  await world.run(15 * SECOND);
+  next.heal();
+  await world.run(MINUTE);
+  expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+
+  next.inject({}, { type: "down" });
+  await world.until(() => !world.get(KIND, "p"), 3 * MINUTE);
+});
+
 test("a deleted control plane waits out a short outage to revoke a withdrawn tenant's key", async () => {
   const { world, coder } = await teamRunning(LONG);
   startBuild(world);

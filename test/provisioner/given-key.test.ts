@@ -323,6 +323,18 @@ describe("a pool that is given a key before its own is gone", () => {
     expect(coder.keys).toEqual([first]);
   });
 
+  test("keeps a copy of its own key when it is deleted before Coder has identified that", async () => {
+    const { world, coder, first } = await running();
+    await store(world, `${first.secret}\n`);
+    coder.inject({}, { type: "down" });
+    await edit(world, GIVEN);
+    await world.delete(KIND, "p");
+    coder.heal();
+    await world.until(isGone(world), 10 * MINUTE);
+    await world.run(5 * MINUTE);
+    expect(coder.keys).toEqual([first]);
+  });
+
   test("keeps both its newest key under Retain, and an earlier one that it is given", async () => {
     const { world, coder, first } = await running({ deletionPolicy: "Retain" });
     const build = buildOn(world, world.pods.list()[0]);

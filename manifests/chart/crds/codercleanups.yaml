@@ -325,6 +325,9 @@ spec:
                                 message:
                                   description: The cause, for a person.
                                   type: string
+                                since:
+                                  description: Since when Coder has not said whether pods still use a replaced resource.
+                                  type: string
                 tasks:
                   description: How many CoderCleanupTasks a namespace has.
                   minimum: 0

@@ -333,6 +333,9 @@ spec:
                               message:
                                 description: The cause, for a person.
                                 type: string
+                              since:
+                                description: Since when Coder has not said whether pods still use a replaced resource.
+                                type: string
                 storedBy:
                   description: The UID of the task that stored them. A restored task has another.
                   type: string

@@ -1377,6 +1377,9 @@ spec:
                           message:
                             description: The cause, for a person.
                             type: string
+                          since:
+                            description: Since when Coder has not said whether pods still use a replaced resource.
+                            type: string
                 fence:
                   description: Makes the API server refuse a ledger that was computed from a stale view.
                   default:

@@ -533,6 +533,9 @@ spec:
                               message:
                                 description: The cause, for a person.
                                 type: string
+                              since:
+                                description: Since when Coder has not said whether pods still use a replaced resource.
+                                type: string
                 refusal:
                   description: A write that is not repeated as it is.
                   type: object
@@ -566,6 +569,9 @@ spec:
                             - CoderFailed
                         message:
                           description: The cause, for a person.
+                          type: string
+                        since:
+                          description: Since when Coder has not said whether pods still use a replaced resource.
                           type: string
                     retryAt:
                       description: When it is tried again all the same.
@@ -764,6 +770,9 @@ spec:
                               - CoderFailed
                           message:
                             description: The cause, for a person.
+                            type: string
+                          since:
+                            description: Since when Coder has not said whether pods still use a replaced resource.
                             type: string
                 createAttemptTime:
                   description: "From the Go operator: when it sent a create whose outcome it never learned. Read once, then dropped."
