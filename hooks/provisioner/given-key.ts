@@ -9,11 +9,10 @@ import { isTenant } from "../../src/controller/control-plane-ref.ts";
 import type { Input } from "../../src/controller/kind.ts";
 import { failureResult } from "../../src/controller/results.ts";
 import { ready, reconciling, type Result, stalled } from "../../src/kube/conditions.ts";
-import { secretText } from "../../src/kube/objects.ts";
+import { controllerOf, secretText } from "../../src/kube/objects.ts";
 import { findSecret } from "../../src/kube/protocol.ts";
 import type { Release } from "../../src/ledger/input.ts";
 import { markScope } from "../../src/ledger/record.ts";
-import type { LedgerRecord } from "../../src/ledger/states.ts";
 import { type ChecksumKeys, checksumOf } from "../../src/workload/checksum.ts";
 import { type CleanCopy, cleanCopyOf } from "../../src/workload/clean-copy.ts";
 import { envVar, isRolledOut, podAnnotation } from "../../src/workload/deployment.ts";
@@ -171,12 +170,15 @@ export function releaseFor(
   return { waits: !isRolledOut, retain: spec.deletionPolicy === "Retain", givenID: key?.id };
 }
 
-/** The pool's own key, if that is the given one. A deletion may come before Coder has identified the given value. */
-export function givenRecordID({ parent, related, stored, context }: Input): string | undefined {
+/** The given key's ID. A deletion may come before Coder has identified the value, and the applied key's is known by its hash. */
+export function givenKeyID({ parent, related, stored, context }: Input): string | undefined {
   const { spec } = parseSpec(parent);
   const given = spec?.key?.secretRef && secretRefOf(parent, spec);
-  const value = given && secretText(findSecret(related, parent, given.name), given.key)?.trim();
-  const hasValue = (record: LedgerRecord) =>
-    value && context.marks.matches(record.valueHash, markScope(record), value);
-  return stored.records.find(hasValue)?.id ?? parseStatus(parent).givenKey?.id;
+  const secret = given && findSecret(related, parent, given.name);
+  // The pool's own Secret is no copy, and goes with the pool.
+  const isCopy = secret && controllerOf(secret)?.uid !== parent.metadata.uid;
+  const value = isCopy && secretText(secret, given.key)?.trim();
+  const applied = stored.records.find(({ state }) => state === "applied");
+  const isOurs = applied && value && context.marks.matches(applied.valueHash, markScope(applied), value);
+  return isOurs ? applied.id : parseStatus(parent).givenKey?.id;
 }

@@ -25,7 +25,7 @@ import { RESERVED } from "./checks.ts";
 import { blankSecret, podsOf, renderPods, renderRights, rightsOf } from "./children.ts";
 import { claim } from "./claim.ts";
 import { idleChildren } from "./first-pods.ts";
-import { givenRecordID } from "./given-key.ts";
+import { givenKeyID } from "./given-key.ts";
 import { awaitsBuilds, givenKeyDrain } from "./given-key-drain.ts";
 import { hasPreStop } from "./grace.ts";
 import { provisionerKeys } from "./keys.ts";
@@ -54,7 +54,7 @@ function stopPods(input: Input): Finalization {
   const { replicas } = (parent.status as Status | undefined) ?? {};
   const mayWantPods = spec?.autoscaling !== undefined || spec?.replicas !== 0;
   return {
-    givenID: givenRecordID(input),
+    givenID: givenKeyID(input),
     consumers: {
       ...podConsumers(pods, graceSecondsOf(spec)),
       // A Deployment that was made a moment ago may not be in view yet, and so not be stopping.

@@ -106,7 +106,7 @@ function readSource(
   const { value, fault } = readCredential(secret, { ...use, form: "token" }, request.access.planes);
   if (fault) return { fault };
   if (request.stored.records.some(({ id, state }) => state === "retired" && id === proxyIDIn(value))) {
-    const message = `Secret ${secretRef.name} holds the token of this object's earlier proxy, which is already being deleted. Give another token.`;
+    const message = `Secret ${secretRef.name} holds the token of this object's earlier proxy, whose deletion cannot be called off. Give another token, and that deletion goes on.`;
     return { fault: stalled("ProxyBeingDeleted", message) };
   }
   return { source: { type: "given", secretRef, token: value } };

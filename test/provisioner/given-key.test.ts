@@ -335,6 +335,27 @@ describe("a pool that is given a key before its own is gone", () => {
     expect(coder.keys).toEqual([first]);
   });
 
+  test("revokes its own key if the given Secret is the very one that the pool made", async () => {
+    const { world, coder } = await running();
+    await edit(world, { key: { secretRef: { name: "p-provisioner-key" } } });
+    await world.delete(KIND, "p");
+    await world.until(isGone(world), 5 * MINUTE);
+    expect(coder.keys).toEqual([]);
+  });
+
+  test("waits for a build on an earlier key, whose copy Coder has not identified yet", async () => {
+    const { world, coder, first } = await running();
+    buildOn(world, world.pods.list()[0]);
+    await annotate(world, { "coder.com/rotate": "1" });
+    await store(world, first.secret);
+    coder.inject({}, { type: "down" });
+    await edit(world, GIVEN);
+    await world.delete(KIND, "p");
+    coder.heal();
+    await world.run(5 * MINUTE);
+    expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+  });
+
   test("keeps both its newest key under Retain, and an earlier one that it is given", async () => {
     const { world, coder, first } = await running({ deletionPolicy: "Retain" });
     const build = buildOn(world, world.pods.list()[0]);

@@ -184,4 +184,9 @@ test("the pods do not move to the token of an earlier proxy that is being delete
   await world.run(MINUTE);
   await world.apply(credential("given", { token: ours }));
   expect([stateOf(world), podTokens(world)]).toEqual(["Stalled: ProxyBeingDeleted", [theirs]]);
+
+  coder.heal();
+  await world.apply(credential("given", { token: theirs }));
+  await world.run(3 * MINUTE);
+  expect(coder.proxies.map(({ name }) => name)).toEqual(["theirs"]);
 });
