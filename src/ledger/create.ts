@@ -2,6 +2,7 @@
 import { timestamp } from "../kube/objects.ts";
 import { awaitsScrub } from "../kube/restate.ts";
 import type { Draft } from "./draft.ts";
+import { notePods } from "./drain.ts";
 import {
   couldBe,
   hasSignature,
@@ -197,6 +198,7 @@ export function recordCreate(
     return inDoubt({ reason: "AnswerMismatch", message });
   }
   const record = identify(draft, intent, observed, value);
+  notePods(draft, record);
   draft.issued = value === undefined ? undefined : { record, value };
   draft.created = observed;
   draft.log("created", record);

@@ -18,6 +18,17 @@ export const UNANSWERED_MS = 10 * 60_000;
 
 type Replaced = RecordIn<"replaced">;
 
+/**
+ * A pod keeps the grace period and the hooks that it was started with, whatever the spec says later. One that restarts
+ * reads whichever value its Secret holds by then, so this concerns a record from its create on.
+ */
+export function notePods(draft: Draft, record: Identified): void {
+  const { consumers } = draft.input;
+  if (consumers && consumers.graceSeconds > (record.graceSeconds ?? 0))
+    draft.update<Identified>(record, { graceSeconds: consumers.graceSeconds });
+  if (consumers?.signalIsUnseen?.(record)) draft.update<Identified>(record, { signalUnseen: true });
+}
+
 /** The pods have moved to a value that is not the ledger's. */
 function isReleased({ input: { mode } }: Draft): boolean {
   return mode.type === "sync" && mode.release !== undefined && !mode.release.waits;
@@ -33,10 +44,12 @@ function podsHaveLeft({ input: { consumers, mode } }: Draft, successor: LedgerRe
   );
 }
 
-function graceSecondsOf({ input }: Draft, record: LedgerRecord): number {
+function graceSecondsOf(draft: Draft, record: LedgerRecord): number {
   // Pods that have been told to stop keep the grace period that they had, whatever the spec says later.
   if (record.drainUntil && record.graceSeconds !== undefined) return record.graceSeconds;
-  return Math.max(record.graceSeconds ?? 0, input.consumers?.graceSeconds ?? 0);
+  // The pods of an earlier record may have restarted on this one's value.
+  const earlier = draft.inState("replaced").filter(({ attempt }) => attempt < record.attempt);
+  return Math.max(...[record, ...earlier, draft.input.consumers].map((each) => each?.graceSeconds ?? 0));
 }
 
 /** How long a pod may still take a job, after a request has first shown that it is to stop. */

@@ -3,6 +3,7 @@ import { obeyAnnotations } from "./annotations.ts";
 import { cleanUp, recordDelete, RETRY_MS, URGENT_RETRY_MS } from "./cleanup.ts";
 import { recordCreate, recordReissue } from "./create.ts";
 import { Draft, type Progress, UNREAD } from "./draft.ts";
+import { notePods } from "./drain.ts";
 import { ensure } from "./ensure.ts";
 import { dropExpired, leaveToExpire } from "./expiry.ts";
 import { asFailure, problemOf, ranOutOfTime, tryReading } from "./failure.ts";
@@ -41,16 +42,12 @@ function unwanted({ input }: Draft, records: LedgerRecord[]): LedgerRecord[] {
 }
 
 function startSync(draft: Draft, mode: Mode & { type: "sync" }): void {
-  const { consumers, rules } = draft.input;
+  const { rules } = draft.input;
   settleOutcome(draft, () => {
     observeSecret(draft);
     return { state: "idle" };
   });
-  // A pod keeps the grace period and the hooks that it was started with, whatever the spec says later.
-  const { applied } = draft;
-  if (applied && consumers && consumers.graceSeconds > (applied.graceSeconds ?? 0))
-    draft.update(applied, { graceSeconds: consumers.graceSeconds });
-  if (applied && consumers?.signalIsUnseen?.(applied)) draft.update(applied, { signalUnseen: true });
+  for (const record of draft.inState("unpublished", "applied")) notePods(draft, record);
   if (mode.release) release(draft, mode.release);
   if (mode.release?.givesUp) return leaveToExpire(draft);
 

@@ -1,5 +1,5 @@
 // Something else goes wrong while a build holds a key.
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { MINUTE, SECOND } from "../support/world.ts";
 import { setTenants, teamRunning } from "../tenants/support.ts";
 import { addPlane, annotate, buildOn, edit, KIND, remakePlane, running } from "./pool.ts";
@@ -24,6 +24,41 @@ test.each([
   expect(coder.keys).toEqual([first]);
   build.finish();
   await world.until(() => coder.keys.length === 0, 5 * MINUTE);
+});
+
+describe("a pod that restarts on a newer key keeps it for the grace period that the pod was started with", () => {
+  const SHORT = { terminationGracePeriodSeconds: 5 };
+
+  test.each([
+    [
+      "if the spec is shortened before any request shows that key",
+      async (world) => {
+        world.lag = ({ object }) => (object.kind === "Secret" ? 50 * SECOND : 0);
+        await rotate(world);
+      },
+    ],
+    [
+      "if the edit that brought the key also shortened it, and that rollout is stuck",
+      async (world) => {
+        world.pods.stall(true);
+        await edit(world, { ...SHORT, tags: { pool: "other" } });
+      },
+    ],
+  ])("%s", async (_name, replaceKey) => {
+    const { world, coder } = await running(LONG);
+    const [pod] = world.pods.list();
+    await replaceKey(world);
+    const second = coder.keys[1];
+    world.pods.restart(pod);
+    await world.until(() => pod.phase === "running", 30 * SECOND);
+    const build = buildOn(world, pod);
+    await edit(world, SHORT);
+    await world.delete(KIND, "p");
+    await world.run(5 * MINUTE);
+    expect([pod.phase, coder.keys.includes(second)]).toEqual(["terminating", true]);
+    build.finish();
+    await world.until(() => coder.keys.length === 0, 5 * MINUTE);
+  });
 });
 
 test("a deleted pool keeps a key that an earlier control plane of the same name made", async () => {
