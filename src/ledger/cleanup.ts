@@ -39,6 +39,13 @@ function findOrSettle(draft: Draft, place: Place, record: Retired): Observed | u
   return observed;
 }
 
+/** The last delete may have found nothing, and a slow Coder may never leave time to prove that after the next one. */
+function settlesBeforeRetry(draft: Draft, place: Place, record: Retired): boolean {
+  if (record.problem?.reason !== "CoderFailed") return false;
+  const { value: observed, failure } = tryReading(() => findOrSettle(draft, place, record));
+  return !observed && !failure;
+}
+
 function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: number): void {
   const { rules, mode, now } = draft.input;
   const deleting = mode.type === "finalize";
@@ -68,6 +75,7 @@ function deleteRetired(draft: Draft, place: Place, record: Retired, retryMs: num
   } else if (mayBeCreatedAgain(record, now)) return draft.requeueIn(LOOK_AGAIN_MS);
   // Coder accepts the delete of a proxy that is already deleted, which would hide a twin in its place.
   else if (record.unconfirmed && !findOrSettle(draft, place, record)) return;
+  else if (settlesBeforeRetry(draft, place, record)) return;
   draft.next.push([{ type: "delete", place, record, name, retryMs }]);
 }
 
