@@ -14,6 +14,7 @@ import { nextUpdate } from "../../src/workload/staged-update.ts";
 import { checkPods, checkPodSecrets } from "./checks.ts";
 import { podsOf, renderPods, renderRights } from "./children.ts";
 import { formerAccounts } from "./former-accounts.ts";
+import { withFormerPods } from "./former-pods.ts";
 import type { Spec } from "./schema.ts";
 
 export interface Pods {
@@ -45,7 +46,10 @@ export function workloadChildren(request: Input, spec: Spec, pods: Pods): Manife
   if (!key || !plane) return onlyResized(children, deployment, replicas);
   const former = formerAccounts(request, spec, now);
   const inputs = checksumOf(request, inputsOfSettings(spec), deployment, marks);
-  const wanted = renderPods(request, spec, { key, plane, replicas, policy, inputs });
+  const wanted = withFormerPods(
+    renderPods(request, spec, { key, plane, replicas, policy, inputs }),
+    deployment,
+  );
   return [
     ...former,
     ...renderRights(

@@ -44,12 +44,10 @@ function podsHaveLeft({ input: { consumers, mode } }: Draft, successor: LedgerRe
   );
 }
 
-function graceSecondsOf(draft: Draft, record: LedgerRecord): number {
+function graceSecondsOf({ input }: Draft, record: LedgerRecord): number {
   // Pods that have been told to stop keep the grace period that they had, whatever the spec says later.
   if (record.drainUntil && record.graceSeconds !== undefined) return record.graceSeconds;
-  // The pods of an earlier record may have restarted on this one's value.
-  const earlier = draft.inState("replaced").filter(({ attempt }) => attempt < record.attempt);
-  return Math.max(...[record, ...earlier, draft.input.consumers].map((each) => each?.graceSeconds ?? 0));
+  return Math.max(record.graceSeconds ?? 0, input.consumers?.graceSeconds ?? 0);
 }
 
 /** How long a pod may still take a job, after a request has first shown that it is to stop. */

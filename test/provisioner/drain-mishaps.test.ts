@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { MINUTE, SECOND } from "../support/world.ts";
 import { setTenants, teamRunning } from "../tenants/support.ts";
-import { addPlane, annotate, buildOn, edit, KIND, remakePlane, running } from "./pool.ts";
+import { addPlane, annotate, buildOn, edit, KIND, remakePlane, running, statusOf } from "./pool.ts";
 
 const LONG = { terminationGracePeriodSeconds: 3600 };
 const startBuild = (world) =>
@@ -44,11 +44,20 @@ describe("a pod that restarts on a newer key keeps it for the grace period that 
         await edit(world, { ...SHORT, tags: { pool: "other" } });
       },
     ],
+    [
+      "if it was shortened before the first key was deleted in Coder, and that rollout is stuck",
+      async (world) => {
+        world.pods.stall(true);
+        await edit(world, SHORT);
+        world.coder.person.deleteKey(world.coder.keys[0]);
+        await world.run(2 * MINUTE);
+      },
+    ],
   ])("%s", async (_name, replaceKey) => {
     const { world, coder } = await running(LONG);
     const [pod] = world.pods.list();
     await replaceKey(world);
-    const second = coder.keys[1];
+    const second = coder.keys.at(-1);
     world.pods.restart(pod);
     await world.until(() => pod.phase === "running", 30 * SECOND);
     const build = buildOn(world, pod);
@@ -59,6 +68,23 @@ describe("a pod that restarts on a newer key keeps it for the grace period that 
     build.finish();
     await world.until(() => coder.keys.length === 0, 5 * MINUTE);
   });
+});
+
+test("a shorter grace period holds for keys that are made after its rollout", async () => {
+  const { world } = await running(LONG);
+  await edit(world, { terminationGracePeriodSeconds: 5 });
+  await rotate(world);
+  await world.run(MINUTE);
+  expect(statusOf(world).appliedKey.graceSeconds).toBe(5);
+});
+
+test("a former ServiceAccount stays for the grace period of its pods, though the same edit shortens that", async () => {
+  const { world } = await running(LONG);
+  startBuild(world);
+  await edit(world, { terminationGracePeriodSeconds: 5, serviceAccount: { name: "other" } });
+  await world.run(30 * MINUTE);
+  expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
+  await world.until(() => !world.get("ServiceAccount", "p-provisioner"), 32 * MINUTE);
 });
 
 test("a deleted pool keeps a key that an earlier control plane of the same name made", async () => {

@@ -45,6 +45,21 @@ test.each([
   await world.until(() => !keyIDs(world.coder).includes(id), 4 * MINUTE);
 });
 
+test("a pod with the hook that restarts on a newer key keeps that key too", async () => {
+  const world = await World.withControlPlane();
+  await world.apply(provisioner("p", HOOKED));
+  world.pods.stall(true);
+  await world.patch(KIND, "p", { spec: { podTemplate: null } });
+  rotate(world);
+  await world.run(MINUTE);
+  world.pods.restart(world.pods.list()[0]);
+  // By then Coder no longer lists its daemon on the first key, whose drain would hold this one too.
+  await world.run(4 * MINUTE);
+  const { id } = world.coder.keys[1];
+  await takeLateJob(world, remove);
+  expect(keyIDs(world.coder)).toContain(id);
+});
+
 test("CoderCleanup keeps the key of a tenant that removes its finalizer during the hook", async () => {
   const { world, coder, first } = await teamRunning(HOOKED);
   const pod = await takeLateJob(world, () => {

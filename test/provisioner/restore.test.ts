@@ -182,7 +182,10 @@ describe("a provisioner of the Go operator", () => {
     ];
     const template = {
       metadata: { labels: selector, annotations: { "checksum/provisioner-key": shortHash(first.secret) } },
-      spec: { containers: [{ name: "provisioner", image: "ghcr.io/coder/coder:latest", env }] },
+      spec: {
+        terminationGracePeriodSeconds: 0,
+        containers: [{ name: "provisioner", image: "ghcr.io/coder/coder:latest", env }],
+      },
     };
     const metadata = { name: "provisioner-p", namespace: "coder", labels };
     world.store.apply({
