@@ -5,7 +5,7 @@ import { objectsOf, type SyncRequest } from "../../src/kube/protocol.ts";
 import { restate, withAnnotations } from "../../src/kube/restate.ts";
 import { hasOnlyNewPods } from "../../src/workload/deployment.ts";
 import { podsOf } from "./children.ts";
-import { recentPods } from "./former-pods.ts";
+import { slowestStop } from "./former-pods.ts";
 import type { Spec } from "./schema.ts";
 import { graceSecondsOf, serviceAccountName } from "./spec.ts";
 
@@ -18,7 +18,7 @@ export function formerAccounts(request: SyncRequest, spec: Spec, now: number): M
   const wanted = serviceAccountName(request.parent, spec);
   const haveLeft =
     deployment?.spec?.template?.spec?.serviceAccountName === wanted && hasOnlyNewPods(deployment);
-  const graceSeconds = Math.max(graceSecondsOf(spec), recentPods(deployment).graceSeconds);
+  const graceSeconds = Math.max(graceSecondsOf(spec), slowestStop(deployment).graceSeconds);
   return objectsOf(request.children, SERVICE_ACCOUNTS).flatMap((account) => {
     if (account.metadata.name === wanted) return spec.serviceAccount?.disableCreate ? restate(account) : [];
     if (!haveLeft) return restate(account);

@@ -17,7 +17,7 @@ import { LOOK_AGAIN_MS, MARGIN_MS, UNANSWERED_MS } from "../../src/ledger/drain.
 import { isScaledToZero } from "../../src/workload/deployment.ts";
 import { resized } from "../../src/workload/key-pods.ts";
 import { podsOf } from "./children.ts";
-import { recentPods } from "./former-pods.ts";
+import { slowestStop } from "./former-pods.ts";
 import { inUse, isBusy } from "./keys.ts";
 import { type GivenKey, resource } from "./schema.ts";
 import { poolStatus } from "./status.ts";
@@ -54,7 +54,7 @@ async function mayBeWorking(input: Input, key: GivenKey): Promise<boolean | unde
   if (!key.stoppedAt || !isScaledToZero(deployment)) return undefined;
   const signalledForMs = context.now - Date.parse(key.stoppedAt) - MARGIN_MS;
   if (signalledForMs < 0) return true;
-  const { graceSeconds, preStop } = recentPods(deployment);
+  const { graceSeconds, preStop } = slowestStop(deployment);
   if (signalledForMs >= graceSeconds * 1000) return false;
   const plane = planeOf(input);
   const token = plane && tokenForNewWork(access, plane).operatorToken;

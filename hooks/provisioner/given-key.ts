@@ -170,7 +170,7 @@ export function releaseFor(
   return { waits: !isRolledOut, retain: spec.deletionPolicy === "Retain", givenID: key?.id };
 }
 
-/** The given key's ID. A deletion may come before Coder has identified the value, and the applied key's is known by its hash. */
+/** The given key's ID. If Coder has not identified the value yet, its hash still shows whether it is the applied key. */
 export function givenKeyID({ parent, related, stored, context }: Input): string | undefined {
   const { spec } = parseSpec(parent);
   const given = spec?.key?.secretRef && secretRefOf(parent, spec);

@@ -14,7 +14,7 @@ import { blankSecret, podsOf, workspaceAccessOf } from "./children.ts";
 import { hasFixedName, nextFormerDaemons, presentDaemons } from "./daemons.ts";
 import { earlierKeyConditions } from "./earlier-keys.ts";
 import { firstKey, neverHadKey } from "./first-pods.ts";
-import { livePods } from "./former-pods.ts";
+import { slowestStop } from "./former-pods.ts";
 import { type GivenKeyState, releaseFor, resolveGivenKey } from "./given-key.ts";
 import { deferLongerGrace, hasPreStop } from "./grace.ts";
 import { desiredKey } from "./keys.ts";
@@ -40,19 +40,19 @@ async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnershi
   const connection = operatorToken && connectWith(operatorToken, input.context);
   const given = checked.given && (await resolveGivenKey(input, checked, checked.given));
   const pods = podsOf(input);
-  const live = livePods(pods.deployment);
+  const stop = slowestStop(pods.deployment);
   return {
     given,
     connectionFor: byControlPlane(input, connection),
     desired: connection && !given ? desiredKey(input.parent, spec, connection) : undefined,
     release: given && releaseFor(input, spec, given),
     consumers: {
-      signalIsUnseen: () => live.preStop || hasPreStop(spec, pods.deployment),
+      signalIsUnseen: () => stop.preStop || hasPreStop(spec, pods.deployment),
       shareName: hasFixedName(pods.deployment),
       withheld: ({ coderURL }) => !planeForKey(input, spec, coderURL),
       wouldMisdirect: (secretRef) => callsOtherHost(pods, secretRef, connection?.coderURL),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
-      ...podConsumers(pods, Math.max(graceSecondsOf(spec), live.graceSeconds)),
+      ...podConsumers(pods, Math.max(graceSecondsOf(spec), stop.graceSeconds)),
     },
   };
 }

@@ -39,7 +39,10 @@ function findOrSettle(draft: Draft, place: Place, record: Retired): Observed | u
   return observed;
 }
 
-/** The last delete may have found nothing, and a slow Coder may never leave time to prove that after the next one. */
+/**
+ * True if the resource is proved gone. A delete that finds nothing needs this proof afterwards, and a slow Coder may not
+ * leave time for both in one call. So a retry looks first.
+ */
 function settlesBeforeRetry(draft: Draft, place: Place, record: Retired): boolean {
   if (record.problem?.reason !== "CoderFailed") return false;
   const { value: observed, failure } = tryReading(() => findOrSettle(draft, place, record));

@@ -19,8 +19,8 @@ export const UNANSWERED_MS = 10 * 60_000;
 type Replaced = RecordIn<"replaced">;
 
 /**
- * A pod keeps the grace period and the hooks that it was started with, whatever the spec says later. One that restarts
- * reads whichever value its Secret holds by then, so this concerns a record from its create on.
+ * Notes on the record the grace period and the hooks of the pods, which keep those whatever the spec says later.
+ * A pod that restarts reads whichever value its Secret holds, so even a record that is not applied yet needs this.
  */
 export function notePods(draft: Draft, record: Identified): void {
   const { consumers } = draft.input;

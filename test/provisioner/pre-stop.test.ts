@@ -60,6 +60,19 @@ test("a pod with the hook that restarts on a newer key keeps that key too", asyn
   expect(keyIDs(world.coder)).toContain(id);
 });
 
+test("a hook that is gone from every pod does not slow the deletion of a pool on a given key", async () => {
+  const world = await World.withControlPlane();
+  const { secret: key } = world.coder.person.createKey("theirs");
+  await world.apply(
+    credential("given", { key }),
+    provisioner("p", { ...HOOKED, key: { secretRef: { name: "given" } } }),
+  );
+  await world.patch(KIND, "p", { spec: { podTemplate: null } });
+  await world.run(MINUTE);
+  remove(world);
+  await world.until(() => !world.get(KIND, "p"), 20 * SECOND);
+});
+
 test("CoderCleanup keeps the key of a tenant that removes its finalizer during the hook", async () => {
   const { world, coder, first } = await teamRunning(HOOKED);
   const pod = await takeLateJob(world, () => {
