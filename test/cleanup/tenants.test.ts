@@ -353,6 +353,20 @@ describe("a control plane", () => {
     expect(coder.keys).toEqual([]);
   });
 
+  test("that is succeeded by another leaves a key to that one's limit", async () => {
+    const { world, coder, first } = await hostileTeam();
+    await world.delete(PLANE, "main");
+    await world.until(() => !world.get(PLANE, "main"), MINUTE);
+    const spec = { tenants: [ENTRY], tenantRevocationLimit: "5m" };
+    await world.apply(...externalPlane({ name: "other", token: coder.token, spec }));
+    const annotations = { "coder.com/forget-records": first.id };
+    world.store.patch(POOL, TEAM, "p", { metadata: { annotations } });
+    await world.run(LIMIT_MS - MINUTE);
+    expect(coder.keys).toContain(first);
+    await world.run(MINUTE);
+    expect(coder.keys).toEqual([]);
+  });
+
   test("ends what it made for a withdrawn tenant, though another reaches the same Coder by another URL", async () => {
     const { world, coder } = await hostileTeam({ terminationGracePeriodSeconds: 0 });
     world.coders.set("https://alias.test", coder);

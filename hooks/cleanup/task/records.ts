@@ -1,5 +1,5 @@
 // The task that holds an object's records.
-import { type Access, accessIn, isLosingToken, planeNamed } from "../../../src/access/binding.ts";
+import { type Access, accessIn, isLosingToken, isOpenTo, planeNamed } from "../../../src/access/binding.ts";
 import { controlPlaneRules } from "../../../src/access/control-plane.ts";
 import { hasWithdrawn, revocationLimitMs } from "../../../src/access/tenants.ts";
 import { cleanupNameFor } from "../../../src/controller/attachment.ts";
@@ -42,7 +42,12 @@ function termsOf({ owner, revokes }: TaskSpec, access: Access): Terms {
       const plane = planeOf(record);
       // Once the token is gone, nothing can be revoked.
       if (plane && isLosingToken(access, plane)) return 0;
-      return Date.parse(unwantedSince) + revocationLimitMs(plane) - REVOKE_AHEAD_MS;
+      // If its own control plane is gone, another for the same Coder revokes it, and within that one's limit.
+      const heir = access.offered.find(
+        ({ metadata, status }) =>
+          status?.deploymentID === record.deploymentID && isOpenTo(access, metadata.uid),
+      );
+      return Date.parse(unwantedSince) + revocationLimitMs(plane ?? heir) - REVOKE_AHEAD_MS;
     },
   };
 }
