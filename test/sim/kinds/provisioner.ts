@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { secretValue } from "../../stand-in/index.ts";
 import { runDaemon } from "../../support/daemon.ts";
 import { NAMES } from "../people.ts";
-import { organizationIn, targetOf } from "../planes.ts";
+import { organizationIn, planeOf, targetOf, urlOf } from "../planes.ts";
 import { someAutoscaling } from "../queue.ts";
 import { isTenant, recordsOf } from "../records.ts";
 import { deploymentIsTaken, flawOfPods, isForeign } from "./shared.ts";
@@ -56,9 +56,13 @@ function nameIsTaken(sim, object) {
   const records = recordsOf(object);
   const intent = records.find(({ state }) => state === "intended");
   const organization = intent?.organizationID ?? organizationIn(coder, object.spec.organizationName)?.id;
-  // A key whose value reached the Secret needs no person.
-  const stored = secretValue(secretOf(sim, object) ?? {}, object.spec.key.secretKey ?? "key");
-  const heals = ({ id, secret }) => secret === stored && !isSettledOtherwise(sim, object, id);
+  // A key whose value reached the Secret needs no person, unless the URL that this value may go to has been left.
+  const dataKey = object.spec.key.secretKey ?? "key";
+  const [stored, url] = [dataKey, `${dataKey}-url`].map((key) =>
+    secretValue(secretOf(sim, object) ?? {}, key),
+  );
+  const heals = ({ id, secret }) =>
+    secret === stored && url === urlOf(planeOf(sim, object)) && !isSettledOtherwise(sim, object, id);
   const blocks = ({ id, name }) =>
     object.spec.key.naming !== "Exact"
       ? sim.ownership.entries.get(id).imitates
