@@ -231,7 +231,7 @@ export const MUTANTS = [
   ),
   focused({ theme: "keys" }, "finalize: a key goes without a drain", [
     "controller/finalize.ts",
-    "!consumers || isLeaving({ ...record, controlPlaneUID: undefined })",
+    "!consumers || isLeaving(atPresentPlane(record))",
     "true",
   ]),
   focused(
