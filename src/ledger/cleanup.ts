@@ -133,11 +133,7 @@ function advance(draft: Draft, place: Place, record: LedgerRecord, retryMs: numb
 function retryIfItFails(draft: Draft, record: LedgerRecord, retryMs: number, step: () => void): void {
   const { failure } = tryReading(step);
   if (!failure) return;
-  const since =
-    record.state === "replaced" ? (record.problem?.since ?? timestamp(draft.input.now)) : undefined;
-  draft.update(noteFailure(draft, record, failure, since), {
-    retryAt: timestamp(draft.time + retryMs + 999),
-  });
+  draft.update(noteFailure(draft, record, failure), { retryAt: timestamp(draft.time + retryMs + 999) });
   draft.requeueIn(retryMs + 1000);
 }
 

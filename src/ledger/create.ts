@@ -35,13 +35,10 @@ function createSoon(draft: Draft): Outcome {
 }
 
 /** Keeps a failure in its record. A write that got no answer may still land, so its time is kept too. */
-export function noteFailure<R extends LedgerRecord>(
-  draft: Draft,
-  record: R,
-  failure: Failure,
-  since?: string,
-): R {
+export function noteFailure<R extends LedgerRecord>(draft: Draft, record: R, failure: Failure): R {
   const unanswered = failure.mayHaveLanded ? timestamp(draft.time) : record.unanswered;
+  const since =
+    record.state === "replaced" ? (record.problem?.since ?? timestamp(draft.input.now)) : undefined;
   return draft.update(record, { problem: { ...problemOf(failure), since }, unanswered } as Change<R>);
 }
 
