@@ -7,7 +7,7 @@ import { hasOnlyNewPods } from "../../src/workload/deployment.ts";
 import { podsOf } from "./children.ts";
 import { slowestStop } from "./former-pods.ts";
 import type { Spec } from "./schema.ts";
-import { graceSecondsOf, serviceAccountName } from "./spec.ts";
+import { serviceAccountName } from "./spec.ts";
 
 /** When the last pod that runs as this account must have stopped. */
 const UNTIL_ANNOTATION = "coder.com/needed-until";
@@ -18,7 +18,7 @@ export function formerAccounts(request: SyncRequest, spec: Spec, now: number): M
   const wanted = serviceAccountName(request.parent, spec);
   const haveLeft =
     deployment?.spec?.template?.spec?.serviceAccountName === wanted && hasOnlyNewPods(deployment);
-  const graceSeconds = Math.max(graceSecondsOf(spec), slowestStop(deployment).graceSeconds);
+  const { graceSeconds } = slowestStop(deployment, spec);
   return objectsOf(request.children, SERVICE_ACCOUNTS).flatMap((account) => {
     if (account.metadata.name === wanted) return spec.serviceAccount?.disableCreate ? restate(account) : [];
     if (!haveLeft) return restate(account);

@@ -4,6 +4,8 @@ import { annotation, type Manifest } from "../../src/kube/objects.ts";
 import { withAnnotations } from "../../src/kube/restate.ts";
 import { type Deployment, hasOnlyNewPods } from "../../src/workload/deployment.ts";
 import { hasPreStop, podGraceSeconds } from "./grace.ts";
+import type { Spec } from "./schema.ts";
+import { graceSecondsOf } from "./spec.ts";
 
 const GRACE_ANNOTATION = "coder.com/former-grace-seconds";
 const PRE_STOP_ANNOTATION = "coder.com/former-pre-stop";
@@ -17,12 +19,12 @@ function ofTemplate(deployment: Deployment | undefined): Stopping {
   return { graceSeconds: podGraceSeconds(deployment) ?? 0, preStop: hasPreStop(undefined, deployment) };
 }
 
-/** The slowest way in which any of the Deployment's pods stops, by its template and its notes. */
-export function slowestStop(deployment: Deployment | undefined): Stopping {
-  const { graceSeconds, preStop } = ofTemplate(deployment);
+/** The slowest way in which any of the Deployment's pods stops, by its template and its notes, and by `spec` if given. */
+export function slowestStop(deployment: Deployment | undefined, spec?: Spec): Stopping {
+  const former = Number(annotation(deployment, GRACE_ANNOTATION)) || 0;
   return {
-    graceSeconds: Math.max(graceSeconds, Number(annotation(deployment, GRACE_ANNOTATION)) || 0),
-    preStop: preStop || annotation(deployment, PRE_STOP_ANNOTATION) === "true",
+    graceSeconds: Math.max(podGraceSeconds(deployment) ?? 0, former, spec ? graceSecondsOf(spec) : 0),
+    preStop: hasPreStop(spec, deployment) || annotation(deployment, PRE_STOP_ANNOTATION) === "true",
   };
 }
 

@@ -16,7 +16,7 @@ import { earlierKeyConditions } from "./earlier-keys.ts";
 import { firstKey, neverHadKey } from "./first-pods.ts";
 import { slowestStop } from "./former-pods.ts";
 import { type GivenKeyState, releaseFor, resolveGivenKey } from "./given-key.ts";
-import { deferLongerGrace, hasPreStop } from "./grace.ts";
+import { deferLongerGrace } from "./grace.ts";
 import { desiredKey } from "./keys.ts";
 import { observePool, type PoolActivity, QUEUE_POLL_MS } from "./observe.ts";
 import { isPausedFor, pauseForKeys } from "./pause.ts";
@@ -40,19 +40,19 @@ async function resolve(input: Input, checked: CheckedPool): Promise<PoolOwnershi
   const connection = operatorToken && connectWith(operatorToken, input.context);
   const given = checked.given && (await resolveGivenKey(input, checked, checked.given));
   const pods = podsOf(input);
-  const stop = slowestStop(pods.deployment);
+  const stop = slowestStop(pods.deployment, spec);
   return {
     given,
     connectionFor: byControlPlane(input, connection),
     desired: connection && !given ? desiredKey(input.parent, spec, connection) : undefined,
     release: given && releaseFor(input, spec, given),
     consumers: {
-      signalIsUnseen: () => stop.preStop || hasPreStop(spec, pods.deployment),
+      signalIsUnseen: () => stop.preStop,
       shareName: hasFixedName(pods.deployment),
       withheld: ({ coderURL }) => !planeForKey(input, spec, coderURL),
       wouldMisdirect: (secretRef) => callsOtherHost(pods, secretRef, connection?.coderURL),
       pausedFor: (holder) => isPausedFor(pods.deployment, holder),
-      ...podConsumers(pods, Math.max(graceSecondsOf(spec), stop.graceSeconds)),
+      ...podConsumers(pods, stop.graceSeconds),
     },
   };
 }
