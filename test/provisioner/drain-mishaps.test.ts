@@ -2,14 +2,19 @@
 import { describe, expect, test } from "vitest";
 import { MINUTE, SECOND } from "../support/world.ts";
 import { setTenants, teamRunning } from "../tenants/support.ts";
-import { addPlane, annotate, buildOn, edit, KIND, remakePlane, running, statusOf } from "./pool.ts";
+import {
+  addPlane,
+  annotate,
+  buildOn,
+  edit,
+  KIND,
+  remakePlane,
+  running,
+  startBuild,
+  statusOf,
+} from "./pool.ts";
 
 const LONG = { terminationGracePeriodSeconds: 3600 };
-const startBuild = (world) =>
-  buildOn(
-    world,
-    world.pods.list().findLast(({ phase }) => phase === "running"),
-  );
 const rotate = (world) => annotate(world, { "coder.com/rotate": "1" });
 
 test.each([

@@ -2,14 +2,9 @@
 import { expect, test } from "vitest";
 import { credential } from "../support/manifests.ts";
 import { MINUTE, SECOND } from "../support/world.ts";
-import { buildOn, DELETE, edit, KIND, remakePlane, running } from "./pool.ts";
+import { DELETE, edit, KIND, remakePlane, running, startBuild } from "./pool.ts";
 
 const LONG = { terminationGracePeriodSeconds: 3600 };
-const startBuild = (world) =>
-  buildOn(
-    world,
-    world.pods.list().findLast(({ phase }) => phase === "running"),
-  );
 
 async function giveKey(world) {
   await world.apply(credential("given", { key: world.coder.person.createKey("theirs").secret }));

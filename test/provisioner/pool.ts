@@ -75,3 +75,10 @@ export function buildOn(world, pod, waiting) {
     },
   };
 }
+
+/** A build on the newest pod that runs. */
+export const startBuild = (world) =>
+  buildOn(
+    world,
+    world.pods.list().findLast(({ phase }) => phase === "running"),
+  );

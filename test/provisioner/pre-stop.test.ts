@@ -15,6 +15,16 @@ function unhookAndRotate(world) {
   rotate(world);
 }
 
+async function hookedOnGivenKey() {
+  const world = await World.withControlPlane();
+  const { secret: key } = world.coder.person.createKey("theirs");
+  await world.apply(
+    credential("given", { key }),
+    provisioner("p", { ...HOOKED, key: { secretRef: { name: "given" } } }),
+  );
+  return world;
+}
+
 /** The pod outlasts `stop` with no job at first, and then takes one. */
 async function takeLateJob(world, stop) {
   const [pod] = world.pods.list();
@@ -61,12 +71,7 @@ test("a pod with the hook that restarts on a newer key keeps that key too", asyn
 });
 
 test("a hook that is gone from every pod does not slow the deletion of a pool on a given key", async () => {
-  const world = await World.withControlPlane();
-  const { secret: key } = world.coder.person.createKey("theirs");
-  await world.apply(
-    credential("given", { key }),
-    provisioner("p", { ...HOOKED, key: { secretRef: { name: "given" } } }),
-  );
+  const world = await hookedOnGivenKey();
   await world.patch(KIND, "p", { spec: { podTemplate: null } });
   await world.run(MINUTE);
   remove(world);
@@ -85,12 +90,7 @@ test("CoderCleanup keeps the key of a tenant that removes its finalizer during t
 });
 
 test("a pool on a given key keeps its ServiceAccount for such a job", async () => {
-  const world = await World.withControlPlane();
-  const { secret: key } = world.coder.person.createKey("theirs");
-  await world.apply(
-    credential("given", { key }),
-    provisioner("p", { ...HOOKED, key: { secretRef: { name: "given" } } }),
-  );
+  const world = await hookedOnGivenKey();
   const pod = await takeLateJob(world, remove);
   expect(world.get("ServiceAccount", "p-provisioner")).toBeDefined();
   world.pods.finish(pod);
